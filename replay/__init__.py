@@ -1,0 +1,1 @@
+"""All that works from events alone: the vocabulary, the fold, rendering, cassettes and why."""

@@ -1,0 +1,1 @@
+"""Questioning a tape: why, and what was so at any event."""

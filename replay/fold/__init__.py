@@ -1,0 +1,1 @@
+"""The pure fold: events in, decisions and answers out. Live sessions and replays both run it."""

@@ -1,0 +1,88 @@
+"""What a change on disk, and the claim to have made it, do to the state."""
+
+from replay.fold.decisions import decide
+from replay.fold.state import Document, State
+from replay.model.diagnostic import Verdict
+from replay.model.events import OTHER_SESSION, Claimed, Decided, Seen, Shifted
+from replay.protocol.uris import is_inside
+
+_CLEARED_BY_AN_EDIT = {
+    Verdict.PENDING,
+    Verdict.INJECTED,
+    Verdict.DUPLICATE,
+    Verdict.UNCONFIRMED,
+    Verdict.OVER_BUDGET,
+}
+
+
+def on_seen(state: State, event: Seen) -> list[Decided]:
+    known = event.path in state.documents and state.documents[event.path].changed_at
+    document = state.document(event.path)
+    document.servers = event.servers
+    if known and document.text == event.text:
+        return []
+    if any(result.asked_at >= document.changed_at for result in document.results.values()):
+        document.owners = frozenset()
+    document.text, document.changed_at, document.unclaimed = event.text, state.seq, True
+    document.failures.clear()
+    if known:
+        state.changed_at = state.seq
+    if event.text is None:
+        document.results.clear()
+
+    decisions = []
+    for name, agent in state.agents.items():
+        if view := agent.views.get(event.path):
+            agent.unsettled[event.path] = None
+            if event.text is None:
+                gone, reason = list(view.verdicts), "the file is gone"
+                decisions += decide(state, name, event.path, Verdict.RESOLVED, reason, gone)
+                view.verdicts, view.told, view.counted = {}, {}, set()
+    return decisions
+
+
+def on_shifted(state: State, event: Shifted) -> None:
+    state.changed_at = state.seq
+
+
+def on_claimed(state: State, event: Claimed) -> None:
+    _claim(state.document(event.path), OTHER_SESSION)
+
+
+def enter_scope(state: State, agent: str, path: str) -> None:
+    state.view(agent, path).in_scope = is_inside(path)
+    unsettled = state.agent(agent).unsettled
+    unsettled.pop(path, None)
+    unsettled[path] = None
+
+
+def edit_file(state: State, agent: str, path: str) -> list[Decided]:
+    """Clears the file's records, so that what the new text yields is delivered again."""
+    enter_scope(state, agent, path)
+    document, view = state.document(path), state.view(agent, path)
+    for result in document.results.values():
+        for finding in result.findings:
+            if finding.diagnostic in view.told:  # Heard of, so no longer news.
+                finding.owners -= {agent}
+    _claim(document, agent)
+    for offer in state.offers.values():
+        if offer.agent == agent:
+            offer.shown.pop(path, None)
+            offer.counted.pop(path, None)
+    view.edited_at, view.told, view.counted, view.file_verdict = state.seq, {}, set(), None
+    cleared = [d for d, verdict in view.verdicts.items() if verdict in _CLEARED_BY_AN_EDIT]
+    reason = "the file was edited, so only what its new text yields is delivered"
+    return decide(state, agent, path, Verdict.INVALIDATED, reason, cleared)
+
+
+def _claim(document: Document, owner: str) -> None:
+    """The change may have been noticed, and even checked, before its maker reported it."""
+    if not document.unclaimed:
+        return
+    document.unclaimed = False
+    document.owners |= {owner}
+    for result in document.results.values():
+        if result.asked_at >= document.changed_at:
+            for finding in result.findings:
+                if finding.seen_at > document.changed_at and finding.has_baseline:
+                    finding.owners |= {owner}

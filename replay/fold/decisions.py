@@ -1,0 +1,75 @@
+"""Putting verdicts on record, each when it changes."""
+
+from collections.abc import Iterable, Iterator
+
+from replay.fold.rules import Case, Rule, judge
+from replay.fold.state import State
+from replay.model.diagnostic import Diagnostic, Verdict
+from replay.model.events import Decided
+
+
+def cases(state: State, agent: str, path: str) -> Iterator[Case]:
+    """The findings for the file's current text. One that two servers report counts once."""
+    document, view = state.document(path), state.view(agent, path)
+    read_only = state.agent(agent).read_only
+    reported = set()
+    for server in document.servers:
+        result = document.results.get(server)
+        if result is None or result.asked_at < document.changed_at:
+            continue
+        fresh = state.is_fresh(document, result)
+        for finding in result.findings:
+            if len(document.servers) > 1:
+                d = finding.diagnostic
+                if (identity := (d.line, d.character, d.source, d.code, d.message)) in reported:
+                    continue
+                reported.add(identity)
+            yield Case(path, finding, agent, view, state.rules, read_only, fresh, result.events)
+
+
+def judged(state: State, agent: str, path: str) -> dict[Rule, list[Case]]:
+    by_rule: dict[Rule, list[Case]] = {}
+    for case in cases(state, agent, path):
+        by_rule.setdefault(judge(case), []).append(case)
+    return by_rule
+
+
+def decide(
+    state: State,
+    agent: str,
+    path: str,
+    verdict: Verdict,
+    reason: str,
+    diagnostics: Iterable[Diagnostic],
+    events: Iterable[int] = (),
+) -> list[Decided]:
+    verdicts = state.view(agent, path).verdicts
+    changed = [diagnostic for diagnostic in diagnostics if verdicts.get(diagnostic) is not verdict]
+    if not changed:
+        return []
+    verdicts.update(dict.fromkeys(changed, verdict))
+    return [Decided(path, verdict, reason, sorted({*events, state.seq} - {0}), changed, agent)]
+
+
+def decide_cases(
+    state: State, verdict: Verdict, reason: str, group: list[Case], *events: int
+) -> list[Decided]:
+    """`group` is of one file and one agent."""
+    first = group[0]
+    diagnostics = [case.finding.diagnostic for case in group]
+    behind = {first.view.edited_at, *first.events, *group[-1].events, *events}
+    if verdict is Verdict.DUPLICATE:
+        behind.update(first.view.told[diagnostic] for diagnostic in diagnostics)
+    reason = reason.format(rules=state.rules)
+    return decide(state, first.agent, first.path, verdict, reason, diagnostics, behind)
+
+
+def decide_file(
+    state: State, agent: str, path: str, verdict: Verdict, reason: str, events: Iterable[int] = ()
+) -> list[Decided]:
+    view = state.view(agent, path)
+    if view.file_verdict is verdict:
+        return []
+    view.file_verdict = verdict
+    behind = sorted({view.edited_at, *events, state.seq} - {0})
+    return [Decided(path, verdict, reason, behind, agent=agent)]

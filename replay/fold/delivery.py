@@ -1,0 +1,181 @@
+"""The two channels, with the edit and at the next turn, and what becomes of an offer."""
+
+from itertools import groupby
+
+from replay.fold.budget import select
+from replay.fold.decisions import decide, decide_cases, judged
+from replay.fold.results import unknowns
+from replay.fold.rules import Age, Case
+from replay.fold.state import Offer, State
+from replay.model.diagnostic import ERROR, Diagnostic, Verdict
+from replay.model.events import (
+    Abandoned,
+    Compacted,
+    Confirmed,
+    Decided,
+    Edit,
+    Offered,
+    Output,
+    Turn,
+)
+from replay.render import block as wording
+from replay.render.block import Block
+
+_CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
+_NOTED = {Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}
+
+
+def files_to_check(state: State, edit: Edit) -> tuple[list[str], list[str]]:
+    """Those that an edit's answer waits for, and those left for later."""
+    served = [path for path in edit.paths if state.document(path).servers]
+    return served[: state.rules.max_files], served[state.rules.max_files :]
+
+
+def deliver(state: State, call: Edit | Turn, call_at: int) -> list[Output]:
+    agent = state.agent(call.agent)
+    if isinstance(call, Edit):
+        offer, header = Offer(call.agent, call_at, "edit"), wording.EDIT_HEADER
+        paths = files_to_check(state, call)[0]
+        notes = _notes(state, call)
+        muted = call.disabled or not call.autodiag
+    else:
+        offer = Offer(call.agent, call_at, "turn")
+        header = wording.STOP_HEADER if call.stopping else wording.TURN_HEADER
+        paths, notes, muted = list(agent.unsettled), [], call.disabled
+    if muted:
+        return [Offered(call.call, offer.channel)]
+
+    stopping = isinstance(call, Turn) and call.stopping
+    if not stopping:
+        offer.warnings = _unheard_warnings(state)
+    warnings = [state.warnings[subject] or "" for subject in offer.warnings]
+    if agent.read_only:
+        notes, warnings, offer.warnings = [], [], []
+
+    decisions: list[Decided] = []
+    due: list[Case] = []
+    minor: dict[str, int] = {}
+    counted: dict[str, int] = {}
+    for path in paths:
+        by_rule = judged(state, call.agent, path)
+        on_its_way = _on_offer(state, call.agent, path)
+        for rule, group in by_rule.items():
+            if rule.verdict is Verdict.PENDING:
+                due += [case for case in group if case.finding.diagnostic not in on_its_way]
+                continue
+            decisions += decide_cases(state, rule.verdict, rule.reason, group, call_at)
+            if rule.verdict is Verdict.BELOW_SEVERITY:
+                minor[path] = len(group)
+            elif rule.verdict is Verdict.OVER_BUDGET:
+                counted[path] = counted.get(path, 0) + len(group)
+        if not any(rule.verdict in (Verdict.PENDING, Verdict.STALE) for rule in by_rule):
+            agent.unsettled.pop(path, None)
+    if stopping:
+        due = [case for case in due if case.mine and case.finding.diagnostic.severity == ERROR]
+
+    block = Block(header, notes, warnings, state.rules)
+    selection = select(due, block, state.rules)
+    for case in selection.shown:
+        offer.shown.setdefault(case.path, []).append(case.finding.diagnostic)
+    for (path, limit, old), cuts in groupby(
+        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].age is Age.OLD)
+    ):
+        group = [case for case, _ in cuts]
+        fate = "was there before the edit, so it stays a count" if old else "comes at the next turn"
+        reason = f"it did not fit {limit}={getattr(state.rules, limit)}, and {fate}"
+        decisions += decide_cases(state, Verdict.OVER_BUDGET, reason, group, call_at)
+        if old:
+            offer.counted.setdefault(path, []).extend(case.finding.diagnostic for case in group)
+
+    older = sum(map(len, offer.counted.values()))
+    text = block.render(
+        later=len(selection.cut) - older,
+        older=older + sum(counted.get(path, 0) for path in offer.shown),
+        minor=sum(minor.get(path, 0) for path in offer.shown),
+        lowest_severity=state.rules.lowest_severity,
+    )
+    if text:
+        state.offers[call.call] = offer
+    else:
+        _keep_counted(state, offer)
+    return [*decisions, Offered(call.call, offer.channel, text)]
+
+
+def on_confirmed(state: State, event: Confirmed) -> list[Decided]:
+    if (offer := state.offers.pop(event.call, None)) is None:
+        return []
+    state.warnings.update(dict.fromkeys(offer.warnings))
+    _keep_counted(state, offer)
+    reason = f"it was delivered {_CHANNEL_PHRASES[offer.channel]}"
+    for path, shown in _still_reported(state, offer).items():
+        view = state.view(offer.agent, path)
+        view.told.update(dict.fromkeys(shown, state.seq))
+        for diagnostic in shown:  # Each delivery goes on record, even a repeated one.
+            view.verdicts[diagnostic] = Verdict.PENDING
+    return _close(state, offer, Verdict.INJECTED, reason)
+
+
+def on_abandoned(state: State, event: Abandoned) -> list[Decided]:
+    state.calls.pop(event.call, None)
+    if (offer := state.offers.pop(event.call, None)) is None:
+        return []
+    reason = "the client never confirmed that it wrote the offer out, so it is pending again"
+    return _close(state, offer, Verdict.UNCONFIRMED, reason)
+
+
+def on_compacted(state: State, event: Compacted) -> None:
+    agent = state.agent(event.agent)
+    for path, view in agent.views.items():
+        if view.told or view.counted:
+            view.told, view.counted = {}, set()
+            agent.unsettled[path] = None
+
+
+def _close(state: State, offer: Offer, verdict: Verdict, reason: str) -> list[Decided]:
+    decisions = []
+    for path, shown in offer.shown.items():
+        view = state.view(offer.agent, path)
+        state.agent(offer.agent).unsettled[path] = None
+        results = state.document(path).results.values()
+        events = [view.edited_at, offer.call_at, *(n for each in results for n in each.events)]
+        decisions += decide(state, offer.agent, path, verdict, reason, shown, events)
+    return decisions
+
+
+def _still_reported(state: State, offer: Offer) -> dict[str, list[Diagnostic]]:
+    return {
+        path: [d for d in shown if d in state.view(offer.agent, path).verdicts]
+        for path, shown in offer.shown.items()
+    }
+
+
+def _keep_counted(state: State, offer: Offer) -> None:
+    for path, diagnostics in offer.counted.items():
+        state.view(offer.agent, path).counted.update(diagnostics)
+
+
+def _on_offer(state: State, agent: str, path: str) -> set[Diagnostic]:
+    return {
+        diagnostic
+        for offer in state.offers.values()
+        if offer.agent == agent
+        for diagnostic in (*offer.shown.get(path, ()), *offer.counted.get(path, ()))
+    }
+
+
+def _unheard_warnings(state: State) -> list[str]:
+    offered = {subject for offer in state.offers.values() for subject in offer.warnings}
+    unheard = [s for s, text in state.warnings.items() if text and s not in offered]
+    return unheard[: wording.MAX_WARNINGS]
+
+
+def _notes(state: State, edit: Edit) -> list[str]:
+    skipped = files_to_check(state, edit)[1]
+    causes = {
+        path: unknown.verdict
+        for path in edit.paths
+        if path not in skipped
+        for unknown in unknowns(state, path)
+        if unknown.verdict in _NOTED
+    }
+    return wording.unchecked_notes(causes, skipped, edit.unchecked, state.rules)

@@ -1,0 +1,65 @@
+"""Recognising a diagnostic again after its lines have moved."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from difflib import SequenceMatcher
+
+from replay.fold.state import Finding
+from replay.model.diagnostic import Diagnostic
+from replay.protocol.positions import split_lines
+
+# difflib is quadratic at worst. Beyond this, a changed stretch counts as rewritten.
+MAX_COMPARED_LINES = 2000
+
+
+def follow(
+    findings: list[Finding], old_text: str, diagnostics: list[Diagnostic], text: str
+) -> list[Finding | None]:
+    """For each of `diagnostics`, the earlier finding that it continues, if any."""
+    matches: list[Finding | None] = [None] * len(diagnostics)
+    if not findings or not diagnostics:
+        return matches
+    old_lines, lines = split_lines(old_text), split_lines(text)
+    moved = _kept_lines(old_lines, lines)
+    kept = set(moved.values())
+
+    def content(source: list[str], line: int) -> str:
+        return source[line - 1].strip() if 0 < line <= len(source) else ""
+
+    # Surest first: same place; same line; a line that was moved or indented; a rewritten line.
+    passes = (
+        (lambda d: (moved.get(d.line), d.character), lambda d: (d.line, d.character)),
+        (lambda d: moved.get(d.line), lambda d: d.line),
+        (lambda d: content(old_lines, d.line), lambda d: content(lines, d.line)),
+        (lambda d: d.line in moved and "kept", lambda d: d.line in kept),
+    )
+    for old_place, new_place in passes:
+        waiting: dict[Hashable, deque[Finding]] = defaultdict(deque)
+        for finding in findings:
+            old = finding.diagnostic
+            waiting[old.message, old.code, old.source, old.severity, old_place(old)].append(finding)
+        for index, new in enumerate(diagnostics):
+            if matches[index] is None:
+                key = new.message, new.code, new.source, new.severity, new_place(new)
+                if same := waiting.get(key):
+                    matches[index] = same.popleft()
+        findings = [finding for rest in waiting.values() for finding in rest]
+        if not findings or all(matches):
+            break
+    return matches
+
+
+def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
+    """Where each unchanged line went, counting from 1."""
+    shortest = min(len(old), len(new))
+    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+    tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
+    runs = [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
+    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
+    if min(len(old_middle), len(new_middle)) <= MAX_COMPARED_LINES:
+        blocks = SequenceMatcher(None, old_middle, new_middle).get_matching_blocks()
+        runs += [(head + a, head + b, size) for a, b, size in blocks]
+    moved: dict[int, int] = {}
+    for a, b, size in runs:
+        moved.update(zip(range(a + 1, a + size + 1), range(b + 1, b + size + 1), strict=True))
+    return moved

@@ -1,0 +1,141 @@
+"""All that the fold remembers of a tape. Every `*_at` is an event number."""
+
+from msgspec import Struct, field
+
+from replay.model.diagnostic import Diagnostic, Verdict
+from replay.model.events import (
+    MAIN_AGENT,
+    AnyCall,
+    Channel,
+    Encoding,
+    Json,
+    Proof,
+    RequestId,
+    Unchecked,
+)
+from replay.model.settings import Rules
+
+
+class Finding(Struct, gc=False):
+    """A diagnostic with its history.
+
+    `owners` made the change that it appeared with. `has_baseline` says that the file had been
+    checked before that change, so that whether it is new is known rather than guessed.
+    """
+
+    diagnostic: Diagnostic
+    seen_at: int
+    owners: frozenset[str]
+    has_baseline: bool
+
+
+class Result(Struct):
+    """One server's latest word on a file. `asked` results also depend on other files."""
+
+    findings: list[Finding]
+    text: str
+    asked_at: int
+    asked: bool
+    proof: Proof
+    events: list[int]
+    # For pushes, which come in waves: the last result for the previous text.
+    earlier: "Result | None" = None
+
+
+class Document(Struct):
+    text: str | None = None
+    servers: list[str] = []
+    changed_at: int = 0
+    # Who made the changes since the last result; and whether the latest has no owner yet.
+    owners: frozenset[str] = frozenset()
+    unclaimed: bool = False
+    results: dict[str, Result] = {}
+    failures: dict[str, Unchecked] = {}
+
+
+class View(Struct):
+    """One agent's relation to one file."""
+
+    in_scope: bool = False
+    edited_at: int = 0
+    # Dedup records, each with the call that delivered it; and older problems left as a count.
+    told: dict[Diagnostic, int] = {}
+    counted: set[Diagnostic] = set()
+    # The latest verdicts, so that only changes go on record.
+    verdicts: dict[Diagnostic, Verdict] = {}
+    file_verdict: Verdict | None = None
+
+
+class Agent(Struct):
+    read_only: bool = False
+    views: dict[str, View] = {}
+    # Files that the next delivery must look at, oldest first.
+    unsettled: dict[str, None] = {}
+
+
+class Offer(Struct):
+    """An answer that was sent and is not confirmed yet."""
+
+    agent: str
+    call_at: int
+    channel: Channel
+    shown: dict[str, list[Diagnostic]] = {}
+    counted: dict[str, list[Diagnostic]] = {}
+    warnings: list[str] = []
+
+
+class Answer(Struct):
+    """A server's message, and the event that it answers."""
+
+    asked_at: int
+    at: int
+    message: Json
+
+
+class Link(Struct):
+    """Traffic with one server that a later event may cite."""
+
+    encoding: Encoding = "utf-16"
+    requests: dict[RequestId, int] = {}
+    replies: dict[RequestId, Answer] = {}
+    pushes: dict[str, Answer] = {}
+    versions: dict[str, dict[int, int]] = {}
+
+
+class State(Struct):
+    root: str = ""
+    rules: Rules = field(default_factory=Rules)
+    seq: int = 0
+    changed_at: int = 0
+    last_call: int = 0
+    last_diagnostic: int = 0
+    links: dict[str, Link] = {}
+    documents: dict[str, Document] = {}
+    agents: dict[str, Agent] = field(default_factory=lambda: {MAIN_AGENT: Agent()})
+    calls: dict[int, tuple[int, AnyCall]] = {}
+    offers: dict[int, Offer] = {}
+    # By subject; the text is None once the session has heard it.
+    warnings: dict[str, str | None] = {}
+
+    def agent(self, name: str) -> Agent:
+        return self.agents.get(name) or self.agents.setdefault(name, Agent())
+
+    def document(self, path: str) -> Document:
+        return self.documents.get(path) or self.documents.setdefault(path, Document())
+
+    def view(self, agent: str, path: str) -> View:
+        views = self.agent(agent).views
+        return views.get(path) or views.setdefault(path, View())
+
+    def is_fresh(self, document: Document, result: Result) -> bool:
+        return result.asked_at >= (self.changed_at if result.asked else document.changed_at)
+
+    def awaited(self, path: str) -> list[str]:
+        """The servers that have no fresh result for the file."""
+        document = self.document(path)
+        return [
+            server
+            for server in document.servers
+            if server not in document.results
+            or not self.is_fresh(document, document.results[server])
+        ]

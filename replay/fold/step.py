@@ -1,0 +1,95 @@
+"""One step of the fold: which event does what."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from replay.fold import changes, delivery, results, traffic
+from replay.fold.answers import answer_check, answer_query
+from replay.fold.decisions import decide_file
+from replay.fold.state import State
+from replay.model import events
+from replay.model.diagnostic import Verdict
+from replay.model.events import Input, Output
+
+
+def step(state: State, event: Input) -> Sequence[Output]:
+    """Advances `state` past `event` and the outputs that it causes, which it returns."""
+    state.seq += 1
+    handler = _HANDLERS.get(type(event))
+    outputs = handler(state, event) if handler else None
+    if not outputs:
+        return ()
+    state.seq += len(outputs)
+    return outputs
+
+
+def _on_started(state: State, event: events.Started) -> None:
+    state.root = event.root
+
+
+def _on_configured(state: State, event: events.Configured) -> None:
+    if event.rules != state.rules:
+        for agent in state.agents.values():
+            agent.unsettled.update(dict.fromkeys(agent.views))
+    state.rules = event.rules
+
+
+def _on_warned(state: State, event: events.Warned) -> None:
+    state.warnings.setdefault(event.subject, event.text)
+
+
+def _on_call(state: State, call: events.AnyCall) -> list[Output]:
+    state.last_call = call.call
+    state.calls[call.call] = state.seq, call
+    agent = state.agent(call.agent)
+    if agent.read_only != call.read_only and not isinstance(call, events.Check):
+        agent.read_only = call.read_only
+        agent.unsettled.update(dict.fromkeys(agent.views))
+
+    outputs: list[Output] = []
+    match call:
+        case events.Edit(paths=paths, disabled=True):
+            reason = "LSPTAPE_DISABLE is set, so no server was asked"
+            for path in paths:
+                outputs += decide_file(state, call.agent, path, Verdict.DISABLED, reason)
+        case events.Edit(paths=paths):
+            for path in paths:
+                outputs += changes.edit_file(state, call.agent, path)
+        case events.Query(path=str(path), disabled=False):
+            changes.enter_scope(state, call.agent, path)
+    return outputs
+
+
+def _on_finished(state: State, event: events.Finished) -> list[Output]:
+    match state.calls.pop(event.call, None):
+        case call_at, events.Edit() | events.Turn() as call:
+            return delivery.deliver(state, call, call_at)
+        case call_at, events.Query() as query:
+            return [answer_query(state, query, call_at, event)]
+        case _, events.Check() as check:
+            return [answer_check(state, check, event)]
+    return []
+
+
+_HANDLERS: dict[type, Callable[[State, Any], Sequence[Output] | None]] = {
+    events.Started: _on_started,
+    events.Configured: _on_configured,
+    events.Warned: _on_warned,
+    events.Edit: _on_call,
+    events.Turn: _on_call,
+    events.Query: _on_call,
+    events.Check: _on_call,
+    events.Finished: _on_finished,
+    events.Confirmed: delivery.on_confirmed,
+    events.Abandoned: delivery.on_abandoned,
+    events.Compacted: delivery.on_compacted,
+    events.Seen: changes.on_seen,
+    events.Claimed: changes.on_claimed,
+    events.Shifted: changes.on_shifted,
+    events.ServerStarted: traffic.on_server_started,
+    events.ServerReady: traffic.on_server_ready,
+    events.Sent: traffic.on_sent,
+    events.Received: traffic.on_received,
+    events.Checked: results.on_checked,
+    events.Unchecked: results.on_unchecked,
+}

@@ -1,0 +1,67 @@
+"""Remembers JSON-RPC traffic until an event cites it."""
+
+from typing import Any, TypeVar
+
+from replay.fold.state import Answer, Link, State
+from replay.model.events import Received, RequestId, Sent, ServerReady, ServerStarted
+
+K = TypeVar("K")
+
+# Cancelled requests are never cited, so the oldest must go.
+MAX_UNCITED = 512
+MAX_VERSIONS = 16
+
+
+def link(state: State, server: str) -> Link:
+    return state.links.get(server) or state.links.setdefault(server, Link())
+
+
+def on_server_started(state: State, event: ServerStarted) -> None:
+    state.links[event.server] = Link()
+
+
+def on_server_ready(state: State, event: ServerReady) -> None:
+    link(state, event.server).encoding = event.encoding
+
+
+def on_sent(state: State, event: Sent) -> None:
+    message, traffic = event.message, link(state, event.server)
+    if "method" not in message:
+        return
+    if isinstance(request := message.get("id"), RequestId):
+        _remember(traffic.requests, request, state.seq, MAX_UNCITED)
+    elif event.path is not None:
+        match message.get("params"):
+            case {"textDocument": {"version": int(version)}}:
+                versions = traffic.versions.setdefault(event.path, {})
+                _remember(versions, version, state.seq, MAX_VERSIONS)
+
+
+def on_received(state: State, event: Received) -> None:
+    message, traffic = event.message, link(state, event.server)
+    if "method" not in message:
+        request = message.get("id")
+        if isinstance(request, RequestId) and (asked_at := traffic.requests.pop(request, None)):
+            _remember(traffic.replies, request, Answer(asked_at, state.seq, message), MAX_UNCITED)
+    elif event.method == "textDocument/publishDiagnostics" and event.path is not None:
+        traffic.pushes[event.path] = Answer(0, state.seq, message)
+
+
+def take_replies(state: State, server: str, requests: list[RequestId]) -> list[Answer]:
+    """Raises `KeyError` if the tape lacks one."""
+    replies = link(state, server).replies
+    return [replies.pop(request) for request in requests]
+
+
+def latest_push(state: State, server: str, path: str, version: int) -> Answer:
+    """Raises `KeyError` if the tape has none. A version that is forgotten is long out of date."""
+    traffic = link(state, server)
+    push = traffic.pushes[path]
+    return Answer(traffic.versions.get(path, {}).get(version, 0), push.at, push.message)
+
+
+def _remember(table: dict[K, Any], key: K, value: Any, limit: int) -> None:
+    table.pop(key, None)
+    table[key] = value
+    if len(table) > limit:
+        del table[next(iter(table))]

@@ -1,0 +1,1 @@
+"""The vocabulary: events, diagnostics, verdicts and rule settings."""

@@ -1,0 +1,298 @@
+"""Every kind of event. The tags and field names are the stored format: see docs/format.md.
+
+A *tape* is one session's events, numbered from 1. Inputs never cite event numbers, so a tape can
+be derived again under other rules and numbered afresh. Paths are relative to the workspace when
+inside it. `server` names an instance: `python`, or `python@packages/api` below the workspace root.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from replay.model.diagnostic import Diagnostic, Verdict
+from replay.model.settings import Rules
+
+Json = dict[str, Any]
+RequestId = int | str
+Encoding = Literal["utf-8", "utf-16", "utf-32"]
+Channel = Literal["edit", "turn", "query", "check"]
+
+# How a result was tied to the text that it is about.
+Proof = Literal["pull", "tsserver", "version", "sole_change", "saved"]
+
+MAIN_AGENT = ""
+OTHER_SESSION = "(another session)"
+
+
+class Base(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+# The session
+
+
+class Started(Base, frozen=True, tag="started"):
+    """Opens every tape. A `server` tape holds the traffic that belongs to no session."""
+
+    session: str
+    root: str
+    role: Literal["agent", "proxy", "server"] = "agent"
+    host: str = ""
+
+
+class Probe(Struct, frozen=True, omit_defaults=True):
+    """A server as configured, and which of its commands PATH had."""
+
+    name: str
+    commands: list[list[str]]
+    missing: list[str] = []
+    env: dict[str, str] = {}
+
+
+class Configured(Base, frozen=True, tag="configured"):
+    rules: Rules
+    servers: list[Probe] = []
+
+
+class Warned(Base, frozen=True, tag="warned"):
+    """A health problem. The session hears of each `subject` once."""
+
+    subject: str
+    text: str
+
+
+class Gap(Base, frozen=True, tag="gap"):
+    """Events that happened but could not be stored."""
+
+    lost: int
+    cause: str
+
+
+class Ended(Base, frozen=True, tag="ended"):
+    pass
+
+
+# The agent
+
+
+class Call(Base, frozen=True, kw_only=True):
+    """A request that gets an answer, with its client's switches. Calls count up within a tape."""
+
+    call: int
+    agent: str = MAIN_AGENT
+    read_only: bool = False
+    disabled: bool = False
+
+
+class Edit(Call, frozen=True, tag="edit"):
+    """`unchecked` counts the files of a shell change too large to be taken for an edit."""
+
+    paths: list[str]
+    autodiag: bool = True
+    unchecked: int = 0
+
+
+class Turn(Call, frozen=True, tag="turn"):
+    stopping: bool = False
+
+
+class Query(Call, frozen=True, tag="query"):
+    operation: str
+    path: str | None = None
+    line: int | None = None
+    character: int | None = None
+    symbol: str | None = None
+    query: str | None = None
+
+
+class Check(Call, frozen=True, tag="check"):
+    paths: list[str]
+
+
+class Read(Base, frozen=True, tag="read"):
+    path: str
+    agent: str = MAIN_AGENT
+
+
+class Compacted(Base, frozen=True, tag="compacted"):
+    agent: str = MAIN_AGENT
+
+
+class Reply(Struct, frozen=True):
+    """Names a server's reply by the id of its request."""
+
+    server: str
+    id: RequestId
+
+
+class Finished(Base, frozen=True, tag="finished"):
+    """A call's wait is over, and its answer is due.
+
+    A query cites its `replies`, the paths in them that git ignores, and those `lines` of other
+    files whose columns need converting. `refusal` says why there is no answer.
+    """
+
+    call: int
+    replies: list[Reply] = []
+    ignored: list[str] = []
+    lines: dict[str, dict[int, str]] = {}
+    indexing: bool = False
+    expired: bool = False
+    refusal: str | None = None
+
+
+class Confirmed(Base, frozen=True, tag="confirmed"):
+    """The client wrote the call's answer out."""
+
+    call: int
+
+
+class Abandoned(Base, frozen=True, tag="abandoned"):
+    """The client went away without confirming."""
+
+    call: int
+
+
+# The disk
+
+
+class Seen(Base, frozen=True, tag="seen"):
+    """A file's text as it now is on disk (None: gone), and the servers that judge it."""
+
+    path: str
+    text: str | None
+    servers: list[str] = []
+
+
+class Claimed(Base, frozen=True, tag="claimed"):
+    """Another session reported the file's latest change as its own edit."""
+
+    path: str
+
+
+class Shifted(Base, frozen=True, tag="shifted"):
+    """Something that is not on this tape changed, so earlier answers may no longer hold."""
+
+
+# The servers
+
+
+class ServerStarted(Base, frozen=True, tag="server_started"):
+    """`inherited`: it was running already, and its handshake follows as it happened then."""
+
+    server: str
+    command: list[str]
+    inherited: bool = False
+
+
+class ServerReady(Base, frozen=True, tag="server_ready"):
+    server: str
+    encoding: Encoding
+    version: str = ""
+
+
+class ServerExited(Base, frozen=True, tag="server_exited"):
+    server: str
+    status: int | None
+    cause: str = ""
+
+
+class Stderr(Base, frozen=True, tag="stderr"):
+    server: str
+    text: str
+
+
+class Garbled(Base, frozen=True, tag="garbled"):
+    """Bytes on a server's connection that were not a JSON-RPC message."""
+
+    server: str
+    cause: str
+    text: str
+
+
+class Message(Base, frozen=True):
+    """A whole JSON-RPC message. `method` and `path` are those of the request, for a reply."""
+
+    server: str
+    method: str
+    message: Json
+    path: str | None = None
+
+
+class Sent(Message, frozen=True, tag="sent"):
+    pass
+
+
+class Received(Message, frozen=True, tag="received"):
+    pass
+
+
+class Checked(Base, frozen=True, tag="checked"):
+    """A server's complete result for a file. The fold decides whether it is still fresh.
+
+    The result is the replies to `requests`, plus the latest push if that answers document
+    `version`. `blame` is who changed something that the file imports; the replies to `baseline`
+    say what was wrong with the file before they did.
+    """
+
+    server: str
+    path: str
+    proof: Proof
+    requests: list[RequestId] = []
+    version: int | None = None
+    blame: str | None = None
+    baseline: list[RequestId] = []
+
+
+class Unchecked(Base, frozen=True, tag="unchecked"):
+    """A check ended unknown. Without a `server`, none could be asked."""
+
+    path: str
+    verdict: Verdict
+    reason: str
+    server: str = ""
+
+
+# Outputs: derived by the fold, and compared on replay
+
+
+class Offered(Base, frozen=True, tag="offered"):
+    """The exact answer to a call. `status` is its command's exit code."""
+
+    call: int
+    channel: Channel
+    text: str = ""
+    status: int = 0
+
+
+class Decided(Base, frozen=True, tag="decided"):
+    """One verdict on some diagnostics of a file or, with none, on the file itself."""
+
+    path: str
+    verdict: Verdict
+    reason: str
+    events: list[int]
+    diagnostics: list[Diagnostic] = []
+    agent: str = MAIN_AGENT
+
+
+AnyCall = Edit | Turn | Query | Check
+Input = (
+    Started | Configured | Warned | Gap | Ended
+    | AnyCall | Read | Compacted | Finished | Confirmed | Abandoned
+    | Seen | Claimed | Shifted
+    | ServerStarted | ServerReady | ServerExited | Stderr | Garbled
+    | Sent | Received | Checked | Unchecked
+)  # fmt: skip
+Output = Offered | Decided
+Event = Input | Output
+
+
+class Entry(Struct, frozen=True):
+    """An event in its place on a tape. `at` is in seconds since the epoch."""
+
+    seq: int
+    at: float
+    event: Event

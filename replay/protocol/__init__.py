@@ -1,0 +1,1 @@
+"""Reading the Language Server Protocol, with no I/O."""

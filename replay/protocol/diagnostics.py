@@ -1,0 +1,80 @@
+"""Diagnostics out of the three kinds of message that carry them."""
+
+from typing import Any
+
+from msgspec import ValidationError
+
+from replay.model.diagnostic import ERROR, HINT, INFO, SEVERITY_NAMES, WARNING, Diagnostic
+from replay.model.events import Encoding, Json
+from replay.protocol.positions import needs_converting, split_lines, to_character
+from replay.protocol.shapes import Position, WireDiagnostic, read_all
+
+_TSSERVER_SEVERITIES = {"error": ERROR, "warning": WARNING, "message": INFO, "suggestion": HINT}
+
+
+def carried_by(message: Json) -> list[Json]:
+    """The LSP diagnostics in a push, a pull's reply or a tsserver reply.
+
+    Raises `ValidationError` for anything else: an unreadable answer is not a clean one.
+    """
+    match message:
+        case {"params": {"diagnostics": list(items)}} | {"result": {"items": list(items)}}:
+            return items
+        case {"result": {"items": None}}:  # How Go spells an empty list.
+            return []
+        case {"result": {"success": True, "body": list(items)}}:
+            return [_from_tsserver(item) for item in items]
+    raise ValidationError("it holds no list of diagnostics")
+
+
+def read_diagnostics(
+    messages: list[Json], text: str, encoding: Encoding, root: str, server: str
+) -> list[Diagnostic]:
+    """In order of position, each once."""
+    lines = split_lines(text) if needs_converting(text, encoding) else []
+    root_prefix = root.rstrip("/") + "/" if root != "/" else "\0"
+
+    def column(position: Position) -> int:
+        if position.line < len(lines):
+            return to_character(lines[position.line], position.character, encoding)
+        return position.character + 1
+
+    found: dict[Diagnostic, None] = {}
+    for message in messages:
+        # A server that answers twice over (rust-analyzer, then cargo) repeats itself in new words.
+        said_before = {(known.line, known.code) for known in found if known.code}
+        for item in read_all(carried_by(message), WireDiagnostic):
+            start, end = item.range.start, item.range.end
+            words = item.message.get("value") if isinstance(item.message, dict) else item.message
+            diagnostic = Diagnostic(
+                start.line + 1,
+                column(start),
+                end.line + 1,
+                column(end),
+                item.severity if item.severity in SEVERITY_NAMES else ERROR,
+                item.source or server.partition("@")[0],
+                "" if item.code is None else str(item.code),
+                str(words or "").replace(root_prefix, ""),
+            )
+            if "params" not in message or (diagnostic.line, diagnostic.code) not in said_before:
+                found[diagnostic] = None
+    return sorted(found, key=lambda diagnostic: (diagnostic.line, diagnostic.character))
+
+
+def _from_tsserver(item: Any) -> Json:
+    match item:
+        case {
+            "start": {"line": int(line), "offset": int(offset)},
+            "end": {"line": int(end_line), "offset": int(end_offset)},
+        }:
+            return {
+                "range": {
+                    "start": {"line": line - 1, "character": offset - 1},
+                    "end": {"line": end_line - 1, "character": end_offset - 1},
+                },
+                "severity": _TSSERVER_SEVERITIES.get(item.get("category"), ERROR),
+                "source": item.get("source") or "typescript",
+                "code": item.get("code"),
+                "message": item.get("text"),
+            }
+    raise ValidationError("a tsserver diagnostic has no position")

@@ -1,0 +1,117 @@
+"""LSP's wire format: bytes in, messages out."""
+
+import re
+from typing import NamedTuple
+
+import msgspec
+
+from replay.model.events import Json
+
+MAX_FRAME_BYTES = 64 * 1024 * 1024
+MAX_HEADER_BYTES = 8 * 1024
+MAX_NESTING = 200
+NOISE_SAMPLE_BYTES = 2000
+
+_HEADER = re.compile(
+    rb"(?:content-type:[^\r\n]*\r?\n)?content-length: *(\d{1,18}) *\r?\n(?:[^\r\n]+\r?\n)*\r?\n",
+    re.IGNORECASE,
+)
+# JavaScript servers cut strings inside a surrogate pair; the half left over is not valid JSON.
+_ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+_decode = msgspec.json.Decoder(dict).decode
+
+
+class Noise(NamedTuple):
+    """Bytes that were not a message."""
+
+    cause: str
+    sample: str
+
+
+class FrameTooLarge(Exception):
+    pass
+
+
+def frame(message: Json) -> bytes:
+    body = msgspec.json.encode(message)
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+class FrameReader:
+    """Takes a stream in pieces of any size, and skips whatever lies between frames."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._length: int | None = None
+        self._skipped = b""
+
+    def feed(self, data: bytes) -> list[Json | Noise]:
+        self._buffer += data
+        items: list[Json | Noise] = []
+        while (length := self._body_length()) is not None and len(self._buffer) >= length:
+            items += self._take_skipped()
+            items.append(_message(bytes(self._buffer[:length])))
+            del self._buffer[:length]
+            self._length = None
+        return items
+
+    def close(self) -> list[Noise]:
+        """What the end of the stream left unread."""
+        if self._length is not None:
+            return [*self._take_skipped(), _noise("the stream ended inside a frame", self._buffer)]
+        self._skip(len(self._buffer))
+        return self._take_skipped()
+
+    def _body_length(self) -> int | None:
+        if self._length is None:
+            header = _HEADER.search(self._buffer)
+            if header is None:
+                self._skip(max(0, len(self._buffer) - MAX_HEADER_BYTES))
+                return None
+            length, (start, end) = int(header[1]), header.span()
+            if length > MAX_FRAME_BYTES:
+                raise FrameTooLarge(f"a frame of {length:,} bytes is over the limit of 64 MiB")
+            self._skip(start)
+            del self._buffer[: end - start]
+            self._length = length
+        return self._length
+
+    def _skip(self, count: int) -> None:
+        self._skipped += self._buffer[: min(count, NOISE_SAMPLE_BYTES - len(self._skipped))]
+        del self._buffer[:count]
+
+    def _take_skipped(self) -> list[Noise]:
+        skipped, self._skipped = self._skipped, b""
+        return [_noise("text outside any frame", skipped)] if skipped.strip() else []
+
+
+def nested_too_deeply(body: bytes, limit: int = MAX_NESTING) -> bool:
+    if body.count(b"{") + body.count(b"[") <= limit:
+        return False
+    brackets = _STRING.sub(b"", body).translate(_SQUARE, _NOT_BRACKETS)
+    for _ in range(limit):  # Each pass peels off the innermost level.
+        peeled = brackets.replace(b"[]", b"")
+        if len(peeled) == len(brackets):
+            break
+        brackets = peeled
+    return b"[]" in brackets or b"[" * (limit + 1) in brackets
+
+
+def _message(body: bytes) -> Json | Noise:
+    if nested_too_deeply(body):
+        return _noise(f"a message nested over {MAX_NESTING} levels deep", body)
+    if b"\\ud" in body:
+        body = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], body)
+    try:
+        message: Json = _decode(body.decode(errors="replace"))
+    except (msgspec.DecodeError, RecursionError) as error:
+        return _noise(f"a frame that is not a JSON object ({error})", body)
+    return message
+
+
+def _noise(cause: str, data: bytes | bytearray) -> Noise:
+    return Noise(cause, data[:NOISE_SAMPLE_BYTES].decode(errors="replace"))

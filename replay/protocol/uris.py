@@ -1,0 +1,36 @@
+"""One identity per file, however a server spells its URI."""
+
+import posixpath
+from functools import lru_cache
+from urllib.parse import quote, unquote
+
+from replay.model.events import Json
+
+
+def to_uri(root: str, path: str) -> str:
+    return "file://" + quote(posixpath.join(root, path).rstrip("/"))
+
+
+@lru_cache(maxsize=4096)
+def to_path(root: str, uri: str) -> str:
+    """Relative when inside `root`. A URI that names no file stays as it is."""
+    if not uri.startswith("file:"):
+        return uri
+    spelled = uri.removeprefix("file:").removeprefix("//localhost")
+    return relative(root, posixpath.normpath("/" + unquote(spelled).lstrip("/")))
+
+
+def relative(root: str, absolute: str) -> str:
+    return absolute.removeprefix(root.rstrip("/") + "/")
+
+
+def is_inside(path: str) -> bool:
+    return not path.startswith("/")
+
+
+def subject(root: str, message: Json) -> str | None:
+    """The one file that a request or notification is about, if any."""
+    match message.get("params"):
+        case {"textDocument": {"uri": str(uri)}} | {"uri": str(uri)}:
+            return to_path(root, uri)
+    return None

@@ -1,0 +1,1 @@
+"""The exact text that a model reads."""

@@ -1,0 +1,68 @@
+"""Quick fixes, shown and never applied."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from replay.model.settings import Rules
+from replay.protocol.shapes import CodeAction, DocumentChange, TextEdit
+from replay.render.places import Places
+from replay.render.text import one_line
+
+UNUSED_CAUTION = "(Unused may mean not wired up yet: check before removing it.)"
+MAX_EDITS = 20
+
+_REMOVES_UNUSED = re.compile(r"\b(remove|delete)\b.*\bunused\b", re.IGNORECASE)
+
+
+def render_actions(actions: list[tuple[CodeAction, Places]], rules: Rules) -> list[str]:
+    preferred: dict[tuple[str, ...], CodeAction] = {}
+    others: dict[tuple[str, ...], CodeAction] = {}
+    for action, places in actions:
+        if not action.disabled:
+            group = preferred if action.is_preferred else others
+            group[tuple(_action(action, places, rules))] = action
+    shown = dict(list(others.items())[: rules.max_actions])
+
+    lines = []
+    for heading, group in (("## Preferred fixes", preferred), ("## Other fixes", shown)):
+        if group:
+            lines += [heading, *(line for rows in group for line in rows)]
+    if len(others) > len(shown):
+        lines.append(f"({len(shown)} of {len(others)} other fixes shown)")
+    if any(_REMOVES_UNUSED.search(action.title) for action in (preferred | shown).values()):
+        lines.append(UNUSED_CAUTION)
+    return lines
+
+
+def _action(action: CodeAction, places: Places, rules: Rules) -> Iterator[str]:
+    kind = f" [{one_line(action.kind, 80)}]" if action.kind else ""
+    yield f'  - "{one_line(action.title, rules.max_message)}"{kind}'
+    steps = action.edit.steps if action.edit else []
+    rows = [row for step in steps for row in _step(step, places, rules)]
+    if len(rows) > MAX_EDITS:
+        rows[MAX_EDITS:] = [f"({MAX_EDITS} of {len(rows)} edits shown)"]
+    for row in rows or ["(a server command, with no edit to preview)"]:
+        yield f"      {row}"
+
+
+def _step(step: DocumentChange, places: Places, rules: Rules) -> list[str]:
+    if step.text_document:
+        return [_edit(step.text_document.uri, edit, places, rules) for edit in step.edits]
+    paths = [places.path(uri) for uri in (step.uri, step.old_uri, step.new_uri) if uri]
+    return [one_line(f"{step.kind} file {' → '.join(paths)}")]
+
+
+def _edit(uri: str, edit: TextEdit, places: Places, rules: Rules) -> str:
+    start = places.place(uri, edit.range.start)
+    span = f"{start}–{places.position(places.path(uri), edit.range.end)}"
+    text = edit.new_text
+    if not text:
+        return f"delete {span}"
+    if len(text) > rules.max_preview:
+        text = text[: rules.max_preview - 1] + "…"
+    preview = one_line(msgspec.json.encode(text).decode())
+    if edit.range.start == edit.range.end:
+        return f"insert {start} {preview}"
+    return f"replace {span} with {preview}"

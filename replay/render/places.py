@@ -1,0 +1,27 @@
+"""A server's URIs and positions, as a model should see them."""
+
+from typing import NamedTuple
+
+from replay.model.events import Encoding
+from replay.protocol.positions import to_character
+from replay.protocol.shapes import Position
+from replay.protocol.uris import to_path
+from replay.render.text import one_line
+
+
+class Places(NamedTuple):
+    root: str
+    encoding: Encoding
+    # Only the lines in which code units and characters differ, counting from 1.
+    lines: dict[str, dict[int, str]]
+
+    def path(self, uri: str) -> str:
+        return to_path(self.root, uri)
+
+    def position(self, path: str, position: Position) -> str:
+        line = self.lines.get(path, {}).get(position.line + 1, "")
+        return f"{position.line + 1}:{to_character(line, position.character, self.encoding)}"
+
+    def place(self, uri: str, position: Position) -> str:
+        path = self.path(uri)
+        return f"{one_line(path)}:{self.position(path, position)}"

@@ -1,0 +1,23 @@
+"""Keeps text from a server or a file name from posing as anything else."""
+
+import re
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+_CONTROLS = r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]"
+_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROLS}")
+
+
+def printable(text: str) -> str:
+    """Without terminal escapes or direction overrides; lines end in plain newlines."""
+    return "\n".join(_UNPRINTABLE.sub("", text).splitlines())
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """Cannot start a row of its own, and takes at most `limit` characters."""
+    if not text.isprintable():
+        text = " ".join(filter(None, map(str.strip, printable(text).split("\n"))))
+    return text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

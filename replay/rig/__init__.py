@@ -1,0 +1,1 @@
+"""The replay rig: a cassette as a language server, and as a test."""

@@ -1,0 +1,1 @@
+"""Tapes at rest: cassettes, and replaying, comparing and exporting them."""

@@ -1,0 +1,26 @@
+"""Writing a file so that readers see all of it or none."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from replay.errors import LsptapeError
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LsptapeError(f"cannot write {path}: {error.strerror}") from None

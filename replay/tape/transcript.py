@@ -1,0 +1,59 @@
+"""A tape as a person reads it: each call, each verdict, and the exact text of each answer."""
+
+from collections.abc import Iterable, Iterator
+
+from replay.model.events import (
+    Call,
+    Check,
+    Compacted,
+    Decided,
+    Edit,
+    Entry,
+    Event,
+    Offered,
+    Query,
+    Turn,
+)
+from replay.render.text import one_line
+
+
+def transcript(tape: Iterable[Entry]) -> Iterator[str]:
+    for entry in tape:
+        yield from describe(entry.event)
+
+
+def describe(event: Event) -> list[str]:
+    """Nothing, for an event that the transcript leaves out."""
+    match event:
+        case Offered(text=text, status=status):
+            lines = [f"  | {line}".rstrip("\n") for line in text.split("\n")] if text else []
+            return (lines or ["  (silent)"]) + [f"  (exit {status})"] * (status != 0)
+        case Decided(path=path, verdict=verdict, diagnostics=diagnostics):
+            places = [
+                f"{path}:{d.line}:{d.character} {d.code} {d.message}" for d in diagnostics
+            ] or [path]
+            return [f"  {verdict}{_whose(event.agent)}: {one_line(place)}" for place in places]
+        case Call() | Compacted():
+            return [f"$ {one_line(command(event))}{_whose(event.agent)}"]
+    return []
+
+
+def command(event: Call | Compacted) -> str:
+    """A call as it would be typed."""
+    match event:
+        case Edit(paths=paths):
+            return " ".join(["edited", *paths])
+        case Check(paths=paths):
+            return " ".join(["check", *paths])
+        case Turn(stopping=stopping):
+            return "turn --stopping" if stopping else "turn"
+        case Query():
+            words = [event.operation, event.path, event.line, event.character]
+            words += ["--symbol", event.symbol] if event.symbol else []
+            words += ["--query", event.query] if event.query else []
+            return " ".join(["query", *(str(word) for word in words if word is not None)])
+    return event.kind
+
+
+def _whose(agent: str) -> str:
+    return f" (agent {one_line(agent)})" if agent else ""
