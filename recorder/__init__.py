@@ -1,0 +1,1 @@
+"""All that touches the world: the store, language servers, the daemon and its clients."""

@@ -1,0 +1,3 @@
+"""Commands that connect an agent host."""
+
+COMMANDS = ()

@@ -1,0 +1,40 @@
+"""Every command, in the order of `--help`. Each imports its heavy libraries only when it runs."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+import typer
+
+from recorder.cli import agents, cassettes, demo, live, operating, reading, upkeep
+from recorder.client.connection import DaemonError
+from replay.errors import LsptapeError
+
+app = typer.Typer(
+    help="A language server's knowledge for coding agents: recorded, replayable and explained.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+PANELS: dict[str, Sequence[Callable[..., None]]] = {
+    "Start here": [demo.demo],
+    "Use with an agent": agents.COMMANDS,
+    "Ask language servers": live.COMMANDS,
+    "Ask why": reading.COMMANDS,
+    "Record and replay": cassettes.COMMANDS,
+    "Operate": [*operating.COMMANDS, *upkeep.COMMANDS],
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+def run() -> None:
+    try:
+        app(prog_name="lsptape")
+    except (LsptapeError, DaemonError) as error:
+        print(f"lsptape: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", 1))
+    except BrokenPipeError:  # The reader has seen enough.
+        os._exit(0)

@@ -1,0 +1,60 @@
+"""Commands that ask language servers."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from recorder.cli import steps
+from recorder.cli.common import Session
+from replay.model.operations import OPERATIONS, canonical
+
+Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
+
+
+def check(files: Files, session: Session = None) -> None:
+    """Show diagnostics now, of all severities. Exit 0: no errors, 1: errors, 3: unknown."""
+    paths = list(map(os.path.abspath, files))
+    raise typer.Exit(steps.call("check", 3, paths=paths, session=session))
+
+
+def query(
+    operation: Annotated[str, typer.Argument(help=f"One of {', '.join(OPERATIONS)}.")],
+    file: Annotated[str | None, typer.Argument()] = None,
+    line: Annotated[int | None, typer.Argument(help="From 1.")] = None,
+    character: Annotated[int | None, typer.Argument(help="From 1.")] = None,
+    symbol: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Stands in for the character, or the position."),
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What workspaceSymbol looks for.")
+    ] = None,
+    session: Session = None,
+) -> None:
+    """Run the agent's `lsp` tool. Exit 0: answered, 1: failed."""
+    status = steps.call(
+        "query",
+        1,
+        operation=canonical(operation),
+        path=file and os.path.abspath(file),
+        line=line,
+        character=character,
+        symbol=symbol,
+        query=query,
+        session=session,
+    )
+    raise typer.Exit(status)
+
+
+def edited(files: Files, session: Session = None) -> None:
+    """Report that files changed or are gone, and print their diagnostics block, if any."""
+    steps.edited(files, session)
+
+
+def turn(session: Session = None) -> None:
+    """Report that the model is about to be called, and print the injection that is due, if any."""
+    steps.turn(session)
+
+
+COMMANDS = (check, query, edited, turn)

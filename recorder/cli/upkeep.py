@@ -1,0 +1,3 @@
+"""Commands that look after the log."""
+
+COMMANDS = ()

@@ -1,0 +1,153 @@
+"""A connection to the daemon, which it starts if need be. One JSON object a line, each way."""
+
+import json
+import os
+import socket
+import sys
+
+from recorder.client.places import Places
+
+TYPE_CHECKING = False  # Importing `typing` would cost a fifth of a hook's time.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+# A working daemon sends a blank line every second.
+SILENCE_SECONDS = 3
+START_SECONDS = 15
+
+_OFF = ("off", "false", "no", "0")
+
+
+class DaemonError(Exception):
+    pass
+
+
+def build_id() -> str:
+    """Changes with every installation, so that an older daemon is recognised."""
+    return f"{os.stat(__file__).st_mtime_ns}"
+
+
+def switches(env: "Mapping[str, str]") -> "dict[str, Any]":
+    """What the environment says about a request."""
+
+    def setting(name: str, default: str) -> bool:
+        return (env.get(name, "").strip().lower() or default) not in _OFF
+
+    return {
+        "session": env.get("LSPTAPE_SESSION") or "default",
+        "autodiag": setting("LSPTAPE_AUTODIAG", "on"),
+        "read_only": setting("LSPTAPE_READ_ONLY", "off"),
+        "disabled": setting("LSPTAPE_DISABLE", "off"),
+    }
+
+
+class Connection:
+    """Connects at first use, and again after the daemon has gone. Not for concurrent use."""
+
+    def __init__(
+        self,
+        places: Places,
+        env: "Mapping[str, str]" = os.environ,
+        start_seconds: float = START_SECONDS,
+    ) -> None:
+        self.places = places
+        self._env = env
+        self._start_seconds = start_seconds
+        self._socket: socket.socket | None = None
+
+    def ask(self, op: str, **arguments: "Any") -> "dict[str, Any]":
+        """Returns `text` and `status`, and for some operations `data`. See `daemon/requests.py`."""
+        for _ in range(3):
+            if (reply := self._exchange(op, arguments, start=True)) is not None:
+                return reply
+        raise DaemonError(f"the daemon went away; see {self.places.daemon_output}")
+
+    def ask_if_running(self, op: str, **arguments: "Any") -> "dict[str, Any] | None":
+        return self._exchange(op, arguments, start=False)
+
+    def confirm(self) -> None:
+        """Says that the last answer was written out. Without this it is offered again."""
+        if self._socket:
+            try:
+                self._socket.sendall(b'{"op":"confirm"}\n')
+            except OSError:
+                self.close()
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+    def _exchange(
+        self, op: str, arguments: "dict[str, Any]", start: bool
+    ) -> "dict[str, Any] | None":
+        """None if no daemon of this build answered."""
+        request = {"op": op, **switches(self._env), **arguments}
+        try:
+            if self._socket is None or op == "reload":
+                request |= {"build": build_id(), "env": dict(self._env)}
+            if self._socket is None:
+                self._socket = self._connect() or (self._start() if start else None)
+            if self._socket is None:
+                return None
+            line = json.dumps(request, ensure_ascii=False).encode(errors="replace")
+            self._socket.sendall(line + b"\n")
+            received = bytearray()
+            while not received.endswith(b"}\n"):
+                if not (data := self._socket.recv(1 << 16)):
+                    raise ConnectionResetError
+                received += data
+        except ConnectionError:
+            self.close()
+            return None
+        except TimeoutError:
+            self.close()
+            raise DaemonError("the daemon does not answer; `lsptape stop` ends it") from None
+        except OSError as error:
+            self.close()
+            raise DaemonError(f"cannot reach the daemon: {error}") from None
+        reply: dict[str, Any] = json.loads(received)
+        return reply
+
+    def _connect(self) -> socket.socket | None:
+        self.places.secure_runtime()
+        attempt = socket.socket(socket.AF_UNIX)
+        attempt.settimeout(SILENCE_SECONDS)
+        try:
+            attempt.connect(self.places.socket)
+        except (FileNotFoundError, ConnectionRefusedError):
+            attempt.close()
+            return None
+        return attempt
+
+    def _start(self) -> socket.socket:
+        """The launcher exits once a daemon answers: its own, or one that was started first."""
+        import subprocess
+
+        # -P: a package of the workspace must not stand in for one of ours.
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "recorder.daemon",
+            self.places.root,
+            self.places.home,
+        ]
+        with open(self.places.daemon_output, "ab") as output:
+            launcher = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd="/",
+                env=self._env,
+            )
+        try:
+            launcher.wait(self._start_seconds)
+        except subprocess.TimeoutExpired:
+            launcher.kill()
+            launcher.wait()
+        if connected := self._connect():
+            return connected
+        raise DaemonError(f"the daemon did not start; see {self.places.daemon_output}")

@@ -1,0 +1,159 @@
+"""A session's calls: each goes on tape, waits for what it needs, and gets the fold's answer."""
+
+import asyncio
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from recorder.daemon import requests
+from recorder.daemon.checks import Checks, wait_for
+from recorder.daemon.queries import Inquiry
+from recorder.daemon.ripples import Ripples
+from recorder.daemon.session import Session
+from recorder.servers import guidance
+from recorder.workspace.sources import named_like_a_secret
+from replay.fold.decisions import judged
+from replay.fold.delivery import files_to_check
+from replay.model.diagnostic import Verdict
+from replay.model.events import Check, Edit, Finished, Offered, Query, Read, Turn, Unchecked
+from replay.model.operations import canonical
+from replay.protocol.uris import is_inside
+
+
+class Calls:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.checks = Checks(session)
+        self.ripples = Ripples(session)
+
+    async def edit(self, request: requests.Base, paths: list[str], unchecked: int = 0) -> Offered:
+        session = self.session
+        seconds = session.state.rules.edit_timeout_ms / 1000
+        deadline = time.monotonic() + seconds
+        for path in () if request.disabled else paths:
+            if is_inside(path):
+                session.follow(path)
+            else:
+                session.fail(Unchecked(path, Verdict.OUT_OF_SCOPE, "it is outside the workspace"))
+        edit = Edit(paths, request.autodiag, unchecked, **self._call(request))
+        session.tape.record(edit)
+        if request.disabled:
+            return self._finish(Finished(edit.call))
+
+        now, later = files_to_check(session.state, edit)
+        awaited = []
+        for path in now:
+            for instance in session.instances(path):
+                check = self.checks.start(path, instance)
+                if request.autodiag and (instance.warm or instance.state == "error"):
+                    awaited.append(check)
+        await wait_for(awaited, deadline)
+        expired = not all(check.done() for check in awaited)
+        if expired:
+            self.checks.note_timeouts(now, seconds)
+        self.checks.ensure(later)
+        return self._finish(Finished(edit.call, expired=expired))
+
+    async def turn(self, request: requests.Turn) -> Offered:
+        session, rules = self.session, self.session.state.rules
+        turn = Turn(request.stopping, **self._call(request))
+        session.tape.record(turn)
+        if request.disabled or request.read_only:
+            return self._finish(Finished(turn.call))
+        # There is no later turn to hear of what is still being checked.
+        patience = rules.edit_timeout_ms if request.stopping else rules.turn_timeout_ms
+        deadline = time.monotonic() + patience / 1000
+        checks = self.checks.ensure(self._unchecked(request.agent))
+        if ripples := self.ripples.hurry():
+            await asyncio.wait([ripples], timeout=max(0, deadline - time.monotonic()))
+        checks += self.checks.ensure(self._held_back(request.agent))
+        await wait_for(checks, deadline)
+        expired = not all(task.done() for task in [*checks, ripples] if task)
+        return self._finish(Finished(turn.call, expired=expired))
+
+    async def query(self, request: requests.Query, path: str | None) -> Offered:
+        arguments = request.line, request.character, request.symbol, request.query
+        query = Query(canonical(request.operation), path, *arguments, **self._call(request))
+        self.session.tape.record(query)
+        if path is None and (ripples := self.ripples.hurry()):
+            await asyncio.wait([ripples], timeout=self.session.state.rules.edit_timeout_ms / 1000)
+        finished = await Inquiry(self.session, self.checks, query).run()
+        if path is not None and finished.refusal is None:
+            self.checks.ensure(self._never_checked([path]))
+        return self._finish(finished)
+
+    async def check(self, request: requests.Check, paths: list[str]) -> Offered:
+        session = self.session
+        check = Check(paths, **self._call(request))
+        session.tape.record(check)
+        if request.disabled:
+            return self._finish(Finished(check.call, refusal=guidance.DISABLED))
+        for path in paths:
+            if os.path.isfile(os.path.join(session.disk.root, path)):
+                session.follow(path)
+            else:
+                session.fail(Unchecked(path, Verdict.NEVER_SEEN, "there is no such file"))
+        seconds = session.state.rules.check_timeout_ms / 1000
+        checks = [
+            self.checks.start(path, each) for path in paths for each in session.instances(path)
+        ]
+        await wait_for(checks, time.monotonic() + seconds)
+        self.checks.note_timeouts(paths, seconds)
+        return self._finish(Finished(check.call, expired=not all(c.done() for c in checks)))
+
+    def read(self, request: requests.Read, paths: list[str]) -> None:
+        """Delivers nothing: it warms a server that was used before, and gives a baseline."""
+        session = self.session
+        for path in () if request.disabled else paths:
+            specs = session.config.covering(path)
+            is_listed = path in session.disk.tree.files and not named_like_a_secret(path)
+            if is_listed and any(map(session.pool.was_used, specs)):
+                session.tape.record(Read(path, request.agent))
+                session.follow(path)
+                self.checks.ensure(self._never_checked([path]))
+
+    def cancel(self) -> None:
+        self.checks.cancel()
+        self.ripples.cancel()
+
+    def _call(self, request: requests.Base) -> dict[str, Any]:
+        return {
+            "call": self.session.state.last_call + 1,
+            "agent": request.agent,
+            "read_only": request.read_only,
+            "disabled": request.disabled,
+        }
+
+    def _finish(self, finished: Finished) -> Offered:
+        answer = self.session.tape.record(finished)[-1]
+        assert isinstance(answer, Offered)
+        return answer
+
+    def _never_checked(self, paths: Iterable[str]) -> list[str]:
+        """Those with no result for their current text from some server."""
+        documents = self.session.state.documents
+        return [
+            path
+            for path in paths
+            if (document := documents.get(path))
+            and any(
+                server not in document.results
+                or document.results[server].asked_at < document.changed_at
+                for server in document.servers
+            )
+        ]
+
+    def _unchecked(self, agent: str) -> list[str]:
+        views = self.session.state.agent(agent).views
+        return self._never_checked(path for path, view in views.items() if view.in_scope)
+
+    def _held_back(self, agent: str) -> list[str]:
+        """Files whose findings would be delivered, had nothing changed since they were found."""
+        state = self.session.state
+        return [
+            path
+            for path in state.agent(agent).unsettled
+            if state.awaited(path)
+            and any(rule.verdict is Verdict.STALE for rule in judged(state, agent, path))
+        ]

@@ -1,0 +1,99 @@
+"""A session's checks that someone is, or was, waiting for."""
+
+import asyncio
+import time
+from collections.abc import Collection, Iterable
+
+from recorder.daemon.session import Session
+from recorder.servers.client import ServerError, ServerTimeout
+from recorder.servers.instance import Instance
+from recorder.servers.server import Server
+from recorder.servers.strategies import Evidence, gather_evidence
+from replay.model.diagnostic import Verdict
+from replay.model.events import Checked, Unchecked
+
+Check = asyncio.Task[Evidence | None]
+
+
+async def wait_for(tasks: Collection[asyncio.Future[Evidence | None]], deadline: float) -> None:
+    """The tasks go on past the deadline."""
+    if unfinished := [task for task in tasks if not task.done()]:
+        await asyncio.wait(unfinished, timeout=max(0, deadline - time.monotonic()))
+
+
+class Checks:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._latest: dict[tuple[str, Instance], Check] = {}
+        self._running: set[Check] = set()
+
+    def start(self, path: str, instance: Instance) -> Check:
+        """A check still under way is left to finish, but never waited for: it may hang."""
+        if not instance.warm and instance.state != "error":
+            reason = f"{instance.label} was still starting"
+            self._session.fail(Unchecked(path, Verdict.SERVER_COLD, reason, instance.label))
+        self._latest[path, instance] = check = asyncio.create_task(self._check(path, instance))
+        self._running.add(check)
+        check.add_done_callback(lambda _: self._forget(path, instance, check))
+        return check
+
+    def join(self, path: str, instance: Instance) -> Check:
+        return self._latest.get((path, instance)) or self.start(path, instance)
+
+    def ensure(self, paths: Iterable[str]) -> list[Check]:
+        """The checks that these files still need, joined or started."""
+        return [
+            self.join(path, instance)
+            for path in paths
+            if (awaited := self._session.state.awaited(path))
+            for instance in self._session.instances(path)
+            if instance.label in awaited
+        ]
+
+    def note_timeouts(self, paths: Collection[str], seconds: float) -> None:
+        for (path, instance), check in self._latest.items():
+            if path in paths and instance.warm and not check.done():
+                reason = f"{instance.label} did not answer within {seconds:g} s"
+                self._session.fail(Unchecked(path, Verdict.TIMED_OUT, reason, instance.label))
+
+    def cancel(self) -> None:
+        for check in self._running:
+            check.cancel()
+
+    async def _check(self, path: str, instance: Instance) -> Evidence | None:
+        session = self._session
+        try:
+            server = await instance.ready(session)
+            session.pool.note_use(instance.spec)
+            evidence = None
+            while instance in session.instances(path):
+                evidence = await self._ask(server, path)
+                superseded = self._latest.get((path, instance)) is not asyncio.current_task()
+                failed = session.state.document(path).failures.get(instance.label)
+                unreadable = failed and failed.verdict is Verdict.SERVER_FAILED
+                if superseded or unreadable or instance.label not in session.state.awaited(path):
+                    break
+            return evidence
+        except ServerError as error:
+            verdict = (
+                Verdict.TIMED_OUT if isinstance(error, ServerTimeout) else Verdict.SERVER_FAILED
+            )
+            if self._latest.get((path, instance)) is asyncio.current_task():
+                session.fail(Unchecked(path, verdict, str(error), instance.label))
+            return None
+
+    async def _ask(self, server: Server, path: str) -> Evidence:
+        session, label = self._session, server.client.label
+        with server.urgently():
+            server.documents.hold(path, session.text(path), session.tape)
+            evidence = await gather_evidence(server, path, session.tape)
+        if evidence.responses or label in session.state.awaited(path):  # Else `on_push` did it.
+            session.tape.record(
+                Checked(label, path, evidence.proof, evidence.requests, evidence.version)
+            )
+        return evidence
+
+    def _forget(self, path: str, instance: Instance, check: Check) -> None:
+        self._running.discard(check)
+        if self._latest.get((path, instance)) is check:
+            del self._latest[path, instance]

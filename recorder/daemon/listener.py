@@ -1,0 +1,141 @@
+"""The daemon's socket, and its life from first command to idle exit."""
+
+import asyncio
+import gc
+import os
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from recorder.client.connection import build_id
+from recorder.client.places import Places
+from recorder.daemon import requests
+from recorder.daemon.engine import Engine, Outstanding
+from recorder.daemon.requests import Answer, Request
+from replay.errors import LsptapeError
+
+IDLE_SECONDS = 30 * 60
+UPKEEP_SECONDS = 5
+HEARTBEAT_SECONDS = 1
+CONFIRM_SECONDS = 5
+MAX_REQUEST_BYTES = 4 * 1024 * 1024
+
+_decode = msgspec.json.Decoder(Request).decode
+
+
+def serve(places: Places, on_listening: Callable[[], None]) -> None:
+    gc.freeze()  # The libraries' objects would be walked at every full collection.
+    gc.set_threshold(20_000)
+    asyncio.new_event_loop().run_until_complete(Listener(places).run(on_listening))
+
+
+class Listener:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._build = build_id()
+        self._leaving = asyncio.Event()
+        self._used_at = time.monotonic()
+        self._conversations: set[asyncio.Task[None]] = set()
+
+    async def run(self, on_listening: Callable[[], None]) -> None:
+        for each in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(each, self._leaving.set)
+        self._engine = Engine(self._places)
+        await self._engine.open()
+        server = await asyncio.start_unix_server(
+            self._accept, self._places.socket, limit=MAX_REQUEST_BYTES
+        )
+        os.chmod(self._places.socket, 0o600)
+        on_listening()
+        while self._is_needed():
+            await self._engine.upkeep()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._leaving.wait(), UPKEEP_SECONDS)
+        server.close()
+        with suppress(FileNotFoundError):
+            os.unlink(self._places.socket)
+        for conversation in self._conversations:
+            conversation.cancel()
+        await asyncio.gather(*self._conversations, return_exceptions=True)
+        await self._engine.close()
+
+    def _is_needed(self) -> bool:
+        return (
+            not self._leaving.is_set()
+            and time.monotonic() - self._used_at < IDLE_SECONDS
+            and os.path.exists(self._places.root)
+            and os.path.exists(self._places.socket)
+        )
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        conversation = asyncio.create_task(self._converse(reader, writer))
+        self._conversations.add(conversation)
+        conversation.add_done_callback(self._conversations.discard)
+
+    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        env: dict[str, str] = {}
+        offer: Outstanding | None = None
+        try:
+            while line := await reader.readline():
+                self._used_at = time.monotonic()
+                request = self._read(line)
+                if offer:
+                    offer.settle(confirmed=isinstance(request, requests.Confirm))
+                    offer = None
+                if self._leaving.is_set():
+                    break
+                if isinstance(request, requests.Confirm):
+                    continue
+                if isinstance(request, Answer):
+                    answer = request
+                else:
+                    env = request.env or env
+                    answer, offer = await self._answer(request, env, writer)
+                writer.write(msgspec.json.encode(answer) + b"\n")
+                if offer:
+                    offer.expire_in(CONFIRM_SECONDS)
+        except (ConnectionError, ValueError):  # Gone, or a request over the limit.
+            pass
+        finally:
+            if offer:
+                offer.settle(confirmed=False)
+            writer.close()
+
+    def _read(self, line: bytes) -> Request | Answer:
+        """A client of another build makes this daemon leave, whatever else its request holds."""
+        try:
+            request: Request = _decode(line)
+        except msgspec.DecodeError as error:
+            if build_id() != self._build:
+                self._leaving.set()
+            return Answer(f"lsptape: bad request: {error}", 2)
+        if request.build not in (None, self._build):
+            self._leaving.set()
+        return request
+
+    async def _answer(
+        self, request: Request, env: dict[str, str], writer: asyncio.StreamWriter
+    ) -> tuple[Answer, Outstanding | None]:
+        heartbeat = asyncio.create_task(_beat(writer))
+        try:
+            return await self._engine.handle(request, env)
+        except LsptapeError as error:
+            return Answer(f"lsptape: {error}", error.exit_code), None
+        except Exception as error:  # One failed request must not end the others.
+            traceback.print_exc()
+            cause = f"lsptape: internal error ({error!r}); see {self._places.daemon_output}"
+            return Answer(cause, 1), None
+        finally:
+            heartbeat.cancel()
+
+
+async def _beat(writer: asyncio.StreamWriter) -> None:
+    """Lets a client tell a long wait from a hung daemon."""
+    while True:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        if not writer.is_closing():
+            writer.write(b"\n")

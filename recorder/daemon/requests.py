@@ -1,0 +1,94 @@
+"""What clients ask of the daemon, and what it answers. Paths are absolute."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from replay.model.events import MAIN_AGENT
+
+
+class Base(Struct, frozen=True, kw_only=True, tag_field="op"):
+    session: str = "default"
+    agent: str = MAIN_AGENT
+    host: str = ""
+    autodiag: bool = True
+    read_only: bool = False
+    disabled: bool = False
+    # Sent with a connection's first request.
+    build: str | None = None
+    env: dict[str, str] | None = None
+
+
+class Edited(Base, frozen=True, tag="edited"):
+    paths: list[str]
+
+
+class Turn(Base, frozen=True, tag="turn"):
+    """`stopping`: the agent wants to finish, and hears only of errors that it introduced."""
+
+    stopping: bool = False
+
+
+class Query(Base, frozen=True, tag="query"):
+    operation: str
+    path: str | None = None
+    line: int | None = None
+    character: int | None = None
+    symbol: str | None = None
+    query: str | None = None
+
+
+class Check(Base, frozen=True, tag="check"):
+    paths: list[str]
+
+
+class Read(Base, frozen=True, tag="read"):
+    """The agent has read these files, or is about to edit them."""
+
+    paths: list[str]
+
+
+class ShellStarted(Base, frozen=True, tag="shell_started"):
+    command_id: str = ""
+
+
+class ShellFinished(Base, frozen=True, tag="shell_finished"):
+    """Answered like an edit of whatever the command changed."""
+
+    command_id: str = ""
+
+
+class Compacted(Base, frozen=True, tag="compacted"):
+    pass
+
+
+class End(Base, frozen=True, tag="end"):
+    pass
+
+
+class Confirm(Base, frozen=True, tag="confirm"):
+    """The connection's last answer was written out. Gets no answer."""
+
+
+class Flush(Base, frozen=True, tag="flush"):
+    """Answered once the log holds all that has happened."""
+
+
+class Status(Base, frozen=True, tag="status"):
+    pass
+
+
+class Reload(Base, frozen=True, tag="reload"):
+    pass
+
+
+SessionRequest = (
+    Edited | Turn | Query | Check | Read | ShellStarted | ShellFinished | Compacted | End
+)
+Request = SessionRequest | Confirm | Flush | Status | Reload
+
+
+class Answer(Struct, frozen=True):
+    text: str = ""
+    status: int = 0
+    data: Any = None

@@ -1,0 +1,205 @@
+"""What a change does to other files: found in the background, and never in anyone's way.
+
+An importer that shows problems is asked about again while the server is shown the edited file's
+old text. The difference is what the edit broke.
+"""
+
+import asyncio
+import posixpath
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from recorder.daemon.session import Session
+from recorder.servers.client import ServerError
+from recorder.servers.instance import Instance
+from recorder.servers.server import Server
+from recorder.servers.strategies import Evidence, ask, gather_evidence
+from recorder.workspace import git
+from recorder.workspace.disk import Change
+from recorder.workspace.sources import decode
+from recorder.workspace.tree import Kind
+from replay.model.diagnostic import WARNING
+from replay.model.events import OTHER_SESSION, Checked, RequestId
+
+# An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
+QUIET_SECONDS = 0.1
+# Importers that share one look at the old text.
+BATCH = 8
+# A larger change than this makes every followed file a suspect, without tracing imports.
+MAX_TRACED_CHANGES = 50
+
+
+class Cause(NamedTuple):
+    """`blame` is an agent, another session, or None for a person."""
+
+    blame: str | None
+    old_texts: dict[str, str]
+
+
+class Ripples:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._untraced: dict[tuple[str, str | None], Change] = {}
+        self._suspects: dict[str, Cause] = {}
+        self._hurry = asyncio.Event()
+        self._disturbed = False
+        self._worker: asyncio.Task[None] | None = None
+
+    def add(self, changes: list[Change], blame: str | None) -> None:
+        for change in changes:
+            self._untraced.pop((change.path, None), None)
+            first = self._untraced.get((change.path, blame), change)
+            self._untraced[change.path, blame] = change._replace(before=first.before)
+        self._disturbed = True
+        self._hurry.clear()
+        if self._untraced and (self._worker is None or self._worker.done()):
+            self._worker = asyncio.create_task(self._work())
+
+    def hurry(self) -> asyncio.Task[None] | None:
+        """Someone is waiting for the outcome. Returns the work, if there is any."""
+        self._hurry.set()
+        return self._worker if self._worker and not self._worker.done() else None
+
+    def cancel(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+
+    async def _work(self) -> None:
+        while self._untraced or self._suspects:
+            if self._disturbed:
+                self._disturbed = False
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._hurry.wait(), QUIET_SECONDS)
+            elif self._untraced:
+                await self._trace()
+            else:
+                await self._check_some()
+
+    async def _trace(self) -> None:
+        untraced, self._untraced = self._untraced, {}
+        for (_, blame), change in untraced.items():
+            if len(untraced) > MAX_TRACED_CHANGES:
+                self._suspect(self._followed(), blame, {})
+                break
+            await self._trace_one(change, blame)
+
+    async def _trace_one(self, change: Change, blame: str | None) -> None:
+        session, path = self._session, change.path
+        own = blame not in (None, OTHER_SESSION)
+        before = change.before
+        if own and before is None and change.kind is not Kind.CREATED:
+            staged = await asyncio.to_thread(git.staged, session.disk.root, path)
+            before = None if staged is None else decode(staged)
+        text = (session.disk.text(path) if own else change.text) or ""
+        old_texts = {path: before} if own and before is not None and before != text else {}
+
+        name = posixpath.basename(path)
+        for spec in session.config.servers:
+            followed = [each for each in self._followed() if spec.covers(each) and each != path]
+            if name in spec.markers or (spec.covers(path) and not spec.imports):
+                self._suspect(followed, blame, old_texts if spec.covers(path) else {})
+            elif spec.covers(path) and spec.imports and (followed or old_texts):
+                index = await session.disk.load(spec.imports, spec.covers)
+                importers = list(index.importers(path, before or "", text))
+                # Imports are traced by guessing, so a file with findings is looked at regardless.
+                near = set(importers)
+                self._suspect(
+                    [f for f in followed if f in near or self._shows(f)], blame, old_texts
+                )
+                if old_texts:
+                    self._suspect(importers, blame, old_texts)
+
+    def _followed(self) -> list[str]:
+        """The files that some agent has in scope or has had findings for, the latest first."""
+        state = self._session.state
+        views = (item for agent in state.agents.values() for item in reversed(agent.views.items()))
+        paths = (path for path, view in views if view.in_scope or view.verdicts)
+        return [path for path in dict.fromkeys(paths) if state.document(path).servers]
+
+    def _shows(self, path: str) -> bool:
+        return any(
+            result.findings for result in self._session.state.document(path).results.values()
+        )
+
+    def _suspect(self, paths: list[str], blame: str | None, old_texts: dict[str, str]) -> None:
+        for path in paths[: self._session.state.rules.max_importers]:
+            earlier = self._suspects.get(path)
+            if earlier and earlier.blame == blame:
+                self._suspects[path] = Cause(blame, old_texts | earlier.old_texts)
+            elif not earlier or not earlier.old_texts or old_texts:
+                self._suspects[path] = Cause(blame, old_texts)
+
+    async def _check_some(self) -> None:
+        """Checks suspects that share the first one's cause and servers."""
+        session = self._session
+        first, cause = next(iter(self._suspects.items()))
+        instances = session.pool.serving(first, session.config)
+        alike = (
+            path
+            for path, other in self._suspects.items()
+            if other == cause and session.pool.serving(path, session.config) == instances
+        )
+        batch = list(islice(alike, BATCH))
+        for instance in instances:
+            if not self._worth_starting(instance, cause):
+                continue
+            with suppress(ServerError):  # A file in scope is checked again at the next turn.
+                server = await instance.ready(session)
+                if not await server.when_idle(partial(self._check, server, batch, cause)):
+                    self._disturbed = True
+                    return
+        for path in batch:
+            del self._suspects[path]
+
+    def _worth_starting(self, instance: Instance, cause: Cause) -> bool:
+        """An importer in a project that nobody has opened does not get a server of its own."""
+        session = self._session
+        serves_edit = any(
+            instance in session.pool.serving(p, session.config) for p in cause.old_texts
+        )
+        return instance.state in ("running", "starting") or serves_edit
+
+    async def _check(self, server: Server, paths: list[str], cause: Cause) -> None:
+        session = self._session
+        if server.has_answered and not server.abilities.can_be_asked:
+            return  # It pushes for its open files by itself.
+        troubled: dict[str, Evidence] = {}
+        for path in paths:
+            if session.disk.text(path) is None:
+                continue
+            if session.follows(path) or not server.client.launch.checks_unopened:
+                session.follow(path)
+                server.documents.hold(path, session.text(path), session.tape)
+            evidence = await gather_evidence(server, path, session.tape)
+            if cause.old_texts and any(map(_is_serious, evidence.diagnostics)):
+                troubled[path] = evidence
+            elif session.follows(path):
+                self._record(server, path, evidence, cause, [])
+        if not troubled or not server.abilities.can_be_asked:
+            return
+        for path in [path for path in troubled if not session.follows(path)]:
+            session.follow(path)
+
+        old_texts = {p: text for p, text in cause.old_texts.items() if server.spec.covers(p)}
+        for path, evidence in troubled.items():
+            # A file that was itself edited is asked about with its own text as it is now.
+            server.documents.pretend(
+                {p: t for p, t in old_texts.items() if p != path}, session.tape
+            )
+            baseline = await ask(server, path, session.tape)
+            self._record(server, path, evidence, cause, baseline.requests)
+
+    def _record(
+        self, server: Server, path: str, evidence: Evidence, cause: Cause, baseline: list[RequestId]
+    ) -> None:
+        label, requests = server.client.label, evidence.requests
+        self._session.tape.record(
+            Checked(label, path, evidence.proof, requests, evidence.version, cause.blame, baseline)
+        )
+
+
+def _is_serious(diagnostic: object) -> bool:
+    severity = diagnostic.get("severity") if isinstance(diagnostic, dict) else None
+    return not isinstance(severity, int) or severity <= WARNING

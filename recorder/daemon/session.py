@@ -1,0 +1,92 @@
+"""A live session: its tape, its config, and the files that it follows."""
+
+import time
+from collections.abc import Iterable
+
+from recorder.servers import guidance
+from recorder.servers.config import Config
+from recorder.servers.documents import Document
+from recorder.servers.instance import Instance
+from recorder.servers.pool import Pool
+from recorder.servers.server import Server
+from recorder.store.tape import LiveTape
+from recorder.workspace.disk import Change, Disk
+from recorder.workspace.sources import Unreadable, read_source
+from replay.model.diagnostic import Verdict
+from replay.model.events import Checked, Seen, Shifted, Unchecked, Warned
+
+
+class Session:
+    def __init__(self, tape: LiveTape, config: Config, disk: Disk, pool: Pool) -> None:
+        self.tape = tape
+        self.state = tape.state
+        self.disk = disk
+        self.pool = pool
+        self.used_at = time.monotonic()
+        # Who last changed a file, and which: the likely cause of a push that nobody asked for.
+        self.last_edit: tuple[str | None, set[str]] = None, set()
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        self.config = config
+        self.tape.record(config.event())
+        for problem in config.problems:
+            self.warn(problem, problem)
+
+    def warn(self, subject: str, text: str) -> None:
+        if subject not in self.state.warnings:
+            self.tape.record(Warned(subject, text))
+
+    def follows(self, path: str) -> bool:
+        return path in self.state.documents and self.state.documents[path].changed_at > 0
+
+    def text(self, path: str) -> str:
+        return self.state.document(path).text or ""
+
+    def instances(self, path: str) -> list[Instance]:
+        """Those that judge the file now: none if it is gone or unreadable."""
+        document = self.state.documents.get(path)
+        return self.pool.serving(path, self.config) if document and document.servers else []
+
+    def follow(self, path: str) -> Unchecked | None:
+        """Puts the file's text on the tape, or the reason why no server will see it."""
+        servers = [instance.label for instance in self.pool.serving(path, self.config)]
+        text = self.disk.text(path) if servers else None
+        document = self.state.documents.get(path)
+        known = (document.text, document.servers) if document else (None, [])
+        now = text, servers if text is not None else []
+        if now != known:
+            self.tape.record(Seen(path, *now))
+        if text is not None:
+            return None
+        obstacle = Unchecked(path, Verdict.NO_SERVER, guidance.no_server(self.config, path))
+        if servers:
+            try:
+                read_source(self.disk.root, path)
+                obstacle = Unchecked(path, Verdict.NEVER_SEEN, f"{path} does not exist")
+            except Unreadable as error:
+                obstacle = Unchecked(path, error.verdict, str(error))
+        self.fail(obstacle)
+        return obstacle
+
+    def fail(self, failure: Unchecked) -> None:
+        if self.state.document(failure.path).failures.get(failure.server) != failure:
+            self.tape.record(failure)
+
+    def notice(self, changes: Iterable[Change]) -> None:
+        """The tape learns the new text of its own files; of others, only that some changed."""
+        own = [change.path for change in changes if self.follows(change.path)]
+        for path in own:
+            self.follow(path)
+        if not own:
+            self.doubt_results()
+
+    def doubt_results(self) -> None:
+        if self.state.documents and self.state.changed_at != self.state.seq:
+            self.tape.record(Shifted())
+
+    def on_push(self, server: Server, path: str, document: Document, first: bool) -> None:
+        editor, edited = self.last_edit
+        blame = None if first or path in edited else editor
+        proof, version = server.documents.push_proof, document.pushed_version
+        self.tape.record(Checked(server.client.label, path, proof, version=version, blame=blame))

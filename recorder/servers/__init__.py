@@ -1,0 +1,1 @@
+"""Language servers: which there are, how they start, and how each is asked."""

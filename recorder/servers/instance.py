@@ -1,0 +1,176 @@
+"""One server at one project root, across its runs: lazy start, fall-through, restart, idle stop."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from typing import Literal, Protocol
+
+from recorder.servers.client import Client, ServerError
+from recorder.servers.documents import Document
+from recorder.servers.server import Server
+from recorder.servers.spec import Launch, ServerSpec
+from recorder.store.tape import LiveTape
+from recorder.workspace.disk import Change, Disk
+from replay.model.events import ServerExited, Warned
+
+FIRST_BACKOFF_SECONDS = 0.2
+# A run this long shows that earlier crashes were not a loop.
+HEALTHY_SECONDS = 600
+
+
+class User(Protocol):
+    """A session, as an instance sees it."""
+
+    tape: LiveTape
+
+    def on_push(self, server: Server, path: str, document: Document, first: bool) -> None: ...
+
+
+class Instance:
+    def __init__(
+        self,
+        label: str,
+        spec: ServerSpec,
+        root: str,
+        env: Mapping[str, str],
+        disk: Disk,
+        new_tape: Callable[[str], LiveTape],
+    ) -> None:
+        self.label = label
+        self.spec = spec
+        self.root = root
+        self.state: Literal["stopped", "starting", "running", "error"] = "stopped"
+        self.last_failure: str | None = None
+        self.used_at = time.monotonic()
+        self.server: Server | None = None
+        self._env = env
+        self._disk = disk
+        self._own_tape = new_tape(label)
+        self._users: list[User] = []
+        self._crashes = 0
+        self._life: asyncio.Task[None] | None = None
+        self._settled = asyncio.Event()
+
+    @property
+    def running(self) -> Server | None:
+        alive = self.state == "running" and self.server and not self.server.exited
+        return self.server if alive else None
+
+    @property
+    def warm(self) -> bool:
+        return bool(self.running and not self.running.loading_seconds_left)
+
+    async def ready(self, user: User) -> Server:
+        """Starts the server if need be. Raises `ServerError` once it has been given up on."""
+        self.used_at = time.monotonic()
+        if user not in self._users:
+            self._users.append(user)
+        if self.state == "stopped":
+            self.state = "starting"
+            self._life = asyncio.create_task(self._live())
+        while not (server := self.running):
+            if self.state in ("error", "stopped"):
+                self._warn()
+                raise ServerError(self.last_failure or f"{self.label} was stopped")
+            self._settled.clear()
+            await self._settled.wait()
+        server.client.attach(user.tape)
+        return server
+
+    def follow(self, changes: list[Change]) -> None:
+        if self.server and not self.server.exited:
+            self.server.follow(changes)
+
+    def release(self, user: User) -> None:
+        if user in self._users:
+            self._users.remove(user)
+        if self.server and user.tape in self.server.client.tapes:
+            self.server.client.tapes.remove(user.tape)
+            self.server.documents.release(user.tape)
+
+    async def stop(self) -> None:
+        if self._life:
+            self._life.cancel()
+            await asyncio.wait([self._life])
+        self._become("stopped")
+
+    async def _live(self) -> None:
+        reopen: dict[str, Document] = {}
+        while server := await self._start_any():
+            try:
+                self._reopen(server, reopen)
+                self._become("running")
+                await asyncio.shield(server.client.process.exited)
+            except asyncio.CancelledError:
+                self.state = "starting"  # Whoever asks now must wait for the end.
+                await server.stop()
+                self._record_exit(server, "")
+                raise
+            self.last_failure = server.client.exit_cause()
+            self._record_exit(server, self.last_failure)
+            healthy = time.monotonic() - server.started_at > HEALTHY_SECONDS
+            self._crashes = 1 if healthy else self._crashes + 1
+            if self._crashes > self.spec.max_restarts:
+                break
+            self.state, reopen = "starting", server.documents.open
+            await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (self._crashes - 1))
+        self._become("error")
+        self._warn()
+
+    async def _start_any(self) -> Server | None:
+        """The first program of the row that starts."""
+        style = self.spec.imports
+        loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []
+        await asyncio.shield(self._disk.scanned)
+        failures = []
+        for launch in self.spec.launches:
+            server = self._new_server(launch)
+            try:
+                await server.start(self._env)
+            except ServerError as error:
+                failures.append(f"{launch.command[0].rpartition('/')[2]}: {error}")
+                self._record_exit(server, str(error))
+                continue
+            self.server = server
+            await asyncio.gather(*loading)
+            return server
+        self.last_failure = "; ".join(failures)
+        return None
+
+    def _new_server(self, launch: Launch) -> Server:
+        client = Client(self.label, self._disk.root, self.root, launch, self._own_tape)
+        server = Server(client, self.spec)
+        for user in self._users:
+            client.attach(user.tape)
+
+        def on_push(path: str, document: Document, first: bool) -> None:
+            server.note_answer()
+            for user in self._users:
+                if user.tape in document.holders:
+                    user.on_push(server, path, document, first)
+
+        server.documents.on_push = on_push
+        return server
+
+    def _reopen(self, server: Server, documents: dict[str, Document]) -> None:
+        for path, document in documents.items():
+            if (text := self._disk.text(path)) is not None:
+                for tape in document.holders:
+                    server.documents.hold(path, text, tape)
+
+    def _record_exit(self, server: Server, cause: str) -> None:
+        exited = server.client.process.exited
+        server.client.announce(
+            ServerExited(self.label, exited.result() if exited.done() else None, cause)
+        )
+
+    def _become(self, state: Literal["stopped", "running", "error"]) -> None:
+        self.state = state
+        self._settled.set()
+
+    def _warn(self) -> None:
+        subject = f"server {self.spec.name}"
+        text = f"No {self.spec.name} diagnostics (see `lsptape doctor`): {self.last_failure}"
+        for user in self._users if self.state == "error" else ():
+            if subject not in user.tape.state.warnings:
+                user.tape.record(Warned(subject, text))

@@ -1,0 +1,83 @@
+"""The workspace's server instances: one per server and project root, shared by sessions."""
+
+import asyncio
+import os
+import posixpath
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from recorder.client.places import Places
+from recorder.servers.config import Config
+from recorder.servers.instance import Instance
+from recorder.servers.spec import ServerSpec
+from recorder.store.tape import LiveTape
+from recorder.workspace.disk import Disk
+from replay.protocol.uris import is_inside
+
+IDLE_SECONDS = 15 * 60
+
+
+class Pool:
+    def __init__(self, places: Places, disk: Disk, new_tape: Callable[[str], LiveTape]) -> None:
+        self._places = places
+        self._disk = disk
+        self._new_tape = new_tape
+        # Sessions whose PATH or config give another program get an instance of their own.
+        self._instances: dict[str, list[Instance]] = {}
+        self._used: set[str] = set()
+
+    def __iter__(self) -> Iterator[Instance]:
+        return iter([each for same_label in self._instances.values() for each in same_label])
+
+    def serving(self, path: str, config: Config) -> list[Instance]:
+        return [self.at(self._project(spec, path), spec, config) for spec in config.covering(path)]
+
+    def at(self, folder: str, spec: ServerSpec, config: Config) -> Instance:
+        """`folder` is relative to the workspace. Nothing starts yet."""
+        label = f"{spec.name}@{folder}" if folder else spec.name
+        same_label = self._instances.setdefault(label, [])
+        for instance in same_label:
+            if instance.spec is spec or instance.spec == spec:
+                return instance
+        root = os.path.normpath(os.path.join(self._places.root, folder))
+        same_label.append(Instance(label, spec, root, config.env, self._disk, self._new_tape))
+        return same_label[-1]
+
+    def note_use(self, spec: ServerSpec) -> None:
+        if spec.name not in self._used:
+            self._used.add(spec.name)
+            with suppress(OSError):
+                self._mark(spec).touch()
+
+    def was_used(self, spec: ServerSpec) -> bool:
+        """In this workspace, by any daemon."""
+        return spec.name in self._used or self._mark(spec).exists()
+
+    async def stop_idle(self) -> None:
+        cutoff = time.monotonic() - IDLE_SECONDS
+        await asyncio.gather(
+            *(each.stop() for each in self if each.running and each.used_at < cutoff)
+        )
+
+    async def stop(self) -> None:
+        instances, self._instances = list(self), {}
+        await asyncio.gather(*(each.stop() for each in instances))
+
+    def _mark(self, spec: ServerSpec) -> Path:
+        return Path(self._places.folder, f"used-{spec.name.replace('/', '_')}")
+
+    def _project(self, spec: ServerSpec, path: str) -> str:
+        """The nearest folder with one of the server's markers. A dependency is no project."""
+        if spec.folder is not None:
+            fixed = self._places.identify(os.path.join(self._places.root, spec.folder))
+            return "" if fixed == self._places.root else fixed
+        folder = posixpath.dirname(path) if is_inside(path) else ""
+        for vendored in ("node_modules", ".venv", "site-packages"):
+            folder = f"/{folder}/".partition(f"/{vendored}/")[0].strip("/")
+        while folder and not any(
+            os.path.exists(f"{self._places.root}/{folder}/{marker}") for marker in spec.markers
+        ):
+            folder = posixpath.dirname(folder)
+        return folder

@@ -1,0 +1,112 @@
+"""The fastest route, for each kind of server, to a result that provably belongs to the text.
+
+Chosen by what a server says that it offers: tsserver's own requests, else a pull, else a push.
+"""
+
+import asyncio
+import posixpath
+from typing import NamedTuple
+
+from msgspec import ValidationError
+
+from recorder.servers.abilities import TSSERVER_COMMAND
+from recorder.servers.client import Response, ServerError, ServerTimeout
+from recorder.servers.server import Server
+from recorder.store.tape import LiveTape
+from replay.model.events import Json, Proof, RequestId
+from replay.protocol.diagnostics import carried_by
+
+# A check goes on after its call has stopped waiting, so that a slow result still arrives.
+CHECK_SECONDS = 120
+
+_TSSERVER_PASSES = (
+    "syntacticDiagnosticsSync",
+    "semanticDiagnosticsSync",
+    "suggestionDiagnosticsSync",
+)
+
+
+class Evidence(NamedTuple):
+    proof: Proof
+    responses: list[Response]
+    version: int | None = None
+    push: Json | None = None
+
+    @property
+    def requests(self) -> list[RequestId]:
+        return [response.id for response in self.responses]
+
+    @property
+    def diagnostics(self) -> list[Json]:
+        messages = [response.message for response in self.responses]
+        try:
+            return [d for each in [*messages, self.push] if each for d in carried_by(each)]
+        except ValidationError:
+            return []  # The fold reports it, as unknown.
+
+
+async def gather_evidence(server: Server, path: str, tape: LiveTape) -> Evidence:
+    """The file is open already, unless its server checks unopened files."""
+    abilities, documents = server.abilities, server.documents
+
+    def pushed() -> bool:
+        return path not in documents.open or documents.open[path].answered
+
+    try:
+        async with asyncio.timeout(CHECK_SECONDS):
+            # Some servers offer pulls only a moment after they start.
+            await server.until(lambda: abilities.can_be_asked or pushed())
+            if not abilities.can_be_asked:
+                evidence = _pushed(server, path)
+            elif server.client.launch.builds_on_save:
+                evidence = await _after_build(server, path, tape)
+            else:
+                evidence = await ask(server, path, tape)
+    except TimeoutError:
+        raise ServerTimeout(f"{server.client.label} said nothing in {CHECK_SECONDS} s") from None
+    server.note_answer()
+    return evidence
+
+
+async def ask(server: Server, path: str, tape: LiveTape) -> Evidence:
+    if server.abilities.speaks_tsserver:
+        return await _ask_tsserver(server, path, tape)
+    params = {"textDocument": {"uri": server.documents.uri(path)}}
+    pulled = await server.client.request("textDocument/diagnostic", params, tape, CHECK_SECONDS)
+    return Evidence("pull", [pulled])
+
+
+async def _ask_tsserver(server: Server, path: str, tape: LiveTape) -> Evidence:
+    file = {"file": posixpath.join(server.client.workspace, path)}
+    requests = (
+        server.client.request(
+            "workspace/executeCommand",
+            {"command": TSSERVER_COMMAND, "arguments": [name, file]},
+            tape,
+            CHECK_SECONDS,
+            path,
+        )
+        for name in _TSSERVER_PASSES
+    )
+    return Evidence("tsserver", await asyncio.gather(*requests))
+
+
+def _pushed(server: Server, path: str) -> Evidence:
+    documents = server.documents
+    if path not in documents.open:
+        raise ServerError(f"{path} was closed before {server.client.label} answered")
+    version, push = documents.open[path].version, documents.pushes[path].message
+    return Evidence(documents.push_proof, [], version, push)
+
+
+async def _after_build(server: Server, path: str, tape: LiveTape) -> Evidence:
+    """The server's own analysis by pull, plus what the build that followed the last save pushed."""
+    abilities, documents = server.abilities, server.documents
+    await server.until(
+        lambda: abilities.quiescent and abilities.builds_done > documents.builds_at_last_save
+    )
+    pulled = await ask(server, path, tape)
+    if path not in documents.pushes or path not in documents.open:
+        return Evidence("saved", pulled.responses)
+    version = documents.open[path].version
+    return Evidence("saved", pulled.responses, version, documents.pushes[path].message)

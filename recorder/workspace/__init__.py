@@ -1,0 +1,1 @@
+"""The files of a workspace: what changed, what they held before, and who imports whom."""

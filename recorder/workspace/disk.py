@@ -1,0 +1,127 @@
+"""The daemon's picture of the disk. It moves only in `changes`, so all see the same texts."""
+
+import asyncio
+import os
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+import zstandard
+
+from recorder.workspace.imports import ImportIndex, ImportStyle
+from recorder.workspace.sources import named_like_a_secret, read_if_possible
+from recorder.workspace.tree import Kind, Tree, signature
+from replay.protocol.positions import split_lines
+
+# Bounds on what is read ahead to find importers, for each language.
+MAX_INDEXED_FILES = 20_000
+MAX_INDEXED_BYTES = 64 * 1024 * 1024
+
+
+class Change(NamedTuple):
+    """`before` and `text` are None where there was no file, or its text is not followed."""
+
+    path: str
+    kind: Kind
+    before: str | None
+    text: str | None
+
+
+class _Language(NamedTuple):
+    covers: Callable[[str], bool]
+    imports: ImportIndex
+    loaded: asyncio.Task[None]
+
+
+class Disk:
+    def __init__(self, root: str, home: str) -> None:
+        self.root = root
+        self.tree = Tree(root, home)
+        self.scanned = asyncio.create_task(asyncio.to_thread(self.tree.scan))
+        self._texts: dict[str, bytes | None] = {}
+        # Followed files that the tree leaves out: ignored, or outside the workspace.
+        self._strays: dict[str, int | None] = {}
+        self._languages: dict[ImportStyle, _Language] = {}
+
+    def text(self, path: str) -> str | None:
+        """Follows the file from now on."""
+        if path in self._texts:
+            return self._remembered(path)
+        if not self.scanned.done() or path not in self.tree.files:
+            self._strays[path] = self._signature(path)
+        text = read_if_possible(self.root, path)
+        self._remember(path, text)
+        return text
+
+    def non_ascii_lines(self, path: str) -> dict[int, str]:
+        """The only lines in which a server's columns can differ from characters."""
+        return _non_ascii_lines(self.root, path, self.tree.files.get(path) or self._signature(path))
+
+    def changes(self, named: Collection[str] = ()) -> list[Change]:
+        """`named` files are read whatever the watcher says."""
+        suspects = self.tree.changes() if self.scanned.done() else {}
+        for path, before in self._strays.items():
+            self._strays[path] = now = self._signature(path)
+            if now != before:
+                suspects.setdefault(path, Kind.CHANGED)
+        for path in self._texts.keys() & named:
+            suspects.setdefault(path, Kind.CHANGED)
+        return [change for each in suspects.items() if (change := self._reread(*each))]
+
+    async def load(self, style: ImportStyle, covers: Callable[[str], bool]) -> ImportIndex:
+        """Reads a language's files ahead, so that an edit's old text and importers are known."""
+        if style not in self._languages:
+            index = ImportIndex(self.root, style)
+            loading = asyncio.create_task(self._load(index, covers))
+            self._languages[style] = _Language(covers, index, loading)
+        await asyncio.shield(self._languages[style].loaded)
+        return self._languages[style].imports
+
+    async def _load(self, index: ImportIndex, covers: Callable[[str], bool]) -> None:
+        await asyncio.shield(self.scanned)
+        paths = [path for path in self.tree.files if covers(path) and not named_like_a_secret(path)]
+        room = MAX_INDEXED_BYTES
+        for count, path in enumerate(paths[:MAX_INDEXED_FILES]):
+            text = self.text(path)
+            index.update(path, text)
+            if (room := room - len(text or "")) < 0:
+                break
+            if count % 8 == 0:
+                await asyncio.sleep(0)
+
+    def _reread(self, path: str, kind: Kind) -> Change | None:
+        indexes = [each.imports for each in self._languages.values() if each.covers(path)]
+        if path not in self._texts and (not indexes or named_like_a_secret(path)):
+            return Change(path, kind, None, None)
+        before, text = self._remembered(path), read_if_possible(self.root, path)
+        if path in self._texts and before == text:
+            return None
+        if text is None:
+            kind = Kind.DELETED
+        elif before is None and path in self._texts:
+            kind = Kind.CREATED
+        self._remember(path, text)
+        if path in self.tree.files or text is None:
+            for index in indexes:
+                index.update(path, text)
+        return Change(path, kind, before, text)
+
+    def _remember(self, path: str, text: str | None) -> None:
+        self._texts[path] = None if text is None else zstandard.compress(text.encode(), 1)
+
+    def _remembered(self, path: str) -> str | None:
+        packed = self._texts.get(path)
+        return None if packed is None else zstandard.decompress(packed).decode()
+
+    def _signature(self, path: str) -> int | None:
+        with suppress(OSError):
+            return signature(os.stat(os.path.join(self.root, path)))
+        return None
+
+
+@lru_cache(maxsize=2048)
+def _non_ascii_lines(root: str, path: str, signature: int | None) -> dict[int, str]:
+    text = read_if_possible(root, path) or ""
+    lines = [] if text.isascii() else split_lines(text)
+    return {number: line for number, line in enumerate(lines, 1) if not line.isascii()}

@@ -1,0 +1,57 @@
+"""Reading a source file."""
+
+import os
+import re
+import stat
+
+from replay.model.diagnostic import Verdict
+
+MAX_FILE_BYTES = 10 * 1024 * 1024
+
+_SECRET_NAME = re.compile(
+    r"(^|/)(\.env(\..*)?|.*\.env|\.?(secrets?|credentials?)([._-].*)?|id_(rsa|dsa|ecdsa|ed25519).*"
+    r"|.*[._-](secrets?|credentials?)\.(json|ya?ml|sh)|service[-_]account.*|.*\.(pem|key|p12))$",
+    re.IGNORECASE,
+)
+
+
+class Unreadable(Exception):
+    def __init__(self, verdict: Verdict, reason: str) -> None:
+        super().__init__(reason)
+        self.verdict = verdict
+
+
+def named_like_a_secret(path: str) -> bool:
+    return bool(_SECRET_NAME.search(path))
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace")
+
+
+def read_source(root: str, path: str) -> str | None:
+    """None if there is no such file."""
+    location = os.path.join(root, path)
+    try:
+        status = os.stat(location)
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable(Verdict.NO_SERVER, f"{path} is not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise Unreadable(Verdict.TOO_LARGE, f"{path} is over the limit of 10 MiB")
+        with open(location, "rb") as file:
+            data = file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise Unreadable(Verdict.SERVER_FAILED, f"cannot read {path}: {error.strerror}") from None
+    if b"\0" in data[:1024]:
+        reason = f"{path} holds NUL bytes, so it is binary or UTF-16; save it as UTF-8"
+        raise Unreadable(Verdict.SERVER_FAILED, reason)
+    return decode(data)
+
+
+def read_if_possible(root: str, path: str) -> str | None:
+    try:
+        return read_source(root, path)
+    except Unreadable:
+        return None

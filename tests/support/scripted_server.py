@@ -1,0 +1,114 @@
+"""A scripted language server, for faults and races that a real one will not show on demand.
+
+Its argument says how results travel: `pull`, `version` (pushes that carry one) or `plain` (pushes
+that do not). The text of a file says what they are, line by line:
+
+    ERROR message, WARNING message, HINT message    a diagnostic
+    NEEDS word     an error unless some file in the same folder has the line `HAS word`
+    !hang          no result            !crash   exit with status 7
+    !refuse        the pull fails       !waves   an empty push; the real one follows a hover
+    !late          the result is held until the next change, or a hover
+"""
+
+import json
+import sys
+from pathlib import Path
+from urllib.parse import unquote
+
+MODE = sys.argv[1]
+SEVERITIES = {"ERROR": 1, "WARNING": 2, "HINT": 4}
+texts = {}
+held = []
+
+
+def send(message):
+    body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+    sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+    sys.stdout.buffer.flush()
+
+
+def receive():
+    while header := sys.stdin.buffer.readline():
+        sys.stdin.buffer.readline()
+        yield json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
+
+
+def path_of(params):
+    return Path(unquote(params["textDocument"]["uri"].removeprefix("file://")))
+
+
+def is_had(word, path):
+    files = {*path.parent.glob(f"*{path.suffix}"), *texts}
+    return any(f"HAS {word}" in (texts[f] if f in texts else f.read_text()) for f in files)
+
+
+def diagnose(path):
+    found = []
+    for number, line in enumerate(texts[path].split("\n")):
+        word, _, message = line.partition(" ")
+        if word == "NEEDS" and not is_had(message, path):
+            word, message = "ERROR", f"nothing has {message}"
+        if word in SEVERITIES:
+            span = {"start": {"line": number, "character": 0}}
+            span["end"] = {"line": number, "character": len(word)}
+            found.append({"range": span, "severity": SEVERITIES[word], "message": message})
+    return found
+
+
+def deliver(path, message):
+    if "!crash" in texts[path]:
+        sys.stderr.write("scripted crash\n")
+        sys.exit(7)
+    if "!late" in texts[path] or "!waves" in texts[path]:
+        held.append(message)
+    elif "!hang" not in texts[path]:
+        send(message)
+
+
+def release():
+    while held:
+        send(held.pop(0))
+
+
+def on_text(params, text):
+    path, late = path_of(params), held[:]
+    texts[path] = text
+    held.clear()
+    if MODE != "pull":
+        about = {"uri": params["textDocument"]["uri"]}
+        if MODE == "version":
+            about["version"] = params["textDocument"]["version"]
+        push = {"method": "textDocument/publishDiagnostics", "params": about | {"diagnostics": []}}
+        if "!waves" in text:
+            send(push)
+        deliver(path, push | {"params": about | {"diagnostics": diagnose(path)}})
+    for message in late:
+        send(message)
+
+
+for message in receive():
+    params, reply = message.get("params"), {"id": message.get("id")}
+    match message.get("method"):
+        case "initialize":
+            offers = {"textDocumentSync": 1, "hoverProvider": True}
+            offers |= {"diagnosticProvider": {}} if MODE == "pull" else {}
+            send(reply | {"result": {"capabilities": offers, "serverInfo": {"name": "scripted"}}})
+        case "textDocument/didOpen":
+            on_text(params, params["textDocument"]["text"])
+        case "textDocument/didChange":
+            on_text(params, params["contentChanges"][0]["text"])
+        case "textDocument/didClose":
+            del texts[path_of(params)]
+        case "textDocument/diagnostic" if "!refuse" in texts[path_of(params)]:
+            send(reply | {"error": {"code": -32603, "message": "scripted refusal"}})
+        case "textDocument/diagnostic":
+            result = {"kind": "full", "items": diagnose(path_of(params))}
+            deliver(path_of(params), reply | {"result": result})
+        case "textDocument/hover":
+            release()
+            line = texts[path_of(params)].split("\n")[params["position"]["line"]]
+            send(reply | {"result": {"contents": line}})
+        case "shutdown":
+            send(reply | {"result": None})
+        case "exit":
+            break
