@@ -11,6 +11,9 @@ MAX_FRAME_BYTES = 64 * 1024 * 1024
 MAX_HEADER_BYTES = 8 * 1024
 MAX_NESTING = 200
 NOISE_SAMPLE_BYTES = 2000
+# Of each run of a server, so much is recorded that is not a message.
+MAX_STORED_NOISE = 100
+MAX_STORED_STDERR_BYTES = 256 * 1024
 
 _HEADER = re.compile(
     rb"(?:content-type:[^\r\n]*\r?\n)?content-length: *(\d{1,18}) *\r?\n(?:[^\r\n]+\r?\n)*\r?\n",
@@ -33,7 +36,11 @@ class Noise(NamedTuple):
 
 
 class FrameTooLarge(Exception):
-    pass
+    """Raised at the header. `before` is what came ahead of it; the reader can go on after it."""
+
+    def __init__(self, length: int, before: list[Json | Noise]) -> None:
+        super().__init__(f"a frame of {length:,} bytes is over the limit of 64 MiB")
+        self.before = before
 
 
 def frame(message: Json) -> bytes:
@@ -48,21 +55,29 @@ class FrameReader:
         self._buffer = bytearray()
         self._length: int | None = None
         self._skipped = b""
+        self._refused = 0  # Bytes of an oversized frame that are still to come.
 
     def feed(self, data: bytes) -> list[Json | Noise]:
-        self._buffer += data
+        self._buffer += data[self._refused :]
+        self._refused = max(0, self._refused - len(data))
         items: list[Json | Noise] = []
-        while (length := self._body_length()) is not None and len(self._buffer) >= length:
-            items += self._take_skipped()
-            items.append(_message(bytes(self._buffer[:length])))
+        while (length := self._body_length()) is not None:
+            if self._skipped:
+                items += self._take_skipped()
+            if len(self._buffer) < length <= MAX_FRAME_BYTES:
+                break
+            body, self._length = bytes(self._buffer[:length]), None
             del self._buffer[:length]
-            self._length = None
+            if length > MAX_FRAME_BYTES:
+                self._refused = length - len(body)
+                raise FrameTooLarge(length, items)
+            items.append(_message(body))
         return items
 
     def close(self) -> list[Noise]:
         """What the end of the stream left unread."""
         if self._length is not None:
-            return [*self._take_skipped(), _noise("the stream ended inside a frame", self._buffer)]
+            return [_noise("the stream ended inside a frame", self._buffer)]
         self._skip(len(self._buffer))
         return self._take_skipped()
 
@@ -73,9 +88,8 @@ class FrameReader:
                 self._skip(max(0, len(self._buffer) - MAX_HEADER_BYTES))
                 return None
             length, (start, end) = int(header[1]), header.span()
-            if length > MAX_FRAME_BYTES:
-                raise FrameTooLarge(f"a frame of {length:,} bytes is over the limit of 64 MiB")
-            self._skip(start)
+            if start:
+                self._skip(start)
             del self._buffer[: end - start]
             self._length = length
         return self._length

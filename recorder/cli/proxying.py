@@ -1,0 +1,22 @@
+"""The command that records any client."""
+
+from typing import Annotated
+
+import typer
+
+from recorder.cli.common import Session
+
+
+def proxy(
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND...", help="The server, with its arguments.")
+    ],
+    session: Session = None,
+) -> None:
+    """Run a language server for any client, pass every byte on unchanged, and record it."""
+    from recorder.proxy.relay import run
+
+    run(command, session)
+
+
+COMMANDS = (proxy,)

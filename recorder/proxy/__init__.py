@@ -1,0 +1,1 @@
+"""Standing between any client and a server: one process relays, and a second one records."""

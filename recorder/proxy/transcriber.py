@@ -1,0 +1,86 @@
+"""Turns the bytes that passed the proxy into events."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+
+from recorder.proxy.tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
+from replay.model.events import (
+    Ended,
+    Gap,
+    Garbled,
+    Input,
+    Json,
+    Received,
+    RequestId,
+    Sent,
+    ServerExited,
+    Stderr,
+)
+from replay.protocol.framing import (
+    MAX_STORED_NOISE,
+    MAX_STORED_STDERR_BYTES,
+    FrameReader,
+    FrameTooLarge,
+    Noise,
+)
+from replay.protocol.uris import subject
+
+MAX_UNANSWERED = 100_000
+
+
+class Transcriber:
+    def __init__(self, root: str, server: str) -> None:
+        self._root = root
+        self._server = server
+        self._readers = {STDIN: FrameReader(), STDOUT: FrameReader()}
+        # The method and path of each open request, by the stream that it came on.
+        self._asked: dict[int, dict[RequestId, tuple[str, str | None]]] = {STDIN: {}, STDOUT: {}}
+        self._stderr = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._stderr_room = MAX_STORED_STDERR_BYTES
+        self._noise = 0
+
+    def events(self, kind: int, data: bytes) -> Iterator[Input]:
+        if kind in self._readers:
+            try:
+                items = self._readers[kind].feed(data)
+            except FrameTooLarge as error:  # It was passed on all the same.
+                items = [*error.before, Noise(str(error), "")]
+            yield from self._items(kind, items)
+        elif kind == STDERR:
+            kept = data[: self._stderr_room]
+            self._stderr_room -= len(kept)
+            if text := self._stderr.decode(kept):
+                yield Stderr(self._server, text)
+        elif kind == DROPPED:
+            stream, pieces = map(int, data.split())
+            if stream in self._readers:
+                self._readers[stream] = FrameReader()
+                yield Gap(pieces, "the recording fell behind the traffic")
+        elif kind == EXITED:
+            for stream, reader in self._readers.items():
+                yield from self._items(stream, reader.close())
+            yield from (ServerExited(self._server, int(data)), Ended())
+
+    def _items(self, stream: int, items: Iterable[Json | Noise]) -> Iterator[Input]:
+        for item in items:
+            if not isinstance(item, Noise):
+                method, path = self._topic(stream, item)
+                yield (Sent if stream == STDIN else Received)(self._server, method, item, path)
+            elif self._noise < MAX_STORED_NOISE:
+                self._noise += 1
+                origin = "from the client: " if stream == STDIN else ""
+                yield Garbled(self._server, origin + item.cause, item.sample)
+
+    def _topic(self, stream: int, message: Json) -> tuple[str, str | None]:
+        """A reply has the method and path of its request."""
+        request = message.get("id")
+        if "method" not in message:
+            asked = self._asked[STDOUT if stream == STDIN else STDIN]
+            return asked.pop(request, ("", None)) if isinstance(request, RequestId) else ("", None)
+        topic = str(message["method"]), subject(self._root, message)
+        if isinstance(request, RequestId):
+            asked = self._asked[stream]
+            asked[request] = topic
+            if len(asked) > MAX_UNANSWERED:
+                del asked[next(iter(asked))]
+        return topic
