@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from recorder.cli import agents, cassettes, demo, live, operating, reading, upkeep
+from recorder.cli import agents, cassettes, demo, live, operating, proxying, reading, upkeep
 from recorder.client.connection import DaemonError
 from replay.errors import LsptapeError
 
@@ -22,7 +22,7 @@ PANELS: dict[str, Sequence[Callable[..., None]]] = {
     "Use with an agent": agents.COMMANDS,
     "Ask language servers": live.COMMANDS,
     "Ask why": reading.COMMANDS,
-    "Record and replay": cassettes.COMMANDS,
+    "Record and replay": [*cassettes.COMMANDS, *proxying.COMMANDS],
     "Operate": [*operating.COMMANDS, *upkeep.COMMANDS],
 }
 for panel, commands in PANELS.items():

@@ -45,7 +45,7 @@ class Calls:
         awaited = []
         for path in now:
             for instance in session.instances(path):
-                check = self.checks.start(path, instance)
+                check = self.checks.start(path, instance, hurried=True)
                 if request.autodiag and (instance.warm or instance.state == "error"):
                     awaited.append(check)
         await wait_for(awaited, deadline)

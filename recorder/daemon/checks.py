@@ -10,7 +10,7 @@ from recorder.servers.instance import Instance
 from recorder.servers.server import Server
 from recorder.servers.strategies import Evidence, gather_evidence
 from replay.model.diagnostic import Verdict
-from replay.model.events import Checked, Unchecked
+from replay.model.events import Unchecked
 
 Check = asyncio.Task[Evidence | None]
 
@@ -27,12 +27,14 @@ class Checks:
         self._latest: dict[tuple[str, Instance], Check] = {}
         self._running: set[Check] = set()
 
-    def start(self, path: str, instance: Instance) -> Check:
+    def start(self, path: str, instance: Instance, hurried: bool = False) -> Check:
         """A check still under way is left to finish, but never waited for: it may hang."""
         if not instance.warm and instance.state != "error":
             reason = f"{instance.label} was still starting"
             self._session.fail(Unchecked(path, Verdict.SERVER_COLD, reason, instance.label))
-        self._latest[path, instance] = check = asyncio.create_task(self._check(path, instance))
+        self._latest[path, instance] = check = asyncio.create_task(
+            self._check(path, instance, hurried)
+        )
         self._running.add(check)
         check.add_done_callback(lambda _: self._forget(path, instance, check))
         return check
@@ -60,15 +62,18 @@ class Checks:
         for check in self._running:
             check.cancel()
 
-    async def _check(self, path: str, instance: Instance) -> Evidence | None:
+    async def _check(self, path: str, instance: Instance, hurried: bool) -> Evidence | None:
         session = self._session
         try:
             server = await instance.ready(session)
             session.pool.note_use(instance.spec)
             evidence = None
             while instance in session.instances(path):
-                evidence = await self._ask(server, path)
+                evidence = await self._ask(server, path, hurried)
                 superseded = self._latest.get((path, instance)) is not asyncio.current_task()
+                if evidence.partial and not superseded:
+                    self.start(path, instance)
+                    break
                 failed = session.state.document(path).failures.get(instance.label)
                 unreadable = failed and failed.verdict is Verdict.SERVER_FAILED
                 if superseded or unreadable or instance.label not in session.state.awaited(path):
@@ -82,15 +87,13 @@ class Checks:
                 session.fail(Unchecked(path, verdict, str(error), instance.label))
             return None
 
-    async def _ask(self, server: Server, path: str) -> Evidence:
+    async def _ask(self, server: Server, path: str, hurried: bool) -> Evidence:
         session, label = self._session, server.client.label
         with server.urgently():
             server.documents.hold(path, session.text(path), session.tape)
-            evidence = await gather_evidence(server, path, session.tape)
+            evidence = await gather_evidence(server, path, session.tape, hurried)
         if evidence.responses or label in session.state.awaited(path):  # Else `on_push` did it.
-            session.tape.record(
-                Checked(label, path, evidence.proof, evidence.requests, evidence.version)
-            )
+            session.tape.record(evidence.event(server, path))
         return evidence
 
     def _forget(self, path: str, instance: Instance, check: Check) -> None:

@@ -11,6 +11,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from recorder.daemon.session import Session
 from recorder.servers.client import ServerError
 from recorder.servers.instance import Instance
@@ -20,8 +22,7 @@ from recorder.workspace import git
 from recorder.workspace.disk import Change
 from recorder.workspace.sources import decode
 from recorder.workspace.tree import Kind
-from replay.model.diagnostic import WARNING
-from replay.model.events import OTHER_SESSION, Checked, RequestId
+from replay.model.events import OTHER_SESSION, Baseline, Checked
 
 # An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
 QUIET_SECONDS = 0.1
@@ -165,41 +166,38 @@ class Ripples:
         session = self._session
         if server.has_answered and not server.abilities.can_be_asked:
             return  # It pushes for its open files by itself.
-        troubled: dict[str, Evidence] = {}
+        troubled: list[tuple[Checked, Evidence]] = []
         for path in paths:
-            if session.disk.text(path) is None:
+            if session.disk.text(path) is None or await self._is_plainly_clean(server, path):
                 continue
-            if session.follows(path) or not server.client.launch.checks_unopened:
-                session.follow(path)
-                server.documents.hold(path, session.text(path), session.tape)
-            evidence = await gather_evidence(server, path, session.tape)
-            if cause.old_texts and any(map(_is_serious, evidence.diagnostics)):
-                troubled[path] = evidence
-            elif session.follows(path):
-                self._record(server, path, evidence, cause, [])
-        if not troubled or not server.abilities.can_be_asked:
-            return
-        for path in [path for path in troubled if not session.follows(path)]:
             session.follow(path)
+            server.documents.hold(path, session.text(path), session.tape)
+            evidence = await gather_evidence(server, path, session.tape)
+            checked = evidence.event(server, path, cause.blame)
+            if cause.old_texts and evidence.responses and evidence.shows():
+                troubled.append((checked, evidence))
+            else:
+                session.tape.record(checked)
+        for checked, evidence in troubled:
+            baseline = await self._baseline(server, checked.path, evidence, cause)
+            session.tape.record(replace(checked, baseline=baseline))
 
-        old_texts = {p: text for p, text in cause.old_texts.items() if server.spec.covers(p)}
-        for path, evidence in troubled.items():
-            # A file that was itself edited is asked about with its own text as it is now.
-            server.documents.pretend(
-                {p: t for p, t in old_texts.items() if p != path}, session.tape
-            )
-            baseline = await ask(server, path, session.tape)
-            self._record(server, path, evidence, cause, baseline.requests)
+    async def _is_plainly_clean(self, server: Server, path: str) -> bool:
+        """Most importers are unharmed, and need be neither opened nor put on the tape."""
+        if self._session.follows(path) or not server.client.launch.checks_unopened:
+            return False
+        return not (await gather_evidence(server, path, self._session.tape)).shows()
 
-    def _record(
-        self, server: Server, path: str, evidence: Evidence, cause: Cause, baseline: list[RequestId]
-    ) -> None:
-        label, requests = server.client.label, evidence.requests
-        self._session.tape.record(
-            Checked(label, path, evidence.proof, requests, evidence.version, cause.blame, baseline)
-        )
-
-
-def _is_serious(diagnostic: object) -> bool:
-    severity = diagnostic.get("severity") if isinstance(diagnostic, dict) else None
-    return not isinstance(severity, int) or severity <= WARNING
+    async def _baseline(self, server: Server, path: str, now: Evidence, cause: Cause) -> Baseline:
+        session, documents = self._session, server.documents
+        # A file that was itself edited is asked about with its own text as it is now.
+        old_texts = {
+            p: t for p, t in cause.old_texts.items() if p != path and server.spec.covers(p)
+        }
+        documents.pretend(old_texts, session.tape)
+        then = await ask(server, path, session.tape)
+        push = now.push
+        if documents.builds and documents.builds.earlier_pushes is not None:
+            earlier = documents.builds.earlier_pushes.get(path)
+            push = earlier.message if earlier else None
+        return Baseline(then.requests, push, [p for p in old_texts if session.disk.text(p) is None])

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from recorder.servers.builds import is_build
 from replay.model.events import Json, Received
 from replay.model.operations import OPERATIONS
 
@@ -16,8 +17,6 @@ class Abilities:
     def __init__(self, builds_on_save: bool) -> None:
         self.capabilities: Json = {}
         self.quiescent = not builds_on_save
-        self.builds_begun = 0
-        self.builds_done = 0
         self._working: set[str] = set()
         self._news = asyncio.Event()
 
@@ -58,13 +57,6 @@ class Abilities:
             case "experimental/serverStatus", {"quiescent": bool(quiescent)}:
                 self.quiescent = quiescent
             case "$/progress", {"token": token, "value": {"kind": "begin" | "end" as kind}}:
-                self._on_progress(str(token), kind == "begin")
+                if not is_build(str(token)):
+                    (self._working.add if kind == "begin" else self._working.discard)(str(token))
         self.wake()
-
-    def _on_progress(self, token: str, begins: bool) -> None:
-        if "flycheck" not in token:
-            (self._working.add if begins else self._working.discard)(token)
-        elif begins:
-            self.builds_begun += 1
-        else:
-            self.builds_done = self.builds_begun

@@ -24,11 +24,10 @@ from replay.model.events import (
     ServerStarted,
     Stderr,
 )
-from replay.protocol.framing import Noise
+from replay.protocol.framing import MAX_STORED_NOISE, Noise
 from replay.protocol.uris import subject
 from replay.render.text import one_line
 
-MAX_STORED_NOISE = 100
 # Cancelled, content modified, cancelled by the server: each means "ask again".
 _RETRY_CODES = {-32800, -32801, -32802}
 _RETRY_SECONDS = 0.02

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from recorder.servers.abilities import Abilities
+from recorder.servers.builds import Builds
 from recorder.servers.client import Client, rpc
 from recorder.servers.spec import ServerSpec
 from recorder.store.tape import LiveTape
@@ -40,7 +41,7 @@ class Documents:
     def __init__(self, client: Client, spec: ServerSpec, abilities: Abilities) -> None:
         self.open: dict[str, Document] = {}
         self.pushes: dict[str, Received] = {}
-        self.builds_at_last_save = 0
+        self.builds = Builds(client, self.pushes) if client.launch.builds_on_save else None
         self.on_push: Callable[[str, Document, bool], None] = lambda path, document, first: None
         self._client = client
         self._spec = spec
@@ -95,10 +96,9 @@ class Documents:
                     document.text = change.text
                     self._catch_up(change.path)
         self._report([c for c in changes if c.path not in self.open])
-        if self._client.launch.builds_on_save:
-            for change in [c for c in changes if self._spec.covers(c.path)][-1:]:
-                self.builds_at_last_save = self._abilities.builds_begun
-                self._save(change.path)
+        sources = [change.path for change in changes if self._spec.covers(change.path)]
+        if self.builds and sources:
+            self.builds.save(self.uri(sources[-1]))
 
     def pretend(self, texts: Mapping[str, str], tape: LiveTape) -> None:
         """Shows the server other texts, to learn what was wrong before an edit."""
@@ -139,7 +139,7 @@ class Documents:
             return
         self._send(path, document, document.text)
         if pushed and self._abilities.option("textDocumentSync", "save") not in (None, False):
-            self._save(path)
+            self._client.notify("textDocument/didSave", {"textDocument": {"uri": self.uri(path)}})
         self._abilities.wake()
 
     def _send(
@@ -159,9 +159,6 @@ class Documents:
         item = {"uri": self.uri(path), "languageId": self._spec.language(path)}
         return {"textDocument": item | {"version": document.version, "text": document.sent}}
 
-    def _save(self, path: str) -> None:
-        self._client.notify("textDocument/didSave", {"textDocument": {"uri": self.uri(path)}})
-
     def _close(self, path: str, tapes: list[LiveTape] | None = None) -> None:
         params = {"textDocument": {"uri": self.uri(path)}}
         self._client.notify("textDocument/didClose", params, tapes)
@@ -178,7 +175,7 @@ class Documents:
         if event.method != "textDocument/publishDiagnostics" or event.path is None:
             return
         document = self.open.get(event.path)
-        if document or self._client.launch.builds_on_save:
+        if document or self.builds:
             self.pushes[event.path] = event
         if document is None or self._abilities.can_be_asked:
             return

@@ -94,8 +94,11 @@ class Server:
             self.client.end_handshake()
             self.abilities.wake()
 
-    async def until(self, condition: Callable[[], object]) -> None:
-        await self.abilities.until(lambda: self.exited or condition())
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
+        """Returns after `seconds` at the latest. Raises `ServerError` if the server exits."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.abilities.until(lambda: self.exited or condition())
         if self.exited:
             raise ServerError(self.client.exit_cause())
 

@@ -5,19 +5,24 @@ Chosen by what a server says that it offers: tsserver's own requests, else a pul
 
 import asyncio
 import posixpath
+import time
 from typing import NamedTuple
 
 from msgspec import ValidationError
 
 from recorder.servers.abilities import TSSERVER_COMMAND
+from recorder.servers.builds import Builds
 from recorder.servers.client import Response, ServerError, ServerTimeout
 from recorder.servers.server import Server
 from recorder.store.tape import LiveTape
-from replay.model.events import Json, Proof, RequestId
+from replay.model.diagnostic import ERROR, WARNING
+from replay.model.events import Checked, Json, Proof, RequestId
 from replay.protocol.diagnostics import carried_by
 
 # A check goes on after its call has stopped waiting, so that a slow result still arrives.
 CHECK_SECONDS = 120
+# How long errors that are known already wait for a build to add its own.
+BUILD_PATIENCE_SECONDS = 1
 
 _TSSERVER_PASSES = (
     "syntacticDiagnosticsSync",
@@ -31,6 +36,8 @@ class Evidence(NamedTuple):
     responses: list[Response]
     version: int | None = None
     push: Json | None = None
+    # The findings are true, but a slow build may add to them.
+    partial: bool = False
 
     @property
     def requests(self) -> list[RequestId]:
@@ -44,8 +51,18 @@ class Evidence(NamedTuple):
         except ValidationError:
             return []  # The fold reports it, as unknown.
 
+    def event(self, server: Server, path: str, blame: str | None = None) -> Checked:
+        return Checked(server.client.label, path, self.proof, self.requests, self.version, blame)
 
-async def gather_evidence(server: Server, path: str, tape: LiveTape) -> Evidence:
+    def shows(self, severity: int = WARNING) -> bool:
+        """Whether any diagnostic is at least this severe."""
+        given = (d.get("severity") if isinstance(d, dict) else None for d in self.diagnostics)
+        return any(not isinstance(each, int) or each <= severity for each in given)
+
+
+async def gather_evidence(
+    server: Server, path: str, tape: LiveTape, hurried: bool = False
+) -> Evidence:
     """The file is open already, unless its server checks unopened files."""
     abilities, documents = server.abilities, server.documents
 
@@ -58,8 +75,8 @@ async def gather_evidence(server: Server, path: str, tape: LiveTape) -> Evidence
             await server.until(lambda: abilities.can_be_asked or pushed())
             if not abilities.can_be_asked:
                 evidence = _pushed(server, path)
-            elif server.client.launch.builds_on_save:
-                evidence = await _after_build(server, path, tape)
+            elif documents.builds:
+                evidence = await _after_build(server, documents.builds, path, tape, hurried)
             else:
                 evidence = await ask(server, path, tape)
     except TimeoutError:
@@ -99,13 +116,24 @@ def _pushed(server: Server, path: str) -> Evidence:
     return Evidence(documents.push_proof, [], version, push)
 
 
-async def _after_build(server: Server, path: str, tape: LiveTape) -> Evidence:
-    """The server's own analysis by pull, plus what the build that followed the last save pushed."""
-    abilities, documents = server.abilities, server.documents
-    await server.until(
-        lambda: abilities.quiescent and abilities.builds_done > documents.builds_at_last_save
-    )
-    pulled = await ask(server, path, tape)
+async def _after_build(
+    server: Server, builds: Builds, path: str, tape: LiveTape, hurried: bool
+) -> Evidence:
+    """The server's own analysis by pull, plus what the build after the last save pushed."""
+    documents = server.documents
+    await server.until(lambda: server.abilities.quiescent)
+    impatient_at = time.monotonic() + BUILD_PATIENCE_SECONDS
+
+    def settled() -> bool:
+        return server.abilities.quiescent and builds.settled
+
+    while not settled():
+        await server.until(settled, seconds=0.25)
+        if hurried and time.monotonic() > impatient_at:
+            hurried, early = False, await ask(server, path, tape)
+            if early.shows(ERROR):
+                return Evidence("saved", early.responses, partial=True)
+    pulled = await ask(server, path, tape)  # Its reply follows the build's last push.
     if path not in documents.pushes or path not in documents.open:
         return Evidence("saved", pulled.responses)
     version = documents.open[path].version

@@ -1,15 +1,18 @@
 """What a server's result, or the lack of one, does to the state."""
 
+import re
+
 from msgspec import ValidationError
 from msgspec.structs import replace
 
 from replay.fold import traffic
 from replay.fold.decisions import decide, decide_cases, decide_file, judged
 from replay.fold.following import follow
-from replay.fold.state import Answer, Document, Finding, Result, State
+from replay.fold.state import Document, Finding, Result, State
 from replay.model.diagnostic import Diagnostic, Verdict
-from replay.model.events import MAIN_AGENT, Checked, Decided, Unchecked
+from replay.model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
 from replay.protocol.diagnostics import read_diagnostics
+from replay.protocol.positions import split_lines
 
 
 def on_checked(state: State, event: Checked) -> list[Decided]:
@@ -18,8 +21,8 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         answers = traffic.take_replies(state, event.server, event.requests)
         if event.version is not None:
             answers.append(traffic.latest_push(state, event.server, event.path, event.version))
-        diagnostics = _read(state, event, answers)
-        baseline = _read(state, event, traffic.take_replies(state, event.server, event.baseline))
+        diagnostics = _read(state, event, [answer.message for answer in answers])
+        older = _older(state, event, event.baseline) if event.baseline else None
         asked_at = answers[0].asked_at
     except (LookupError, ValidationError) as error:
         problem = (
@@ -44,8 +47,8 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     events.append(state.seq)
     previous = document.results.get(event.server)
     _trace(state, event, document, result, diagnostics)
-    if event.baseline:
-        _attribute(result.findings, baseline, event.blame)
+    if older is not None and event.blame is not None:
+        _attribute(result.findings, older, event.blame, state.seq)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     return [
@@ -76,10 +79,9 @@ def unknowns(state: State, path: str) -> list[Unchecked]:
     ]
 
 
-def _read(state: State, event: Checked, answers: list[Answer]) -> list[Diagnostic]:
+def _read(state: State, event: Checked, messages: list[Json]) -> list[Diagnostic]:
     text = state.document(event.path).text or ""
     encoding = traffic.link(state, event.server).encoding
-    messages = [answer.message for answer in answers]
     return read_diagnostics(messages, text, encoding, state.root, event.server)
 
 
@@ -89,7 +91,7 @@ def _trace(
     """Fills `result` with findings: continued from the previous result, or new."""
     previous = document.results.get(event.server)
     text_changed = previous is None or previous.asked_at < document.changed_at
-    pushed = event.version is not None
+    pushed = event.version is not None or event.proof == "saved"
     owners = document.owners if text_changed or pushed else frozenset()
     if event.blame is not None:
         owners |= {event.blame}
@@ -119,19 +121,39 @@ def _trace(
             result.findings.append(Finding(new, state.seq, owners, has_baseline))
 
 
-def _attribute(findings: list[Finding], baseline: list[Diagnostic], blame: str | None) -> None:
-    """An importer's problems are `blame`'s unless the baseline has them too.
+def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]:
+    replies = traffic.take_replies(state, event.server, baseline.requests)
+    messages = [reply.message for reply in replies] + ([baseline.push] if baseline.push else [])
+    older = _read(state, event, messages)
+    if not baseline.removed:
+        return older
+    removed = {name for path in baseline.removed for name in _module_names(path)}
+    lines = dict(enumerate(split_lines(state.document(event.path).text or ""), 1))
+    return [
+        d
+        for d in older
+        if removed.isdisjoint(re.findall(r"[\w-]+", f"{d.message} {lines.get(d.line, '')}"))
+    ]
+
+
+def _module_names(path: str) -> list[str]:
+    *folders, name = path.split("/")
+    stem = name.partition(".")[0]
+    return folders[-1:] if stem in ("index", "__init__", "mod") else [stem]
+
+
+def _attribute(findings: list[Finding], older: list[Diagnostic], blame: str, now: int) -> None:
+    """An importer's problems are `blame`'s unless it had them before.
 
     The file's own text is the same in both. Messages are not compared: an older error that names
     a changed type is worded anew.
     """
-    older = {(d.line, d.character, d.code or d.message) for d in baseline}
-    newest = max((finding.seen_at for finding in findings), default=0)
+    places = {(d.line, d.character, d.code or d.message) for d in older}
     for finding in findings:
         d = finding.diagnostic
-        if (d.line, d.character, d.code or d.message) not in older and blame is not None:
+        if (d.line, d.character, d.code or d.message) not in places:
             finding.owners, finding.has_baseline = finding.owners | {blame}, True
-        elif finding.seen_at == newest and not finding.has_baseline:
+        elif finding.seen_at == now and not finding.has_baseline:
             finding.owners -= {blame}
 
 

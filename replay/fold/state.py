@@ -128,7 +128,7 @@ class State(Struct):
         return views.get(path) or views.setdefault(path, View())
 
     def is_fresh(self, document: Document, result: Result) -> bool:
-        return result.asked_at >= (self.changed_at if result.asked else document.changed_at)
+        return result.asked_at >= max(document.changed_at, self.changed_at * result.asked)
 
     def awaited(self, path: str) -> list[str]:
         """The servers that have no fresh result for the file."""

@@ -229,12 +229,23 @@ class Received(Message, frozen=True, tag="received"):
     pass
 
 
+class Baseline(Struct, frozen=True, omit_defaults=True):
+    """What was wrong with a file before an edit to something that it imports.
+
+    `requests` were answered while the server was shown the old texts; `push` is from the build
+    before. A server may not accept the old text of a file that is gone, so those are `removed`.
+    """
+
+    requests: list[RequestId]
+    push: Json | None = None
+    removed: list[str] = []
+
+
 class Checked(Base, frozen=True, tag="checked"):
     """A server's complete result for a file. The fold decides whether it is still fresh.
 
     The result is the replies to `requests`, plus the latest push if that answers document
-    `version`. `blame` is who changed something that the file imports; the replies to `baseline`
-    say what was wrong with the file before they did.
+    `version`. `blame` is who changed something that the file imports.
     """
 
     server: str
@@ -243,7 +254,7 @@ class Checked(Base, frozen=True, tag="checked"):
     requests: list[RequestId] = []
     version: int | None = None
     blame: str | None = None
-    baseline: list[RequestId] = []
+    baseline: Baseline | None = None
 
 
 class Unchecked(Base, frozen=True, tag="unchecked"):

@@ -42,7 +42,7 @@ def read_diagnostics(
     found: dict[Diagnostic, None] = {}
     for message in messages:
         # A server that answers twice over (rust-analyzer, then cargo) repeats itself in new words.
-        said_before = {(known.line, known.code) for known in found if known.code}
+        said_before = {(known.line, known.severity) for known in found}
         for item in read_all(carried_by(message), WireDiagnostic):
             start, end = item.range.start, item.range.end
             words = item.message.get("value") if isinstance(item.message, dict) else item.message
@@ -56,7 +56,7 @@ def read_diagnostics(
                 "" if item.code is None else str(item.code),
                 str(words or "").replace(root_prefix, ""),
             )
-            if "params" not in message or (diagnostic.line, diagnostic.code) not in said_before:
+            if "params" not in message or (diagnostic.line, diagnostic.severity) not in said_before:
                 found[diagnostic] = None
     return sorted(found, key=lambda diagnostic: (diagnostic.line, diagnostic.character))
 
