@@ -30,5 +30,24 @@ def edited(files: list[str], session: str | None = None) -> int:
     return call("edited", 0, paths=list(map(os.path.abspath, files)), session=session)
 
 
+def check(files: list[str], session: str | None = None) -> int:
+    return call("check", 3, paths=list(map(os.path.abspath, files)), session=session)
+
+
+def query(
+    operation: str,
+    file: str | None,
+    line: int | None,
+    character: int | None,
+    symbol: str | None = None,
+    query: str | None = None,
+    session: str | None = None,
+) -> int:
+    place = {"path": file and os.path.abspath(file), "line": line, "character": character}
+    return call(
+        "query", 1, operation=operation, **place, symbol=symbol, query=query, session=session
+    )
+
+
 def turn(session: str | None = None) -> int:
     return call("turn", 0, session=session)

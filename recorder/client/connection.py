@@ -2,8 +2,8 @@
 
 import json
 import os
-import socket
 import sys
+from _socket import AF_UNIX, socket  # `socket` itself takes milliseconds to import.
 
 from recorder.client.places import Places
 
@@ -23,19 +23,24 @@ class DaemonError(Exception):
     pass
 
 
+class Unresponsive(DaemonError):
+    pass
+
+
 def build_id() -> str:
     """Changes with every installation, so that an older daemon is recognised."""
-    return f"{os.stat(__file__).st_mtime_ns}"
+    status = os.stat(__file__)
+    return f"{status.st_ino}-{status.st_mtime_ns}"
 
 
-def switches(env: "Mapping[str, str]") -> "dict[str, Any]":
+def switches(env: "Mapping[str, str]", host_session: str | None = None) -> "dict[str, Any]":
     """What the environment says about a request."""
 
     def setting(name: str, default: str) -> bool:
         return (env.get(name, "").strip().lower() or default) not in _OFF
 
     return {
-        "session": env.get("LSPTAPE_SESSION") or "default",
+        "session": env.get("LSPTAPE_SESSION") or host_session or "default",
         "autodiag": setting("LSPTAPE_AUTODIAG", "on"),
         "read_only": setting("LSPTAPE_READ_ONLY", "off"),
         "disabled": setting("LSPTAPE_DISABLE", "off"),
@@ -50,11 +55,13 @@ class Connection:
         places: Places,
         env: "Mapping[str, str]" = os.environ,
         start_seconds: float = START_SECONDS,
+        silence_seconds: float = SILENCE_SECONDS,
     ) -> None:
         self.places = places
         self._env = env
         self._start_seconds = start_seconds
-        self._socket: socket.socket | None = None
+        self._silence_seconds = silence_seconds
+        self._socket: socket | None = None
 
     def ask(self, op: str, **arguments: "Any") -> "dict[str, Any]":
         """Returns `text` and `status`, and for some operations `data`. See `daemon/requests.py`."""
@@ -103,17 +110,17 @@ class Connection:
             return None
         except TimeoutError:
             self.close()
-            raise DaemonError("the daemon does not answer; `lsptape stop` ends it") from None
+            raise Unresponsive("the daemon does not answer; `lsptape stop` ends it") from None
         except OSError as error:
             self.close()
             raise DaemonError(f"cannot reach the daemon: {error}") from None
         reply: dict[str, Any] = json.loads(received)
         return reply
 
-    def _connect(self) -> socket.socket | None:
+    def _connect(self) -> socket | None:
         self.places.secure_runtime()
-        attempt = socket.socket(socket.AF_UNIX)
-        attempt.settimeout(SILENCE_SECONDS)
+        attempt = socket(AF_UNIX)
+        attempt.settimeout(self._silence_seconds)
         try:
             attempt.connect(self.places.socket)
         except (FileNotFoundError, ConnectionRefusedError):
@@ -121,7 +128,7 @@ class Connection:
             return None
         return attempt
 
-    def _start(self) -> socket.socket:
+    def _start(self) -> socket:
         """The launcher exits once a daemon answers: its own, or one that was started first."""
         import subprocess
 

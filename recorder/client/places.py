@@ -17,7 +17,7 @@ def lsptape_home() -> str:
     return os.path.realpath(os.path.expanduser(os.environ.get("LSPTAPE_HOME") or "~/.lsptape"))
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     data = os.fsencode(text)
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
@@ -26,14 +26,15 @@ class Places:
     def __init__(self, root: str, home: str) -> None:
         self.root = root
         self.home = home
-        self.folder = f"{home}/workspaces/{os.path.basename(root)[:40]}-{_digest(root)}"
+        self.folder = f"{home}/workspaces/{os.path.basename(root)[:40]}-{digest(root)}"
         self.log = f"{self.folder}/log.sqlite"
         # Not under the home, whose path may be too long for a socket, nor $TMPDIR, which varies.
         self.runtime = f"/tmp/lsptape-{os.getuid()}"
-        stem = f"{self.runtime}/{_digest(self.folder)}"
+        self.stem = stem = f"{self.runtime}/{digest(self.folder)}"
         self.socket = f"{stem}.sock"
         self.lock = f"{stem}.lock"
         self.daemon_output = f"{stem}.out"
+        self.hanging = f"{stem}.hanging"
 
     @classmethod
     def of(cls, folder: str = ".") -> "Places":

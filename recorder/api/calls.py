@@ -1,0 +1,71 @@
+"""Requests to the daemon on behalf of one agent. Each has a connection, so they may overlap."""
+
+import logging
+import os
+import weakref
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from recorder.client.connection import Connection, DaemonError
+from recorder.client.places import Places
+from recorder.hosts import tool
+from replay.errors import UsageError
+
+StrPath = str | os.PathLike[str]
+
+_log = logging.getLogger("lsptape")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The `lsp` tool's result. If it is not `ok`, `text` says why, in words for the model."""
+
+    text: str
+    ok: bool
+
+
+class Offer:
+    """An answer that is offered again unless it is accepted."""
+
+    def __init__(self, answer: Answer, connection: Connection) -> None:
+        self._answer = answer
+        self._connection = connection
+        self._close = weakref.finalize(self, connection.close)
+
+    def accept(self) -> Answer:
+        self._connection.confirm()
+        self._close()
+        return self._answer
+
+    def accept_text(self) -> str:
+        """A fault of ours is logged, and neither fails the agent's step nor reaches its model."""
+        answer = self.accept()
+        if not answer.ok:
+            _log.warning("%s", answer.text)
+        return answer.text if answer.ok else ""
+
+
+class Calls:
+    def __init__(self, folder: str, caller: Mapping[str, Any]) -> None:
+        self.folder = folder
+        self.caller = caller
+        self.places = Places.of(folder)
+
+    def ask(self, op: str, **arguments: Any) -> Offer:
+        connection = Connection(self.places)
+        ask = connection.ask_if_running if op == "end" else connection.ask
+        try:
+            reply = ask(op, **self.caller, **arguments) or {"text": "", "status": 0}
+        except DaemonError as error:
+            return Offer(Answer(f"lsptape: {error}", ok=False), connection)
+        return Offer(Answer(reply["text"], ok=not reply["status"]), connection)
+
+    def about(self, op: str, paths: Iterable[StrPath]) -> Offer:
+        return self.ask(op, paths=[os.path.join(self.folder, path) for path in paths])
+
+    def query(self, arguments: Mapping[str, Any]) -> Offer:
+        try:
+            return self.ask("query", **tool.query_fields(arguments, self.folder, self.places.root))
+        except UsageError as error:
+            return Offer(Answer(f"lsptape: {error}", ok=False), Connection(self.places))

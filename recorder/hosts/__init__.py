@@ -1,0 +1,1 @@
+"""Agent hosts: their hooks, their `lsp` tool and their settings."""

@@ -1,0 +1,79 @@
+"""Telling the MCP server who is calling it.
+
+One MCP server may serve several sessions and sub-agents, and no host tells it all that a hook is
+told. So the hook before each `lsp` call leaves a note, filed under the call's arguments, and the
+server takes it. A note holds the fields of a daemon request, and the agent's `root` and `cwd`.
+"""
+
+import json
+import os
+import time
+
+from recorder.client.places import Places, digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    Caller = dict[str, Any]
+
+# A call that the user refused leaves its note behind.
+KEEP_SECONDS = 24 * 60 * 60
+_ARGUMENTS = ("operation", "file_path", "line", "character", "symbol", "query")
+
+
+def announce(project: Places, arguments: "Mapping[str, Any]", caller: "Caller") -> None:
+    _write(project, f"{_prefix(project, arguments)}{time.time_ns()}.call", caller)
+
+
+def claim(project: Places, arguments: "Mapping[str, Any]", own_id: str | None) -> "Caller | None":
+    """Of the notes for these arguments, the newest that names `own_id`, or else the newest."""
+    from pathlib import Path
+
+    project.secure_runtime()
+    notes = {}
+    for path in sorted(Path(project.runtime).glob("*.call"), reverse=True):
+        if time.time() - int(path.suffixes[-2][1:]) / 1e9 > KEEP_SECONDS:
+            path.unlink(missing_ok=True)
+        elif str(path).startswith(_prefix(project, arguments)) and (note := _read(str(path))):
+            notes[path] = note
+    if not notes:
+        return None
+    best = max(notes, key=lambda path: own_id in (notes[path]["session"], notes[path]["agent"]))
+    best.unlink(missing_ok=True)
+    return notes[best]
+
+
+def remember(project: Places, caller: "Caller") -> None:
+    """For a host that gives its MCP server no id: whom an unannounced call belongs to."""
+    _write(project, f"{project.stem}.latest", caller)
+
+
+def recall(project: Places) -> "Caller | None":
+    return _read(f"{project.stem}.latest")
+
+
+def forget(project: Places) -> None:
+    if recall(project):
+        os.unlink(f"{project.stem}.latest")
+
+
+def _prefix(project: Places, arguments: "Mapping[str, Any]") -> str:
+    return f"{project.stem}.{digest(json.dumps([arguments.get(name) for name in _ARGUMENTS]))}."
+
+
+def _write(project: Places, path: str, caller: "Caller") -> None:
+    project.secure_runtime()
+    with open(path, "w") as file:
+        json.dump(caller, file)
+
+
+def _read(path: str) -> "Caller | None":
+    """None if another process has just taken the note, or is still writing it."""
+    try:
+        with open(path) as file:
+            caller: Caller = json.load(file)
+    except (FileNotFoundError, ValueError):
+        return None
+    return caller

@@ -1,0 +1,100 @@
+"""Changing a host's settings file while keeping all that is not ours."""
+
+import json
+import re
+from collections.abc import Callable, MutableMapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from replay.errors import LsptapeError
+
+Table = MutableMapping[str, Any]
+
+_BOM = "\ufeff"
+
+
+class Change:
+    """A file's text before and after. None: there is no such file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.before: str | None = None
+        try:
+            self.before = path.read_bytes().decode()
+        except FileNotFoundError:
+            pass
+        except (OSError, UnicodeDecodeError) as error:
+            raise self._refusal(error) from None
+        self.after = self.before
+
+    def edit(self, change: Callable[[Table], None]) -> None:
+        """A file whose meaning stays the same keeps its bytes; one left empty is removed."""
+        whole = self.after or ""
+        text = whole.removeprefix(_BOM)
+        is_toml = self.path.suffix == ".toml"
+        parse: Callable[[str], Any] = tomlkit.parse if is_toml else _parse_json
+        try:
+            document = parse(text)
+            change(document)
+            if document == parse(text):
+                return
+        except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
+            raise self._refusal(error) from None
+        written = tomlkit.dumps(document) if is_toml else _format_json(document, text)
+        newline = "\r\n" if "\r\n" in text else "\n"
+        written = re.sub(r"\r?\n", newline, written.rstrip() + "\n")
+        is_empty = written.strip() in ("", "{}") and not self.path.is_symlink()
+        self.after = None if is_empty else whole.removesuffix(text) + written
+
+    def _refusal(self, error: Exception) -> LsptapeError:
+        return LsptapeError(f"cannot read {self.path}: {error}; nothing was changed")
+
+
+def put(table: Table, keys: Sequence[str], value: Any) -> None:
+    """Sets a nested value. An empty one is removed, with the tables that held nothing else."""
+    key, *rest = keys
+    if rest:
+        inner = get(table, [key], dict)
+        was_empty = not inner
+        put(inner, rest, value)
+        if was_empty == (not inner):  # It is changed in place, or had nothing to lose.
+            return
+        value = inner
+    if value:
+        table[key] = value
+    else:
+        table.pop(key, None)
+
+
+def get(table: Table, keys: Sequence[str], kind: type) -> Any:
+    """The nested value, which must be of this kind; an empty one if there is none."""
+    key, *rest = keys
+    expected: Any = dict if rest else kind
+    value: Any = table.get(key, expected())
+    if not isinstance(value, expected):
+        raise ValueError(f"{key!r} must be {'a list' if expected is list else 'an object'}")
+    return get(value, rest, kind) if rest else value
+
+
+def _parse_json(text: str) -> Table:
+    document = json.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
+    if not isinstance(document, dict):
+        raise ValueError("it must hold a JSON object")
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Table:
+    """Writing the file back would drop one of the two."""
+    table = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"the key {key!r} is there twice")
+        table[key] = value
+    return table
+
+
+def _format_json(document: Table, original: str) -> str:
+    indent = re.search(r"^[ \t]+", original, re.MULTILINE)
+    return json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)

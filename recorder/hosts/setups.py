@@ -1,0 +1,89 @@
+"""Where each host keeps its settings, and what `init` puts there."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class UserFile(NamedTuple):
+    """`path` is inside the folder that `variable` names, or else inside `folder`."""
+
+    variable: str
+    folder: str
+    path: str
+
+
+class File(NamedTuple):
+    project: str
+    user: UserFile
+
+
+class Setup(NamedTuple):
+    title: str
+    hooks: File
+    servers: File
+    # The keys of the table of MCP servers, and our entry given its command and environment.
+    servers_key: tuple[str, ...]
+    server: Callable[[list[str], dict[str, str]], dict[str, Any]]
+    # What is left for the user to approve.
+    project_approval: str
+    user_approval: str
+    timeout_units_per_second: int = 1
+    max_end_seconds: int | None = None
+
+
+def _stdio(**extra: Any) -> Callable[[list[str], dict[str, str]], dict[str, Any]]:
+    return lambda command, env: {"command": command[0], "args": command[1:], "env": env, **extra}
+
+
+def _opencode_server(command: list[str], env: dict[str, str]) -> dict[str, Any]:
+    return {"type": "local", "command": command, "environment": env, "codemode": False}
+
+
+_GEMINI = File(".gemini/settings.json", UserFile("GEMINI_CLI_HOME", "~", ".gemini/settings.json"))
+_CLAUDE_TOOL = "allow the tool `mcp__lsptape__lsp` when asked"
+_CODEX_HOOKS = "approve the lsptape hooks in `/hooks`: Codex skips them until then"
+_GEMINI_TOOL = "trust the folder, and allow the `lsp` tool when asked"
+
+SETUPS = {
+    "claude": Setup(
+        "Claude Code",
+        File(".claude/settings.json", UserFile("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json")),
+        File(".mcp.json", UserFile("CLAUDE_CONFIG_DIR", "~", ".claude.json")),
+        ("mcpServers",),
+        _stdio(alwaysLoad=True),
+        f"trust the folder, approve the MCP server `lsptape`, and {_CLAUDE_TOOL}",
+        _CLAUDE_TOOL,
+    ),
+    "codex": Setup(
+        "Codex",
+        File(".codex/hooks.json", UserFile("CODEX_HOME", "~/.codex", "hooks.json")),
+        File(".codex/config.toml", UserFile("CODEX_HOME", "~/.codex", "config.toml")),
+        ("mcp_servers",),
+        _stdio(omit_tools_from=["deferred"], required=True),
+        f"trust the project, and {_CODEX_HOOKS}",
+        _CODEX_HOOKS,
+        max_end_seconds=3,
+    ),
+    "gemini": Setup(
+        "Gemini CLI",
+        _GEMINI,
+        _GEMINI,
+        ("mcpServers",),
+        _stdio(),
+        _GEMINI_TOOL,
+        _GEMINI_TOOL,
+        timeout_units_per_second=1000,
+    ),
+    "opencode": Setup(
+        "OpenCode",
+        File(
+            ".opencode/plugins/lsptape.js",
+            UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/plugins/lsptape.js"),
+        ),
+        File("opencode.json", UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json")),
+        ("mcp", "servers"),
+        _opencode_server,
+        "",
+        "",
+    ),
+}
