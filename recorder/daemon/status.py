@@ -1,22 +1,66 @@
-"""The state of each server instance, for `status`."""
+"""What `status` reports: the daemon's instances, and what a new session would find."""
 
-from recorder.servers.pool import Pool
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from recorder.servers.config import Config
+from recorder.servers.spec import ServerSpec
 from replay.model.events import Json
 
+if TYPE_CHECKING:  # The pool imports SQLAlchemy, which `status` should not wait for.
+    from recorder.servers.pool import Pool
 
-def instance_rows(pool: Pool) -> list[Json]:
-    return [
-        {
-            "name": instance.spec.name,
-            "state": instance.state,
-            "root": instance.root,
-            "command": list(
-                (
-                    instance.server.client.launch if instance.server else instance.spec.launches[0]
-                ).command
-            ),
-            "pid": instance.running.client.process.pid if instance.running else None,
-            "last_failure": instance.last_failure,
-        }
-        for instance in pool
-    ]
+
+def instance_rows(pool: "Pool") -> list[Json]:
+    rows = []
+    for instance in pool:
+        row = _row(instance.spec, instance.root) | {"state": instance.state}
+        if instance.server:
+            row["command"] = list(instance.server.client.launch.command)
+            row["version"] = instance.server.version or None
+        if instance.running:
+            row["pid"] = instance.running.client.process.pid
+        rows.append(row | {"last_failure": instance.last_failure or instance.spec.blind})
+    return rows
+
+
+def overview(config: Config, daemon: Json | None) -> Json:
+    """`daemon` is its answer to a status request, if one is running."""
+    places, used = config.places, daemon["servers"] if daemon else []
+    names = {row["name"] for row in used}
+    unused = [_row(spec, places.root) for spec in config.servers if spec.name not in names]
+    return {
+        "workspace": places.root,
+        "daemon": daemon and {"pid": daemon["pid"]},
+        "servers": sorted([*used, *unused], key=lambda row: (row["name"], row["root"])),
+        "missing": [
+            {"name": spec.name, "command": spec.launches[0].command[0], "install": spec.install}
+            for spec in config.missing
+        ],
+        "problems": config.problems,
+        "log": {
+            "path": places.log,
+            "bytes": _size(places.log) + _size(f"{places.log}-wal"),
+            "trouble": daemon and daemon.get("log_trouble"),
+        },
+    }
+
+
+def _row(spec: ServerSpec, root: str) -> Json:
+    return {
+        "name": spec.name,
+        "state": "stopped",
+        "root": root,
+        "extensions": list(spec.languages),
+        "command": list(spec.launches[0].command),
+        "version": None,
+        "pid": None,
+        "last_failure": spec.blind,
+    }
+
+
+def _size(path: str) -> int:
+    with suppress(OSError):
+        return os.path.getsize(path)
+    return 0

@@ -1,9 +1,34 @@
 """The built-in servers. Settings here keep each off the network, and quick to ask."""
 
+import posixpath
+
+from msgspec.structs import replace
+
+from recorder.servers import fitting, roots
 from recorder.servers.spec import Launch, ServerSpec
 from recorder.workspace import imports
 
 _EXTRACTED = "npm i -g vscode-langservers-extracted"
+_JSON_WITH_COMMENTS = (
+    "*.jsonc",
+    "tsconfig*.json",
+    "jsconfig*.json",
+    "*.tsconfig.json",
+    ".vscode/*.json",
+    ".zed/*.json",
+    "devcontainer.json",
+    ".devcontainer.json",
+    ".babelrc.json",
+    "babel.config.json",
+    ".eslintrc.json",
+    ".oxlintrc.json",
+    "api-extractor.json",
+    "deno.json",
+    "pyrightconfig.json",
+    "tslint.json",
+    "turbo.json",
+    "typedoc.json",
+)
 
 TYPESCRIPT = ServerSpec(
     "typescript",
@@ -22,6 +47,7 @@ TYPESCRIPT = ServerSpec(
             },
             wants_pushes=False,
             checks_unopened=True,
+            takes_plugins=True,
         ),
         Launch(
             ("tsc", "--lsp", "--stdio"),
@@ -33,14 +59,22 @@ TYPESCRIPT = ServerSpec(
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
     imports=imports.ECMASCRIPT,
 )
+VUE = ServerSpec(
+    "vue",
+    {".vue": "vue"},
+    (Launch(("vue-language-server", "--stdio"), asks_tsserver=True),),
+    install="npm i -g @vue/language-server @vue/typescript-plugin "
+    "typescript-language-server typescript@6",
+    markers=TYPESCRIPT.markers,
+)
 PYTHON = ServerSpec(
     "python",
     {".py": "python", ".pyi": "python"},
     (
-        Launch(("pyright-langserver", "--stdio")),
-        Launch(("basedpyright-langserver", "--stdio")),
-        Launch(("ty", "server")),
-        Launch(("pylsp",), encoding="utf-8"),
+        Launch(("pyright-langserver", "--stdio"), fit=fitting.pyright_environment),
+        Launch(("basedpyright-langserver", "--stdio"), fit=fitting.pyright_environment),
+        Launch(("ty", "server"), fit=fitting.ty_environment),
+        Launch(("pylsp",), fit=fitting.pylsp_environment, encoding="utf-8"),
     ),
     install="npm i -g pyright",
     markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
@@ -49,24 +83,57 @@ PYTHON = ServerSpec(
 GO = ServerSpec(
     "go",
     {".go": "go"},
-    (Launch(("gopls",), options={"pullDiagnostics": True}, checks_unopened=True),),
+    (
+        Launch(
+            ("gopls",),
+            options={"pullDiagnostics": True},
+            env={"GOPROXY": "off", "GONOPROXY": "none"},
+            checks_unopened=True,
+        ),
+    ),
     install="go install golang.org/x/tools/gopls@latest",
     markers=("go.mod", "go.work"),
+    groups=roots.go_workspace,
     imports=imports.GO,
 )
 RUST = ServerSpec(
     "rust",
     {".rs": "rust"},
-    (Launch(("rust-analyzer",), builds_on_save=True),),
+    (
+        Launch(
+            ("rust-analyzer",),
+            env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
+            fit=fitting.cargo_target,
+            builds_on_save=True,
+        ),
+    ),
     install="rustup component add rust-analyzer",
     markers=("Cargo.toml",),
+    groups=roots.cargo_workspace,
     imports=imports.RUST,
 )
 JSON = ServerSpec(
     "json",
     {".json": "json", ".jsonc": "jsonc"},
-    (Launch(("vscode-json-language-server", "--stdio")),),
+    (
+        Launch(
+            ("vscode-json-language-server", "--stdio"),
+            options={"handledSchemaProtocols": ["file"]},
+            settings={
+                "json": {
+                    "validate": {"enable": True},
+                    "schemas": [
+                        {
+                            "fileMatch": list(_JSON_WITH_COMMENTS),
+                            "schema": {"allowTrailingCommas": True},
+                        }
+                    ],
+                }
+            },
+        ),
+    ),
     install=_EXTRACTED,
+    dialects=dict.fromkeys(_JSON_WITH_COMMENTS, "jsonc"),
 )
 HTML = ServerSpec(
     "html",
@@ -87,6 +154,7 @@ YAML = ServerSpec(
         Launch(
             ("yaml-language-server", "--stdio"),
             settings={"yaml": {"validate": True, "hover": True, "schemaStore": {"enable": False}}},
+            greetings=("yaml/registerContentRequest",),
         ),
     ),
     install="npm i -g yaml-language-server",
@@ -94,15 +162,22 @@ YAML = ServerSpec(
 BASH = ServerSpec(
     "bash",
     {".sh": "shellscript", ".bash": "shellscript"},
-    (Launch(("bash-language-server", "start"), encoding="utf-32"),),
+    (Launch(("bash-language-server", "start"), encoding="utf-32", linter="shellcheck"),),
     install="npm i -g bash-language-server, and shellcheck from your system's packages",
 )
 C = ServerSpec(
     "c",
     {".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp"},
-    (Launch(("clangd",)),),
+    (Launch(("clangd",), fit=fitting.clangd_index),),
     install="install clangd from your system's packages",
     markers=("compile_commands.json", "compile_flags.txt", ".clangd"),
 )
 
-BUILT_IN = (TYPESCRIPT, PYTHON, GO, RUST, JSON, HTML, CSS, YAML, BASH, C)
+BUILT_IN = (TYPESCRIPT, VUE, PYTHON, GO, RUST, JSON, HTML, CSS, YAML, BASH, C)
+
+
+def launch_for(command: tuple[str, ...]) -> Launch:
+    """A known program keeps its quirks, wherever it is and whatever starts it."""
+    words = {posixpath.basename(word) for word in command}
+    known = (each for spec in BUILT_IN for each in spec.launches if each.program in words)
+    return replace(next(known, Launch(command)), command=command)

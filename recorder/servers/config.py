@@ -1,38 +1,30 @@
 """The servers and rules in force: built in, then the home's files, then the workspace's."""
 
-import json
 import os
 import re
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
 
-import msgspec
-from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from recorder.client.places import Places
-from recorder.servers.catalogue import BUILT_IN
-from recorder.servers.spec import Launch, ServerSpec
+from recorder.servers.catalogue import BUILT_IN, launch_for
+from recorder.servers.entries import BadConfig, parse_object, parse_servers, read_config
+from recorder.servers.spec import ServerSpec, extension
 from recorder.servers.trust import is_trusted, workspace_config
+from recorder.servers.vue import join_halves
 from replay.errors import UsageError
-from replay.model.events import Configured, Json, Probe
+from replay.model.events import Configured, Probe
 from replay.model.settings import Rules
 
-
-class _Entry(Struct, rename="camel"):
-    command: Annotated[str, Meta(min_length=1)]
-    extension_to_language: Annotated[dict[str, str], Meta(min_length=1)]
-    args: list[str] = []
-    env: dict[str, str] = {}
-    initialization_options: Any = None
-    settings: Json = {}
-    startup_timeout: Annotated[float, Meta(gt=0)] = 30_000
-    max_restarts: Annotated[int, Meta(ge=0)] = 3
-    workspace_folder: str | None = None
+UNTRUSTED = (
+    ".lsptape/lsp.json names programs to run, and is not applied until the user reviews it and "
+    "runs `lsptape trust`"
+)
 
 
 class Config:
@@ -42,57 +34,45 @@ class Config:
         self.places = places
         self.env = env
         self.problems: list[str] = []
-        self.servers: list[ServerSpec] = []
         self.missing: list[ServerSpec] = []
         self.rules = Rules()
         self._probes: list[Probe] = []
 
         specs = {spec.name: spec for spec in BUILT_IN}
-        own, shared = Path(places.home, "lsp.json"), workspace_config(places)
-        specs |= self._read_servers(own)
-        if shared != own and shared.exists():
-            if is_trusted(places):
-                specs |= self._read_servers(shared)
-            else:
-                self.problems.append(
-                    ".lsptape/lsp.json names programs to run, and is not applied until the user "
-                    "reviews it and runs `lsptape trust`"
-                )
-        for folder in dict.fromkeys((own.parent, shared.parent)):
-            self._read_rules(folder / "rules.json")
-        for spec in specs.values():
-            self._probe(self._overridden(spec))
+        own = Path(places.home, "lsp.json")
+        for path in dict.fromkeys((own, workspace_config(places))):
+            with self._noting_problems():
+                specs |= self._read_servers(path, needs_trust=path != own)
+            with self._noting_problems():
+                self._read_rules(path.with_name("rules.json"))
+        probed = (self._probe(self._overridden(spec)) for spec in specs.values())
+        self.servers = list(join_halves({spec.name: spec for spec in probed if spec}).values())
 
     def event(self) -> Configured:
         return Configured(self.rules, self._probes)
 
     def covering(self, path: str) -> list[ServerSpec]:
-        return [spec for spec in self.servers if spec.covers(path)]
+        suffix = extension(path)
+        return [spec for spec in self.servers if suffix in spec.languages]
 
-    def _read_object(self, path: Path) -> Json:
+    @contextmanager
+    def _noting_problems(self) -> Iterator[None]:
         try:
-            content = json.loads(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            return {}
-        except (OSError, ValueError, RecursionError) as error:
-            self.problems.append(f"{path} is not applied: {error}")
-            return {}
-        if isinstance(content, dict):
-            return content
-        self.problems.append(f"{path} is not applied: it must hold a JSON object")
-        return {}
+            yield
+        except BadConfig as error:
+            self.problems.append(str(error))
 
-    def _read_servers(self, path: Path) -> dict[str, ServerSpec]:
-        specs = {}
-        for name, value in self._read_object(path).items():
-            try:
-                specs[name] = _spec(name, msgspec.convert(value, _Entry))
-            except msgspec.ValidationError as error:
-                self.problems.append(f"{path}: entry {name!r} is skipped: {error}")
+    def _read_servers(self, path: Path, needs_trust: bool) -> dict[str, ServerSpec]:
+        content = read_config(path)
+        if content and needs_trust and not is_trusted(self.places, content):
+            self.problems.append(UNTRUSTED)
+            return {}
+        specs, problems = parse_servers(path, content)
+        self.problems += problems
         return specs
 
     def _read_rules(self, path: Path) -> None:
-        for key, value in self._read_object(path).items():
+        for key, value in parse_object(path, read_config(path)).items():
             try:
                 self.rules = self.rules.changed({key: value})
             except UsageError as error:
@@ -107,12 +87,10 @@ class Config:
             return spec
         if not command:
             return spec
-        # A known program keeps its quirks, wherever it is.
-        names = {os.path.basename(word) for word in command}
-        known = (each for each in spec.launches if os.path.basename(each.command[0]) in names)
-        return replace(spec, launches=(replace(next(known, Launch(command)), command=command),))
+        launch = launch_for(command) if spec in BUILT_IN else spec.launches[0]
+        return replace(spec, launches=(replace(launch, command=command),))
 
-    def _probe(self, spec: ServerSpec) -> None:
+    def _probe(self, spec: ServerSpec) -> ServerSpec | None:
         found, missing = [], []
         for launch in spec.launches:
             if program := self._which(launch.command[0], spec):
@@ -120,12 +98,16 @@ class Config:
             else:
                 missing.append(launch.command[0])
         self._probes.append(Probe(spec.name, [list(f.command) for f in found], missing, spec.env))
-        if found:
-            self.servers.append(replace(spec, launches=tuple(found)))
-            return
-        self.missing.append(spec)
-        if spec not in BUILT_IN:
-            self.problems.append(f"server {spec.name!r} cannot start: {missing[0]} was not found")
+        if not found:
+            self.missing.append(spec)
+            if spec not in BUILT_IN:
+                hint = " (arguments go in `args`)" if " " in missing[0] else ""
+                cause = f"{missing[0]!r} was not found{hint}"
+                self.problems.append(f"server {spec.name!r} cannot start: {cause}")
+            return None
+        if (linter := found[0].linter) and not self._which(linter, spec):
+            spec = replace(spec, blind=f"{found[0].program} needs {linter} on PATH to find errors")
+        return replace(spec, launches=tuple(found))
 
     def _which(self, program: str, spec: ServerSpec) -> str | None:
         if "/" in program:
@@ -136,24 +118,3 @@ class Config:
         if program == "ty":
             folders.append(sysconfig.get_path("scripts"))
         return shutil.which(program, path=os.pathsep.join(folders))
-
-
-def _spec(name: str, entry: _Entry) -> ServerSpec:
-    languages = {
-        "." + suffix.lower().lstrip("*."): language
-        for suffix, language in entry.extension_to_language.items()
-    }
-    # Where projects start and how files import each other belong to the language, not the server.
-    kin = next((spec for spec in BUILT_IN if spec.languages.keys() & languages.keys()), None)
-    launch = Launch((entry.command, *entry.args), entry.initialization_options, entry.settings)
-    return ServerSpec(
-        name,
-        languages,
-        (launch,),
-        markers=kin.markers if kin else (),
-        imports=kin.imports if kin else None,
-        env=entry.env,
-        startup_seconds=entry.startup_timeout / 1000,
-        max_restarts=entry.max_restarts,
-        folder=entry.workspace_folder,
-    )

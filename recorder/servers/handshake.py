@@ -79,6 +79,8 @@ def answer(request: Json, root: str, settings: Json) -> Json:
             return {"result": [_section(settings, item) for item in items]}
         case {"method": "workspace/workspaceFolders"}:
             return {"result": [_folder(root)]}
+        case {"method": "vscode/content"}:  # A remote schema. This one allows anything.
+            return {"result": "{}"}
         case {"method": "workspace/applyEdit"}:
             return {"result": {"applied": False, "failureReason": "lsptape never edits files"}}
         case {"method": str(method)} if method in _ACKNOWLEDGED or method.endswith("/refresh"):

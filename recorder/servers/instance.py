@@ -8,7 +8,8 @@ from typing import Literal, Protocol
 from recorder.servers.client import Client, ServerError
 from recorder.servers.documents import Document
 from recorder.servers.server import Server
-from recorder.servers.spec import Launch, ServerSpec
+from recorder.servers.spec import Launch, ServerSpec, Site
+from recorder.servers.vue import Bridge
 from recorder.store.tape import LiveTape
 from recorder.workspace.disk import Change, Disk
 from replay.model.events import ServerExited, Warned
@@ -31,23 +32,27 @@ class Instance:
         self,
         label: str,
         spec: ServerSpec,
-        root: str,
+        site: Site,
         env: Mapping[str, str],
         disk: Disk,
         new_tape: Callable[[str], LiveTape],
     ) -> None:
         self.label = label
         self.spec = spec
-        self.root = root
+        self.root = site.project
         self.state: Literal["stopped", "starting", "running", "error"] = "stopped"
         self.last_failure: str | None = None
         self.used_at = time.monotonic()
         self.server: Server | None = None
+        # The TypeScript server that this one puts questions to.
+        self.partner: Instance | None = None
+        self._site = site
         self._env = env
         self._disk = disk
         self._own_tape = new_tape(label)
         self._users: list[User] = []
         self._crashes = 0
+        self._retired = False
         self._life: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
 
@@ -58,23 +63,34 @@ class Instance:
 
     @property
     def warm(self) -> bool:
-        return bool(self.running and not self.running.loading_seconds_left)
+        """Whether a check would end soon."""
+        return bool(self.spec.blind or (self.running and not self.running.loading_seconds_left))
 
     async def ready(self, user: User) -> Server:
+        """The server, to judge files."""
+        if self.spec.blind:
+            self._warn([user], self.spec.blind)
+            raise ServerError(self.spec.blind)
+        return await self.started(user)
+
+    async def started(self, user: User | None = None) -> Server:
         """Starts the server if need be. Raises `ServerError` once it has been given up on."""
         self.used_at = time.monotonic()
-        if user not in self._users:
+        if user and user not in self._users:
             self._users.append(user)
-        if self.state == "stopped":
-            self.state = "starting"
-            self._life = asyncio.create_task(self._live())
         while not (server := self.running):
-            if self.state in ("error", "stopped"):
-                self._warn()
-                raise ServerError(self.last_failure or f"{self.label} was stopped")
+            if self._retired:
+                raise ServerError(f"{self.label} was stopped by a reload")
+            if self.state == "error":
+                self._warn(self._users, self.last_failure)
+                raise ServerError(self.last_failure)
+            if self.state == "stopped":
+                self.state = "starting"
+                self._life = asyncio.create_task(self._live())
             self._settled.clear()
             await self._settled.wait()
-        server.client.attach(user.tape)
+        if user:
+            server.client.attach(user.tape)
         return server
 
     def follow(self, changes: list[Change]) -> None:
@@ -88,7 +104,12 @@ class Instance:
             self.server.client.tapes.remove(user.tape)
             self.server.documents.release(user.tape)
 
+    async def retire(self) -> None:
+        self._retired = True
+        await self.stop()
+
     async def stop(self) -> None:
+        """Until its next use."""
         if self._life:
             self._life.cancel()
             await asyncio.wait([self._life])
@@ -96,8 +117,12 @@ class Instance:
 
     async def _live(self) -> None:
         reopen: dict[str, Document] = {}
+        style = self.spec.imports
+        loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []
+        await asyncio.shield(self._disk.scanned)
         while server := await self._start_any():
             try:
+                await asyncio.gather(*loading)
                 self._reopen(server, reopen)
                 self._become("running")
                 await asyncio.shield(server.client.process.exited)
@@ -115,37 +140,47 @@ class Instance:
             self.state, reopen = "starting", server.documents.open
             await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (self._crashes - 1))
         self._become("error")
-        self._warn()
+        self._warn(self._users, self.last_failure)
 
     async def _start_any(self) -> Server | None:
         """The first program of the row that starts."""
-        style = self.spec.imports
-        loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []
-        await asyncio.shield(self._disk.scanned)
         failures = []
         for launch in self.spec.launches:
-            server = self._new_server(launch)
             try:
-                await server.start(self._env)
-            except ServerError as error:
-                failures.append(f"{launch.command[0].rpartition('/')[2]}: {error}")
-                self._record_exit(server, str(error))
-                continue
-            self.server = server
-            await asyncio.gather(*loading)
-            return server
-        self.last_failure = "; ".join(failures)
+                self.server = await self._start(launch)
+                return self.server
+            except (ServerError, OSError) as error:
+                failures.append(f"{launch.program}: {error}")
+                self.last_failure = "; ".join(failures)
         return None
+
+    async def _start(self, launch: Launch) -> Server:
+        if launch.fit:
+            launch = await asyncio.to_thread(launch.fit, launch, self._site)
+        if self.partner and not (await self.partner.started()).abilities.speaks_tsserver:
+            raise ServerError("it needs typescript-language-server with TypeScript 5 or 6")
+        server = self._new_server(launch)
+        try:
+            await server.start({**self._env, **launch.env})
+        except ServerError as error:
+            self._record_exit(server, str(error))
+            raise
+        for method in launch.greetings:
+            server.client.notify(method, None)
+        return server
 
     def _new_server(self, launch: Launch) -> Server:
         client = Client(self.label, self._disk.root, self.root, launch, self._own_tape)
         server = Server(client, self.spec)
         for user in self._users:
             client.attach(user.tape)
+        if launch.asks_tsserver:
+            typescript = self.partner.started if self.partner else None
+            client.listeners.append(Bridge(client, typescript).hear)
 
         def on_push(path: str, document: Document, first: bool) -> None:
             server.note_answer()
-            for user in self._users:
+            for user in () if self.spec.blind else self._users:
                 if user.tape in document.holders:
                     user.on_push(server, path, document, first)
 
@@ -168,9 +203,9 @@ class Instance:
         self.state = state
         self._settled.set()
 
-    def _warn(self) -> None:
+    def _warn(self, users: list[User], cause: str | None) -> None:
         subject = f"server {self.spec.name}"
-        text = f"No {self.spec.name} diagnostics (see `lsptape doctor`): {self.last_failure}"
-        for user in self._users if self.state == "error" else ():
+        text = f"No {self.spec.name} diagnostics (see `lsptape doctor`): {cause}"
+        for user in users:
             if subject not in user.tape.state.warnings:
                 user.tape.record(Warned(subject, text))

@@ -2,19 +2,19 @@
 
 import asyncio
 import os
-import posixpath
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from recorder.client.places import Places
 from recorder.servers.config import Config
 from recorder.servers.instance import Instance
-from recorder.servers.spec import ServerSpec
+from recorder.servers.roots import project_of
+from recorder.servers.spec import ServerSpec, Site
 from recorder.store.tape import LiveTape
 from recorder.workspace.disk import Disk
-from replay.protocol.uris import is_inside
 
 IDLE_SECONDS = 15 * 60
 
@@ -42,8 +42,13 @@ class Pool:
             if instance.spec is spec or instance.spec == spec:
                 return instance
         root = os.path.normpath(os.path.join(self._places.root, folder))
-        same_label.append(Instance(label, spec, root, config.env, self._disk, self._new_tape))
-        return same_label[-1]
+        site = Site(self._places.root, root, f"{self._places.folder}/servers/{_file_name(label)}")
+        instance = Instance(label, spec, site, config.env, self._disk, self._new_tape)
+        same_label.append(instance)
+        if spec.launches[0].asks_tsserver:
+            partners = (other for other in config.covering("a.vue") if other is not spec)
+            instance.partner = next((self.at(folder, other, config) for other in partners), None)
+        return instance
 
     def note_use(self, spec: ServerSpec) -> None:
         if spec.name not in self._used:
@@ -63,21 +68,17 @@ class Pool:
 
     async def stop(self) -> None:
         instances, self._instances = list(self), {}
-        await asyncio.gather(*(each.stop() for each in instances))
+        await asyncio.gather(*(each.retire() for each in instances))
 
     def _mark(self, spec: ServerSpec) -> Path:
-        return Path(self._places.folder, f"used-{spec.name.replace('/', '_')}")
+        return Path(self._places.folder, f"used-{_file_name(spec.name)}")
 
     def _project(self, spec: ServerSpec, path: str) -> str:
-        """The nearest folder with one of the server's markers. A dependency is no project."""
-        if spec.folder is not None:
-            fixed = self._places.identify(os.path.join(self._places.root, spec.folder))
-            return "" if fixed == self._places.root else fixed
-        folder = posixpath.dirname(path) if is_inside(path) else ""
-        for vendored in ("node_modules", ".venv", "site-packages"):
-            folder = f"/{folder}/".partition(f"/{vendored}/")[0].strip("/")
-        while folder and not any(
-            os.path.exists(f"{self._places.root}/{folder}/{marker}") for marker in spec.markers
-        ):
-            folder = posixpath.dirname(folder)
-        return folder
+        if spec.folder is None:
+            return project_of(self._places.root, path, spec)
+        fixed = self._places.identify(os.path.join(self._places.root, spec.folder))
+        return "" if fixed == self._places.root else fixed
+
+
+def _file_name(label: str) -> str:
+    return quote(label, safe="@")[-200:]

@@ -30,6 +30,7 @@ class Process(asyncio.SubprocessProtocol):
         self._reader = FrameReader()
         self._stderr_room = MAX_STORED_STDERR_BYTES
         self._stderr_tail = b""
+        self._last_noise = ""
         self._fault = ""
 
     async def start(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
@@ -57,7 +58,9 @@ class Process(asyncio.SubprocessProtocol):
                 descendant.kill()
 
     def last_words(self) -> str:
-        lines = self._stderr_tail.decode(errors="replace").strip().splitlines()[-3:]
+        """A program that is no server at all often says so on stdout."""
+        words = self._stderr_tail.decode(errors="replace").strip() or self._last_noise.strip()
+        lines = words.splitlines()[-3:]
         return self._fault or one_line(" | ".join(lines))[-400:]
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -81,7 +84,7 @@ class Process(asyncio.SubprocessProtocol):
         elif not self._fault:
             try:
                 for item in self._reader.feed(data):
-                    self._on_message(item)
+                    self._pass_on(item)
             except FrameTooLarge as error:
                 self._fault = str(error)
                 self.kill()
@@ -92,5 +95,9 @@ class Process(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         for noise in self._reader.close():
-            self._on_message(noise)
+            self._pass_on(noise)
         self.exited.set_result(self._transport.get_returncode())
+
+    def _pass_on(self, item: Json | Noise) -> None:
+        self._last_noise = item.sample if isinstance(item, Noise) else ""
+        self._on_message(item)

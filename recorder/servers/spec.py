@@ -1,12 +1,22 @@
 """What lsptape knows about a server, whether built in or from `lsp.json`."""
 
 import posixpath
-from typing import Any
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from recorder.workspace.imports import ImportStyle
 from replay.model.events import Encoding, Json
+
+
+class Site(NamedTuple):
+    """Where a server is about to run. `scratch` is for what it must not write in the workspace."""
+
+    workspace: str
+    project: str
+    scratch: str
 
 
 class Launch(Struct, frozen=True):
@@ -15,6 +25,11 @@ class Launch(Struct, frozen=True):
     command: tuple[str, ...]
     options: Any = None
     settings: Json = {}
+    env: dict[str, str] = {}
+    # Notifications that it gets after the handshake.
+    greetings: tuple[str, ...] = ()
+    # Fits the above to one project, just before the start: see fitting.py.
+    fit: "Callable[[Launch, Site], Launch] | None" = None
     # Set where a server counts columns otherwise than it says.
     encoding: Encoding | None = None
     # False for a server that is always asked, and would only waste time on pushes.
@@ -23,6 +38,16 @@ class Launch(Struct, frozen=True):
     builds_on_save: bool = False
     # It answers for a file that is not open.
     checks_unopened: bool = False
+    # The program that finds its diagnostics. Without that, it calls every file clean.
+    linter: str | None = None
+    # Its options can name tsserver plugins.
+    takes_plugins: bool = False
+    # It puts questions to the TypeScript server, through its client: see vue.py.
+    asks_tsserver: bool = False
+
+    @property
+    def program(self) -> str:
+        return posixpath.basename(self.command[0])
 
 
 class ServerSpec(Struct, frozen=True):
@@ -32,16 +57,25 @@ class ServerSpec(Struct, frozen=True):
     languages: dict[str, str]
     launches: tuple[Launch, ...]
     install: str = ""
+    # Language ids by file name pattern. They come before those by extension.
+    dialects: dict[str, str] = {}
     # A folder with one of these files is a project root; a change to one affects every file.
     markers: tuple[str, ...] = ()
+    # Whether a folder is the root of a group that a project below it belongs to: see roots.py.
+    groups: Callable[[str, str], bool] | None = None
     imports: ImportStyle | None = None
     env: dict[str, str] = {}
     startup_seconds: float = 30
     max_restarts: int = 3
     folder: str | None = None
+    # Why it cannot judge files on this machine, although it can navigate them.
+    blind: str | None = None
 
     def language(self, path: str) -> str | None:
-        return self.languages.get(extension(path))
+        named = (
+            each for name, each in self.dialects.items() if fnmatchcase(f"/{path}", f"*/{name}")
+        )
+        return next(named, None) or self.languages.get(extension(path))
 
     def covers(self, path: str) -> bool:
         return extension(path) in self.languages

@@ -11,21 +11,26 @@ def workspace_config(places: Places) -> Path:
     return Path(places.root, ".lsptape", "lsp.json")
 
 
-def trust(places: Places) -> None:
+def trust(places: Places, content: bytes) -> None:
     Path(places.home).mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_atomically(_record(places), [_fingerprint(places)])
+    write_atomically(_record(places), [_fingerprint(content)])
 
 
-def is_trusted(places: Places) -> bool:
+def revoke(places: Places) -> None:
+    _record(places).unlink(missing_ok=True)
+
+
+def is_trusted(places: Places, content: bytes) -> bool:
+    """Takes the bytes that will be applied: the file itself could change after being checked."""
     try:
-        return _record(places).read_bytes() == _fingerprint(places)
+        return _record(places).read_bytes() == _fingerprint(content)
     except OSError:
         return False
 
 
 def _record(places: Places) -> Path:
-    return Path(places.home, "trusted", sha256(places.root.encode()).hexdigest())
+    return Path(places.home, "trusted", sha256(bytes(Path(places.root))).hexdigest())
 
 
-def _fingerprint(places: Places) -> bytes:
-    return sha256(workspace_config(places).read_bytes()).hexdigest().encode()
+def _fingerprint(content: bytes) -> bytes:
+    return sha256(content).hexdigest().encode()

@@ -58,6 +58,7 @@ class Symbol(Shape):
     range: Range = Range()
     selection_range: Range | None = None
     location: Location | None = None
+    container_name: str | None = None
     children: "list[Symbol] | None" = None
 
     @property

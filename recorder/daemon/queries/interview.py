@@ -1,0 +1,87 @@
+"""The requests of one query, and the facts about the disk that its output will need."""
+
+import asyncio
+from functools import cached_property
+from typing import Any
+
+from recorder.daemon.queries.locating import locate_in_line, locate_symbol
+from recorder.daemon.session import Session
+from recorder.servers.client import Response
+from recorder.servers.server import Server
+from recorder.workspace import git
+from replay.model.events import Finished, Json, Query, Reply
+from replay.model.operations import OPERATIONS
+from replay.protocol.positions import needs_converting, split_lines, to_units
+from replay.protocol.uris import is_inside, to_path
+from replay.protocol.walking import cited_lines
+
+_OUTLINE = OPERATIONS["documentSymbol"]
+
+
+class Interview:
+    def __init__(self, session: Session, query: Query) -> None:
+        self.session = session
+        self.query = query
+        self.path = query.path or ""
+        self._cited: list[tuple[Server, Response]] = []
+        self._indexing = False
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.session.text(self.path))
+
+    def document(self, server: Server) -> Json:
+        return {"textDocument": {"uri": server.documents.uri(self.path)}}
+
+    def position(self, server: Server, line: int, character: int) -> Json:
+        units = to_units(self.lines[line - 1], character, server.encoding)
+        return {"line": line - 1, "character": units}
+
+    async def locate(self, servers: list[Server]) -> tuple[int, int]:
+        """The line and character that the query means."""
+        if self.query.line is not None:
+            return locate_in_line(self.query, self.lines)
+        server = next(
+            (each for each in servers if each.abilities.offers(_OUTLINE.capability)), None
+        )
+        if server is None:
+            return locate_symbol(self.query, self.lines, None, "utf-16")
+        outline = await self.request(server, _OUTLINE.method, self.document(server))
+        return locate_symbol(self.query, self.lines, outline.result, server.encoding)
+
+    async def request(self, server: Server, method: str, params: Any) -> Response:
+        seconds = self.session.state.rules.request_timeout_ms / 1000
+        was_indexing = server.abilities.indexing
+        with server.urgently():
+            response = await server.client.request(method, params, self.session.tape, seconds)
+        self._indexing |= was_indexing or server.is_loading
+        return response
+
+    def cite(self, server: Server, response: Response) -> None:
+        """Makes the reply part of the output."""
+        self._cited.append((server, response))
+
+    async def ask(self, server: Server, method: str, params: Any) -> Any:
+        self.cite(server, response := await self.request(server, method, params))
+        return response.result
+
+    async def finished(self) -> Finished:
+        disk = self.session.disk
+        lines: dict[str, dict[int, str]] = {}
+        doubtful: dict[str, None] = {}
+        for server, response in self._cited:
+            here = server.documents.uri(self.path)
+            for uri, numbers in cited_lines(response.result, here).items():
+                path = to_path(disk.root, uri)
+                if path not in disk.tree.files and is_inside(path):  # The tree has none ignored.
+                    doubtful[path] = None
+                wide = disk.non_ascii_lines(path)
+                for number in sorted(numbers & wide.keys()) if wide else ():
+                    if needs_converting(wide[number], server.encoding):
+                        lines.setdefault(path, {})[number] = wide[number]
+
+        ignored, env = [], self.session.config.env
+        if doubtful and OPERATIONS[self.query.operation].drops_ignored:
+            ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
+        replies = [Reply(server.client.label, response.id) for server, response in self._cited]
+        return Finished(self.query.call, replies, ignored, lines, self._indexing)

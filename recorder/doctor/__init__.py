@@ -1,0 +1,1 @@
+"""Finds out whether each server works, by having it look for a planted error."""

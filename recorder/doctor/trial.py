@@ -1,0 +1,103 @@
+"""Starts one server in a scratch project, by the same route as for an agent's edit."""
+
+import asyncio
+import os
+import re
+import time
+from copy import copy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recorder.client.places import Places
+from recorder.daemon.journal import Journal
+from recorder.daemon.session import Session
+from recorder.doctor.samples import planted_project
+from recorder.servers.client import ServerError
+from recorder.servers.config import Config
+from recorder.servers.instance import Instance
+from recorder.servers.pool import Pool
+from recorder.servers.server import Server
+from recorder.servers.spec import ServerSpec
+from recorder.servers.strategies import gather_evidence
+from recorder.workspace.disk import Disk
+
+# Pushes come in waves, and the first may be empty.
+LATER_WAVE_SECONDS = 3
+
+
+class Outcome(Struct):
+    """`unproven`: it runs, but nothing is known to be an error in its language."""
+
+    name: str
+    verdict: Literal["ok", "unproven", "failed", "missing"]
+    detail: str
+    advice: str = ""
+
+
+def examine(spec: ServerSpec, config: Config) -> Outcome:
+    with TemporaryDirectory(prefix="lsptape-doctor-", ignore_cleanup_errors=True) as folder:
+        places = Places(os.path.realpath(f"{folder}/project"), os.path.realpath(f"{folder}/home"))
+        files, _ = planted_project(spec)
+        for path, text in files.items():
+            Path(places.root, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(places.root, path).write_text(text)
+        # The TypeScript server prefers a project's own TypeScript, and may have no other.
+        if (packages := Path(config.places.root, "node_modules")).is_dir():
+            Path(places.root, packages.name).symlink_to(packages)
+        return asyncio.run(_in_scratch(places, spec, config))
+
+
+async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outcome:
+    journal, disk = Journal(places, lambda warning: None), Disk(places.root, places.home)
+    pool = Pool(places, disk, journal.server_tape)
+    config = copy(config)
+    config.servers = [replace(each, folder=None) for each in config.servers]
+    session = Session(journal.server_tape("doctor"), config, disk, pool)
+    try:
+        return await _trial(session, pool.at("", replace(spec, folder=None), config))
+    finally:
+        await pool.stop()
+        await journal.close()
+
+
+async def _trial(session: Session, instance: Instance) -> Outcome:
+    spec, began = instance.spec, time.monotonic()
+    files, is_certain = planted_project(spec)
+    path = next(iter(files))
+    mend = f"Reinstall it: {spec.install}" if spec.install else "Check its entry in lsp.json."
+    try:
+        session.follow(path)
+        server = await instance.ready(session)
+        async with asyncio.timeout(spec.startup_seconds):
+            found = await _finds_error(session, server, path)
+    except ServerError as error:
+        return Outcome(spec.name, "failed", str(error), mend)
+    except TimeoutError:
+        found = False
+
+    number = re.findall(r" (\d+\.\d[\d.]*)", server.version)[:1]
+    program = " ".join([server.client.launch.program, *number])
+    if found:
+        detail = f"{program} found the planted error in {time.monotonic() - began:.1f} s"
+        skipped = instance.last_failure and f"Passed over {instance.last_failure}"
+        return Outcome(spec.name, "ok", detail, skipped or "")
+    detail = f"{program} started, but reported no error in {path}"
+    if is_certain:
+        return Outcome(spec.name, "failed", detail, mend)
+    return Outcome(spec.name, "unproven", detail, "Try `lsptape check` on a file with an error.")
+
+
+async def _finds_error(session: Session, server: Server, path: str) -> bool:
+    server.documents.hold(path, session.text(path), session.tape)
+    evidence = await gather_evidence(server, path, session.tape)
+    if not evidence.shows() and not server.abilities.can_be_asked:
+        pushes = server.documents.pushes
+        await server.until(
+            lambda: pushes[path].message["params"].get("diagnostics"), LATER_WAVE_SECONDS
+        )
+        evidence = await gather_evidence(server, path, session.tape)
+    return evidence.shows()
