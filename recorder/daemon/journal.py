@@ -3,52 +3,73 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing
 from pathlib import Path
 from secrets import token_hex
 
 from recorder.client.places import Places
+from recorder.store.filing import Place
 from recorder.store.log import Log
 from recorder.store.snapshots import resume
 from recorder.store.tape import LiveTape
 from recorder.store.writer import Writer
-from replay.errors import UnreadableTape
-from replay.fold.state import State
-from replay.model.events import Started
+from replay.model.events import Started, Warned
 
 COMMIT_SECONDS = 0.25
 PATIENT_COMMIT_SECONDS = 10
+CLOSE_SECONDS = 2
 
 
 class Journal:
+    """`warn` tells the open sessions of a problem with the log."""
+
     def __init__(self, places: Places, warn: Callable[[str], None]) -> None:
         self._places = places
         self._loop = asyncio.get_running_loop()
         self._warn = warn
-        self._writer = Writer(Path(places.log), self._on_trouble)
-        self._log: Log | None = None
+        self._open: set[str] = set()
+        # Closed sessions stay here until the log has all of them.
+        self._released: dict[str, LiveTape] = {}
+        self._unheard: str | None = None
+        self._writer = Writer(Path(places.log), lambda text: self._from_thread(self._tell, text))
 
     @property
     def trouble(self) -> str | None:
-        cause = self._writer.trouble
-        return cause and f"The log cannot be written ({cause}); diagnostics go on, unrecorded."
+        return self._writer.trouble
 
     async def open(self) -> None:
-        with suppress(UnreadableTape):  # The writer reports it, and keeps trying.
-            await asyncio.to_thread(self._opened_log)
+        await self.commit(patient=True)
 
     async def session_tape(self, name: str, host: str) -> tuple[LiveTape, float]:
-        """The tape, resumed if the log has it, and when it was last written."""
+        """The tape, resumed if the log has all of it, and when it was last written."""
         await self.commit()
-        try:
-            state, last_at = await asyncio.to_thread(self._resume, name)
-        except UnreadableTape:  # It may have a tape of this name, which must stay whole.
-            name, state, last_at = f"{name}~{token_hex(3)}", None, 0
-        return LiveTape(self._writer, Started(name, self._places.root, host=host), state), last_at
+        self._forget_stored()
+        started, last_at = Started(name, self._places.root, host=host), 0.0
+        if tape := self._released.pop(name, None):
+            self._writer.hold(tape.reel, True)
+        else:
+            try:
+                tape, last_at = await asyncio.to_thread(self._resume, started)
+            except Exception as error:  # Whatever is wrong with the past, the session goes on.
+                tape = LiveTape(self._writer, started)
+                if not self.trouble:
+                    self._unheard = f"This session could not be resumed, so it starts anew: {error}"
+        self._open.add(name)
+        if self._unheard:
+            tape.record(Warned(self._unheard, self._unheard))
+            self._unheard = None
+        return tape, last_at
 
     def server_tape(self, label: str) -> LiveTape:
         name = f"{label}~{time.strftime('%Y%m%d')}-{token_hex(4)}"
         return LiveTape(self._writer, Started(name, self._places.root, "server"))
+
+    def release(self, tape: LiveTape) -> None:
+        """The session is closed, and may be pruned. Its last few events can still follow."""
+        self._forget_stored()
+        self._open.discard(tape.started.session)
+        self._released[tape.started.session] = tape
+        self._writer.hold(tape.reel, False)
 
     async def commit(self, patient: bool = False) -> None:
         committed = self._loop.create_future()
@@ -63,20 +84,29 @@ class Journal:
         timer.cancel()
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._writer.close, 5)
-        if self._log:
-            self._log.close()
+        await asyncio.to_thread(self._writer.close, CLOSE_SECONDS)
 
-    def _opened_log(self) -> Log:
-        self._log = self._log or Log(Path(self._places.log), COMMIT_SECONDS)
-        return self._log
+    def _resume(self, started: Started) -> tuple[LiveTape, float]:
+        """What cannot be continued is kept under another name: see `filing.start_tape`."""
+        path = Path(self._places.log)
+        if path.exists():
+            with closing(Log(path, COMMIT_SECONDS)) as log:
+                stored = log.find(started.session)
+                if stored and stored.info.is_resumable:
+                    info = stored.info
+                    place = Place(info.id, info.started_at, info.events)
+                    return LiveTape(self._writer, started, resume(stored), place), info.last_at
+        return LiveTape(self._writer, started), 0
 
-    def _resume(self, name: str) -> tuple[State | None, float]:
-        stored = self._opened_log().find(name)
-        return (resume(stored), stored.info.last_at) if stored else (None, 0)
+    def _forget_stored(self) -> None:
+        for name in [name for name, tape in self._released.items() if tape.reel.is_stored]:
+            self._released.pop(name).detach()
 
-    def _on_trouble(self, cause: str) -> None:
-        self._from_thread(lambda: self._warn(self.trouble) if self.trouble else None)
+    def _tell(self, text: str) -> None:
+        if self._open:
+            self._warn(text)
+        elif text != self.trouble:  # Lasting trouble is told to each session as it opens.
+            self._unheard = text
 
-    def _from_thread(self, callback: Callable[[], None]) -> None:
-        self._loop.call_soon_threadsafe(callback)
+    def _from_thread(self, callback: Callable[..., None], *arguments: str) -> None:
+        self._loop.call_soon_threadsafe(callback, *arguments)

@@ -2,19 +2,20 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import count
+from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
 from recorder.client.places import Places
 from recorder.proxy.tap import Piece
 from recorder.proxy.transcriber import Transcriber
-from recorder.store.writer import Writer
-from replay.model.events import Entry, ServerStarted, Started
+from recorder.store.packing import storable
+from recorder.store.scribe import Reel
+from recorder.store.writer import MAX_STALLED_BYTES, Writer
+from replay.model.events import Entry, Input, ServerStarted, Started
 
 # How long a log that cannot be written is tried again, after the client has gone.
 PATIENCE_SECONDS = 30
@@ -29,24 +30,26 @@ def record(
 ) -> None:
     places, server = Places.of(), os.path.basename(command[0])
     name = session or f"{server}-{time.strftime('%Y%m%d-%H%M%S')}-{token_hex(2)}"
-    tape, numbers = Started(name, places.root, "proxy"), count(1)
+    reel = Reel(storable(Started(name, places.root, "proxy")))
     writer, transcriber = Writer(Path(places.log), _tell), Transcriber(places.root, server)
-    opening = tape, ServerStarted(server, command)
-    writer.append(tape, *(Entry(next(numbers), started_at, event) for event in opening))
+
+    def store(at: float, events: Iterable[Input]) -> None:
+        if entries := [Entry(seq, at, each) for seq, each in enumerate(events, reel.last_seq + 1)]:
+            writer.append(reel, entries)
+        if writer.queued_bytes > MAX_STALLED_BYTES / 2:  # Here, waiting delays nobody.
+            writer.wait()
+
+    store(started_at, [reel.started, ServerStarted(server, command)])
     for pieces in parcels:
-        entries = [
-            Entry(next(numbers), at, event)
-            for kind, at, data in pieces
-            for event in transcriber.events(kind, data)
-        ]
-        writer.append(tape, *entries)
-    stored = threading.Event()
-    writer.flush(stored.set)
-    stored.wait()
+        for kind, at, data in pieces:
+            store(at, transcriber.events(kind, data))
+    writer.hold(reel, False)
+    writer.wait()
     on_stored()
     writer.close(PATIENCE_SECONDS)
 
 
-def _tell(cause: str) -> None:
+@cache  # Once is enough, however often the trouble comes back.
+def _tell(sentence: str) -> None:
     with suppress(OSError):
-        print(f"lsptape: the log cannot be written ({cause}); traffic goes on", file=sys.stderr)
+        print(f"lsptape: {sentence}", file=sys.stderr)

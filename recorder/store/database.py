@@ -1,26 +1,38 @@
 """Opening a log, at today's schema."""
 
-import fcntl
+import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, text
+from sqlalchemy.exc import DBAPIError
 
+from recorder.store.files import exclusively
 from recorder.store.schema import REVISION
 from replay.errors import UnreadableTape
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+# What the write-ahead log shrinks back to after a burst.
+WAL_BYTES = 1024 * 1024
+CHECKPOINT_PAGES = 250
 
 
 def open_database(path: Path, busy_seconds: float = 5) -> Engine:
-    """Creates or upgrades the log as needed."""
-    for folder in reversed(path.parents[:3]):  # The lsptape home, `workspaces`, this workspace.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not path.exists():
-        path.touch(mode=0o600)
-    url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, connect_args={"timeout": busy_seconds})
-    event.listen(engine, "connect", _configure)
+    """Upgrades the file as needed, from empty too."""
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            _uri(path), busy_seconds, isolation_level=None, check_same_thread=False, uri=True
+        )
+        # With a write-ahead log, a commit then survives any kill, and a power cut corrupts nothing.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute(f"PRAGMA journal_size_limit = {WAL_BYTES}")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
+        return connection
+
+    engine = create_engine("sqlite://", creator=connect, poolclass=QueuePool)
     try:
         with engine.connect() as connection:
             if _revision(connection) != REVISION:
@@ -31,9 +43,35 @@ def open_database(path: Path, busy_seconds: float = 5) -> Engine:
     return engine
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    # With a write-ahead log, a commit then survives any kill, and a power cut corrupts nothing.
-    connection.execute("PRAGMA synchronous = NORMAL")
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    """Takes the write lock first: a transaction that began as a reader could not wait for it."""
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    try:
+        yield
+        connection.commit()
+    except BaseException:
+        connection.rollback()
+        raise
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return str(error.orig if isinstance(error, DBAPIError) else error)
+
+
+def shows_damage(error: Exception) -> bool:
+    code = getattr(getattr(error, "orig", None), "sqlite_errorcode", 0)
+    return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _uri(path: Path) -> str:
+    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        mode = "mode=rw"
+    else:  # A plain reader would need to create the write-ahead log.
+        mode = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
+    return f"{path.absolute().as_uri()}?{mode}"
 
 
 def _revision(connection: Connection) -> str | None:
@@ -45,9 +83,10 @@ def _revision(connection: Connection) -> str | None:
 def _migrate(connection: Connection, path: Path) -> None:
     from alembic import command, config  # Slow to import, and rarely needed.
 
-    with path.with_suffix(".migrating").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with exclusively(path):
         found = _revision(connection)
+        if found == REVISION:
+            return
         if found is not None and found > REVISION:
             raise UnreadableTape(
                 f"the log {path} has format {found}, newer than this lsptape's {REVISION}; "
@@ -55,9 +94,8 @@ def _migrate(connection: Connection, path: Path) -> None:
             )
         if found is None:
             connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        connection.exec_driver_sql("BEGIN IMMEDIATE")  # sqlite3 would commit each DDL by itself.
-        settings = config.Config(attributes={"connection": connection})
-        settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(settings, "head")
-        connection.commit()
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+        with transaction(connection):
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(settings, "head")

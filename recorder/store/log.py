@@ -1,27 +1,45 @@
-"""Reading a workspace's log."""
+"""Reading a workspace's log. No read stays open while its caller works, to hold writers up."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from heapq import merge
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
-from sqlalchemy.exc import DBAPIError, NoResultFound
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select
+from sqlalchemy.exc import DBAPIError
 from zstandard import ZstdError
 
-from recorder.store.database import open_database
-from recorder.store.packing import Unpacker
+from recorder.store.database import cause_of, open_database
+from recorder.store.leases import is_held
+from recorder.store.packing import Blob, Unpacker
 from recorder.store.schema import blobs, events, tapes
 from replay.errors import LsptapeError, UnreadableTape
-from replay.model.events import Entry
+from replay.explain.slices import END, Slice, by_number
+from replay.model.events import Entry, Gap
+
+# Pages of events grow, as many readers want only the first few.
+FIRST_PAGE, LARGEST_PAGE = 16, 512
+# Blobs up to this size come with their page.
+SMALL_BLOB_BYTES = 4096
 
 _BLOB = select(blobs.c.base, blobs.c.data).where(
     blobs.c.tape == bindparam("tape"), blobs.c.digest == bindparam("digest")
 )
+_TAPES = (
+    select(tapes, events.c.at, events.c.kind)
+    .join(events, (events.c.tape == tapes.c.id) & (events.c.seq == tapes.c.last_seq))
+    .order_by(tapes.c.used_at.desc(), tapes.c.id.desc())
+)
 
 
 class TapeInfo(Struct, frozen=True):
+    """`events` is the last event's number, so it includes the `lost`.
+
+    A tape is `open` while a process records it, and `abrupt` if that or its client was killed.
+    """
+
     id: int
     name: str
     role: str
@@ -30,6 +48,15 @@ class TapeInfo(Struct, frozen=True):
     last_at: float
     events: int
     last_kind: str
+    state: Literal["open", "closed", "abrupt"]
+    used_at: float
+    lost: int
+    imported: bool
+
+    @property
+    def is_resumable(self) -> bool:
+        """After a gap, the state could not be folded again."""
+        return self.role == "agent" and not self.imported and not self.lost
 
 
 class Log:
@@ -47,16 +74,16 @@ class Log:
             yield connection
 
     def tapes(self) -> list[TapeInfo]:
-        """The most recently active first."""
+        """The most recently used first."""
         with self.connect() as connection:
-            return [TapeInfo(*row) for row in connection.execute(_tapes())]
+            return list(map(self._info, connection.execute(_TAPES).all()))
 
     def find(self, name: str | None) -> "StoredTape | None":
-        """Without a name, the most recently active session."""
+        """Without a name, the most recently used session."""
         which = tapes.c.role != "server" if name is None else tapes.c.name == name
         with self.connect() as connection:
-            row = connection.execute(_tapes().where(which).limit(1)).first()
-        return StoredTape(self, TapeInfo(*row)) if row else None
+            row = connection.execute(_TAPES.where(which).limit(1)).first()
+        return StoredTape(self, self._info(row)) if row else None
 
     def tape(self, name: str | None) -> "StoredTape":
         if found := self.find(name):
@@ -67,13 +94,23 @@ class Log:
             else "no session has been recorded in this workspace"
         )
 
+    def _info(self, row: Row[*tuple[Any, ...]]) -> TapeInfo:
+        cut_off = row.lease or (row.role == "proxy" and row.kind != "ended")
+        is_open = row.lease and is_held(self.path, row.lease)
+        return TapeInfo(
+            *(row.id, row.name, row.role, row.host, row.started_at, row.at, row.last_seq, row.kind),
+            state="open" if is_open else "abrupt" if cut_off else "closed",
+            used_at=row.used_at,
+            lost=row.lost,
+            imported=row.imported,
+        )
+
     @contextmanager
     def _readable(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, NoResultFound, ZstdError, OSError) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            raise UnreadableTape(f"cannot read the log {self.path}: {cause}") from error
+        except (DBAPIError, OSError) as error:
+            raise UnreadableTape(f"cannot read the log {self.path}: {cause_of(error)}") from error
 
 
 class StoredTape:
@@ -82,40 +119,92 @@ class StoredTape:
     def __init__(self, log: Log, info: TapeInfo) -> None:
         self.log = log
         self.info = info
+        self._at_hand: dict[bytes, Blob] = {}
+        self._unpacker = Unpacker(self._blob)
 
     def __iter__(self) -> Iterator[Entry]:
         return self.where()
 
-    def where(self, *conditions: ColumnElement[bool]) -> Iterator[Entry]:
+    def select(self, wanted: Slice) -> Iterator[Entry]:
+        first, last, newest_first = wanted.first, wanted.last, wanted.newest_first
+        about = [] if wanted.path is None else [events.c.path == wanted.path]
+        if not wanted.kinds:
+            return self.where(*about, first=first, last=last, newest_first=newest_first)
+        runs = [
+            self.where(*about, kind=kind, first=first, last=last, newest_first=newest_first)
+            for kind in wanted.kinds
+        ]
+        return iter(merge(*runs, key=by_number, reverse=newest_first))
+
+    def holes(self) -> list[range]:
+        """The runs of numbers that no event has. A gap takes the last number of those it lost."""
+        gaps = self.where(kind="gap") if self.info.lost else ()
+        return [
+            range(entry.seq - entry.event.lost + 1, entry.seq)
+            for entry in gaps
+            if isinstance(entry.event, Gap) and entry.event.lost > 1
+        ]
+
+    def where(
+        self,
+        *conditions: ColumnElement[bool],
+        kind: str | None = None,
+        first: int = 1,
+        last: int = END,
+        newest_first: bool = False,
+    ) -> Iterator[Entry]:
         """Conditions are on the columns of `schema.events`."""
-        columns = events.c
-        query = (
-            select(columns.seq, columns.at, columns.body, columns.blob, columns.blob_at)
-            .where(columns.tape == self.info.id, columns.seq <= self.info.events, *conditions)
-            .order_by(columns.seq)
-        )
-        with self.log.connect() as connection:
-
-            def fetch(digest: bytes) -> tuple[bytes | None, bytes]:
-                blob = connection.execute(_BLOB, {"tape": self.info.id, "digest": digest}).one()
-                return blob.base, blob.data
-
-            unpack = Unpacker(fetch).unpack
-            for seq, at, body, blob, blob_at in connection.execute(query).yield_per(1000):
+        query = _page_query(self.info.id, kind, conditions, newest_first)
+        page = {"first": first, "last": min(last, self.info.events), "size": FIRST_PAGE}
+        while True:
+            with self.log.connect() as connection:
+                rows = connection.execute(query, page).all()
+                if not connection.scalar(select(tapes.c.id).where(tapes.c.id == self.info.id)):
+                    raise UnreadableTape(f"session {self.info.name} was pruned while being read")
+            at_hand = {row[3]: Blob(*row[5:]) for row in rows if row[6]}
+            for seq, at, body, digest, part_at, _, _ in rows:
+                self._at_hand = at_hand
                 try:
-                    yield Entry(seq, at, unpack(body, blob, blob_at))
-                except ValueError as error:
+                    event = self._unpacker.unpack(body, digest, part_at)
+                except (ValueError, TypeError, ZstdError) as error:
                     raise UnreadableTape(
                         f"cannot read event #{seq} in the log {self.log.path}: {error}"
                     ) from error
+                yield Entry(seq, at, event)
+            if len(rows) < page["size"]:
+                return
+            page |= {"last": seq - 1} if newest_first else {"first": seq + 1}
+            page["size"] = min(LARGEST_PAGE, page["size"] * 4)
+
+    def _blob(self, digest: bytes) -> Blob:
+        if blob := self._at_hand.get(digest):
+            return blob
+        with self.log.connect() as connection:
+            row = connection.execute(_BLOB, {"tape": self.info.id, "digest": digest}).first()
+        if row is None:
+            raise ValueError("a part of it is missing")
+        return Blob(*row)
 
 
-def _tapes() -> Select[*tuple[Any, ...]]:
-    own = events.alias()
-    last_seq = select(func.max(own.c.seq)).where(own.c.tape == tapes.c.id).scalar_subquery()
+def _page_query(
+    tape: int, kind: str | None, conditions: tuple[ColumnElement[bool], ...], newest_first: bool
+) -> Select[*tuple[Any, ...]]:
+    """The numbers are picked first, which the index by kind can do alone."""
+    seq = events.c.seq
+    order = seq.desc() if newest_first else seq
+    numbers = (
+        select(seq)
+        .where(events.c.tape == tape, seq.between(bindparam("first"), bindparam("last")))
+        .where(*conditions, *([events.c.kind == kind] if kind else []))
+        .order_by(order)
+        .limit(bindparam("size"))
+        .correlate(None)
+    )
+    its_blob = (blobs.c.tape == tape) & (blobs.c.digest == events.c.blob)
     return (
-        select(*tapes.c, events.c.at, events.c.seq, events.c.kind)
-        .select_from(tapes)
-        .join(events, (events.c.tape == tapes.c.id) & (events.c.seq == last_seq))
-        .order_by(events.c.id.desc())
+        select(seq, events.c.at, events.c.body, events.c.blob, events.c.blob_at)
+        .add_columns(blobs.c.base, blobs.c.data)
+        .outerjoin(blobs, its_blob & (func.length(blobs.c.data) <= SMALL_BLOB_BYTES))
+        .where(events.c.tape == tape, seq.in_(numbers))
+        .order_by(order)
     )

@@ -5,130 +5,160 @@ Equal blobs are stored once a tape, and each is compressed against the one befor
 so the log grows by what changed.
 """
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 import zstandard
 
 from replay.model.events import Decided, Entry, Event, Message, Offered, Seen, Stderr
 
-MIN_BLOB_BYTES = 200
+# Texts and diagnostics recur, so they are worth cutting out sooner than other parts.
+MIN_RECURRING_BYTES = 100
+MAX_INLINE_BYTES = 800
 # Reading a blob takes all those that it was compressed against, so chains are cut.
 MAX_CHAIN = 64
-MAX_BASE_BYTES = 8 * 1024 * 1024
+MAX_RECENT_BYTES = 8 * 1024 * 1024
+_RECENT_OVERHEAD_BYTES = 400
 
-Row = dict[str, Any]
+T = TypeVar("T")
+E = TypeVar("E", bound=Event)
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Event).decode
 
 
-class _Base(NamedTuple):
-    digest: bytes
-    content: bytes
-    depth: int
+class Record(NamedTuple):
+    """An event as JSON, with its large part, if any, cut out at byte `part_at`."""
+
+    seq: int
+    at: float
+    kind: str
+    path: str | None
+    body: bytes
+    part: bytes = b""
+    part_at: int | None = None
+    sort: str = ""
+
+
+class Blob(NamedTuple):
+    base: bytes | None
+    data: bytes
+
+
+def record_of(entry: Entry) -> Record:
+    event = entry.event
+    try:
+        body = _encode(event)
+    except UnicodeEncodeError:
+        body = _encode(event := storable(event))
+    head = entry.seq, entry.at, event.kind, getattr(event, "path", None)
+    sort, part = _recurring_part(event) if len(body) > MIN_RECURRING_BYTES else ("", b"")
+    if len(part) < MIN_RECURRING_BYTES or len(body) - len(part) > max(len(part), MAX_INLINE_BYTES):
+        if len(body) <= MAX_INLINE_BYTES:
+            return Record(*head, body)
+        sort, part = f"{event.kind} {getattr(event, 'method', '')}", body
+    at = body.index(part)
+    return Record(*head, body[:at] + body[at + len(part) :], part, at, sort)
+
+
+def storable(event: E) -> E:
+    """A file name or an argument that is not UTF-8 has `?` for its stray bytes."""
+    text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
+    return msgspec.json.decode(text.encode(errors="replace"), type=type(event))
+
+
+class _Recent(Generic[T]):
+    """Contents that were used lately, each with a note, within a bound. The newest always stays."""
+
+    def __init__(self) -> None:
+        self._held: dict[Hashable, tuple[bytes, T]] = {}
+        self._bytes = 0
+        self.get = self._held.get
+
+    def put(self, key: Hashable, content: bytes, note: T) -> None:
+        if key in self._held:
+            self._forget(key)
+        self._bytes += len(content) + _RECENT_OVERHEAD_BYTES
+        while self._bytes > MAX_RECENT_BYTES and self._held:
+            self._forget(next(iter(self._held)))
+        self._held[key] = content, note
+
+    def _forget(self, key: Hashable) -> None:
+        self._bytes -= len(self._held.pop(key)[0]) + _RECENT_OVERHEAD_BYTES
 
 
 class Packer:
-    """Packs events of any tapes. After a failed transaction, start a new one."""
+    """Packs the parts of any tapes. After a failed transaction, start a new one."""
 
     def __init__(self) -> None:
-        self._bases: dict[tuple[int, str, str | None], _Base] = {}
-        self._base_bytes = 0
+        self._bases: _Recent[tuple[bytes | None, int]] = _Recent()
 
-    def pack(self, tape: int, entry: Entry) -> tuple[Row, Row | None]:
-        """A row of `events`, and one of `blobs` if there is any to add."""
-        event, body = entry.event, _encode(entry.event)
-        path = getattr(event, "path", None)
-        row = {"tape": tape, "seq": entry.seq, "at": entry.at, "kind": event.kind, "path": path}
-        if len(body) < MIN_BLOB_BYTES:
-            return row | {"body": body, "blob": None, "blob_at": None}, None
-
-        sort, part = _large_part(event)
-        content = body if part is event else _encode(part)
-        if len(content) < MIN_BLOB_BYTES:
-            sort, content = f"{event.kind} {sort}", body
-        at = body.index(content)
-        digest = blake2b(content, digest_size=16).digest()
-        row |= {"body": body[:at] + body[at + len(content) :], "blob": digest, "blob_at": at}
-        return row, self._blob((tape, sort, path), digest, content)
-
-    def _blob(self, key: tuple[int, str, str | None], digest: bytes, content: bytes) -> Row | None:
-        base = self._bases.get(key)
-        if base and base.digest == digest:
-            return None
-        self._base_bytes += len(content) - (len(base.content) if base else 0)
-        self._bases.pop(key, None)
-        if base and base.depth >= MAX_CHAIN:
-            base = None
-        self._bases[key] = _Base(digest, content, base.depth + 1 if base else 0)
-        while self._base_bytes > MAX_BASE_BYTES:
-            self._base_bytes -= len(self._bases.pop(next(iter(self._bases))).content)
-        data = _compress(content, base.content if base else None)
-        return {"tape": key[0], "digest": digest, "base": base and base.digest, "data": data}
+    def pack(self, tape: int, record: Record) -> tuple[bytes, Blob | None]:
+        """The part's digest, and its blob unless that is known to be stored."""
+        key = tape, record.sort, record.path
+        content, (base, depth) = self._bases.get(key) or (b"", (None, 0))
+        if base and content == record.part:
+            return base, None
+        if depth >= MAX_CHAIN:
+            content, base, depth = b"", None, 0
+        digest = blake2b(record.part, digest_size=16).digest()
+        self._bases.put(key, record.part, (digest, depth + 1))
+        return digest, Blob(base, _compress(record.part, content))
 
 
 class Unpacker:
-    """Unpacks the events of one tape. `fetch` gives a blob's `base` and `data`."""
+    """Unpacks the events of one tape. Damage raises `ValueError` or `ZstdError`."""
 
-    def __init__(self, fetch: Callable[[bytes], tuple[bytes | None, bytes]]) -> None:
+    def __init__(self, fetch: Callable[[bytes], Blob]) -> None:
         self._fetch = fetch
-        self._recent: dict[bytes, bytes] = {}
-        self._recent_bytes = 0
+        self._contents: _Recent[None] = _Recent()
 
-    def unpack(self, body: bytes, blob: bytes | None, blob_at: int | None) -> Event:
-        if blob is not None:
-            body = body[:blob_at] + self._content(blob) + body[blob_at:]
+    def unpack(self, body: bytes, digest: bytes | None, part_at: int | None) -> Event:
+        if digest is not None:
+            body = body[:part_at] + self._content(digest) + body[part_at:]
         event: Event = _decode(body)
         return event
 
     def _content(self, digest: bytes) -> bytes:
-        chain, link = [], digest
-        while (content := self._recent.get(link)) is None:
-            base, data = self._fetch(link)
-            chain.append(data)
-            if base is None:
+        chain: dict[bytes, bytes] = {}
+        content, link = b"", digest or None
+        while link:
+            if known := self._contents.get(link):
+                content = known[0]
                 break
+            if link in chain:
+                raise ValueError("a blob is its own base")
+            base, chain[link] = self._fetch(link)
             link = base
-        for data in reversed(chain):
+        for each, data in reversed(chain.items()):
             content = zstandard.ZstdDecompressor(_dictionary(content)).decompress(data)
-        assert content is not None
-        self._recent_bytes += len(content) - len(self._recent.pop(digest, b""))
-        self._recent[digest] = content
-        while self._recent_bytes > MAX_BASE_BYTES:
-            self._recent_bytes -= len(self._recent.pop(next(iter(self._recent))))
+            self._contents.put(each, content, None)
         return content
 
 
-def _large_part(event: Event) -> tuple[str, object]:
+def _recurring_part(event: Event) -> tuple[str, bytes]:
     match event:
-        case Seen(text=text):
-            return "text", text
-        case Decided(diagnostics=diagnostics):
-            return f"decided {event.verdict}", diagnostics
-        case Offered(text=text) | Stderr(text=text):
-            return event.kind, text
         case Message(message=message):
-            match message:
-                case {"params": {"textDocument": {"text": text}}} | {
-                    "params": {"contentChanges": [{"text": text}]}
-                }:
-                    return "text", text
-                case (
-                    {"params": {"diagnostics": items}}
-                    | {"result": {"items": items}}
-                    | {"result": {"body": items}}
-                ):
-                    return f"diagnostics {event.server}", items
-            return event.method, message.get("result", message.get("params"))
-    return event.kind, event
+            match message.get("result") or message.get("params"):
+                case {"textDocument": {"text": text}} | {"contentChanges": [{"text": text}]}:
+                    return "text", _encode(text)
+                case {"diagnostics": items} | {"items": items} | {"body": items}:
+                    return f"{event.method} {event.server}", _encode(items)
+        case Seen(text=text):
+            return "text", _encode(text)
+        case Decided(diagnostics=diagnostics):
+            return f"decided {event.verdict}", _encode(diagnostics)
+        case Offered(text=text) | Stderr(text=text):
+            return event.kind, _encode(text)
+    return "", b""
 
 
-def _dictionary(content: bytes | None) -> zstandard.ZstdCompressionDict | None:
-    if content is None:
+def _dictionary(content: bytes) -> zstandard.ZstdCompressionDict | None:
+    if not content:
         return None
     return zstandard.ZstdCompressionDict(content, zstandard.DICT_TYPE_RAWCONTENT)
 
@@ -137,12 +167,15 @@ def _dictionary(content: bytes | None) -> zstandard.ZstdCompressionDict | None:
 def _parameters(size_bits: int) -> zstandard.ZstdCompressionParameters:
     # The window and the match table must reach back over the whole dictionary.
     return zstandard.ZstdCompressionParameters.from_level(
-        1, window_log=max(10, size_bits + 1), hash_log=min(22, max(10, size_bits - 2))
+        1,
+        window_log=min(27, max(10, size_bits + 1)),
+        hash_log=min(22, max(10, size_bits - 2)),
+        write_checksum=1,
     )
 
 
-def _compress(content: bytes, base: bytes | None) -> bytes:
-    parameters = _parameters(max(len(content), len(base or b"")).bit_length())
+def _compress(content: bytes, base: bytes) -> bytes:
+    parameters = _parameters(max(len(content), len(base)).bit_length())
     compressor = zstandard.ZstdCompressor(
         compression_params=parameters, dict_data=_dictionary(base)
     )

@@ -1,11 +1,16 @@
-"""The tables as they are today. Migrations create them; `alembic check` keeps the two alike."""
+"""The tables as they are today. Migrations create them; `alembic check` keeps the two alike.
 
-from sqlalchemy import Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
+Rows lie in the order of their keys, so a tape is read, and pruned, as one run of pages.
+"""
+
+from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
 
 REVISION = "0001"
 
 metadata = MetaData()
 
+# `used_at` leaves out what merely happened to an idle session. `lost` counts the events in gaps.
+# `lease` names the writer that has the tape open, or that died with it open.
 tapes = Table(
     "tapes",
     metadata,
@@ -13,35 +18,42 @@ tapes = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("role", Text, nullable=False),
     Column("host", Text, nullable=False),
+    Column("imported", Boolean, nullable=False),
     Column("started_at", Float, nullable=False),
+    Column("used_at", Float, nullable=False),
+    Column("last_seq", Integer, nullable=False),
+    Column("lost", Integer, nullable=False),
+    Column("lease", Text),
     sqlite_autoincrement=True,
 )
 
-# `id` orders the whole log, `seq` one tape. `body` is the event's JSON; if `blob` is set, that
-# blob's content belongs at byte `blob_at` of it.
+# `body` is the event's JSON; if `blob` is set, that blob's content belongs at byte `blob_at` of it.
 events = Table(
     "events",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("tape", Integer, nullable=False),
-    Column("seq", Integer, nullable=False),
+    Column("tape", Integer, primary_key=True),
+    Column("seq", Integer, primary_key=True),
     Column("at", Float, nullable=False),
     Column("kind", Text, nullable=False),
     Column("path", Text),
     Column("body", LargeBinary, nullable=False),
     Column("blob", LargeBinary),
     Column("blob_at", Integer),
-    Index("events_by_tape", "tape", "seq", unique=True),
+    Index("events_by_kind", "tape", "kind", "seq", "path"),
+    sqlite_with_rowid=False,
 )
 
-# `data` is compressed with the content of blob `base` as its dictionary.
+# `data` is compressed with the content of blob `base` as its dictionary. Comparing keys in a table
+# without row ids reads whole rows, so here the id keeps a tape's rows together: see `blob_id`.
 blobs = Table(
     "blobs",
     metadata,
-    Column("tape", Integer, primary_key=True),
-    Column("digest", LargeBinary, primary_key=True),
+    Column("id", Integer, primary_key=True),
+    Column("tape", Integer, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
     Column("base", LargeBinary),
     Column("data", LargeBinary, nullable=False),
+    Index("blobs_by_digest", "tape", "digest", unique=True),
 )
 
 # A cache of the fold's state, good only for the code that made it.
@@ -52,3 +64,7 @@ snapshots = Table(
     Column("code", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
+
+
+def blob_id(tape: int, first_seq: int) -> int:
+    return tape << 32 | first_seq

@@ -1,6 +1,5 @@
 """Resuming a tape without folding all of it. A snapshot is only a cache."""
 
-from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
@@ -9,33 +8,45 @@ import zstandard
 from sqlalchemy import select
 
 import replay
+from recorder.store.filing import Snapshot
 from recorder.store.log import StoredTape
 from recorder.store.schema import events, snapshots
 from replay.fold.state import State
 from replay.fold.step import step
 from replay.model.events import Decided, Offered
 
+# Changes whenever the meaning of a snapshot could. Taken now: an upgrade may replace the files.
+FOLD_CODE = blake2b(
+    b"".join(map(Path.read_bytes, sorted(Path(replay.__file__).parent.rglob("*.py")))),
+    digest_size=8,
+).hexdigest()
 
-@cache
-def fold_code() -> str:
-    """Changes whenever the meaning of a snapshot could."""
-    sources = sorted(Path(replay.__file__).parent.rglob("*.py"))
-    return blake2b(b"".join(map(Path.read_bytes, sources)), digest_size=8).hexdigest()
+
+def freeze(state: State) -> Snapshot | None:
+    try:
+        packed = msgspec.msgpack.encode(state)
+    except (OverflowError, UnicodeEncodeError):  # A server's number or a file's name can do this.
+        return None
+    return Snapshot(FOLD_CODE, zstandard.ZstdCompressor(1, write_checksum=True).compress(packed))
 
 
-def freeze(state: State) -> bytes:
-    return zstandard.compress(msgspec.msgpack.encode(state), 1)
+def thaw(data: bytes) -> State | None:
+    try:
+        packed = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+        return msgspec.msgpack.decode(packed, type=State)
+    except (zstandard.ZstdError, ValueError, TypeError):
+        return None
 
 
 def resume(tape: StoredTape) -> State:
     with tape.log.connect() as connection:
-        frozen = connection.scalar(
+        data = connection.scalar(
             select(snapshots.c.data).where(
-                snapshots.c.tape == tape.info.id, snapshots.c.code == fold_code()
+                snapshots.c.tape == tape.info.id, snapshots.c.code == FOLD_CODE
             )
         )
-    state = msgspec.msgpack.decode(zstandard.decompress(frozen), type=State) if frozen else State()
-    for entry in tape.where(events.c.seq > state.seq, events.c.kind.not_in(["offered", "decided"])):
+    state = (data and thaw(data)) or State()
+    for entry in tape.where(events.c.kind.not_in(["offered", "decided"]), first=state.seq + 1):
         if not isinstance(entry.event, (Offered, Decided)):
             state.seq = entry.seq - 1
             step(state, entry.event)

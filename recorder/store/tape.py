@@ -3,30 +3,60 @@
 import time
 from collections.abc import Sequence
 
+from recorder.store.filing import Place
+from recorder.store.packing import storable
+from recorder.store.scribe import Reel
 from recorder.store.snapshots import freeze
 from recorder.store.writer import Writer
 from replay.fold.state import State
 from replay.fold.step import step
 from replay.model.events import Entry, Input, Output, Started
 
-SNAPSHOT_EVERY = 5000
+# These bound what a resume has to fold.
+SNAPSHOT_EVENTS = 2000
+SNAPSHOT_BYTES = 32 * 1024 * 1024
 
 
 class LiveTape:
-    def __init__(self, writer: Writer, started: Started, state: State | None = None) -> None:
+    """A resumed one has the `state` that its stored part leads to, and the `place` of its end."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        started: Started,
+        state: State | None = None,
+        place: Place | None = None,
+    ) -> None:
         self.started = started
         self.state = state or State()
-        self._writer = writer
-        self._snapshot_at = self.state.seq if state is None else 0
+        self.reel = Reel(storable(started), place, self.state.seq)
+        self._writer: Writer | None = writer
+        self._snapshot_at = 0
+        self._bytes_since = 0
 
     def record(self, event: Input) -> Sequence[Output]:
         if self.state.seq == 0 and event is not self.started:
             self.record(self.started)
         first, now = self.state.seq + 1, time.time()
-        outputs = step(self.state, event)
-        entries = [Entry(seq, now, each) for seq, each in enumerate((event, *outputs), first)]
-        self._writer.append(self.started, *entries)
-        if self.state.seq - self._snapshot_at >= SNAPSHOT_EVERY:
-            self._snapshot_at = self.state.seq
-            self._writer.snapshot(self.started, freeze(self.state))
+        outputs: Sequence[Output] = ()
+        try:
+            outputs = step(self.state, event)
+        finally:  # An input that breaks the fold is the one that most needs to be on record.
+            self._store(
+                [Entry(seq, now, each) for seq, each in enumerate((event, *outputs), first)]
+            )
         return outputs
+
+    def detach(self) -> None:
+        """Stores nothing more, so that another may continue the tape."""
+        self._writer = None
+
+    def _store(self, entries: list[Entry]) -> None:
+        if self._writer is None:
+            return
+        self._bytes_since += self._writer.append(self.reel, entries)
+        events_since = self.state.seq - self._snapshot_at
+        if events_since >= SNAPSHOT_EVENTS or self._bytes_since >= SNAPSHOT_BYTES:
+            self._snapshot_at, self._bytes_since = self.state.seq, 0
+            if self.started.role == "agent" and (snapshot := freeze(self.state)):
+                self._writer.snapshot(self.reel, snapshot)

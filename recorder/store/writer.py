@@ -1,155 +1,172 @@
 """Appending to a log from a thread of its own, so that no caller waits on the disk."""
 
+import math
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, select
-from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import DBAPIError
-
-from recorder.store.database import open_database
-from recorder.store.packing import Packer, Row
-from recorder.store.schema import blobs, events, snapshots, tapes
-from recorder.store.snapshots import fold_code
-from replay.errors import UnreadableTape
-from replay.model.events import Entry, Gap, Started
+from recorder.store.database import cause_of
+from recorder.store.filing import Run, Snapshot
+from recorder.store.packing import record_of
+from recorder.store.scribe import BUSY_SECONDS, Reel, Scribe
+from replay.model.events import Entry
 
 # Events that nobody waits for are written within this time.
-LINGER_SECONDS = 0.03
+LINGER_SECONDS = 0.02
 RETRY_SECONDS = 0.2
-MAX_QUEUED_EVENTS = 50_000
+MAX_BATCH_BYTES = 1024 * 1024
+# What may wait for a slow log, and for one that cannot be written at all.
+MAX_QUEUED_BYTES = 128 * 1024 * 1024
+MAX_STALLED_BYTES = 16 * 1024 * 1024
+_RECORD_OVERHEAD_BYTES = 300
 
-_ADD_TAPE = insert(tapes).on_conflict_do_nothing()
-_ADD_EVENT = insert(events)
-_ADD_BLOB = insert(blobs).on_conflict_do_nothing()
-_SET_SNAPSHOT = insert(snapshots).prefix_with("OR REPLACE")
 
-
-class _Item(NamedTuple):
-    tape: Started
-    content: Entry | bytes
+class _Job(NamedTuple):
+    reel: Reel
+    run: Run
+    size: int = 0
 
 
 class Writer:
     """While the log cannot be written, events queue within a bound; a gap stands for the rest.
 
-    `on_trouble` is called from the writer's thread, once for each spell of trouble.
+    `tell` is called from the writer's thread with a sentence for the user: once for each spell
+    of trouble, and when a damaged log is set aside.
     """
 
-    def __init__(self, path: Path, on_trouble: Callable[[str], None] = lambda cause: None) -> None:
-        self.path = path
-        self.trouble: str | None = None
-        self._on_trouble = on_trouble
-        self._queue: list[_Item] = []
-        self._waiters: list[Callable[[], None]] = []
-        self._gaps: dict[Started, Entry] = {}
-        self._closing = False
+    def __init__(self, path: Path, tell: Callable[[str], None] = lambda sentence: None) -> None:
+        self.queued_bytes = 0
+        self._tell = tell
+        self._scribe = Scribe(path, self._on_set_aside)
+        self._cause = ""
+        self._queue: deque[_Job] = deque()
+        self._dropping: dict[Reel, None] = {}
+        # Each waiter is due once so many jobs are done.
+        self._waiters: deque[tuple[int, Callable[[], None]]] = deque()
+        self._done = 0
+        self._give_up_at = math.inf
         self._changed = threading.Condition()
-        self._engine: Engine | None = None
-        self._packer = Packer()
-        self._tape_ids: dict[str, int] = {}
         self._thread = threading.Thread(target=self._run, name="log writer", daemon=True)
         self._thread.start()
 
-    def append(self, tape: Started, *entries: Entry) -> None:
-        """`entries` are stored together or not at all."""
-        with self._changed:
-            if self.trouble and len(self._queue) >= MAX_QUEUED_EVENTS:
-                self._drop(tape, entries)
-                return
-            if not self._queue:
-                self._changed.notify()
-            self._queue += [_Item(tape, entry) for entry in entries]
+    @property
+    def trouble(self) -> str | None:
+        if not (cause := self._cause):
+            return None
+        return f"The log cannot be written ({cause}). Work goes on, but its record may have a gap."
 
-    def snapshot(self, tape: Started, frozen: bytes) -> None:
+    def append(self, reel: Reel, entries: Sequence[Entry]) -> int:
+        """`entries` are stored together or not at all. Returns their size in bytes."""
+        records = list(map(record_of, entries))
+        size = sum(len(each.body) + len(each.part) + _RECORD_OVERHEAD_BYTES for each in records)
         with self._changed:
-            if not self.trouble:
-                self._queue.append(_Item(tape, frozen))
+            if self._has_room():
+                self._enqueue(_Job(reel, Run(reel.last_seq, entries[0].at, records), size))
+            else:
+                reel.cause = self._cause or "the log could not keep up"
+                self._dropping[reel] = None
+            reel.last_seq += len(records)
+        return size
+
+    def snapshot(self, reel: Reel, snapshot: Snapshot) -> None:
+        with self._changed:
+            if not self._cause and self._has_room():
+                run = Run(reel.last_seq, time.time(), snapshot=snapshot)
+                self._enqueue(_Job(reel, run, len(snapshot.data)))
+
+    def hold(self, reel: Reel, held: bool) -> None:
+        with self._changed:
+            reel.held = held
+            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
 
     def flush(self, done: Callable[[], None]) -> None:
         """Calls `done`, from any thread, once all so far is committed or cannot be."""
         with self._changed:
-            if not self.trouble:
-                self._waiters.append(done)
+            if not self._cause and self._thread.is_alive():
+                self._waiters.append((self._done + len(self._queue), done))
                 self._changed.notify()
                 return
         done()
 
-    def close(self, seconds: float = 10) -> None:
-        with self._changed:
-            self._closing = True
-            self._changed.notify()
-        self._thread.join(seconds)
+    def wait(self) -> None:
+        flushed = threading.Event()
+        self.flush(flushed.set)
+        flushed.wait()
 
-    def _drop(self, tape: Started, entries: tuple[Entry, ...]) -> None:
-        earlier = self._gaps.get(tape)
-        lost = earlier.event.lost if earlier and isinstance(earlier.event, Gap) else 0
-        gap = Gap(lost + len(entries), self.trouble or "")
-        self._gaps[tape] = Entry(entries[-1].seq, entries[-1].at, gap)
+    def close(self, patience: float = 10) -> None:
+        """Keeps trying a log that cannot be written for `patience` seconds."""
+        with self._changed:
+            self._give_up_at = time.monotonic() + patience
+            self._changed.notify()
+        self._thread.join(patience + 2 * BUSY_SECONDS)
+
+    def _has_room(self) -> bool:
+        return self.queued_bytes < (MAX_STALLED_BYTES if self._cause else MAX_QUEUED_BYTES)
+
+    def _enqueue(self, job: _Job) -> None:
+        if not self._queue:
+            self._changed.notify()
+        self._queue.append(job)
+        self.queued_bytes += job.size
+
+    def _is_urgent(self) -> bool:
+        closing = self._give_up_at < math.inf
+        return bool(self._waiters) or closing or self.queued_bytes > MAX_BATCH_BYTES
 
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._waiters or self._closing)
-                self._changed.wait_for(lambda: self._waiters or self._closing, LINGER_SECONDS)
-                batch, waiters, closing = self._queue[:], self._waiters, self._closing
-                self._waiters = []
-            trouble = self._try_writing(batch)
-            with self._changed:
-                first_failure = trouble and not self.trouble
-                self.trouble = trouble
-                if not trouble:
-                    del self._queue[: len(batch)]
-                    self._queue += [_Item(*gap) for gap in self._gaps.items()]
-                    self._gaps.clear()
-                finished = closing and not self._queue
-            if trouble and first_failure:
-                self._on_trouble(trouble)
-            for done in waiters:
-                done()
-            if finished:
-                break
-            if trouble:
+        self._write([])  # Opens the log, so that the first event need not wait for that.
+        while (jobs := self._next_batch()) is not None:
+            self._write(jobs)
+            if self._cause:
                 time.sleep(RETRY_SECONDS)
-        if self._engine:
-            self._engine.dispose()
+        with self._changed:
+            unstored = {job.reel: None for job in self._queue} | self._dropping
+        owing = [reel for reel in unstored if not reel.is_stored]
+        self._scribe.close(owing, self._cause or "the log could not keep up")
 
-    def _try_writing(self, batch: list[_Item]) -> str | None:
+    def _next_batch(self) -> list[_Job] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._cause or self._is_urgent())
+            self._changed.wait_for(self._is_urgent, LINGER_SECONDS)
+            if self._give_up_at < (time.monotonic() if self._queue or self._waiters else math.inf):
+                return None
+            jobs, size = [], 0
+            for job in self._queue:
+                jobs.append(job)
+                if (size := size + job.size) > MAX_BATCH_BYTES:
+                    break
+            return jobs
+
+    def _write(self, jobs: list[_Job]) -> None:
+        batch: dict[Reel, list[Run]] = {}
+        for job in jobs:
+            batch.setdefault(job.reel, []).append(job.run)
         try:
-            if batch:
-                self._engine = self._engine or open_database(self.path, RETRY_SECONDS)
-                with self._engine.begin() as connection:
-                    self._write(connection, batch)
-        except (DBAPIError, OSError, UnreadableTape) as error:
-            self._packer, self._tape_ids = Packer(), {}
-            return str(error.orig if isinstance(error, DBAPIError) else error)
-        return None
+            self._scribe.write(batch)
+            cause = ""
+        except Exception as error:  # Whatever it is, callers must not be left waiting.
+            cause = cause_of(error) or repr(error)
+        with self._changed:
+            is_news, self._cause = not self._cause, cause
+            if not cause:
+                self._retire(len(jobs))
+            due = []
+            while self._waiters and (cause or self._waiters[0][0] <= self._done):
+                due.append(self._waiters.popleft()[1])
+        if is_news and self.trouble:
+            self._tell(self.trouble)
+        for done in due:
+            done()
 
-    def _write(self, connection: Connection, batch: list[_Item]) -> None:
-        event_rows: list[Row] = []
-        blob_rows: list[Row] = []
-        for tape, content in batch:
-            tape_id = self._tape_ids.get(tape.session) or self._add_tape(connection, tape, content)
-            if isinstance(content, bytes):
-                row = {"tape": tape_id, "code": fold_code(), "data": content}
-                connection.execute(_SET_SNAPSHOT, row)
-                continue
-            event_row, blob_row = self._packer.pack(tape_id, content)
-            event_rows.append(event_row)
-            if blob_row:
-                blob_rows.append(blob_row)
-        if blob_rows:
-            connection.execute(_ADD_BLOB, blob_rows)
-        if event_rows:
-            connection.execute(_ADD_EVENT, event_rows)
+    def _retire(self, count: int) -> None:
+        self._done += count
+        self.queued_bytes -= sum(self._queue.popleft().size for _ in range(count))
+        for reel in self._dropping:  # Marks the gap even if no event ever follows it.
+            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
+        self._dropping.clear()
 
-    def _add_tape(self, connection: Connection, tape: Started, first: Entry | bytes) -> int:
-        at = first.at if isinstance(first, Entry) else time.time()
-        row = {"name": tape.session, "role": tape.role, "host": tape.host, "started_at": at}
-        connection.execute(_ADD_TAPE, row)
-        found = connection.execute(select(tapes.c.id).where(tapes.c.name == tape.session))
-        self._tape_ids[tape.session] = tape_id = int(found.scalar_one())
-        return tape_id
+    def _on_set_aside(self, aside: Path) -> None:
+        self._tell(f"The log was damaged, so a new one was begun. The old one is kept as {aside}.")

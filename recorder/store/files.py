@@ -1,0 +1,68 @@
+"""A log's files, apart from what is in them."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+
+# SQLite keeps the write-ahead log and its index beside the database.
+_PARTS = ("", "-wal", "-shm")
+
+
+def log_bytes(path: Path) -> int:
+    total = 0
+    for part in _PARTS:
+        with suppress(FileNotFoundError):
+            total += os.path.getsize(f"{path}{part}")
+    return total
+
+
+def identity(path: Path) -> int | None:
+    """Changes when the log is deleted or set aside."""
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
+def make_private_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+@contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """One process at a time creates, upgrades or moves a log."""
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def create(path: Path) -> None:
+    make_private_folder(path.parent)
+    with exclusively(path):
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives the other parts the same mode.
+
+
+def set_aside(path: Path, damaged: int | None) -> Path | None:
+    """Where the file of that identity went. None: another writer has moved it already."""
+    with exclusively(path):
+        if damaged is None or identity(path) != damaged:
+            return None
+        aside = path.with_stem(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{token_hex(2)}")
+        for part in _PARTS:
+            with suppress(FileNotFoundError):
+                os.rename(f"{path}{part}", f"{aside}{part}")
+        return aside
+
+
+def damaged_logs(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"damaged-*{path.suffix}"))

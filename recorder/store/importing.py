@@ -1,0 +1,48 @@
+"""Putting a finished tape into a log."""
+
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, update
+from sqlalchemy.exc import DBAPIError
+
+from recorder.store import files
+from recorder.store.database import cause_of, transaction
+from recorder.store.filing import Run, extend_tape, start_tape
+from recorder.store.log import Log
+from recorder.store.packing import Packer, record_of, storable
+from recorder.store.schema import tapes
+from replay.errors import LsptapeError, UnreadableTape
+from replay.model.events import Entry, Started
+
+RUN_EVENTS = 200
+
+
+def store_tape(path: Path, entries: Iterable[Entry], name: str) -> None:
+    """Streams `entries`, numbered from 1, into the log: all or none. No daemon resumes the tape."""
+    try:
+        files.create(path)
+        with closing(Log(path)) as log, log.engine.connect() as connection, transaction(connection):
+            if log.find(name):
+                raise LsptapeError(f"this workspace has a session {name!r}; choose another name")
+            _store(connection, entries, name)
+    except (DBAPIError, OSError) as error:
+        raise LsptapeError(f"cannot write the log {path}: {cause_of(error)}") from error
+
+
+def _store(connection: Connection, entries: Iterable[Entry], name: str) -> None:
+    rest = iter(entries)
+    first = next(rest, None)
+    if first is None or not isinstance(first.event, Started):
+        raise UnreadableTape("the tape does not open with a `started` event")
+    started = storable(replace(first.event, session=name))
+    records = map(record_of, chain([replace(first, event=started)], rest))
+    place, packer = start_tape(connection, started, first.at, imported=True), Packer()
+    while run := list(islice(records, RUN_EVENTS)):
+        place = extend_tape(connection, packer, place, started, [Run(place.last_seq, 0, run)])
+    # It is now the latest session, and its age for `prune` counts from here.
+    connection.execute(update(tapes).where(tapes.c.id == place.id).values(used_at=time.time()))

@@ -1,0 +1,117 @@
+"""A writer's hold on the log file, which may be deleted, damaged or replaced under it."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from sqlalchemy import Connection, update
+
+from recorder.store import files
+from recorder.store.database import open_database, shows_damage, transaction
+from recorder.store.filing import Place, Run, extend_tape, start_tape, still_ends_at
+from recorder.store.leases import Lease, clear_dead
+from recorder.store.packing import Packer
+from recorder.store.schema import tapes
+from replay.model.events import Started
+
+# A lock that is held longer than this counts as trouble.
+BUSY_SECONDS = 1
+
+
+class Reel(msgspec.Struct, eq=False):
+    """A tape as its writer knows it: recorded up to `last_seq`, and stored up to `place`.
+
+    While it is `held`, `prune` leaves it alone. `cause` says why events were last dropped.
+    """
+
+    started: Started
+    place: Place | None = None
+    last_seq: int = 0
+    held: bool = True
+    cause: str = ""
+
+    @property
+    def is_stored(self) -> bool:
+        return self.last_seq == (self.place.last_seq if self.place else 0)
+
+
+class Scribe:
+    """For one thread. `on_set_aside` is told where a damaged log went."""
+
+    def __init__(self, path: Path, on_set_aside: Callable[[Path], None]) -> None:
+        self._path = path
+        self._on_set_aside = on_set_aside
+        self._lease = Lease(path)
+        self._connection: Connection | None = None
+        self._identity: int | None = None
+        self._packer = Packer()
+        self._inherited: list[Reel] = []
+
+    def write(self, batch: Mapping[Reel, list[Run]]) -> None:
+        """All of it, or none."""
+        try:
+            self._write(batch)
+        except Exception as error:
+            if not shows_damage(error):
+                raise
+            if aside := files.set_aside(self._path, self._identity):
+                self._on_set_aside(aside)
+            self._write(batch)
+
+    def close(self, unstored: Iterable[Reel], cause: str) -> None:
+        """The next writer puts a gap on each of the `unstored` tapes."""
+        owed = [*self._inherited]
+        owed += [msgspec.structs.replace(reel, held=False, cause=cause) for reel in unstored]
+        if self._connection and not owed:
+            with suppress(Exception), transaction(self._connection):
+                mine = tapes.c.lease == self._lease.name
+                self._connection.execute(update(tapes).where(mine).values(lease=None))
+        self._disconnect()
+        self._lease.give_up(msgspec.json.encode(owed) if owed else b"")
+
+    def _write(self, batch: Mapping[Reel, list[Run]]) -> None:
+        try:
+            connection = self._connected()
+            gaps = {reel: [Run(reel.last_seq, time.time())] for reel in self._inherited}
+            if not (batch := {**gaps, **batch}):
+                return
+            with transaction(connection):
+                places = [self._file(connection, reel, runs) for reel, runs in batch.items()]
+        except BaseException:
+            self._packer = Packer()
+            raise
+        self._inherited.clear()
+        for reel, place in zip(batch, places, strict=True):
+            reel.place = place
+
+    def _file(self, connection: Connection, reel: Reel, runs: list[Run]) -> Place:
+        place, cause = reel.place, reel.cause
+        if place and not still_ends_at(connection, place):
+            if not reel.held:  # It was pruned, and these are stragglers.
+                return place._replace(id=0, last_seq=reel.last_seq)
+            place, cause = None, "the start of this session was deleted or set aside"
+        place = place or start_tape(connection, reel.started, runs[0].at)
+        lease = self._lease.name if reel.held else None
+        return extend_tape(connection, self._packer, place, reel.started, runs, lease, cause)
+
+    def _connected(self) -> Connection:
+        if self._connection and files.identity(self._path) == self._identity:
+            return self._connection
+        self._disconnect()
+        self._packer = Packer()
+        files.create(self._path)
+        self._lease.take()
+        for last_words in clear_dead(self._path):
+            with suppress(msgspec.DecodeError):  # They were cut short.
+                self._inherited += msgspec.json.decode(last_words, type=list[Reel])
+        self._identity = files.identity(self._path)
+        self._connection = open_database(self._path, BUSY_SECONDS).connect()
+        return self._connection
+
+    def _disconnect(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.close()
+            connection.engine.dispose()
