@@ -1,21 +1,19 @@
 """Commands that ask language servers."""
 
-import os
 from typing import Annotated
 
 import typer
 
 from recorder.cli import steps
 from recorder.cli.common import Session
-from replay.model.operations import OPERATIONS, canonical
+from replay.model.operations import OPERATIONS
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
 
 
 def check(files: Files, session: Session = None) -> None:
     """Show diagnostics now, of all severities. Exit 0: no errors, 1: errors, 3: unknown."""
-    paths = list(map(os.path.abspath, files))
-    raise typer.Exit(steps.call("check", 3, paths=paths, session=session))
+    raise typer.Exit(steps.check(files, session))
 
 
 def query(
@@ -33,18 +31,7 @@ def query(
     session: Session = None,
 ) -> None:
     """Run the agent's `lsp` tool. Exit 0: answered, 1: failed."""
-    status = steps.call(
-        "query",
-        1,
-        operation=canonical(operation),
-        path=file and os.path.abspath(file),
-        line=line,
-        character=character,
-        symbol=symbol,
-        query=query,
-        session=session,
-    )
-    raise typer.Exit(status)
+    raise typer.Exit(steps.query(operation, file, line, character, symbol, query, session))
 
 
 def edited(files: Files, session: Session = None) -> None:

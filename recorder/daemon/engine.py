@@ -19,6 +19,7 @@ from recorder.workspace import git
 from recorder.workspace.disk import Change, Disk
 from recorder.workspace.sources import named_like_a_secret
 from recorder.workspace.tree import Kind
+from replay.fold.state import State
 from replay.model import events
 from replay.model.events import OTHER_SESSION, Offered
 from replay.protocol.uris import is_inside
@@ -85,6 +86,9 @@ class Engine:
         if offered.text:  # What an agent is told is in the log first.
             await self._journal.commit()
         return Answer(offered.text, offered.status), offer
+
+    def state(self, session: str) -> State:
+        return self._sessions[session].session.state
 
     async def upkeep(self) -> None:
         await self._pool.stop_idle()

@@ -28,11 +28,13 @@ class Document:
     sent: str | None = None
     sent_at: float = 0
     holders: list[LiveTape] = field(default_factory=list)
-    pushed_version: int | None = None
+    # The version that the latest push was for, and the highest that any was.
+    pushed_version: int = 0
+    answered_version: int = 0
 
     @property
     def answered(self) -> bool:
-        return self.sent is self.text and self.pushed_version == self.version
+        return self.sent is self.text and self.answered_version == self.version
 
 
 class Documents:
@@ -133,7 +135,7 @@ class Documents:
             return
         pushed = not self._abilities.can_be_asked
         wait = document.sent_at + MAX_HOLD_SECONDS - time.monotonic()
-        unanswered = document.pushed_version != document.version
+        unanswered = document.answered_version != document.version
         if pushed and not self._versions_pushes and unanswered and wait > 0:
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)
             return
@@ -163,6 +165,8 @@ class Documents:
         params = {"textDocument": {"uri": self.uri(path)}}
         self._client.notify("textDocument/didClose", params, tapes)
         self._last_versions[path] = self.open.pop(path).version
+        if not self.builds:
+            self.pushes.pop(path, None)
         self._abilities.wake()
 
     def _report(self, changes: list[Change]) -> None:
@@ -174,9 +178,9 @@ class Documents:
     def _hear(self, event: Received) -> None:
         if event.method != "textDocument/publishDiagnostics" or event.path is None:
             return
-        document = self.open.get(event.path)
-        if document or self.builds:
+        if self.builds:
             self.pushes[event.path] = event
+        document = self.open.get(event.path)
         if document is None or self._abilities.can_be_asked:
             return
         version = event.message["params"].get("version")
@@ -186,8 +190,10 @@ class Documents:
             return  # The empty list that follows a close is no verdict.
         else:
             version = document.version
-        first = document.pushed_version != version
+        first = version > document.answered_version
         document.pushed_version = version
+        if document.answered_version <= version <= document.version:
+            document.answered_version, self.pushes[event.path] = version, event
         self.on_push(event.path, document, first)
         self._catch_up(event.path)
         self._abilities.wake()

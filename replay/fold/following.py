@@ -10,6 +10,8 @@ from replay.protocol.positions import split_lines
 
 # difflib is quadratic at worst. Beyond this, a changed stretch counts as rewritten.
 MAX_COMPARED_LINES = 2000
+# Left for difflib to weigh, so that a line appended is not taken for its older twin.
+CONTEXT_LINES = 20
 
 
 def follow(
@@ -51,9 +53,11 @@ def follow(
 
 def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
     """Where each unchanged line went, counting from 1."""
+    old, new = old[: len(old) - (old[-1] == "")], new[: len(new) - (new[-1] == "")]
     shortest = min(len(old), len(new))
     head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
     tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
+    tail = max(0, tail - CONTEXT_LINES)
     runs = [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
     if min(len(old_middle), len(new_middle)) <= MAX_COMPARED_LINES:

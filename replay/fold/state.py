@@ -99,6 +99,8 @@ class Link(Struct):
     requests: dict[RequestId, int] = {}
     replies: dict[RequestId, Answer] = {}
     pushes: dict[str, Answer] = {}
+    # The last full report for each file: an editor's next pull may be answered "unchanged".
+    reports: dict[str, Json] = {}
     versions: dict[str, dict[int, int]] = {}
 
 

@@ -38,6 +38,10 @@ def _on_warned(state: State, event: events.Warned) -> None:
     state.warnings.setdefault(event.subject, event.text)
 
 
+def _on_opened(state: State, event: events.Opened) -> None:
+    changes.enter_scope(state, events.MAIN_AGENT, event.path)
+
+
 def _on_call(state: State, call: events.AnyCall) -> list[Output]:
     state.last_call = call.call
     state.calls[call.call] = state.seq, call
@@ -75,6 +79,7 @@ _HANDLERS: dict[type, Callable[[State, Any], Sequence[Output] | None]] = {
     events.Started: _on_started,
     events.Configured: _on_configured,
     events.Warned: _on_warned,
+    events.Opened: _on_opened,
     events.Edit: _on_call,
     events.Turn: _on_call,
     events.Query: _on_call,

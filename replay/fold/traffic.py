@@ -41,6 +41,12 @@ def on_received(state: State, event: Received) -> None:
     message, traffic = event.message, link(state, event.server)
     if "method" not in message:
         request = message.get("id")
+        if event.method == "textDocument/diagnostic" and event.path is not None:
+            match message.get("result"):
+                case {"kind": "unchanged"}:
+                    message = traffic.reports.get(event.path, message)
+                case {"resultId": str()}:
+                    traffic.reports[event.path] = message
         if isinstance(request, RequestId) and (asked_at := traffic.requests.pop(request, None)):
             _remember(traffic.replies, request, Answer(asked_at, state.seq, message), MAX_UNCITED)
     elif event.method == "textDocument/publishDiagnostics" and event.path is not None:

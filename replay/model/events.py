@@ -116,6 +116,12 @@ class Read(Base, frozen=True, tag="read"):
     agent: str = MAIN_AGENT
 
 
+class Opened(Base, frozen=True, tag="opened"):
+    """A proxied client opened the file, which puts it in scope."""
+
+    path: str
+
+
 class Compacted(Base, frozen=True, tag="compacted"):
     agent: str = MAIN_AGENT
 
@@ -292,7 +298,7 @@ class Decided(Base, frozen=True, tag="decided"):
 AnyCall = Edit | Turn | Query | Check
 Input = (
     Started | Configured | Warned | Gap | Ended
-    | AnyCall | Read | Compacted | Finished | Confirmed | Abandoned
+    | AnyCall | Read | Opened | Compacted | Finished | Confirmed | Abandoned
     | Seen | Claimed | Shifted
     | ServerStarted | ServerReady | ServerExited | Stderr | Garbled
     | Sent | Received | Checked | Unchecked

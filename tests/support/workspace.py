@@ -164,6 +164,6 @@ class Workspace:
         self.stop()
         output = Path(self.places.daemon_output)
         complaints = output.read_text() if output.exists() else ""
-        output.unlink(missing_ok=True)
-        Path(self.places.lock).unlink(missing_ok=True)
+        for leftover in output.parent.glob(f"{output.stem}.*"):
+            leftover.unlink()
         assert "Traceback" not in complaints, complaints
