@@ -1,44 +1,126 @@
-"""What was decided about a file's diagnostics, read from the record."""
+"""What was decided about a file's diagnostics: read from the record, and never judged again."""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from replay.model.diagnostic import Verdict
-from replay.model.events import Decided, Entry
+from replay.explain import wording
+from replay.explain.absences import FileRecord, derived, last_loss
+from replay.explain.slices import END, Indexed, Slice, indexed
+from replay.explain.stories import Moment, Story, Wanted, by_interest, gather
+from replay.model.diagnostic import SEVERITY_NAMES, Verdict
+from replay.model.events import Entry
 
 
 class Decision(Struct, frozen=True):
+    """One about a whole file has no `character`, and an empty `message`.
+
+    `seq` is the decision's own event, if it is a recorded one; `events` are those behind it.
+    """
+
     path: str
     line: int | None
     character: int | None
-    message: str | None
+    message: str
     verdict: Verdict
     reason: str
     events: list[int]
+    severity: str = ""
+    code: str = ""
+    agent: str = ""
+    seq: int | None = None
+    next_step: str = ""
 
 
-def why(tape: Iterable[Entry], path: str, line: int | None = None) -> list[Decision]:
-    """Oldest first. A diagnostic that was ever on `line` is followed wherever it moved."""
-    records = [
-        entry.event
-        for entry in tape
-        if isinstance(entry.event, Decided) and entry.event.path == path
-    ]
-    wanted = {d.id for each in records for d in each.diagnostics if line in (None, d.line)}
-    story = [
-        Decision(path, d.line, d.character, d.message, each.verdict, each.reason, each.events)
-        for each in records
-        for d in each.diagnostics
-        if d.id in wanted and (d.id or line in (None, d.line))
-    ]
-    if story:
-        return story
-    if not records:
-        reason = "this session never read, edited or queried the file"
-        return [Decision(path, line, None, None, Verdict.NEVER_SEEN, reason, [])]
-    last = records[-1]
-    if last.diagnostics:
-        reason = "the server reported nothing on this line"
-        return [Decision(path, line, None, None, Verdict.CLEAN, reason, last.events)]
-    return [Decision(path, line, None, None, last.verdict, last.reason, last.events)]
+class Findings(Struct, frozen=True):
+    """The most telling of `stories` is first. `caveats` qualify all of them."""
+
+    answer: str
+    stories: list[Story]
+    caveats: list[Moment] = []
+
+
+def why(
+    tape: Iterable[Entry],
+    path: str | None,
+    line: int | None = None,
+    *,
+    code: str | None = None,
+    message: str | None = None,
+    until: int = END,
+) -> list[Decision]:
+    """Oldest first, up to the event `until`. Without a `path`, of any file."""
+    return decisions(find(indexed(tape), path, Wanted(line, code, message), until), line)
+
+
+def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> Findings:
+    record = FileRecord(tape, path, until) if path else None
+    recorded = record.decisions if record else list(tape.select(Slice(("decided",), last=until)))
+    stories = sorted(wanted.among(gather(recorded)), key=by_interest)
+
+    doubts: list[Moment] = []
+    caveats: list[Moment] = []
+    if loss := last_loss(tape, path or "", until):
+        # What was lost before the file's latest decision cannot have overturned it.
+        (caveats if recorded and recorded[-1].seq > loss[0] else doubts).append(loss[1])
+    sought = _sought(wanted)
+    if not stories:
+        reason = f"this session has no diagnostic {sought}".strip()
+        nothing = (
+            record.nothing_found(sought) if record else derived("", Verdict.NEVER_SEEN, reason)
+        )
+        return unexplained(doubts[0] if doubts else nothing, caveats)
+
+    if record and (obstacle := record.obstacle()):
+        doubts.insert(0, obstacle)
+    elif record and (change := record.unchecked_change()):
+        caveats.append(change)
+    place = " ".join(filter(None, [f"in {path}" if path else "", sought])) or "of this session"
+    stands_out = len(stories) == 1 or by_interest(stories[0])[:2] != by_interest(stories[1])[:2]
+    answer = wording.answer(stories[0]) if stands_out else wording.overview(stories, place)
+    if doubts and all(story.over for story in stories):
+        answer = wording.answer(Story(doubts[:1]))
+    return Findings(answer, [*stories, *(Story([doubt]) for doubt in doubts)], caveats)
+
+
+def unexplained(absence: Moment, caveats: Iterable[Moment] = ()) -> Findings:
+    story = Story([absence])
+    return Findings(wording.answer(story), [story], list(caveats))
+
+
+def decisions(findings: Findings, line: int | None = None) -> list[Decision]:
+    moments = (moment for story in findings.stories for moment in story.moments)
+    return [_decision(moment, line) for moment in sorted(moments, key=_in_order)]
+
+
+def _in_order(moment: Moment) -> tuple[int, int, int]:
+    d = moment.diagnostic
+    return moment.seq or END, d.line if d else 0, d.character if d else 0
+
+
+def _decision(moment: Moment, line: int | None) -> Decision:
+    decided, d = moment.decided, moment.diagnostic
+    return Decision(
+        decided.path,
+        d.line if d else line,
+        d.character if d else None,
+        d.message if d else "",
+        decided.verdict,
+        decided.reason,
+        decided.events,
+        SEVERITY_NAMES[d.severity].lower() if d else "",
+        d.code if d else "",
+        decided.agent,
+        moment.seq or None,
+        "" if d else wording.next_step(moment),
+    )
+
+
+def _sought(wanted: Wanted) -> str:
+    phrases = {
+        f"on line {wanted.line}": wanted.line,
+        f"with code {wanted.code}": wanted.code,
+        f"that says {wanted.message!r}": wanted.message,
+        f"for agent {wanted.agent!r}": wanted.agent,
+    }
+    return " ".join(phrase for phrase, value in phrases.items() if value is not None)

@@ -1,0 +1,50 @@
+"""A story told in full, as `why` prints it and the report shows it."""
+
+from typing import NamedTuple
+
+from replay.explain import wording
+from replay.explain.chain import Step, evidence, steps
+from replay.explain.slices import Indexed
+from replay.explain.stories import ENDINGS, Story
+from replay.explain.summaries import label, who
+from replay.model.events import Entry
+from replay.render.text import one_line
+
+# An error that lives through a hundred edits is told by its start, its delivery and its end.
+MAX_DECISIONS = 4
+
+
+class Account(NamedTuple):
+    """`omitted` counts the decisions that the chain leaves out."""
+
+    answer: str
+    entries: list[Entry]
+    chain: list[Step]
+    omitted: int
+    next_step: str
+
+
+def account(tape: Indexed, story: Story, whole: bool = False) -> Account:
+    moments, deciding = story.moments, story.deciding
+    if not whole and len(moments) > MAX_DECISIONS:
+        index = moments.index(deciding)
+        kept = {0, max(index - 1, 0), index, len(moments) - 1}
+        moments = [moments[each] for each in sorted(kept)]
+    entries = evidence(tape, moments)
+    standing = deciding if story.latest.verdict in ENDINGS else story.latest
+    omitted = len(story.moments) - len(moments)
+    return Account(
+        wording.answer(story), entries, steps(entries), omitted, wording.next_step(standing)
+    )
+
+
+def place(story: Story) -> str:
+    path, d = story.latest.decided.path, story.latest.diagnostic
+    return one_line(f"{path}:{d.line}:{d.character}" if d else path)
+
+
+def subject(story: Story) -> str:
+    """The diagnostic in its latest words, or what is wrong with the file."""
+    decided, diagnostic = story.latest.decided, story.latest.diagnostic
+    words = label(diagnostic) if diagnostic else one_line(decided.reason)
+    return f"{words} (for {who(decided.agent)})" if decided.agent else words

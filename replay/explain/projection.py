@@ -1,0 +1,72 @@
+"""The fold's state at any event: what is delivered, what is pending and what is open."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from msgspec import Struct
+
+from replay.fold.decisions import cases
+from replay.fold.rules import judge
+from replay.fold.state import State
+from replay.fold.step import step
+from replay.model.diagnostic import Diagnostic, Verdict
+from replay.model.events import Decided, Entry, Gap, Offered, Sent, ServerExited, ServerStarted
+
+
+class Standing(Struct, frozen=True):
+    path: str
+    agent: str
+    verdict: Verdict
+    diagnostic: Diagnostic
+
+
+class OpenDocument(Struct, frozen=True):
+    """`checked`: the server's latest result is for the file's latest text."""
+
+    path: str
+    server: str
+    version: int
+    checked: bool
+
+
+class Projection(Struct):
+    """Not `complete` after lost events: what they changed is then unknown."""
+
+    seq: int = 0
+    complete: bool = True
+    delivered: list[Standing] = []
+    pending: list[Standing] = []
+    withheld: list[Standing] = []
+    open: list[OpenDocument] = []
+
+
+def project(tape: Iterable[Entry], until: int) -> Projection:
+    state, projection = State(), Projection()
+    versions: dict[str, dict[str, int]] = {}
+    for entry in takewhile(lambda entry: entry.seq <= until, tape):
+        event = entry.event
+        projection.complete &= entry.seq == projection.seq + 1 and not isinstance(event, Gap)
+        projection.seq = entry.seq
+        if not isinstance(event, (Offered, Decided)):
+            state.seq = entry.seq - 1
+            step(state, event)
+        match event:
+            case ServerStarted() | ServerExited():
+                versions.pop(event.server, None)
+            case Sent(method="textDocument/didClose", path=str(path)):
+                versions.get(event.server, {}).pop(path, None)
+            case Sent(path=str(path), message={"params": {"textDocument": {"version": int(n)}}}):
+                versions.setdefault(event.server, {})[path] = n
+
+    for server, files in versions.items():
+        for path, version in sorted(files.items()):
+            checked = server in state.document(path).results and server not in state.awaited(path)
+            projection.open.append(OpenDocument(path, server, version, checked))
+    for name, agent in state.agents.items():
+        for case in (case for path in sorted(agent.views) for case in cases(state, name, path)):
+            diagnostic = case.finding.diagnostic
+            verdict = Verdict.INJECTED if diagnostic in case.view.told else judge(case).verdict
+            group = {Verdict.INJECTED: projection.delivered, Verdict.PENDING: projection.pending}
+            standing = Standing(case.path, name, verdict, diagnostic)
+            group.get(verdict, projection.withheld).append(standing)
+    return projection

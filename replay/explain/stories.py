@@ -1,0 +1,101 @@
+"""The recorded decisions, gathered into one story for each diagnostic and agent."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from replay.model.diagnostic import Diagnostic, Verdict
+from replay.model.events import Decided, Entry
+
+# These say that the diagnostic or its text went away, not that a rule held it back.
+ENDINGS = {Verdict.RESOLVED, Verdict.INVALIDATED}
+
+
+class Moment(NamedTuple):
+    """One decision, and the diagnostic as it then stood. Without one, it is about the file."""
+
+    seq: int
+    at: float
+    decided: Decided
+    diagnostic: Diagnostic | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.decided.verdict
+
+
+class Story(Struct, gc=False):
+    """`moments` are oldest first. One numbered 0 is derived from what the tape lacks."""
+
+    moments: list[Moment]
+
+    @property
+    def latest(self) -> Moment:
+        return self.moments[-1]
+
+    @property
+    def deciding(self) -> Moment:
+        """The decision that answers "was the agent told?": the last delivery, if there was one."""
+        last = {moment.verdict: moment for moment in self.moments}
+        if delivery := last.get(Verdict.INJECTED) or last.get(Verdict.UNCONFIRMED):
+            return delivery
+        judged = next((m for m in reversed(self.moments) if m.verdict not in ENDINGS), self.latest)
+        return self.latest if judged.verdict is Verdict.PENDING else judged
+
+    @property
+    def told(self) -> bool:
+        return any(moment.verdict is Verdict.INJECTED for moment in self.moments)
+
+    @property
+    def over(self) -> bool:
+        """A result for older text has no id, and nothing more is ever decided about it."""
+        diagnostic = self.latest.diagnostic
+        return diagnostic is not None and (
+            self.latest.verdict is Verdict.RESOLVED or not diagnostic.id
+        )
+
+
+class Wanted(NamedTuple):
+    """Which diagnostics a question is about. `message` is any part of one, in any case."""
+
+    line: int | None = None
+    code: str | None = None
+    message: str | None = None
+    agent: str | None = None
+
+    def among(self, stories: list[Story]) -> list[Story]:
+        """One that ever started on the line counts; failing those, one that reached over it."""
+        for reach in (False, True):
+            if found := [s for s in stories if any(self._fits(m, reach) for m in s.moments)]:
+                return found
+        return []
+
+    def _fits(self, moment: Moment, reach: bool) -> bool:
+        d = moment.diagnostic
+        return (
+            d is not None
+            and (self.line is None or d.line <= self.line <= (d.end_line if reach else d.line))
+            and (self.code is None or self.code.casefold() == d.code.casefold())
+            and (self.message is None or self.message.casefold() in d.message.casefold())
+            and (self.agent is None or self.agent == moment.decided.agent)
+        )
+
+
+def gather(decisions: Iterable[Entry]) -> list[Story]:
+    """A diagnostic keeps its id as its lines shift, so a story follows it wherever it moved."""
+    stories: dict[Hashable, list[Moment]] = {}
+    for entry in decisions:
+        if isinstance(decided := entry.event, Decided):
+            for diagnostic in decided.diagnostics:
+                key = decided.agent, decided.path, diagnostic.id or diagnostic
+                moment = Moment(entry.seq, entry.at, decided, diagnostic)
+                stories.setdefault(key, []).append(moment)
+    return list(map(Story, stories.values()))
+
+
+def by_interest(story: Story) -> tuple[int, bool, int, bool]:
+    """What a person who asks why most likely means comes first: grave, present and untold."""
+    latest = story.latest
+    severity = latest.diagnostic.severity if latest.diagnostic else 0
+    return severity, story.over, -latest.seq if story.over else 0, story.told

@@ -1,0 +1,136 @@
+"""The answer in a sentence, and what would have changed it."""
+
+import json
+import re
+from collections import Counter
+
+from replay.explain.stories import Moment, Story
+from replay.explain.summaries import who
+from replay.model.diagnostic import SEVERITY_NAMES, Verdict
+from replay.model.events import Decided
+from replay.model.settings import Rules
+from replay.render.text import one_line, plural
+
+_RULE_NAME = re.compile(rf"\b({'|'.join(Rules.__struct_fields__)})=")
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
+
+_NEXT_STEPS = {
+    Verdict.READ_ONLY: "Leave the host's plan mode, or unset LSPTAPE_READ_ONLY. A read-only agent "
+    "can still ask, with the lsp tool's `diagnostics` operation.",
+    Verdict.OUT_OF_SCOPE: "An agent hears of workspace files that it edits or queries, and of what "
+    "its own edits break. It can ask with the lsp tool's `diagnostics` operation.",
+    Verdict.STALE: "Nothing needs changing: the current text gets a check of its own, and whatever "
+    "that finds is delivered. `lsptape check {path}` shows it.",
+    Verdict.INVALIDATED: "If the new text has it too, it comes with that check's result. "
+    "`lsptape check {path}` waits for it.",
+    Verdict.RESOLVED: "Nothing needs changing: if it comes back, it counts as new.",
+    Verdict.BELOW_SEVERITY: "To have it delivered, {setting}",
+    Verdict.DUPLICATE: "An edit of the file, or the host compacting its context, brings it again. "
+    "To repeat it regardless, {setting}",
+    Verdict.OVER_BUDGET: "The agent can ask for it with the lsp tool's `diagnostics` operation. "
+    "To make room, {setting}",
+    Verdict.PENDING: "It goes out at the agent's next turn. If the agent has taken turns that "
+    "`lsptape log --kind turn` lacks, its hooks are not set up: run `lsptape doctor`.",
+    Verdict.INJECTED: "",
+    Verdict.UNCONFIRMED: "The next turn offers it again. If this keeps happening, the host is "
+    "ending the hook before it has finished: look at the host's hook timeout.",
+    Verdict.CLEAN: "If there is an error all the same, the server does not see it: compare "
+    "`lsptape check {path}` with your compiler, and look at the project's own configuration.",
+    Verdict.NO_SERVER: "`lsptape doctor` lists the servers, and how to install each.",
+    Verdict.SERVER_COLD: "An edit never waits for a server to start; what it finds comes at a "
+    "later turn. `lsptape check {path}` waits for it.",
+    Verdict.SERVER_FAILED: "`lsptape status` gives the server's last failure, and `lsptape log "
+    "--kind stderr` what it wrote. Mend the cause, then run `lsptape reload`.",
+    Verdict.TIMED_OUT: "A late result still comes at a later turn. To wait longer, raise "
+    "edit_timeout_ms (or check_timeout_ms, for `lsptape check`) in rules.json.",
+    Verdict.TOO_LARGE: "Split the file, or check it with your compiler: it is never read.",
+    Verdict.DISABLED: "Unset LSPTAPE_DISABLE in the agent's environment.",
+    Verdict.NOT_RECORDED: "`lsptape doctor` checks the hooks and the log, and `lsptape check "
+    "{path}` gives the file's diagnostics now.",
+    Verdict.NEVER_SEEN: "`lsptape check {path}` checks it now. If the agent did edit it, look for "
+    "its session in `lsptape sessions`, and at its hooks with `lsptape doctor`.",
+}
+
+# What has happened since the deciding moment, by the latest verdict.
+_SINCE = {
+    Verdict.RESOLVED: ", and it is gone now",
+    Verdict.DUPLICATE: ", and is not told again until the file is edited",
+    Verdict.INVALIDATED: ", and has edited the file since",
+}
+
+
+def answer(story: Story) -> str:
+    deciding, latest = story.deciding, story.latest
+    path, reason = deciding.decided.path, cause(deciding.decided)
+    if latest.diagnostic is None:
+        return _sentence(_about_file(path, latest.verdict, reason))
+
+    agent = who(latest.decided.agent)
+    severity = SEVERITY_NAMES[latest.diagnostic.severity].lower()
+    noun = f"the {severity} at {path}:{latest.diagnostic.line}"
+    since = _SINCE.get(latest.verdict, f"; now {cause(latest.decided)}") * (latest is not deciding)
+    if story.told:
+        how = reason.removeprefix("it was delivered")
+        return _sentence(f"{agent} was told of {noun}{how if how != reason else ''}{since}")
+    verb = {
+        Verdict.PENDING: f"has not been told of {noun} yet",
+        Verdict.UNCONFIRMED: f"may not have been told of {noun}",
+        Verdict.RESOLVED: f"was not told of {noun}, which went away before a delivery",
+    }.get(deciding.verdict, f"was not told of {noun}")
+    gone = "; it is gone now" if since and latest.verdict is Verdict.RESOLVED else ""
+    return _sentence(f"{agent} {verb}: {reason}{gone}")
+
+
+def overview(stories: list[Story], place: str) -> str:
+    untold = Counter(story.deciding.verdict for story in stories if not story.told)
+    told, whole = len(stories) - untold.total(), f"{plural(len(stories), 'diagnostic')} {place}"
+    if not untold:
+        return _sentence(f"the agent was told of {'both' if told == 2 else 'all'} {whole}")
+    reasons = ", ".join(f"{count} {verdict}" for verdict, count in untold.most_common())
+    rest = "not of the rest" if told else "the verdicts"
+    return _sentence(f"the agent was told of {told or 'none'} of the {whole}; {rest}: {reasons}")
+
+
+def cause(decided: Decided) -> str:
+    """The recorded reason, without any next step that follows it."""
+    return re.sub("^No ", "no ", _SENTENCE_END.split(decided.reason, 1)[0].rstrip("."))
+
+
+def next_step(moment: Moment) -> str:
+    """A recorded reason may go on to give its own, such as an install command."""
+    if own := _SENTENCE_END.split(moment.decided.reason, 1)[1:]:
+        return one_line(own[0])
+    path = moment.decided.path or "FILE"
+    return one_line(_NEXT_STEPS[moment.verdict].format(path=path, setting=_setting(moment)))
+
+
+def _about_file(path: str, verdict: Verdict, reason: str) -> str:
+    if not path:
+        return f"there is nothing to tell: {reason}"
+    if verdict is Verdict.CLEAN:
+        return f"there was nothing to tell the agent of {path}: {reason}"
+    if verdict is Verdict.NOT_RECORDED:
+        return f"what the agent heard of {path} is not known: {reason}"
+    return f"the agent could not hear of problems in {path}, which is unchecked: {reason}"
+
+
+def _setting(moment: Moment) -> str:
+    named = _RULE_NAME.search(moment.decided.reason)
+    value: object
+    if moment.verdict is Verdict.DUPLICATE:
+        rule, value = "dedup", False
+    elif moment.verdict is Verdict.BELOW_SEVERITY and moment.diagnostic:
+        rule, value = "min_severity", SEVERITY_NAMES[moment.diagnostic.severity].lower()
+    elif named and named[1] == "only_new":
+        rule, value = "only_new", False
+    else:
+        return f"raise {named[1] if named else 'max_old_per_file'} in rules.json."
+    assignment = f"{rule}={str(value).lower()}"
+    return (
+        f"put {json.dumps({rule: value})} in ~/.lsptape/rules.json and run `lsptape reload`; "
+        f"`lsptape replay CASSETTE --rule {assignment}` shows the effect first."
+    )
+
+
+def _sentence(words: str) -> str:
+    return one_line(f"{words[0].upper()}{words[1:]}.")
