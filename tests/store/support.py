@@ -1,0 +1,64 @@
+"""What the tests and benchmarks of the log and the proxy share."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from recorder.store.log import Log
+from recorder.store.scribe import Reel
+from recorder.store.writer import Writer
+from replay.model.events import Entry, Started
+from tests.support.programs import LSPTAPE
+
+
+def append(writer, reel, *events):
+    writer.append(reel, [Entry(seq, 0, each) for seq, each in enumerate(events, reel.last_seq + 1)])
+
+
+def begin(writer, name, *events, role="agent"):
+    reel = Reel(Started(name, "/project", role))
+    append(writer, reel, reel.started, *events)
+    return reel
+
+
+@contextmanager
+def writing(path, told=None):
+    writer = Writer(Path(path), (told if told is not None else []).append)
+    try:
+        yield writer
+    finally:
+        writer.close()
+
+
+def stored(path, name):
+    with closing(Log(Path(path))) as log:
+        return [entry.event for entry in log.tape(name)]
+
+
+def listed(path):
+    with closing(Log(Path(path))) as log:
+        return {info.name: info for info in log.tapes()}
+
+
+def sql(path, statement, *values):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        return connection.execute(statement, values).fetchall()
+
+
+@contextmanager
+def locked(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+def python(source):
+    return [sys.executable, "-S", "-c", source]
+
+
+def proxy(ws, command, *options, **popen):
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    arguments = [LSPTAPE, "proxy", *options, "--", *command]
+    return subprocess.Popen(arguments, cwd=ws.root, **({"env": ws.env} | streams | popen))
