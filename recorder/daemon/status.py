@@ -1,11 +1,11 @@
 """What `status` reports: the daemon's instances, and what a new session would find."""
 
-import os
-from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recorder.servers.config import Config
 from recorder.servers.spec import ServerSpec
+from recorder.store.files import log_bytes
 from replay.model.events import Json
 
 if TYPE_CHECKING:  # The pool imports SQLAlchemy, which `status` should not wait for.
@@ -41,7 +41,7 @@ def overview(config: Config, daemon: Json | None) -> Json:
         "problems": config.problems,
         "log": {
             "path": places.log,
-            "bytes": _size(places.log) + _size(f"{places.log}-wal"),
+            "bytes": log_bytes(Path(places.log)),
             "trouble": daemon and daemon.get("log_trouble"),
         },
     }
@@ -58,9 +58,3 @@ def _row(spec: ServerSpec, root: str) -> Json:
         "pid": None,
         "last_failure": spec.blind,
     }
-
-
-def _size(path: str) -> int:
-    with suppress(OSError):
-        return os.path.getsize(path)
-    return 0

@@ -29,6 +29,12 @@ _JSON_WITH_COMMENTS = (
     "turbo.json",
     "typedoc.json",
 )
+# Of CloudFormation, GitLab, Ansible, Compose and others. An unknown tag is reported as an error.
+_YAML_TAGS = (
+    "And", "Base64", "Cidr", "Condition", "Equals", "FindInMap", "GetAtt", "GetAZs", "If",
+    "ImportValue", "Join", "Not", "Or", "Ref", "Select", "Split", "Sub", "Transform",
+    "ENV", "include", "override", "reference", "reset", "secret", "unsafe", "vault",
+)  # fmt: skip
 
 TYPESCRIPT = ServerSpec(
     "typescript",
@@ -52,6 +58,7 @@ TYPESCRIPT = ServerSpec(
         Launch(
             ("tsc", "--lsp", "--stdio"),
             settings={"typescript": {"disableAutomaticTypeAcquisition": True}},
+            hover_formats=("markdown",),
             checks_unopened=True,
         ),
     ),
@@ -102,6 +109,7 @@ RUST = ServerSpec(
     (
         Launch(
             ("rust-analyzer",),
+            options={"cachePriming": {"enable": False}},
             env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
             fit=fitting.cargo_target,
             builds_on_save=True,
@@ -153,7 +161,18 @@ YAML = ServerSpec(
     (
         Launch(
             ("yaml-language-server", "--stdio"),
-            settings={"yaml": {"validate": True, "hover": True, "schemaStore": {"enable": False}}},
+            settings={
+                "yaml": {
+                    "hoverSchemaSource": False,
+                    "schemaStore": {"enable": False},
+                    "customTags": [
+                        f"!{tag} {kind}"
+                        for tag in _YAML_TAGS
+                        for kind in ("scalar", "sequence", "mapping")
+                    ],
+                },
+                "[yaml]": {"editor.tabSize": 2},
+            },
             greetings=("yaml/registerContentRequest",),
         ),
     ),

@@ -41,7 +41,9 @@ def initialize_params(root: str, launch: Launch) -> Json:
             diagnostic=lsp.DiagnosticClientCapabilities(
                 dynamic_registration=True, data_support=True
             ),
-            hover=lsp.HoverClientCapabilities(content_format=list(lsp.MarkupKind)),
+            hover=lsp.HoverClientCapabilities(
+                content_format=list(map(lsp.MarkupKind, launch.hover_formats))
+            ),
             definition=lsp.DefinitionClientCapabilities(),
             references=lsp.ReferenceClientCapabilities(),
             implementation=lsp.ImplementationClientCapabilities(),

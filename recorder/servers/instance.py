@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
+from recorder.servers.bridge import Bridge
 from recorder.servers.client import Client, ServerError
 from recorder.servers.documents import Document
 from recorder.servers.server import Server
 from recorder.servers.spec import Launch, ServerSpec, Site
-from recorder.servers.vue import Bridge
 from recorder.store.tape import LiveTape
 from recorder.workspace.disk import Change, Disk
 from replay.model.events import ServerExited, Warned

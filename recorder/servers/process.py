@@ -11,10 +11,15 @@ from typing import cast
 import psutil
 
 from replay.model.events import Json
-from replay.protocol.framing import FrameReader, FrameTooLarge, Noise, frame
+from replay.protocol.framing import (
+    MAX_STORED_STDERR_BYTES,
+    FrameReader,
+    FrameTooLarge,
+    Noise,
+    frame,
+)
 from replay.render.text import one_line
 
-MAX_STORED_STDERR_BYTES = 256 * 1024
 STDERR_TAIL_BYTES = 2000
 # How long the pipes may take to drain once the process has exited.
 DRAIN_SECONDS = 0.05
@@ -86,6 +91,8 @@ class Process(asyncio.SubprocessProtocol):
                 for item in self._reader.feed(data):
                     self._pass_on(item)
             except FrameTooLarge as error:
+                for item in error.before:
+                    self._pass_on(item)
                 self._fault = str(error)
                 self.kill()
 

@@ -32,6 +32,8 @@ class Launch(Struct, frozen=True):
     fit: "Callable[[Launch, Site], Launch] | None" = None
     # Set where a server counts columns otherwise than it says.
     encoding: Encoding | None = None
+    # Plain text is shorter, where a server does not garble it.
+    hover_formats: tuple[str, ...] = ("plaintext", "markdown")
     # False for a server that is always asked, and would only waste time on pushes.
     wants_pushes: bool = True
     # It checks each save with a build tool, and says when it has loaded the project.
@@ -42,7 +44,7 @@ class Launch(Struct, frozen=True):
     linter: str | None = None
     # Its options can name tsserver plugins.
     takes_plugins: bool = False
-    # It puts questions to the TypeScript server, through its client: see vue.py.
+    # It puts questions to the TypeScript server, through its client: see bridge.py.
     asks_tsserver: bool = False
 
     @property

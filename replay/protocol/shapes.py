@@ -106,6 +106,15 @@ class CodeAction(Shape):
     is_preferred: bool | None = None
     disabled: Any = None
     edit: WorkspaceEdit | None = None
+    diagnostics: list[WireDiagnostic] | None = None
+    arguments: list[Any] | None = None
+
+    @property
+    def steps(self) -> list[DocumentChange]:
+        match self.arguments:
+            case [str(uri), int(), [{"newText": str()}, *_] as edits]:  # The CSS server's command.
+                return [DocumentChange(Location(uri), read_all(edits, TextEdit))]
+        return self.edit.steps if self.edit else []
 
 
 def listed(result: Any) -> list[Any]:

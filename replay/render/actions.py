@@ -13,14 +13,16 @@ from replay.render.text import one_line
 UNUSED_CAUTION = "(Unused may mean not wired up yet: check before removing it.)"
 MAX_EDITS = 20
 
-_REMOVES_UNUSED = re.compile(r"\b(remove|delete)\b.*\bunused\b", re.IGNORECASE)
+_REMOVES = re.compile(r"\b(remove|delete)\b", re.IGNORECASE)
+_UNUSED = re.compile(r"\bunused|\b(never|not) (read|used|accessed)", re.IGNORECASE)
 
 
 def render_actions(actions: list[tuple[CodeAction, Places]], rules: Rules) -> list[str]:
     preferred: dict[tuple[str, ...], CodeAction] = {}
     others: dict[tuple[str, ...], CodeAction] = {}
     for action, places in actions:
-        if not action.disabled:
+        # Some servers offer refactorings whatever they were asked for.
+        if not action.disabled and not (action.kind or "").startswith(("source", "refactor")):
             group = preferred if action.is_preferred else others
             group[tuple(_action(action, places, rules))] = action
     shown = dict(list(others.items())[: rules.max_actions])
@@ -31,16 +33,20 @@ def render_actions(actions: list[tuple[CodeAction, Places]], rules: Rules) -> li
             lines += [heading, *(line for rows in group for line in rows)]
     if len(others) > len(shown):
         lines.append(f"({len(shown)} of {len(others)} other fixes shown)")
-    if any(_REMOVES_UNUSED.search(action.title) for action in (preferred | shown).values()):
+    if any(map(_removes_unused, (preferred | shown).values())):
         lines.append(UNUSED_CAUTION)
     return lines
+
+
+def _removes_unused(action: CodeAction) -> bool:
+    reasons = [action.title, *(str(each.message) for each in action.diagnostics or [])]
+    return bool(_REMOVES.search(action.title)) and any(map(_UNUSED.search, reasons))
 
 
 def _action(action: CodeAction, places: Places, rules: Rules) -> Iterator[str]:
     kind = f" [{one_line(action.kind, 80)}]" if action.kind else ""
     yield f'  - "{one_line(action.title, rules.max_message)}"{kind}'
-    steps = action.edit.steps if action.edit else []
-    rows = [row for step in steps for row in _step(step, places, rules)]
+    rows = [row for step in action.steps for row in _step(step, places, rules)]
     if len(rows) > MAX_EDITS:
         rows[MAX_EDITS:] = [f"({MAX_EDITS} of {len(rows)} edits shown)"]
     for row in rows or ["(a server command, with no edit to preview)"]:

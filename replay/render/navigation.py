@@ -1,15 +1,15 @@
 """The output of each operation of the `lsp` tool that a server answers."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from replay.model.events import Finished, Query
 from replay.model.settings import Rules
-from replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, listed, read_all
+from replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
 from replay.render.actions import render_actions
+from replay.render.hover import render_hover
 from replay.render.places import Places
-from replay.render.text import one_line, printable
+from replay.render.text import one_line
 
 SYMBOL_KINDS = (
     "Symbol", "File", "Module", "Namespace", "Package", "Class", "Method", "Property", "Field",
@@ -18,10 +18,6 @@ SYMBOL_KINDS = (
     "TypeParameter",
 )  # fmt: skip
 INDEXING_NOTE = "(The server was still indexing, so this may be partial.)"
-MAX_HOVER_CHARACTERS = 6000
-
-_DECORATION = re.compile(r"^(?:```.*|-{3,})\n?", re.MULTILINE)
-_POSES_AS_OURS = re.compile(r"^(?=#|\[)|^(?= *(?:Error|Warning|Info|Hint) \()", re.MULTILINE)
 
 
 class Found(NamedTuple):
@@ -44,10 +40,10 @@ def render_navigation(query: Query, found: list[Found], end: Finished, rules: Ru
     return "\n".join([*lines, INDEXING_NOTE] if end.indexing else lines)
 
 
-def _capped(rows: list[str], rules: Rules) -> list[str]:
-    if len(rows) <= rules.max_rows:
+def _capped(rows: list[str], total: int, rules: Rules) -> list[str]:
+    if total <= rules.max_rows:
         return rows
-    return [*rows[: rules.max_rows], f"({rules.max_rows} of {len(rows)} shown)"]
+    return [*rows[: rules.max_rows], f"({rules.max_rows} of {total} shown)"]
 
 
 def _kind(symbol: Symbol) -> str:
@@ -74,25 +70,15 @@ def _locations(request: Request) -> list[str]:
         kept = list(targets)
     if request.query.operation == "findReferences":  # Servers list them in no stable order.
         kept.sort(key=lambda key: (key[0] != request.query.path, key))
-    rows = [places.place(uri, start) for places, uri, start in map(targets.__getitem__, kept)]
+    shown = (targets[key] for key in kept[: request.rules.max_rows])
+    rows = [places.place(uri, start) for places, uri, start in shown]
     hidden = len(targets) - len(kept)
-    return _capped(rows, request.rules) + [f"({hidden} in git-ignored files omitted)"] * (
-        hidden > 0
-    )
+    note = [f"({hidden} in git-ignored files omitted)"] if hidden else []
+    return _capped(rows, len(kept), request.rules) + note
 
 
 def _hover(request: Request) -> list[str]:
-    parts = [
-        str(part.get("value", "") if isinstance(part, dict) else part)
-        for result, _ in request.found
-        if isinstance(result, dict)
-        for part in listed(result.get("contents"))
-    ]
-    text = _DECORATION.sub("", printable("\n\n".join(parts)))
-    text = re.sub(r"\n\s*\n", "\n\n", _POSES_AS_OURS.sub("> ", text)).strip()
-    if len(text) > MAX_HOVER_CHARACTERS:
-        text = text[: MAX_HOVER_CHARACTERS - 1] + "…"
-    return [text] if text else []
+    return [text for result, _ in request.found if (text := render_hover(result))]
 
 
 def _hierarchy_items(request: Request) -> list[str]:
@@ -115,7 +101,7 @@ def _calls(request: Request) -> list[str]:
                 sites = ", ".join(places.position(path, start) for start in starts)
                 where = f", called at {one_line(path)}:{sites}" if sites else ""
                 rows.append(f"{'←' if call.caller else '→'} {_item(other, places)}{where}")
-    return _capped(rows, request.rules)
+    return _capped(rows, len(rows), request.rules)
 
 
 def _outline(request: Request) -> list[str]:
@@ -138,7 +124,7 @@ def _workspace_symbols(request: Request) -> list[str]:
         for result, places in request.found
         for symbol in read_all(result, Symbol)
     )
-    return _capped(list(rows), request.rules)
+    return _capped(list(rows), len(rows), request.rules)
 
 
 def _actions(request: Request) -> list[str]:

@@ -10,16 +10,15 @@ from recorder.servers import guidance
 from recorder.servers.instance import Instance
 from recorder.servers.server import Server
 from recorder.workspace.sources import named_like_a_secret
-from replay.model.events import Query
-from replay.model.operations import OPERATIONS
 
 # Some servers index only after their first diagnostics. This long from the start, a query waits.
 INDEXING_SECONDS = 5
 
 
-async def servers_for(session: Session, checks: Checks, query: Query) -> list[Server]:
-    """Those that offer the operation, in the order of the config. At least one."""
-    path, capability = query.path, OPERATIONS[query.operation].capability
+async def servers_for(
+    session: Session, checks: Checks, path: str | None, capability: str
+) -> list[Server]:
+    """Those that have the capability, in the order of the config."""
     wanted = dict.fromkeys(session.instances(path), path) if path else await _projects(session)
     waits = (_ready(session, checks, *each, capability) for each in wanted.items())
     outcomes = await asyncio.gather(*waits, return_exceptions=True)
@@ -28,8 +27,7 @@ async def servers_for(session: Session, checks: Checks, query: Query) -> list[Se
     for outcome in outcomes:
         if isinstance(outcome, BaseException):
             raise outcome
-    names = " or ".join(instance.label for instance in wanted)
-    raise Refusal(f"The {names} server does not offer {query.operation}.")
+    return []
 
 
 async def _projects(session: Session) -> dict[Instance, str]:
@@ -57,7 +55,7 @@ def _looks_central(path: str) -> tuple[bool, bool]:
 async def _ready(
     session: Session, checks: Checks, instance: Instance, path: str, capability: str
 ) -> Server | None:
-    """None if it does not offer the operation."""
+    """None if it lacks the capability."""
     seconds = instance.spec.startup_seconds
     try:
         async with asyncio.timeout(seconds):

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from recorder.daemon.checks import Checks, wait_for
+from recorder.daemon.checks import wait_for
 from recorder.daemon.queries.interview import Interview
 from recorder.daemon.queries.locating import Refusal
 from recorder.servers.client import ServerError
@@ -15,16 +15,18 @@ MAX_RANGES = 30
 MAX_RESOLVED_ACTIONS = 30
 
 
-async def ask_for_fixes(interview: Interview, checks: Checks, servers: list[Server]) -> None:
+async def ask_for_fixes(interview: Interview, servers: list[Server]) -> None:
     """For the query's line, or without one for the whole file."""
     query, session, path = interview.query, interview.session, interview.path
     lines = range(1, len(interview.lines) + 1)
     if query.line is not None or query.symbol:
-        line, _ = await interview.locate(servers)
+        line, _ = await interview.locate()
         lines = range(line, line + 1)
 
     instances = {instance.server: instance for instance in session.instances(path)}
-    started = {each: checks.start(path, instances[each]) for each in servers if each in instances}
+    started = {
+        each: interview.checks.start(path, instances[each]) for each in servers if each in instances
+    }
     await wait_for(started.values(), time.monotonic() + session.state.rules.check_timeout_ms / 1000)
     finished = {s: c.result() for s, c in started.items() if c.done() and not c.cancelled()}
     if not any(finished.values()):

@@ -7,7 +7,6 @@ import time
 from msgspec import ValidationError
 
 from recorder.daemon.checks import Checks, wait_for
-from recorder.daemon.queries.choosing import servers_for
 from recorder.daemon.queries.fixes import ask_for_fixes
 from recorder.daemon.queries.interview import Interview
 from recorder.daemon.queries.locating import Refusal, locate_in_line
@@ -71,15 +70,18 @@ class Inquiry:
         self._checks.note_timeouts(paths, seconds)
 
     async def _navigate(self) -> Finished:
-        query, interview = self._query, Interview(self._session, self._query)
+        query, interview = self._query, Interview(self._session, self._checks, self._query)
         takes_position = self._operation.needs == "position" or query.operation == "codeAction"
         if takes_position and query.line is not None:  # A bad one starts no server.
             locate_in_line(query, interview.lines)
-        servers = await servers_for(self._session, self._checks, query)
+        if not (servers := await interview.servers(self._operation)):
+            labels = [instance.label for instance in self._session.instances(interview.path)]
+            who = f"The {' or '.join(labels)} server does not" if labels else "No server here can"
+            raise Refusal(f"{who} offer {query.operation}.")
         if query.operation == "workspaceSymbol":
             await self._search(interview, servers)
         elif query.operation == "codeAction":
-            await ask_for_fixes(interview, self._checks, servers)
+            await ask_for_fixes(interview, servers)
         else:
             await self._first_answer(interview, servers)
         return await interview.finished()
@@ -95,7 +97,7 @@ class Inquiry:
         method = self._operation.method
         has_prepare_step = method.startswith("callHierarchy/")
         first_step = OPERATIONS["prepareCallHierarchy"].method if has_prepare_step else method
-        place = await interview.locate(servers) if self._operation.needs == "position" else None
+        place = await interview.locate() if self._operation.needs == "position" else None
         for server in servers:
             params = interview.document(server)
             if place:

@@ -4,13 +4,15 @@ import asyncio
 from functools import cached_property
 from typing import Any
 
+from recorder.daemon.checks import Checks
+from recorder.daemon.queries.choosing import servers_for
 from recorder.daemon.queries.locating import locate_in_line, locate_symbol
 from recorder.daemon.session import Session
 from recorder.servers.client import Response
 from recorder.servers.server import Server
 from recorder.workspace import git
 from replay.model.events import Finished, Json, Query, Reply
-from replay.model.operations import OPERATIONS
+from replay.model.operations import OPERATIONS, Operation
 from replay.protocol.positions import needs_converting, split_lines, to_units
 from replay.protocol.uris import is_inside, to_path
 from replay.protocol.walking import cited_lines
@@ -19,8 +21,9 @@ _OUTLINE = OPERATIONS["documentSymbol"]
 
 
 class Interview:
-    def __init__(self, session: Session, query: Query) -> None:
+    def __init__(self, session: Session, checks: Checks, query: Query) -> None:
         self.session = session
+        self.checks = checks
         self.query = query
         self.path = query.path or ""
         self._cited: list[tuple[Server, Response]] = []
@@ -30,6 +33,9 @@ class Interview:
     def lines(self) -> list[str]:
         return split_lines(self.session.text(self.path))
 
+    async def servers(self, operation: Operation) -> list[Server]:
+        return await servers_for(self.session, self.checks, self.query.path, operation.capability)
+
     def document(self, server: Server) -> Json:
         return {"textDocument": {"uri": server.documents.uri(self.path)}}
 
@@ -37,17 +43,15 @@ class Interview:
         units = to_units(self.lines[line - 1], character, server.encoding)
         return {"line": line - 1, "character": units}
 
-    async def locate(self, servers: list[Server]) -> tuple[int, int]:
+    async def locate(self) -> tuple[int, int]:
         """The line and character that the query means."""
         if self.query.line is not None:
             return locate_in_line(self.query, self.lines)
-        server = next(
-            (each for each in servers if each.abilities.offers(_OUTLINE.capability)), None
-        )
-        if server is None:
-            return locate_symbol(self.query, self.lines, None, "utf-16")
-        outline = await self.request(server, _OUTLINE.method, self.document(server))
-        return locate_symbol(self.query, self.lines, outline.result, server.encoding)
+        for server in await self.servers(_OUTLINE):
+            outline = await self.request(server, _OUTLINE.method, self.document(server))
+            if outline.result:
+                return locate_symbol(self.query, self.lines, outline.result, server.encoding)
+        return locate_symbol(self.query, self.lines, None, "utf-16")
 
     async def request(self, server: Server, method: str, params: Any) -> Response:
         seconds = self.session.state.rules.request_timeout_ms / 1000
