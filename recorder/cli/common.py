@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ import typer
 
 from recorder.client.connection import Connection, DaemonError
 from recorder.client.places import Places
-from replay.errors import LsptapeError
+from replay.errors import LsptapeError, UsageError
 
 if TYPE_CHECKING:
     from recorder.store.log import Log
@@ -25,6 +26,10 @@ Session = Annotated[
 CassetteFile = Annotated[
     Path | None,
     typer.Option("--cassette", metavar="FILE", help="Read this cassette instead of the log."),
+]
+Masks = Annotated[
+    list[str] | None,
+    typer.Option("--mask", metavar="REGEX", help="Also mask what this matches, or its group."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -44,11 +49,35 @@ def open_log(places: Places) -> "Log":
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
     from replay.tape.cassette import Cassette
+    from replay.tape.implied import with_outputs
 
-    return Cassette(cassette) if cassette else open_log(Places.of()).tape(session)
+    return with_outputs(Cassette(cassette) if cassette else open_log(Places.of()).tape(session))
 
 
-def this_machine() -> "Machine":
+def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
+    """With the user's own patterns: `masks`, and the lines of `masks.txt` beside either config."""
     from replay.tape.masking import Machine
 
-    return Machine(os.path.realpath(Path.home()), getpass.getuser())
+    places = places or Places.of()
+    patterns = [_compiled(mask, "--mask") for mask in masks]
+    for file in Path(places.home, "masks.txt"), Path(places.root, ".lsptape", "masks.txt"):
+        try:
+            lines = file.read_text("utf-8-sig").splitlines() if file.exists() else []
+        except (OSError, UnicodeError) as error:  # Going on without them would leak.
+            raise LsptapeError(f"cannot read {file}: {error}") from None
+        patterns += [
+            _compiled(line.strip(), f"{file}:{number}")
+            for number, line in enumerate(lines, start=1)
+            if line.strip() and not line.startswith("#")
+        ]
+    user = ""
+    with suppress(KeyError, OSError):  # In a container, a user may have no name.
+        user = getpass.getuser()
+    return Machine(os.path.realpath(Path.home()), user, tuple(patterns))
+
+
+def _compiled(pattern: str, origin: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise UsageError(f"{origin} is not a regular expression: {error}") from None

@@ -98,6 +98,8 @@ class Cassette:
                         raise self._refusal(f"line {number} is over the limit of 128 MiB")
                     if not line.isspace():
                         yield number, line.removeprefix(codecs.BOM_UTF8)
+        except IsADirectoryError:
+            raise self._refusal(f"it is a folder, where a *{SUFFIX} file was expected") from None
         except OSError as error:
             raise self._refusal(str(error.strerror).lower()) from None
 
@@ -120,18 +122,16 @@ def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None
 
 
 def find_cassettes(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for the cassettes below it, apart from those in recorded workspaces."""
+    """A folder stands for the cassettes below it, apart from those in recorded workspaces.
+
+    One with none stands for itself, and is refused when it is read.
+    """
     found = []
     for path in paths:
-        if not path.is_dir():
-            found.append(path)
-            continue
         below = [
             file
             for file in sorted(path.rglob("*"))
             if file.suffix.lower() == SUFFIX and "workspace" not in file.relative_to(path).parts
         ]
-        if not below:
-            raise UnreadableTape(f"no cassette (*{SUFFIX}) in {path}")
-        found += below
-    return found
+        found += below or [path]
+    return list(dict.fromkeys(found))

@@ -1,24 +1,18 @@
 """Takes the recording machine and its secrets out of a tape's inputs."""
 
-import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import unquote
 
 import msgspec
 
-from replay.model.events import Configured, Event, Garbled, Received, ServerStarted, Started, Stderr
-from replay.protocol.uris import to_path, to_uri
-from replay.tape.secrets import SECRET_FIELD, Secrets
-
-WORKSPACE = "/workspace"
-EXTERNAL = "/external"
-
-_SYSTEM_FOLDERS = "home Users root tmp private var opt usr nix mnt srv snap Library Applications"
-# The format's own words, which no mask may touch.
-_STRUCTURE = {"kind", "method", "jsonrpc", "verdict", "proof", "operation", "role", "encoding"}
-_STRUCTURE |= {"min_severity"}
+from replay.model.events import Configured, Event, Message, Sent, ServerStarted, Started, Stderr
+from replay.protocol.uris import to_path
+from replay.tape.moving import Mover
+from replay.tape.secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
 
 E = TypeVar("E", bound=Event)
 
@@ -31,115 +25,151 @@ class Machine(NamedTuple):
     patterns: tuple[re.Pattern[str], ...] = ()
 
 
+class _Is(Enum):
+    """What a string is, which decides how it is masked."""
+
+    PROSE = auto()
+    LOG = auto()
+    PATH = auto()
+    SOURCE = auto()  # Nothing in it may move.
+    SECRET = auto()
+    ENV = auto()
+
+
+_Change = Callable[[str, _Is], str]
+
+# The format's own words, which no mask may touch.
+_STRUCTURE = {"kind", "method", "verdict", "proof", "operation", "role", "encoding", "rules"}
+_PATH_FIELDS = {"path", "paths", "root", "rootPath", "file", "ignored", "command", "commands"}
+_SETTINGS_METHODS = {"initialize", "workspace/configuration", "workspace/didChangeConfiguration"}
+_LOG_METHODS = ("window/logMessage", "window/showMessage", "$/logTrace", "telemetry/")
+_MAX_CARRIED = 4096
+
+
 class Masker:
     """Reads all of `events` to learn what to hide; `mask` then hides it in each."""
 
     def __init__(self, events: Iterable[Event], machine: Machine) -> None:
+        events = iter(events)
+        first = next(events)
         self.secrets = Secrets(machine.patterns)
-        self._machine = machine
-        self._root = ""
-        self._folders: dict[str, str] = {}
-        self._tops = set(_SYSTEM_FOLDERS.split())
-        self.secrets.add(machine.user)
-        for event in events:
+        self._mover = Mover(first.root if isinstance(first, Started) else "", *machine[:2])
+        self._user = re.compile(rf"\b{re.escape(machine.user)}\b" if machine.user else "(?!)")
+        self._stderr = ""
+        # A tape repeats itself: each text is in `seen`, and again in `didChange`.
+        self._learn_string = lru_cache(1024)(self._learn_from)
+        self._hide = lru_cache(1024)(self._hidden)
+        if not is_a_word(machine.user):
+            self.secrets.add(machine.user)
+        for event in chain([first], events):
             self._learn(event)
 
-        self._places = [p for p in (self._root, machine.home) if len(p) > 1 and p != WORKSPACE]
-        self._tops |= {place.split("/")[1] for place in self._places}
-        self._tops -= {WORKSPACE[1:], EXTERNAL[1:]}
-        starts = [*self._places, *(f"/{top}" for top in sorted(self._tops))]
-        self._path = re.compile(
-            rf"file://[^\s\"'`<>)\]]+|(?<![\w~-])(?:{'|'.join(map(re.escape, starts))})"
-            r"(?![\w-])(?:/[^\s\"'`<>()\[\],:;]*)?"
-        )
-
     def mask(self, event: E) -> E:
-        # Logs are free text; in any other event, `text` is the content of a file.
-        is_log = isinstance(event, (Stderr, Garbled)) or (
-            isinstance(event, Received) and event.method.startswith("window/")
-        )
-
-        def hide(key: str, value: str) -> str:
-            if key == "env" or SECRET_FIELD.search(key):
-                return self.secrets.placeholder(value)
-            if key in ("text", "lines") and not is_log and event.kind != "warned":
-                return self._source(value)
-            value = self.secrets.mask(self._move(value))
-            if is_log and self._machine.user:
-                value = re.sub(rf"\b{re.escape(self._machine.user)}\b", "user", value)
-            return value
-
-        return msgspec.convert(_map_strings(msgspec.to_builtins(event), hide), type(event))
+        return msgspec.convert(_map_event(event, self._hide), type(event))
 
     def _learn(self, event: Event) -> None:
         match event:
-            case Started(root=root):
-                self._root = root
             case Configured(servers=servers):
-                for value in (value for server in servers for value in server.env.values()):
-                    self.secrets.add(value)
-                self._learn_folders(word for s in servers for c in s.commands for word in c)
+                for name, value in (item for server in servers for item in server.env.items()):
+                    is_plain = is_a_word(value) or value.startswith("/")
+                    if SECRET_SETTING.search(name) or not is_plain:
+                        self.secrets.add(value)
+                for command in (command for server in servers for command in server.commands):
+                    self._learn_arguments(command)
             case ServerStarted(command=command):
-                self._learn_folders(command)
+                self._learn_arguments(command)
+            case Stderr(text=text):  # A secret may straddle two reads.
+                self.secrets.learn(joined := self._stderr + text)
+                self._stderr = joined[-_MAX_CARRIED:].rpartition("\n")[2]
+        _map_event(event, self._learn_string)
 
-        def learn(key: str, value: str) -> str:
-            if SECRET_FIELD.search(key):
+    def _learn_arguments(self, command: list[str]) -> None:
+        words = (
+            part for word in command for part in (word.split("=", 1) if word[:1] == "-" else [word])
+        )
+        for flag, value in pairwise(words):
+            if flag.startswith("-") and SECRET_SETTING.search(flag):
                 self.secrets.add(value)
-            elif value.startswith("file:"):
-                self._learn_folders([to_path(self._root, value)])
-            elif len(value) >= 8:
-                self.secrets.learn(value)
-            return value
 
-        _map_strings(msgspec.to_builtins(event), learn)
+    def _learn_from(self, text: str, what: _Is) -> str:
+        if what is _Is.SECRET:
+            self.secrets.add(text)
+        elif what in (_Is.PATH, _Is.ENV):
+            self._mover.learn([text])
+        elif text.startswith("file:/"):
+            self._mover.learn(["/" + to_path("/", text)])
+        self.secrets.learn(text)
+        return text
 
-    def _learn_folders(self, words: Iterable[str]) -> None:
-        self._tops |= {w.split("/")[1] for w in words if w.startswith("/") and w.count("/") > 1}
-
-    def _source(self, text: str) -> str:
-        for place in self._places:
-            text = text.replace(place, self.secrets.placeholder(place)) if place in text else text
-        return self.secrets.mask(text)
-
-    def _move(self, text: str) -> str:
-        if text.startswith("file:") and " " not in text:
-            return self._move_uri(text)
-        if text.startswith("/") and text.split("/")[1] in self._tops and ":" not in text:
-            return self._move_path(text)
-        return self._path.sub(self._move_match, text) if "/" in text else text
-
-    def _move_match(self, match: re.Match[str]) -> str:
-        return (self._move_uri if match[0].startswith("file:") else self._move_path)(match[0])
-
-    def _move_uri(self, uri: str) -> str:
-        address, mark, fragment = uri.partition("#")
-        moved = self._move_path("/" + unquote(address.removeprefix("file:")).lstrip("/"))
-        return to_uri("/", moved) + mark + fragment
-
-    def _move_path(self, path: str) -> str:
-        """Outside the workspace, a file keeps its name and its folder gets a number."""
-        if (path + "/").startswith(self._root.rstrip("/") + "/"):
-            return WORKSPACE + path.removeprefix(self._root.rstrip("/"))
-        if path.startswith(EXTERNAL + "/"):
-            return path
-        folder, name = posixpath.split(path)
-        if path == self._machine.home or name == self._machine.user:
-            folder, name = path, ""
-        moved = self._folders.setdefault(folder, f"{EXTERNAL}/{len(self._folders) + 1}")
-        return f"{moved}/{name}"
+    def _hidden(self, text: str, what: _Is) -> str:
+        if what in (_Is.SECRET, _Is.ENV):
+            return self.secrets.placeholder(text)
+        if what is _Is.SOURCE:
+            text = self._mover.own_places.sub(lambda own: self.secrets.placeholder(own[0]), text)
+        elif what is _Is.PATH and text.startswith("/"):
+            text = self._mover.path(text)
+        else:
+            text = self._mover.in_text(text)
+        text = self.secrets.mask(text)
+        return self._user.sub("user", text) if what is _Is.LOG else text
 
 
-def _map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
-    """`change` also gets the name of the field; within `env` and `lines`, that name holds."""
+def _map_event(event: Event, change: _Change) -> dict[str, Any]:
+    """The event as builtins, with every string but the format's own passed through `change`."""
+    fields: dict[str, Any] = msgspec.to_builtins(event)
+    for name, value in fields.items():
+        if name == "message" and isinstance(event, Message):
+            fields[name] = dict(_map_message(event, change))
+        elif name == "servers" and isinstance(event, Configured):
+            for probe in value:
+                probe.update({k: _map(v, change, _field_is(k, event)) for k, v in probe.items()})
+        elif name not in _STRUCTURE:
+            fields[name] = _map(value, change, _field_is(name, event))
+    return fields
+
+
+def _field_is(name: str, event: Event) -> _Is:
+    match name, event.kind:
+        case ("text", "seen") | ("lines", _):
+            return _Is.SOURCE
+        case ("text" | "cause", "stderr" | "garbled" | "server_exited") | ("session", _):
+            return _Is.LOG
+        case "env", _:
+            return _Is.ENV
+    return _Is.PATH if name in _PATH_FIELDS else _Is.PROSE
+
+
+def _map_message(event: Message, change: _Change) -> Iterator[tuple[str, Any]]:
+    sent = isinstance(event, Sent)
+    secret = SECRET_SETTING if sent and event.method in _SETTINGS_METHODS else SECRET_FIELD
+
+    def refine(key: str, what: _Is) -> _Is:
+        if key == "newText" or (key == "text" and sent):
+            return _Is.SOURCE
+        if key != "workDoneToken" and secret.search(key):
+            return _Is.SECRET
+        if key in ("env", "extraEnv"):
+            return _Is.ENV
+        return _Is.PATH if what is _Is.PROSE and key in ("file", "rootPath") else what
+
+    what = _Is.LOG if event.method.startswith(_LOG_METHODS) else _Is.PROSE
+    for key, value in event.message.items():
+        yield key, value if key in ("jsonrpc", "method") else _map(value, change, what, refine)
+
+
+def _map(
+    value: Any, change: _Change, what: _Is, refine: Callable[[str, _Is], _Is] = lambda _, same: same
+) -> Any:
     if isinstance(value, str):
-        return value if key in _STRUCTURE else change(key, value)
-    if isinstance(value, list):
-        return [_map_strings(item, change, key) for item in value]
-    if isinstance(value, dict):
-        return {
-            change("", name)
-            if isinstance(name, str) and ("/" in name or key == "lines")
-            else name: (_map_strings(item, change, key if key in ("env", "lines") else name))
-            for name, item in value.items()
-        }
-    return None if key == "processId" else value
+        return change(value, what)
+    if isinstance(value, (list, tuple)):
+        return [_map(item, change, what, refine) for item in value]
+    if not isinstance(value, dict):
+        return value
+    mapped = {}
+    for key, item in value.items():
+        inner = None if key == "processId" else _map(item, change, refine(str(key), what), refine)
+        # A key may be a path or a token, but a plain word is the protocol's.
+        is_data = isinstance(key, str) and not key.isalpha()
+        mapped[change(key, _Is.PATH) if is_data else key] = inner
+    return mapped

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from replay.errors import UnreadableTape
 from replay.fold.state import State
 from replay.fold.step import step
-from replay.model.events import Configured, Decided, Entry, Gap, Input, Offered, Output
+from replay.model.events import Configured, Confirmed, Decided, Entry, Gap, Input, Offered, Output
+from replay.render.text import one_line
 from replay.tape.transcript import describe, transcript
 
 Overrides = Mapping[str, Any]
@@ -41,13 +42,18 @@ def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[
         if isinstance(event, (Offered, Decided)):
             if current:
                 current.recorded.append(event)
+                if isinstance(event, Offered) and not event.text and event.call in state.offers:
+                    # There was nothing to confirm then. The client would have confirmed this.
+                    yield current
+                    confirmed = Confirmed(event.call)
+                    current = Step(replace(entry, event=confirmed), [], step(state, confirmed))
             continue
         if current:
             yield current
         if isinstance(event, Gap):
             raise UnreadableTape(
                 f"the recording is incomplete: {event.lost} events were lost before "
-                f"#{entry.seq} ({event.cause})"
+                f"#{entry.seq} ({one_line(event.cause)})"
             )
         given: Input = event
         if overrides and isinstance(event, Configured):

@@ -5,63 +5,120 @@ from collections.abc import Iterable
 
 # Shorter values would match by chance, so they are masked only in their own field.
 MIN_SECRET_LENGTH = 8
+# So much of a token gives it away, as in a message that a server cut short.
+MIN_FRAGMENT_LENGTH = 12
 
-# Where a pattern has a group, the group is the secret.
+# Each starts with a literal, which `re` finds quickly; the boundary is tested behind it.
 TOKEN_SHAPES = (
-    r"\bgh[pousr]_[A-Za-z0-9]{12,}",
-    r"\bgithub_pat_\w{12,}",
-    r"\bglpat-[\w-]{12,}",
-    r"\bsk-[\w-]{16,}",
-    r"\b[sr]k_(?:live|test)_\w{10,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"\bAIza[\w-]{30,}",
-    r"\bxox[abeprs]-[\w-]{10,}",
-    r"\b(?:npm|hf)_[A-Za-z0-9]{30,}",
-    r"\bpypi-[\w-]{30,}",
-    r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-    r"PRIVATE KEY-----((?:[\sA-Za-z0-9+/=]|\\n){16,})",
-    r"\bBearer +([\w.~+/-]{16,}=*)",
-    r"://[^/\s:@]{1,100}:([^/\s@]{4,200})@",
-    r"""(?i)(?:secret|token|passw(?:or)?d|api_?key)\w{0,20}["']?(?:: ?\w+)? ?[:=] ?["']([^"'\s]{8,})["']""",  # noqa: E501
+    r"gh(?<!\wgh)[pousr]_[A-Za-z0-9]{12,}",
+    r"github_pat_\w{12,}",
+    r"glpat-[\w-]{12,}",
+    r"sk-(?<![\w-]sk-)(?=[a-z-]{0,200}[A-Z0-9])[\w-]{16,}",
+    r"k_(?<=[sr]k_)(?:live|test)_(?=[a-z]{0,200}[A-Z0-9])[A-Za-z0-9]{10,}",
+    r"A[KS]IA[A-Z0-9]{16}\b",
+    r"AIza[\w-]{30,}",
+    r"xox[abeprs]-[\w-]{10,}",
+    r"npm_[A-Za-z0-9]{30,}",
+    r"hf_[A-Za-z0-9]{30,}",
+    r"pypi-Ag[\w-]{30,}",
+    r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
-SECRET_FIELD = re.compile(r"(?i)(?:secret|(?:auth|access|api|_)token|passw(?:or)?d|api_?key)$")
+_NAMES = r"secret|passw(?:or)?d|passphrase|(?:api|access|private|secret|license)[_-]?key"
+# The group is the secret.
+SECRET_CONTEXTS = (
+    r"Bearer +([\w.~+/-]{16,}=*)",
+    r"://[^/\s:@]{0,100}:([^/\s@${}<>]{1,200})@",
+    rf"""(?i)(?:{_NAMES}|token)\\?["']?(?:: ?\w+)? ?:?[:=] ?"""
+    r"""\\?["'`]((?!\$\{|\{\{)[^"'`\s\\]{8,})\\?["'`]""",
+    # Unquoted, it could be code, unless it mixes letters with digits and ends there.
+    rf"(?i)(?:{_NAMES}|token)(?:=|: )(?=[\w+/-]{{0,200}}\d)([\w+/-]{{12,}}=*)(?![^\s&])",
+)
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(.*?)(?:-----|\Z)", re.S
+)
+_KEY_LINE = re.compile(r"(?:\\n)?([A-Za-z0-9+/]{16,}=*)")
 
+SECRET_FIELD = re.compile(rf"(?i)(?:{_NAMES}|authorization|(?:auth|access|api|refresh|_)token)$")
+# In the protocol itself, a token is seldom a secret.
+SECRET_SETTING = re.compile(rf"(?i)(?:{_NAMES}|authorization|token|credentials?|[_-]key)$")
+PLACEHOLDER = re.compile(r"M(?:ASKED\d+|\d+(?=x))[x×█🔒]*(?:[\r\n]+[x×█🔒]+)*")
+
+_SHAPES = [re.compile(shape) for shape in TOKEN_SHAPES]
+_CONTEXTS = [re.compile(context) for context in SECRET_CONTEXTS]
 _FILLERS = {1: "x", 2: "×", 3: "█", 4: "🔒"}
+
+
+def is_a_word(value: str) -> bool:
+    """Such a value is likely to stand in code too, where it is no secret."""
+    return value.isalpha() and len(value) <= MIN_FRAGMENT_LENGTH
+
+
+def is_masked_form(masked: str, text: str) -> bool:
+    """Whether they differ only under placeholders."""
+    if masked == text or len(masked) != len(text):
+        return masked == text
+    at = 0
+    for placeholder in PLACEHOLDER.finditer(masked):
+        if masked[at : placeholder.start()] != text[at : placeholder.start()]:
+            return False
+        at = placeholder.end()
+    return masked[at:] == text[at:]
 
 
 class Secrets:
     """Learn from every text first: a value recognised in one place is then masked in all."""
 
     def __init__(self, patterns: Iterable[re.Pattern[str]] = ()) -> None:
-        self._patterns = [*map(re.compile, TOKEN_SHAPES), *patterns]
+        self._own_patterns = list(patterns)
         self._placeholders: dict[str, str] = {}
         self._everywhere: dict[str, None] = {}
+        self._tokens: dict[str, None] = {}
+        # Short values and plain words, each with the characters on either side of it.
+        self._in_place: dict[str, tuple[str, str, str]] = {}
 
     def __len__(self) -> int:
         return len(self._placeholders)
 
     def add(self, value: str) -> None:
-        if len(value) >= MIN_SECRET_LENGTH:
+        if len(value) >= MIN_SECRET_LENGTH and not PLACEHOLDER.fullmatch(value):
             self._everywhere[value] = None
 
     def learn(self, text: str) -> None:
-        for pattern in self._patterns:
-            for match in pattern.finditer(text):
-                self.add(match[match.lastindex or 0])
+        tokens = [token for shape in _SHAPES for token in shape.findall(text)]
+        tokens += [line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key)]
+        self._tokens.update(dict.fromkeys(tokens))
+        self._everywhere.update(dict.fromkeys(tokens))
+        for match in (match for context in _CONTEXTS for match in context.finditer(text)):
+            value, (start, end) = match[1], match.span(1)
+            if len(value) < MIN_SECRET_LENGTH:
+                self._in_place[match[0]] = text[match.start() : start], value, text[end]
+            elif is_a_word(value) and text[start - 1] in "\"'`":
+                self._in_place.update({q + value + q: (q, value, q) for q in "\"'`"})
+            else:
+                self.add(value)
+        for match in (match for own in self._own_patterns for match in own.finditer(text)):
+            self.add(match[match.lastindex or 0])
 
     def mask(self, text: str) -> str:
         for value in sorted((v for v in self._everywhere if v in text), key=len, reverse=True):
             text = text.replace(value, self.placeholder(value))
-        for pattern in self._patterns[len(TOKEN_SHAPES) :]:  # A user's pattern may match less.
+        for token in self._tokens:
+            text = self._mask_beginnings(token, text)
+        for whole, (before, value, after) in self._in_place.items():
+            if whole in text:
+                text = text.replace(whole, before + self.placeholder(value) + after)
+        for pattern in self._own_patterns:  # These may match a short value too.
             text = pattern.sub(self._mask_match, text)
         return text
 
     def placeholder(self, value: str) -> str:
         """Distinct for each value; as long as it in characters, code units and lines."""
+        if PLACEHOLDER.fullmatch(value):
+            return value
         if value not in self._placeholders:
             number = len(self._placeholders) + 1
-            label = f"MASKED{number}" if len(value) >= len(f"MASKED{number}") else str(number)
-            letters = iter(label)
+            labels = f"MASKED{number}", f"M{number}"
+            letters = iter(next((each for each in labels if len(each) <= len(value)), str(number)))
             self._placeholders[value] = "".join(
                 character
                 if character in "\r\n"
@@ -72,6 +129,20 @@ class Secrets:
             )
         return self._placeholders[value]
 
+    def _mask_beginnings(self, token: str, text: str) -> str:
+        first, *rest = text.split(opening := token[:MIN_FRAGMENT_LENGTH])
+        for piece in rest:
+            length = len(opening)
+            while length < len(token) and piece.startswith(token[len(opening) : length + 1]):
+                length += 1
+            first += self.placeholder(token)[:length] + piece[length - len(opening) :]
+        return first
+
     def _mask_match(self, match: re.Match[str]) -> str:
-        secret = match[match.lastindex or 0]
-        return match[0].replace(secret, self.placeholder(secret)) if secret else match[0]
+        start, end = match.span(match.lastindex or 0)
+        text = match.string
+        return (
+            text[match.start() : start]
+            + self.placeholder(text[start:end])
+            + text[end : match.end()]
+        )

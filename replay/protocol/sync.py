@@ -1,0 +1,91 @@
+"""The documents that a client has open, as its notifications tell it."""
+
+import re
+from itertools import islice
+from typing import Any, NamedTuple
+
+from replay.model.events import Encoding, Json
+from replay.protocol.positions import to_character
+from replay.protocol.uris import to_path
+
+OPEN, CHANGE, CLOSE = "textDocument/didOpen", "textDocument/didChange", "textDocument/didClose"
+PUSH, PULL = "textDocument/publishDiagnostics", "textDocument/diagnostic"
+# The errors for cancelled, content modified, and cancelled by the server.
+ASK_AGAIN = (-32800, -32801, -32802)
+
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+
+
+class Buffer(NamedTuple):
+    text: str
+    version: int
+
+
+def synchronised(buffer: Buffer | None, message: Json, encoding: Encoding) -> Buffer | None:
+    """A document after a notification about it. None: it is not open."""
+    match message.get("method"), message.get("params"):
+        case "textDocument/didOpen", {"textDocument": {"text": str(text)} as document}:
+            return Buffer(text, _version(document))
+        case "textDocument/didChange", {
+            "textDocument": dict(document),
+            "contentChanges": list(changes),
+        } if buffer:
+            text = buffer.text
+            for change in changes:
+                text = _changed(text, change, encoding)
+            return Buffer(text, _version(document))
+        case "textDocument/didClose", _:
+            return None
+    return buffer
+
+
+def document_uri(message: Json) -> str | None:
+    match message.get("params"):
+        case {"textDocument": {"uri": str(uri)}} | {"uri": str(uri)}:
+            return uri
+    return None
+
+
+def client_root(initialize: Json) -> str | None:
+    match initialize.get("params"):
+        case {"rootUri": str(uri)} | {"workspaceFolders": [{"uri": str(uri)}, *_]}:
+            return "/" + to_path("/", uri) if uri.startswith("file:") else None
+        case {"rootPath": str(path)}:
+            return path.rstrip("/") or None
+    return None
+
+
+def agreed_encoding(reply: Json) -> Encoding:
+    """From the reply to `initialize`."""
+    match reply.get("result"):
+        case {"capabilities": {"positionEncoding": "utf-8"}}:
+            return "utf-8"
+        case {"capabilities": {"positionEncoding": "utf-32"}}:
+            return "utf-32"
+    return "utf-16"
+
+
+def _version(document: Json) -> int:
+    version = document.get("version")
+    return version if isinstance(version, int) else 0
+
+
+def _changed(text: str, change: Any, encoding: Encoding) -> str:
+    match change:
+        case {"range": {"start": start, "end": end}, "text": str(new)}:
+            return (
+                text[: _offset(text, start, encoding)] + new + text[_offset(text, end, encoding) :]
+            )
+        case {"text": str(new)}:
+            return new
+    return text
+
+
+def _offset(text: str, position: Any, encoding: Encoding) -> int:
+    """A position past the end of a line, or of the text, means that end."""
+    match position:
+        case {"line": int(number), "character": int(units)} if 0 <= number <= len(text):
+            for line in islice(_LINE.finditer(text), number, number + 1):
+                column = to_character(line[1], max(units, 0), encoding) - 1
+                return line.start() + min(column, len(line[1]))
+    return len(text)

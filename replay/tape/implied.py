@@ -1,0 +1,177 @@
+"""What a proxied client's traffic would have meant, had an agent been behind it.
+
+`didOpen` sets scope, `didChange` is an edit, each push or pull is a check, and a turn falls before
+each edit and at the end. The events implied here go through the one fold, like any others.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+
+from msgspec.structs import replace
+
+from replay.model.diagnostic import Verdict
+from replay.model.events import (
+    MAIN_AGENT,
+    Checked,
+    Configured,
+    Confirmed,
+    Edit,
+    Encoding,
+    Ended,
+    Entry,
+    Event,
+    Finished,
+    Message,
+    Opened,
+    Proof,
+    Received,
+    RequestId,
+    Seen,
+    Sent,
+    ServerReady,
+    Started,
+    Turn,
+    Unchecked,
+)
+from replay.model.settings import Rules
+from replay.protocol import sync
+from replay.protocol.uris import is_inside, relative, subject
+from replay.tape.player import rederive
+
+# A server may log a little before its client speaks.
+_HANDSHAKE_EVENTS = 100
+
+
+def with_outputs(tape: Iterable[Entry]) -> Iterable[Entry]:
+    """Any tape, complete. Only a proxy's, as it was recorded, has anything to add."""
+    match [entry.event for entry in islice(tape, 2)]:
+        case [Started(role="proxy"), second] if not isinstance(second, Configured):
+            return _Completed(tape)
+    return tape
+
+
+class _Completed:
+    def __init__(self, traffic: Iterable[Entry]) -> None:
+        self._traffic = traffic
+
+    def __iter__(self) -> Iterator[Entry]:
+        return rederive(self._inputs())
+
+    def _inputs(self) -> Iterator[Entry]:
+        editor = _Editor(_root(self._traffic))
+        for entry in self._traffic:
+            for event in editor.imply(entry.event):
+                yield Entry(entry.seq, entry.at, event)
+        if not isinstance(entry.event, Ended):
+            yield from (Entry(entry.seq, entry.at, event) for event in editor.turn())
+
+
+def _root(traffic: Iterable[Entry]) -> str:
+    """The workspace, unless the client works elsewhere, or reaches it through a link."""
+    root = ""
+    for entry in islice(traffic, _HANDSHAKE_EVENTS):
+        match entry.event:
+            case Started():
+                root = entry.event.root
+            case Sent(method="initialize", message=message):
+                own = sync.client_root(message) or root
+                return root if is_inside(relative(root, own + "/")) else own
+    return root
+
+
+class _Editor:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._encoding: Encoding = "utf-16"
+        self._calls = count(1)
+        self._buffers: dict[str, sync.Buffer] = {}
+        self._asked: dict[RequestId, str | None] = {}
+        self._pulled: set[str] = set()
+        # The version that each file's latest push answers.
+        self._pushed: dict[str, int] = {}
+        self._last_edited: str | None = None
+
+    def imply(self, event: Event) -> list[Event]:
+        """The event, among those that it implies."""
+        match event:
+            case Started():
+                return [replace(event, root=self._root), Configured(Rules())]
+            case Sent():
+                return self._on_sent(replace(event, path=self._subject(event)))
+            case Received():
+                event = replace(event, path=self._subject(event))
+                return [event, *self._on_received(event)]
+            case Ended():
+                return [*self.turn(), event]
+        return [event]
+
+    def turn(self) -> list[Event]:
+        call = next(self._calls)
+        return [Turn(call=call), Finished(call), Confirmed(call)]
+
+    def _subject(self, event: Message) -> str | None:
+        request = event.message.get("id")
+        path = subject(self._root, event.message)
+        if isinstance(request, RequestId):
+            if isinstance(event, Sent) and "method" in event.message:
+                self._asked[request] = path
+            elif isinstance(event, Received) and "method" not in event.message:
+                return self._asked.pop(request, None)
+        return path
+
+    def _on_sent(self, event: Sent) -> list[Event]:
+        path = event.path
+        if event.method == "shutdown":  # What a server withdraws as it goes is no verdict.
+            self._buffers.clear()
+        if path is None or event.method not in (sync.OPEN, sync.CHANGE, sync.CLOSE):
+            return [event]
+        before = self._buffers.pop(path, None)
+        if (buffer := sync.synchronised(before, event.message, self._encoding)) is None:
+            self._pushed.pop(path, None)
+            return [event]
+        self._buffers[path] = buffer
+        seen = Seen(path, buffer.text, [event.server])
+        if event.method == sync.OPEN:
+            return [seen, event, Opened(path)]
+        self._last_edited = path
+        turn, call = self.turn(), next(self._calls)
+        return [*turn, seen, event, Edit([path], autodiag=False, call=call), Finished(call)]
+
+    def _on_received(self, event: Received) -> list[Event]:
+        match event.method, event.message:
+            case "initialize", {"result": dict(result)}:
+                self._encoding = sync.agreed_encoding(event.message)
+                info = result.get("serverInfo")
+                words = (info.get("name"), info.get("version")) if isinstance(info, dict) else ()
+                version = " ".join(str(word)[:60] for word in words if word)
+                return [ServerReady(event.server, self._encoding, version)]
+            case sync.PUSH, {"params": dict(params)} if event.path in self._buffers:
+                return self._on_push(event.server, event.path, params.get("version"))
+            case sync.PULL, {"error": dict(error)} if event.path in self._buffers:
+                if error.get("code") not in sync.ASK_AGAIN:
+                    reason = f"{event.server} refused {sync.PULL}: {error.get('message')}"
+                    return [Unchecked(event.path, Verdict.SERVER_FAILED, reason, event.server)]
+            case sync.PULL, {"id": int(request) | str(request)} if event.path in self._buffers:
+                return [self._on_pull(event.server, event.path, request)]
+        return []
+
+    def _on_push(self, server: str, path: str, said: object) -> list[Event]:
+        """A push with no version is taken to be about the latest text."""
+        version = said if isinstance(said, int) else self._buffers[path].version
+        blame = self._blame(path) if self._pushed.get(path) == version else None
+        self._pushed[path] = version
+        if path in self._pulled:  # It is only a part of the result, and joins the next pull.
+            return []
+        proof: Proof = "version" if isinstance(said, int) else "sole_change"
+        return [Checked(server, path, proof, version=version, blame=blame)]
+
+    def _on_pull(self, server: str, path: str, request: RequestId) -> Checked:
+        blame = self._blame(path) if path in self._pulled else None
+        self._pulled.add(path)
+        version = self._buffers[path].version
+        pushed = version if self._pushed.get(path) == version else None
+        return Checked(server, path, "pull", [request], pushed, blame)
+
+    def _blame(self, path: str) -> str | None:
+        """A new result for a text that had one is the doing of the last edit elsewhere."""
+        return None if self._last_edited in (None, path) else MAIN_AGENT

@@ -1,0 +1,87 @@
+"""Moves the recording machine's paths to `/workspace` and `/external`."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from urllib.parse import unquote
+
+from replay.protocol.uris import to_uri
+
+WORKSPACE = "/workspace"
+EXTERNAL = "/external"
+
+_SYSTEM_FOLDERS = "home Users root tmp private var opt usr nix mnt srv snap Library Applications"
+# Not the middle of a relative path, a glob or a URL; but a compiler's `-I/usr/include` counts.
+_START = r"(?:(?<![\w.~/@*)}-])|(?<=-[IL])|(?<=-isystem))"
+_END = r"(?![\w-]|\.\w)"
+_REST = r"""(?:/[^\s"'`<>()\[\],:;]*)?"""
+
+
+class Mover:
+    """Learn every folder first. Outside the workspace a file keeps its name, but not its folder."""
+
+    def __init__(self, root: str, home: str, user: str) -> None:
+        self._root = root.rstrip("/")
+        self._home = home.rstrip("/")
+        self._user = user
+        self._tops = set(_SYSTEM_FOLDERS.split())
+        self._folders: dict[str, str] = {}
+        self.learn([f"{self._root}/", f"{self._home}/"])
+
+    def learn(self, paths: Iterable[str]) -> None:
+        """Text that starts like one of these is a path, rather than, say, a route."""
+        self._tops |= {p.split("/")[1] for p in paths if p.startswith("/") and p.count("/") > 1}
+        self._tops -= {""}
+
+    @cached_property
+    def own_places(self) -> re.Pattern[str]:
+        """The workspace and the home folder, plain or percent-encoded."""
+        places = [place for place in (self._root, self._home) if place not in ("", WORKSPACE)]
+        spellings = [
+            # One as short as `/app` may also be a piece of an innocent path.
+            (_START if place.count("/") == 1 else "") + "".join(map(_spellings, place))
+            for place in sorted(places, key=len, reverse=True)
+        ]
+        return re.compile(f"(?:{'|'.join(spellings) or '(?!)'}){_END}")
+
+    @cached_property
+    def _mention(self) -> re.Pattern[str]:
+        tops = "|".join(map(re.escape, sorted(self._tops)))
+        place = rf"{self.own_places.pattern}|{_START}/(?:{tops}){_END}"
+        return re.compile(rf"""(?:file://)?(?:{place}){_REST}|file:///[^\s"'`<>)\]]+""")
+
+    def in_text(self, text: str) -> str:
+        if text.startswith("file:/") and len(text.split()) == 1:
+            return self._uri(text)
+        return self._mention.sub(self._mentioned, text) if "/" in text or "%" in text else text
+
+    def path(self, path: str) -> str:
+        if not path.startswith("/") or path.startswith(EXTERNAL + "/"):
+            return path
+        if (path + "/").startswith(self._root + "/"):
+            return WORKSPACE + path.removeprefix(self._root)
+        folder, name = posixpath.split(path)
+        if path == self._home or name == self._user:
+            folder, name = path, ""
+        moved = self._folders.setdefault(folder, f"{EXTERNAL}/{len(self._folders) + 1}")
+        return f"{moved}/{name}"
+
+    def _mentioned(self, match: re.Match[str]) -> str:
+        if match[0].startswith("file:"):
+            return self._uri(match[0])
+        is_plain = match[0].startswith(self._root + "/") or match[0] == self._root
+        return self.path(match[0] if is_plain else unquote(match[0]))
+
+    def _uri(self, uri: str) -> str:
+        address, mark, fragment = uri.partition("#")
+        spelled = address.removeprefix("file:").removeprefix("//localhost")
+        moved = to_uri("/", self.path("/" + unquote(spelled).lstrip("/")))
+        return moved + "/" * address.endswith("/") + mark + fragment
+
+
+def _spellings(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    encoded = "".join(f"%{byte:02X}" for byte in character.encode(errors="replace"))
+    return f"(?:{re.escape(character)}|(?i:{encoded}))"
