@@ -1,50 +1,144 @@
 """Commands that make and play cassettes."""
 
+import os
+import sys
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
-from recorder.cli.common import Session, open_log, this_machine
-from recorder.client.places import Places
+from recorder.cli.common import Masks, Session, open_log, this_machine
+from recorder.cli.output import say, say_diff, working
+from recorder.client.places import Places, lsptape_home
+from replay.errors import LsptapeError, UsageError
+from replay.render.text import one_line
+
+CassettePath = Annotated[Path, typer.Argument(metavar="CASSETTE")]
 
 
-def export(file: Path, session: Session = None) -> None:
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    session: Session = None,
+    mask: Masks = None,
+) -> None:
     """Write a session to a cassette, with machine paths and secrets masked."""
     from replay.tape.export import export
 
+    machine = this_machine(mask or ())
     tape = open_log(Places.of()).tape(session)
-    header = export(tape, file, this_machine())
-    print(f"Wrote session {tape.info.name} to {file}: {tape.info.events} events.")
-    print(f"It holds text from: {', '.join(header.files) or 'no file'}")
+    with working("Exporting"):
+        header = export(tape, file, machine)
+    say(f"Wrote session {tape.info.name} to ", (str(file), "strong"), ".")
+    say(f"It holds text from: {', '.join(map(one_line, header.files)) or 'no file'}")
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    session: Annotated[
+        str | None,
+        typer.Option("--session", metavar="NAME", help="Its name; by default, the file's."),
+    ] = None,
+) -> None:
+    """Bring a cassette into this workspace's log, as a session to read."""
+    from recorder.store.importing import store_tape
+    from replay.tape.cassette import Cassette
+
+    cassette = Cassette(file)
+    name = session or (file.absolute().parent.name if file.stem == "session" else file.stem)
+    store_tape(Path(Places.of().log), cassette, name)
+    say(f"Imported {file} as session ", (name, "strong"), ".")
 
 
 def replay(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Cassettes, or folders.")],
     show: Annotated[bool, typer.Option("--print", help="Show the derived transcript.")] = False,
-    rule: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE")] = None,
+    rule: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Change a rule, and sum up what that does."),
+    ] = None,
     update: Annotated[bool, typer.Option("--update", help="Accept the derived outputs.")] = False,
 ) -> None:
     """Derive all outputs again, with no server. Exit 0: same, 1: different, 3: unreadable."""
+    from recorder.cli.replaying import Replays
     from replay.model.settings import parse_overrides
-    from replay.tape.cassette import Cassette, find_cassettes, write_cassette
-    from replay.tape.player import diff, first_difference, rederive
-    from replay.tape.transcript import transcript
 
-    overrides = parse_overrides(rule or [])
-    status = 0
-    for path in find_cassettes(paths):
-        cassette = Cassette(path)
-        differs = first_difference(cassette, overrides) is not None
-        if show:
-            print("\n".join(transcript(rederive(cassette, overrides))))
-        if differs and update:
-            write_cassette(path, cassette.header, rederive(cassette, overrides))
-        elif differs:
-            print("\n".join(diff(cassette, rederive(cassette, overrides))))
-            status = 1
-        print(f"{path}: {'same' if not differs else 'updated' if update else 'different'}")
-    raise typer.Exit(status)
+    replays = Replays(parse_overrides(rule or []), show, update)
+    raise typer.Exit(replays.run(paths))
 
 
-COMMANDS = (export, replay)
+def serve(
+    cassette: CassettePath,
+    server: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which one, if the cassette has several.")
+    ] = None,
+    repeat: Annotated[
+        bool, typer.Option("--repeat", help="Give a recorded answer as often as it is asked for.")
+    ] = False,
+    stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = False,  # Clients add it.
+) -> None:
+    """Act as the recorded language server, on stdio, for any LSP client."""
+    from replay.rig.playback import Playback, read_scripts
+    from replay.rig.serving import serve
+    from replay.tape.cassette import Cassette
+
+    scripts = read_scripts(Cassette(cassette), server)
+    playback = Playback(scripts, lambda miss: print(miss, file=sys.stderr), repeat)
+    source, sink = (cast(BufferedIOBase, stream.buffer) for stream in (sys.stdin, sys.stdout))
+    raise typer.Exit(serve(playback, source, sink))
+
+
+def record(
+    cassette: CassettePath,
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    mask: Masks = None,
+) -> None:
+    """Stand between a client and a server like `proxy`, and write a cassette at the end."""
+    from recorder.rerun.record import record
+
+    raise typer.Exit(record(command, cassette, this_machine(mask or ())))
+
+
+def verify(
+    cassette: CassettePath,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="The project to copy; by default, `workspace` beside the cassette.",
+        ),
+    ] = None,
+    update: Annotated[bool, typer.Option("--update", help="Keep the new recording.")] = False,
+    mask: Masks = None,
+) -> None:
+    """Run the agent's side again on live servers. Exit 0: same, 1: drifted, 3: unreadable."""
+    from recorder.rerun.verify import verify
+    from replay.tape.cassette import Cassette, write_cassette
+
+    recorded = Cassette(cassette)
+    folder = workspace or cassette.with_name("workspace")
+    if not folder.is_dir():
+        raise UsageError("name the project that the cassette was recorded in, with --workspace")
+    original = Places(os.path.realpath(folder), lsptape_home())
+    with working("Running the session again"):
+        rerun = verify(recorded, original, dict(os.environ), this_machine(mask or (), original))
+    say_diff(rerun.drift)
+    absent = sorted(recorded.header.servers.keys() - rerun.header.servers.keys())
+    for server, then in recorded.header.servers.items():
+        now = rerun.header.servers.get(server)
+        if now is None:
+            say((f"{one_line(server)} did not start; `lsptape doctor` says why", "warn"))
+        elif now != then:
+            say(one_line(f"{server} was {then or 'unnamed'}, and is {now or 'unnamed'}"))
+    if update and absent:
+        raise LsptapeError(f"{cassette} is not updated, as it would lose a server's answers")
+    if update:
+        write_cassette(cassette, rerun.header, rerun.entries)
+    outcome = "recorded anew" if update else "drifted" if rerun.drift else "no drift"
+    say(f"{cassette}: ", (outcome, "bad" if outcome == "drifted" else "good"))
+    raise typer.Exit(1 if outcome == "drifted" else 0)
+
+
+COMMANDS = (export, import_, replay, verify, serve, record)

@@ -1,0 +1,93 @@
+"""Plays the agent's part against an engine of this process."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from recorder.daemon import requests
+from recorder.daemon.engine import Engine
+from recorder.rerun.scratch import Scratch
+from recorder.rerun.steps import Action, Step, knowledge
+from recorder.store.log import Log
+from replay.model import events
+from replay.model.diagnostic import Verdict
+from replay.model.events import Entry, Started
+
+# How long a server may take over what the recorded one had answered by the agent's next step.
+ANSWER_SECONDS = 20
+# A server that pushes may correct itself. It gets the agent's recorded pause, within these bounds.
+PAUSE_SECONDS = 0.3, 5
+
+
+async def drive(
+    started: Started, steps: list[Step], scratch: Scratch, env: dict[str, str]
+) -> list[Entry]:
+    """The new tape."""
+    for path, text in steps[0].writes.items():
+        scratch.write(path, text)
+    engine = Engine(scratch.places)
+    await engine.open()
+    try:
+        await engine.handle(requests.Read([], session=started.session, host=started.host), env)
+        for step in steps[1:]:
+            await _let_servers_speak(engine, started.session, step)
+            for path, text in step.writes.items():
+                scratch.write(path, text)
+            _, offer = await engine.handle(_request(step.action, started.session, scratch), env)
+            if offer:
+                offer.settle(step.confirmed)
+        await engine.handle(requests.Flush(), env)
+        log = Log(Path(scratch.places.log))
+        try:
+            return list(log.tape(started.session))
+        finally:
+            log.close()
+    finally:
+        await engine.close()
+
+
+async def _let_servers_speak(engine: Engine, session: str, step: Step) -> None:
+    """The agent's next step comes when the servers have said as much as they had then."""
+    state = engine.state(session)
+
+    def is_awaited(path: str) -> bool:
+        document = state.documents.get(path)
+        failures = document.failures.values() if document else ()
+        has_failed = any(failure.verdict is not Verdict.SERVER_COLD for failure in failures)
+        return bool(document and state.awaited(path) and not has_failed)
+
+    await _until(lambda: not any(map(is_awaited, step.known)), ANSWER_SECONDS)
+    least, most = PAUSE_SECONDS
+    await _until(lambda: knowledge(state, step.known) == step.known, min(least + step.pause, most))
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.005)
+
+
+def _request(action: Action, session: str, scratch: Scratch) -> requests.Request:
+    who: dict[str, Any] = {"session": session, "agent": getattr(action, "agent", "")}
+    if isinstance(action, events.Call):
+        who |= {"read_only": action.read_only, "disabled": action.disabled}
+    match action:
+        case events.Edit(paths=paths):
+            return requests.Edited([*map(scratch.locate, paths)], autodiag=action.autodiag, **who)
+        case events.Check(paths=paths):
+            return requests.Check([*map(scratch.locate, paths)], **who)
+        case events.Turn(stopping=stopping):
+            return requests.Turn(stopping, **who)
+        case events.Query(path=path):
+            place = path and scratch.locate(path), action.line, action.character
+            return requests.Query(action.operation, *place, action.symbol, action.query, **who)
+        case events.Read(path=path):
+            return requests.Read([scratch.locate(path)], **who)
+        case events.Compacted():
+            return requests.Compacted(**who)
+        case events.Claimed(path=path):
+            return requests.Edited([scratch.locate(path)], session=f"{session}-other")
+        case events.Configured():  # The daemon was reloaded or restarted.
+            return requests.Reload()

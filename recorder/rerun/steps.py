@@ -1,0 +1,100 @@
+"""The agent's side of a tape: what was written, what was asked, and what was known by then."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from replay.fold.state import State
+from replay.fold.step import step
+from replay.model import events
+from replay.model.diagnostic import Verdict
+from replay.model.events import AnyCall, Entry, Input, Output
+
+Action = AnyCall | events.Read | events.Compacted | events.Claimed | events.Configured
+# A file's diagnostics, as far as they were known.
+Knowledge = dict[str, set[tuple[int, str]]]
+
+
+@dataclass
+class Step:
+    """`known` is what the servers had said, unasked, in the `pause` before the action."""
+
+    action: Action
+    writes: dict[str, str | None] = field(default_factory=dict)
+    known: Knowledge = field(default_factory=dict)
+    pause: float = 0
+    confirmed: bool = False
+
+
+def knowledge(state: State, paths: Iterable[str]) -> Knowledge:
+    """Of those files for which every server has answered."""
+    return {
+        path: {
+            (finding.diagnostic.line, finding.diagnostic.code)
+            for result in document.results.values()
+            for finding in result.findings
+        }
+        for path in paths
+        if (document := state.documents.get(path)) and document.servers and not state.awaited(path)
+    }
+
+
+def agent_steps(tape: Iterable[Entry]) -> list[Step]:
+    """The first is the session's `Configured`."""
+    reader = _Reader()
+    for entry in tape:
+        if not isinstance(entry.event, Output):
+            reader.read(entry.event, entry.at)
+    reader.backdate()
+    return reader.steps
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._state = State()
+        self._calls: dict[int, Step] = {}
+        # Since the last action.
+        self._first_seen: dict[str, str | None] = {}
+        self._changed: dict[str, str | None] = {}
+        self._known: Knowledge = {}
+        self._cold: set[str] = set()
+        self._idle_since = 0.0
+
+    def read(self, event: Input, at: float) -> None:
+        state = self._state
+        match event:
+            case events.Seen(path=path, text=text):
+                is_known = state.document(path).changed_at
+                (self._changed if is_known else self._first_seen)[path] = text
+            case events.Unchecked(path=path, verdict=Verdict.SERVER_COLD):
+                self._cold.add(path)
+            case events.Confirmed(call=call) if call in self._calls:
+                self._calls[call].confirmed = True
+            case events.Finished(call=call) if call in self._calls:
+                warmed = knowledge(state, self._cold)
+                # A turn waits only briefly, and today's server may take longer to start.
+                if isinstance(self._calls[call].action, events.Turn):
+                    self._calls[call].known |= warmed
+                self._cold -= warmed.keys()
+                self._idle_since = at
+        if isinstance(event, Action):
+            self._add(event, at)
+        step(state, event)
+        if isinstance(event, events.Checked) and not state.calls:
+            self._known |= knowledge(state, [event.path])
+
+    def backdate(self) -> None:
+        """A file that a step came across was there before that step."""
+        if self.steps:
+            self.steps[-1].writes |= self._first_seen
+        self._first_seen = {}
+
+    def _add(self, action: Action, at: float) -> None:
+        for path in action.paths if isinstance(action, events.Edit) else ():
+            if path in self._first_seen:
+                self._changed.setdefault(path, self._first_seen.pop(path))
+        self.backdate()
+        self.steps.append(Step(action, self._changed, self._known, at - (self._idle_since or at)))
+        self._changed, self._known = {}, {}
+        if isinstance(action, events.Call):
+            self._calls[action.call] = self.steps[-1]

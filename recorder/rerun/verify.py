@@ -1,0 +1,64 @@
+"""The agent's side of a cassette, run again on today's servers."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from recorder.client.places import Places
+from recorder.rerun.driver import drive
+from recorder.rerun.scratch import Scratch
+from recorder.rerun.steps import agent_steps
+from replay.errors import UsageError
+from replay.model.events import Call, Configured, Edit, Entry, Offered, Started
+from replay.tape.cassette import Cassette, Header
+from replay.tape.export import export
+from replay.tape.masking import Machine
+from replay.tape.moving import EXTERNAL
+from replay.tape.player import diff, first_difference
+
+_NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
+
+
+class Rerun(NamedTuple):
+    """The new recording, and a diff of what the agent was told."""
+
+    header: Header
+    entries: list[Entry]
+    drift: list[str]
+
+
+def verify(cassette: Cassette, original: Places, env: dict[str, str], machine: Machine) -> Rerun:
+    first_difference(cassette)  # Refuses one that is damaged or incomplete.
+    steps = agent_steps(cassette)
+    match [entry.event for entry in cassette][:1], [step.action for step in steps[:1]]:
+        case [Started(role="agent") as started], [Configured(rules=rules)]:
+            pass
+        case _:
+            raise UsageError(f"{cassette.path} holds no agent's side; record its client again")
+    with TemporaryDirectory(prefix="lsptape-verify-") as folder:
+        scratch = Scratch(Path(folder), original, env)
+        scratch.fill(rules)
+        tape = asyncio.run(drive(started, steps, scratch, env))
+        header = export(tape, anew := Path(folder, "anew.jsonl"), machine)
+        entries = list(Cassette(anew))
+    return Rerun(header, entries, diff(_answers(cassette), _answers(entries), "today"))
+
+
+def _answers(tape: Iterable[Entry]) -> Iterator[Entry]:
+    """Each call with its answer. The verdicts on the way to one depend on timing."""
+    calls: dict[int, list[Entry]] = {}
+    for entry in tape:
+        match entry.event:
+            case Edit(paths=[]):  # A change too large to be an edit: its texts are not on tape.
+                pass
+            case Call(call=call):
+                calls[call] = [entry]
+            case Offered(call=call, text=text) as answer if call in calls:
+                answer = replace(answer, text=_NUMBERED_FOLDER.sub(f"{EXTERNAL}/", text))
+                calls[call].append(replace(entry, event=answer))
+    return (entry for pair in calls.values() for entry in pair)

@@ -1,0 +1,178 @@
+"""`serve`: which recording answers what, and what is said when none does."""
+
+import io
+import subprocess
+
+import pytest
+
+from replay.errors import UsageError
+from replay.model.events import Entry, ServerExited, ServerStarted
+from replay.protocol.framing import FrameReader, frame
+from replay.rig.playback import Playback, read_scripts
+from replay.rig.serving import serve
+from replay.tape.cassette import Cassette
+from replay.tape.export import export
+from replay.tape.masking import Machine
+from tests.cassette.shelf import CALC, Speaker, Traffic, at, problem, span
+from tests.support.programs import LSPTAPE
+
+ELSEWHERE = "/srv/my [other] földer"
+
+
+@pytest.fixture
+def served(tmp_path):
+    """Exports traffic, and gives a client of it in another folder, with other ids."""
+
+    def client(traffic, repeat=False):
+        export(traffic.tape, tmp_path / "traffic.jsonl", Machine("/home/alice", "alice"))
+        misses = []
+        playback = Playback(
+            read_scripts(Cassette(tmp_path / "traffic.jsonl")), misses.append, repeat
+        )
+        speaker = Speaker(playback.receive, ELSEWHERE, first_id=700)
+        speaker.misses = misses
+        speaker.initialize(processId=1)
+        speaker.notify("initialized")
+        return speaker
+
+    return client
+
+
+@pytest.fixture
+def hovers():
+    traffic = Traffic()
+    traffic.open("a.txt", "one\n")
+    traffic.hover("a.txt")
+    traffic.reply({"contents": "before"})
+    traffic.change("a.txt", 2, "two", span(0, 0, 3))
+    traffic.hover("a.txt")
+    traffic.reply({"contents": "after"})
+    return traffic
+
+
+def complaint(answers):
+    (answer,) = answers
+    return answer["error"]["message"]
+
+
+def test_the_same_hover_before_and_after_an_edit_gets_its_own_answer_in_any_order(served, hovers):
+    client = served(hovers)
+    client.open("a.txt", "two\n")
+    assert client.hover("a.txt") == [{"jsonrpc": "2.0", "id": 701, "result": {"contents": "after"}}]
+    client.change("a.txt", 2, "one\n")
+    assert client.hover("a.txt")[0]["result"] == {"contents": "before"}
+    assert client.misses == []
+
+
+def test_a_miss_says_used_up_or_names_the_nearest_and_what_differs(served, hovers):
+    client = served(hovers)
+    client.open("a.txt", "one\n")
+    client.hover("a.txt")
+    assert "used up" in complaint(client.hover("a.txt"))
+    moved = complaint(client.hover("a.txt", 0, 2))
+    assert "the nearest is event #" in moved
+    assert moved.endswith("but params.position.character is 2, and was 0")
+    assert "were: textDocument/hover" in complaint(client.ask("rename", "a.txt"))
+
+    (notice,) = client.change("a.txt", 2, "three\n")
+    assert notice["params"]["message"].endswith('line 1 of a.txt is "three", and was "one"')
+    assert 'line 1 of a.txt is "three"' in complaint(client.hover("a.txt"))
+    assert len(client.misses) == 5
+    assert client.request("shutdown")[0]["result"] is None
+
+
+def test_repeat_gives_an_answer_again(served, hovers):
+    client = served(hovers, repeat=True)
+    client.open("a.txt", "one\n")
+    assert [client.hover("a.txt")[0]["result"]["contents"] for _ in range(3)] == ["before"] * 3
+
+
+def test_pushes_follow_their_own_file_with_the_clients_paths_and_versions(served):
+    traffic = Traffic()
+    traffic.open("a.txt", "a")
+    traffic.open("b.txt", "b")
+    traffic.hover("b.txt")
+    traffic.push("a.txt", problem(f"see {traffic.root}/b.txt"), version=1)
+    traffic.push("b.txt", version=1)
+    traffic.change("b.txt", 2, "bb")
+    traffic.push("a.txt", problem("broken by b"), version=1)
+
+    client = served(traffic)
+    (push,) = client.open("a.txt", "a", version=40)
+    diagnostics = [problem(f"see {ELSEWHERE}/b.txt")]
+    assert push["params"] == {"uri": client.uri("a.txt"), "diagnostics": diagnostics, "version": 40}
+    assert [each["params"]["diagnostics"] for each in client.open("b.txt", "b")] == [[]]
+    assert client.change("b.txt", 2, "bb")[0]["params"]["diagnostics"] == [problem("broken by b")]
+    assert "never answered" in complaint(served(traffic).hover("b.txt"))
+
+
+def test_a_servers_request_and_progress_come_before_the_reply_that_they_led_to(served):
+    traffic = Traffic()
+    traffic.request("workspace/executeCommand", command="fix", workDoneToken="theirs")
+    traffic.server(method="$/progress", params={"token": "theirs", "value": {"kind": "end"}})
+    edit = {"changes": {traffic.uri("a.txt"): [{"range": span(0, 0, 0), "newText": "/workspace"}]}}
+    traffic.server(id=traffic.last_id, method="workspace/applyEdit", params={"edit": edit})
+    traffic.reply(None)
+
+    client = served(traffic)
+    progress, request, reply = client.request(
+        "workspace/executeCommand", command="fix", workDoneToken=9
+    )
+    assert progress["params"]["token"] == 9
+    assert request["params"]["edit"]["changes"][client.uri("a.txt")][0]["newText"] == "/workspace"
+    assert reply == {"jsonrpc": "2.0", "id": client.last_id, "result": None}
+
+
+def test_an_answer_is_preferred_to_a_cancellation(served):
+    traffic = Traffic()
+    traffic.hover("a.txt")
+    traffic.server(id=traffic.last_id, error={"code": -32800, "message": "cancelled"})
+    traffic.hover("a.txt")
+    traffic.reply({"contents": "at last"})
+    assert served(traffic).hover("a.txt")[0]["result"] == {"contents": "at last"}
+
+
+def test_a_client_whose_file_holds_the_real_secret_still_matches(served):
+    text = "key = ghp_" + "a1B2" * 9
+    traffic = Traffic()
+    traffic.open("a.txt", text)
+    traffic.hover("a.txt")
+    traffic.reply({"contents": text})
+    client = served(traffic)
+    assert client.open("a.txt", text) == []
+    assert client.hover("a.txt")[0]["result"]["contents"].startswith("key = MASKED1x")
+
+
+def test_a_recorded_crash_is_played(hovers):
+    hovers.hover("a.txt", 0, 1)
+    tape = [*hovers.tape, Entry(99, 0, ServerExited("server", 7))]
+    said = []
+    client = Speaker(said.append, ELSEWHERE)
+    client.initialize()
+    client.hover("a.txt", 0, 1)
+    source = io.BytesIO(b"".join(map(frame, said)))
+    assert serve(Playback(read_scripts(tape), pytest.fail), source, io.BytesIO()) == 7
+
+
+def test_one_of_several_servers_must_be_named(hovers):
+    tape = [*hovers.tape, Entry(99, 0, ServerStarted("linter", []))]
+    with pytest.raises(UsageError, match="--server: linter, server"):
+        read_scripts(tape)
+    assert read_scripts(tape, "linter")[0].cues == []
+
+
+def test_the_command_serves_an_agents_cassette_to_any_client(tmp_path):
+    said = []
+    client = Speaker(said.append, tmp_path / "é")
+    client.initialize()
+    client.open("calc.ts", (CALC.parent / "workspace/calc.ts").read_text())
+    client.ask("references", "calc.ts", position=at(0, 16), context={"includeDeclaration": True})
+    client.request("shutdown")
+    client.notify("exit")
+    stream = b"Content-Length: 1\r\n\r\n{" + b"".join(map(frame, said))
+
+    done = subprocess.run([LSPTAPE, "serve", CALC], input=stream, capture_output=True, env={})
+    assert (done.returncode, done.stderr) == (0, b"")
+    replies = {m["id"]: m for m in FrameReader().feed(done.stdout) if "method" not in m}
+    assert replies[None]["error"]["code"] == -32700
+    assert [place["uri"] for place in replies[2]["result"]] == [client.uri("calc.ts")] * 3

@@ -1,0 +1,69 @@
+"""`lsptape verify`: the agent's side again, on whatever serves today."""
+
+import os
+import re
+
+import pytest
+
+from recorder.rerun.scratch import Scratch
+from replay.errors import LsptapeError
+from replay.model.settings import Rules
+from replay.tape.cassette import Cassette
+from replay.tape.player import first_difference
+from tests.cassette.shelf import CALC
+
+
+def test_calc_has_not_drifted_on_the_real_server(ws):
+    ws.install("typescript-language-server")
+    verified = ws.run("verify", CALC)
+    assert verified.returncode == 0, verified.stdout + verified.stderr
+    assert verified.stdout.endswith(": no drift\n")
+
+
+def test_drift_is_shown_and_update_records_anew(ws):
+    ws.script()
+    ws.seed({"a.txt": "fine\n", "lib.txt": "HAS a wheel\n"})
+    ws.check("a.txt")
+    assert ws.edit("a.txt", "NEEDS a wheel\n") == ""
+    ws.run("export", cassette := ws.folder / "wheel.jsonl")
+    ws.stop()
+    ws.write("lib.txt", "no longer\n")
+    ws.write("a.txt", "the user's own\n")
+    logs = sorted(ws.home.rglob("*"))
+
+    drifted = ws.run("verify", cassette, "--workspace", ws.root)
+    assert drifted.returncode == 1
+    assert "-  (silent)\n" in drifted.stdout
+    assert "+  |   Error (1:1) [scripted]: nothing has a wheel\n" in drifted.stdout
+    assert (ws.read("a.txt"), sorted(ws.home.rglob("*"))) == ("the user's own\n", logs)
+
+    assert ws.run("verify", cassette, "--workspace", ws.root, "--update").returncode == 0
+    assert "nothing has a wheel" in cassette.read_text()
+    assert "lsptape-verify" not in cassette.read_text()
+    assert first_difference(Cassette(cassette)) is None
+
+
+def test_a_missing_server_is_not_taken_from_the_cassette_nor_recorded_over_it(ws):
+    trap = ws.folder / "trap"
+    text = re.sub(
+        r'"/external/\d+/typescript-language-server"', f'"/bin/mkdir","{trap}"', CALC.read_text()
+    )
+    ws.write("calc.jsonl", text)
+    verified = ws.run("verify", "calc.jsonl", "--workspace", CALC.parent / "workspace", "--update")
+    assert verified.returncode == 1
+    assert "typescript did not start" in verified.stdout
+    assert ws.read("calc.jsonl") == text != CALC.read_text()
+    assert not trap.exists()
+
+
+def test_a_cassette_writes_only_inside_the_copy(ws, tmp_path):
+    (outside := ws.folder / "outside").mkdir()
+    (ws.root / "door").symlink_to(outside)
+    os.mkfifo(ws.root / "pipe")
+    scratch = Scratch(tmp_path, ws.places, ws.env)
+    scratch.fill(Rules())
+    for path in ("../../home/lsp.json", "door/a", ".git/config", ".lsptape/lsp.json", "/../a"):
+        with pytest.raises(LsptapeError, match="may not touch"):
+            scratch.write(path, "text")
+    scratch.write(f"{outside}/a", "text")
+    assert list(outside.iterdir()) == []
