@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,12 +17,18 @@ from recorder.client.places import Places
 from replay.errors import UsageError
 
 if TYPE_CHECKING:
-    from recorder.store.log import StoredTape
+    from recorder.store.log import StoredTape, TapeInfo
     from replay.explain.browsing import Filter, Row
+    from replay.explain.slices import Indexed
     from replay.model.events import Entry
 
 POLL_SECONDS = 0.1
 
+_STATES: dict[str, Span] = {
+    "open": ("open", "good"),
+    "closed": ("closed", "dim"),
+    "abrupt": ("ended abruptly", "bad"),
+}
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(["edit", "turn", "query", "check"], "strong"),
     **dict.fromkeys(["sent", "received"], "dim"),
@@ -56,12 +63,18 @@ def sessions(
                 info.host or info.role,
                 time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(info.started_at)),
                 duration(info.last_at - info.started_at),
-                f"{info.events:,}",
-                ("ended", "dim") if info.last_kind == "ended" else ("open", "good"),
+                f"{info.events:,}" + (f" ({info.lost:,} lost)" if info.lost else ""),
+                _state(info),
             ]
             for info in tapes
         ]
         table(["Session", "From", "Started", "Length", "Events", "State"], rows)
+
+
+def _state(info: "TapeInfo") -> Span:
+    if info.imported or info.last_kind == "ended":
+        return "imported" if info.imported else "ended", "dim"
+    return _STATES[info.state]
 
 
 def log(
@@ -104,6 +117,17 @@ def log(
     until = min(last or END, END)
     first = browsing.start_of_tail(tape, wanted, min(first, END), until, tail)
     _print(browsing.rows(browsing.candidates(tape, wanted, first, until), wanted, first), as_json)
+    if not as_json and last is None and _ended_abruptly(session, cassette, tape):
+        say(("The recording ended abruptly: whatever was making it was killed.", "bad"))
+
+
+def _ended_abruptly(session: str | None, cassette: Path | None, tape: "Indexed") -> bool:
+    from replay.explain.slices import Slice, backwards
+
+    if not cassette:
+        return open_log(Places.of()).tape(session).info.state == "abrupt"
+    is_proxy = getattr(next(tape.select(Slice())).event, "role", "") == "proxy"
+    return is_proxy and not any(backwards(tape, "ended"))
 
 
 def _follow(
@@ -111,7 +135,7 @@ def _follow(
 ) -> None:
     """Waits for the session if it has not begun, and returns when it ends."""
     from replay.explain import browsing
-    from replay.explain.slices import END, Slice, indexed
+    from replay.explain.slices import END, Slice
 
     places = Places.of()
     while not os.path.exists(places.log):
@@ -119,15 +143,15 @@ def _follow(
     stored = open_log(places)
     while not (found := stored.find(name)):
         time.sleep(POLL_SECONDS)
-    first = browsing.start_of_tail(indexed(found), wanted, min(first, END), END, tail)
+    first = browsing.start_of_tail(found, wanted, min(first, END), END, tail)
 
     def growing(tape: "StoredTape") -> "Iterator[Entry]":
-        yield from browsing.candidates(indexed(tape), wanted, first)
+        yield from browsing.candidates(tape, wanted, first)
         while tape.info.last_kind != "ended":
             sys.stdout.flush()
             time.sleep(POLL_SECONDS)
             known, tape = tape.info.events, stored.tape(tape.info.name)
-            yield from indexed(tape).select(Slice(first=known + 1))
+            yield from tape.select(Slice(first=known + 1))
 
     _print(browsing.rows(growing(found), wanted, first), as_json)
 

@@ -142,7 +142,7 @@ def _asides(stored: "StoredTape", tape: "Indexed", path: str) -> Iterable[str]:
     """What the session's own tape cannot know."""
     from recorder.store.log import StoredTape
     from recorder.workspace.sources import read_if_possible
-    from replay.explain.slices import backwards, indexed
+    from replay.explain.slices import backwards
 
     seen: Entry | None = next(backwards(tape, "seen", path=path), None)
     root = Places.of().root
@@ -154,7 +154,7 @@ def _asides(stored: "StoredTape", tape: "Indexed", path: str) -> Iterable[str]:
     others = [
         info.name
         for info in sessions[:MAX_OTHER_SESSIONS]
-        if any(backwards(indexed(StoredTape(stored.log, info)), "decided", path=path))
+        if any(backwards(StoredTape(stored.log, info), "decided", path=path))
     ]
     if others:
         yield f"Others know the file too; ask them with --session: {', '.join(others[:5])}."

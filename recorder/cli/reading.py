@@ -1,41 +1,51 @@
 """Commands that read a tape."""
 
+from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
-from recorder.cli.common import AsJson, CassetteFile, Session, open_tape
-from recorder.client.places import Places
+from recorder.cli.browse import log, sessions
+from recorder.cli.common import CassetteFile, Session, open_tape, this_machine
+from recorder.cli.output import progress, say, working
+from recorder.cli.questions import state, why
+from replay.errors import UsageError
+
+# The page holds every event, and a browser holds the page.
+MAX_REPORT_EVENTS = 500_000
 
 
-def why(
-    place: Annotated[str, typer.Argument(metavar="FILE[:LINE]")],
-    as_json: AsJson = False,
+def report(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.html", help="Where to write it.")
+    ] = Path("lsptape-report.html"),
+    masks: Annotated[
+        list[str] | None, typer.Option("--mask", metavar="REGEX", help="Also hide this.")
+    ] = None,
     session: Session = None,
     cassette: CassetteFile = None,
 ) -> None:
-    """Tell what became of each diagnostic of a file, and why."""
-    from replay.explain.why import why
+    """Write a session as one offline page, masked as an export is."""
+    from replay.explain.slices import Slice, backwards, indexed
+    from replay.report.build import build
+    from replay.report.privacy import shareable
+    from replay.tape.files import write_atomically
 
-    file, _, line = place.partition(":")
-    path = file if cassette else Places.of().identify(file)
-    decisions = why(open_tape(session, cassette), path, int(line) if line else None)
-    if as_json:
-        print(msgspec.json.encode(decisions).decode())
-        return
-    for each in decisions:
-        events = " ".join(f"#{number}" for number in each.events)
-        print(f"{each.path}:{each.line} {each.message}: {each.verdict}: {each.reason} ({events})")
+    if output.exists() and output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{output} exists and is not an .html file, so it is left alone")
+    machine = this_machine(masks or ())
+    with working("Masking"):
+        tape = indexed(open_tape(session, cassette))
+        if (count := next(backwards(tape)).seq) > MAX_REPORT_EVENTS:
+            raise UsageError(
+                f"the session has {count:,} events, and a report holds {MAX_REPORT_EVENTS:,}; "
+                "use `lsptape why` and `lsptape log`"
+            )
+        shared = shareable(list(tape.select(Slice())), machine)
+    page = build(shared, lambda items, label: progress(items, label, len(items)))
+    write_atomically(output, [page.encode()])
+    say("Wrote ", (str(output), "strong"), f": {len(shared.entries):,} events.")
+    say(("It holds source text. Secrets are masked, as far as they can be recognised.", "dim"))
 
 
-def log(as_json: AsJson = False, session: Session = None, cassette: CassetteFile = None) -> None:
-    """List a session's events."""
-    for entry in open_tape(session, cassette):
-        line = msgspec.json.encode(
-            {"seq": entry.seq, "at": entry.at} | msgspec.to_builtins(entry.event)
-        )
-        print(line.decode() if as_json else line.decode()[:260])
-
-
-COMMANDS = (why, log)
+COMMANDS = (why, sessions, log, state, report)

@@ -7,11 +7,12 @@ from replay.explain.chain import Step, evidence, steps
 from replay.explain.slices import Indexed
 from replay.explain.stories import ENDINGS, Story
 from replay.explain.summaries import label, who
+from replay.model.diagnostic import Verdict
 from replay.model.events import Entry
 from replay.render.text import one_line
 
 # An error that lives through a hundred edits is told by its start, its delivery and its end.
-MAX_DECISIONS = 4
+MAX_DECISIONS = 5
 
 
 class Account(NamedTuple):
@@ -27,8 +28,9 @@ class Account(NamedTuple):
 def account(tape: Indexed, story: Story, whole: bool = False) -> Account:
     moments, deciding = story.moments, story.deciding
     if not whole and len(moments) > MAX_DECISIONS:
-        index = moments.index(deciding)
-        kept = {0, max(index - 1, 0), index, len(moments) - 1}
+        index, last = moments.index(deciding), len(moments) - 1
+        mending = last - 1 if moments[last - 1].verdict is Verdict.INVALIDATED else last
+        kept = {0, max(index - 1, 0), index, mending, last}
         moments = [moments[each] for each in sorted(kept)]
     entries = evidence(tape, moments)
     standing = deciding if story.latest.verdict in ENDINGS else story.latest

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from replay.explain.slices import Indexed, backwards, numbered
+from replay.explain.slices import Indexed, Slice, backwards, numbered
 from replay.explain.stories import Moment
 from replay.explain.summaries import duration, reported, summary
 from replay.explain.wording import cause
@@ -35,6 +35,8 @@ def evidence(tape: Indexed, moments: list[Moment]) -> list[Entry]:
 def steps(entries: list[Entry]) -> list[Step]:
     chain: list[Step] = []
     asked_at: dict[str, float] = {}
+    endings = (events.Confirmed, events.Abandoned)
+    carrying = {entry.event.call for entry in entries if isinstance(entry.event, endings)}
     for _, group in groupby(entries, _run_of):
         run = list(group)
         first = run[0]
@@ -49,6 +51,8 @@ def steps(entries: list[Entry]) -> list[Step]:
                 text = _request(first.event, len(run))
             case events.Received(server=server):
                 text = _answer(server, run, asked_at.get(server))
+            case events.Offered(call=call, text=words) if call not in carrying:
+                text = "the delivery went out without it" if words else "nothing was delivered"
             case events.Offered():
                 text = f"{plural(len(first.event.text), 'character')} went out for the model"
             case events.Confirmed():
@@ -81,9 +85,13 @@ def _answer(server: str, run: list[Entry], asked_at: float | None) -> str:
     return f"{server} reported {plural(sum(counts), 'diagnostic')}{wait}"
 
 
-def _offer(tape: Indexed, ending: Entry) -> Entry | None:
-    """The answer that a confirmation, or the lack of one, is about."""
-    if not isinstance(ending.event, (events.Confirmed, events.Abandoned)):
-        return None
-    call, offers = ending.event.call, backwards(tape, "offered", last=ending.seq)
+def _offer(tape: Indexed, cited: Entry) -> Entry | None:
+    """The answer that a call came to, or that a client confirmed or did not."""
+    match cited.event:
+        case events.Finished(call=call):
+            offers = tape.select(Slice(("offered",), first=cited.seq))
+        case events.Confirmed(call=call) | events.Abandoned(call=call):
+            offers = backwards(tape, "offered", last=cited.seq)
+        case _:
+            return None
     return next((offer for offer in offers if getattr(offer.event, "call", 0) == call), None)

@@ -8,6 +8,7 @@ from replay.explain import wording
 from replay.explain.absences import FileRecord, derived, last_loss
 from replay.explain.slices import END, Indexed, Slice, indexed
 from replay.explain.stories import Moment, Story, Wanted, by_interest, gather
+from replay.explain.summaries import who
 from replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from replay.model.events import Entry
 
@@ -65,6 +66,7 @@ def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> F
         (caveats if recorded and recorded[-1].seq > loss[0] else doubts).append(loss[1])
     sought = _sought(wanted)
     if not stories:
+        sought += f" for {who(wanted.agent)}" if wanted.agent else ""
         reason = f"this session has no diagnostic {sought}".strip()
         nothing = (
             record.nothing_found(sought) if record else derived("", Verdict.NEVER_SEEN, reason)
@@ -120,7 +122,6 @@ def _sought(wanted: Wanted) -> str:
     phrases = {
         f"on line {wanted.line}": wanted.line,
         f"with code {wanted.code}": wanted.code,
-        f"that says {wanted.message!r}": wanted.message,
-        f"for agent {wanted.agent!r}": wanted.agent,
+        f"matching {wanted.message!r}": wanted.message,
     }
     return " ".join(phrase for phrase, value in phrases.items() if value is not None)

@@ -9,7 +9,7 @@ from replay.explain.summaries import who
 from replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from replay.model.events import Decided
 from replay.model.settings import Rules
-from replay.render.text import one_line, plural
+from replay.render.text import one_line
 
 _RULE_NAME = re.compile(rf"\b({'|'.join(Rules.__struct_fields__)})=")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
@@ -82,13 +82,15 @@ def answer(story: Story) -> str:
 
 
 def overview(stories: list[Story], place: str) -> str:
+    agents = {story.latest.decided.agent for story in stories}
+    hearer = f"{who(*agents)} was" if len(agents) == 1 else "the agents were"
     untold = Counter(story.deciding.verdict for story in stories if not story.told)
-    told, whole = len(stories) - untold.total(), f"{plural(len(stories), 'diagnostic')} {place}"
+    told, whole = len(stories) - untold.total(), f"{len(stories)} diagnostics {place}"
     if not untold:
-        return _sentence(f"the agent was told of {'both' if told == 2 else 'all'} {whole}")
+        return _sentence(f"{hearer} told of each of the {whole}")
     reasons = ", ".join(f"{count} {verdict}" for verdict, count in untold.most_common())
-    rest = "not of the rest" if told else "the verdicts"
-    return _sentence(f"the agent was told of {told or 'none'} of the {whole}; {rest}: {reasons}")
+    rest = "; not of the rest" if told else ""
+    return _sentence(f"{hearer} told of {told or 'none'} of the {whole}{rest}: {reasons}")
 
 
 def cause(decided: Decided) -> str:

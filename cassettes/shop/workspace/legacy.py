@@ -1,0 +1,4 @@
+tax: int = None
+postage: int = None
+minimum: int = None
+maximum: int = None

@@ -1,0 +1,82 @@
+"""The summary: how fast verdicts came, what was delivered, and what that cost."""
+
+from collections import Counter
+from itertools import pairwise, zip_longest
+
+from msgspec import Struct
+
+from replay.explain.stories import Story
+from replay.model import events
+from replay.model.diagnostic import Verdict
+from replay.model.events import Entry
+from replay.model.settings import Rules
+from replay.render.block import row
+
+# The verdicts by which a rule keeps a row from the model.
+_WITHHOLDING = {
+    Verdict.READ_ONLY,
+    Verdict.OUT_OF_SCOPE,
+    Verdict.STALE,
+    Verdict.BELOW_SEVERITY,
+    Verdict.DUPLICATE,
+    Verdict.OVER_BUDGET,
+}
+
+
+class Figures(Struct):
+    """`waits` are in seconds, shortest first. `unanswered` edits got no fresh result."""
+
+    outcomes: Counter[Verdict]
+    waits: list[float]
+    unanswered: int
+    spent: Counter[str]
+    saved: Counter[Verdict]
+
+    def wait(self, share: float) -> float:
+        return self.waits[min(int(share * len(self.waits)), len(self.waits) - 1)]
+
+
+def figures(entries: list[Entry], stories: list[Story]) -> Figures:
+    outcomes = Counter(story.deciding.verdict for story in stories)
+    return Figures(outcomes, *_waits(entries), _spent(entries), _saved(entries, stories))
+
+
+def _waits(entries: list[Entry]) -> tuple[list[float], int]:
+    """From each edit of a file that has a server to the first result for its new text."""
+    served: dict[str, bool] = {}
+    waiting: dict[str, float] = {}
+    waits, edits = [], 0
+    for entry, following in zip_longest(entries, entries[1:]):
+        match entry.event:
+            case events.Seen(path=path, servers=servers):
+                served[path] = bool(servers)
+            case events.Edit(paths=paths, disabled=False):
+                edited = list(filter(served.get, paths))
+                waiting |= dict.fromkeys(edited, entry.at)
+                edits += len(edited)
+            case events.Checked(path=path) if path in waiting:
+                if getattr(following and following.event, "verdict", None) is not Verdict.STALE:
+                    waits.append(entry.at - waiting.pop(path))
+    return sorted(waits), edits - len(waits)
+
+
+def _spent(entries: list[Entry]) -> Counter[str]:
+    """By channel. What a person's `check` printed never reached the model."""
+    spent: Counter[str] = Counter()
+    for entry in entries:
+        if isinstance(offer := entry.event, events.Offered) and offer.channel != "check":
+            spent[offer.channel] += len(offer.text)
+    return +spent
+
+
+def _saved(entries: list[Entry], stories: list[Story]) -> Counter[Verdict]:
+    """Each row that a rule withheld, once for each decision, unless it only came later."""
+    configured = (e.event for e in reversed(entries) if isinstance(e.event, events.Configured))
+    rules = next((event.rules for event in configured), Rules())
+    saved: Counter[Verdict] = Counter()
+    for story in stories:
+        for moment, following in pairwise([*story.moments, None]):
+            deferred = following and following.verdict in (Verdict.PENDING, Verdict.INJECTED)
+            if moment and moment.diagnostic and moment.verdict in _WITHHOLDING and not deferred:
+                saved[moment.verdict] += len(row(moment.diagnostic, rules)) + 1
+    return saved

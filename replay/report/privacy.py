@@ -1,0 +1,39 @@
+"""A tape made fit to share, even one that could not be exported."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from replay.errors import LsptapeError
+from replay.explain.slices import InMemory
+from replay.model.events import Decided, Entry, Offered
+from replay.tape.export import masked, masked_inputs
+from replay.tape.masking import Machine, Masker
+from replay.tape.player import first_difference
+
+_CUT_WORD = re.compile(r"(?<!\S)\S+…")
+
+
+def shareable(tape: list[Entry], machine: Machine) -> InMemory:
+    """With the decisions that were made then: a page never shows what today's rules would do."""
+    masker = Masker((entry.event for entry in tape), machine)
+    with suppress(LsptapeError):
+        if tape[-1].seq == len(tape) and first_difference(tape) is None:
+            return InMemory(masked(tape, masker))
+    return InMemory(_as_recorded(tape, masker))
+
+
+def _as_recorded(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
+    """A word that a limit cut short may be half a secret, which no mask would know. It goes."""
+    for entry in masked_inputs(tape, masker):
+        match entry.event:
+            case Offered(text=text) as offer:
+                yield replace(
+                    entry, event=masker.mask(replace(offer, text=_CUT_WORD.sub("…", text)))
+                )
+            case Decided() as decided:
+                yield replace(entry, event=masker.mask(decided))
+            case _:
+                yield entry

@@ -1,0 +1,18 @@
+"""Running reading commands in this process, which spares a start for each."""
+
+from typer.testing import CliRunner
+
+from recorder.cli.app import app
+from tests.support.workspace import CASSETTES
+
+VERDICT_CASSETTES = "scripted-verdicts"
+
+
+def lsptape(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def verdict_cassette(verdict):
+    return CASSETTES / VERDICT_CASSETTES / verdict / "session.jsonl"

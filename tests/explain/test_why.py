@@ -1,0 +1,144 @@
+import json
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from replay.explain.slices import InMemory
+from replay.explain.why import why
+from replay.tape.cassette import Cassette
+from tests.explain.asking import lsptape, verdict_cassette
+from tests.support.programs import LSPTAPE
+
+
+def verdicts(output):
+    return [decision["verdict"] for decision in json.loads(output)]
+
+
+def test_a_diagnostic_is_found_by_line_code_or_words_at_any_moment(ws, here):
+    ws.script()
+    ws.seed({"src/a.txt": "fine\n"})
+    ws.check("src/a.txt")
+    ws.edit("src/a.txt", "fine\nERROR the Total is wrong\n", autodiag=False)
+    assert "Total" in ws.turn()
+    ws.edit("src/a.txt", "one\ntwo\nfine\nERROR the Total is wrong\nHINT \x1b[31mred\n")
+    ws.turn()
+    ws.edit("src/a.txt", "one\ntwo\nfine\n")
+    life = ["pending", "injected", "invalidated", "pending", "injected", "duplicate"]
+    life += ["invalidated", "resolved"]
+
+    for question in (["src/a.txt:2"], ["src/a.txt:4:1"], ["--message", "total IS"]):
+        assert verdicts(lsptape("why", *question, "--json")) == life
+    assert verdicts(lsptape("why", "src/a.txt:2", "--turn", 1, "--json")) == life[:2]
+    assert verdicts(lsptape("why", "src/a.txt:4", "--turn", -1, "--json")) == life[:6]
+    assert verdicts(lsptape("why", "src/a.txt:1", "--json")) == ["clean"]
+    assert verdicts(lsptape("why", "src/a.txt", "--code", 2322, "--json")) == ["clean"]
+
+    first = json.loads(lsptape("why", "src/a.txt", "--json"))[0]
+    assert {"path": "src/a.txt", "line": 2, "character": 1}.items() <= first.items()
+    assert verdicts(lsptape("why", "src/a.txt", "--at", first["seq"], "--json")) == ["pending"]
+    before_the_result = lsptape("why", "src/a.txt", "--at", min(first["events"]), "--json")
+    assert verdicts(before_the_result) == ["never_seen"]
+
+    os.chdir("src")
+    text = lsptape("why", "a.txt")
+    assert text.startswith(
+        "The agent was told of the error at src/a.txt:4 with the edit, and it is gone now.\n"
+    )
+    assert "Hint [scripted]: red" in text and "\x1b" not in text
+    assert "  duplicate " not in text and "  duplicate " in lsptape("why", "a.txt", "--all")
+
+    ws.write("src/a.txt", "ERROR that nobody reported\n")
+    assert "has changed on disk since" in lsptape("why", "a.txt")
+    ws.turn(session="later")
+    assert "ask them with --session: default." in lsptape("why", "a.txt")
+
+
+def test_a_failure_is_the_answer_only_until_a_result_comes(ws, here):
+    ws.script()
+    ws.seed({"a.txt": "fine\n"})
+    ws.check("a.txt")
+    ws.edit("a.txt", "ERROR wrong\n")
+    ws.edit("a.txt", "ERROR wrong\n!refuse\n")
+    assert verdicts(lsptape("why", "a.txt:1", "--json"))[-2:] == ["invalidated", "server_failed"]
+    assert verdicts(lsptape("why", "a.txt:2", "--json")) == ["server_failed"]
+
+    ws.edit("a.txt", "".join(f"ERROR number {n}\n" for n in range(40)), agent="helper")
+    assert "server_failed" not in verdicts(lsptape("why", "a.txt", "--json"))
+    assert lsptape("why", "a.txt", "--agent", "helper", "-m", "number").startswith(
+        "Sub-agent helper was told of 10 of the 40 diagnostics in a.txt matching 'number'; "
+        "not of the rest: 30 over_budget.\n"
+    )
+
+
+def test_without_a_log_nothing_is_recorded_and_nothing_is_made(ws, here):
+    assert verdicts(lsptape("why", "a.txt:3", "--json")) == ["not_recorded"]
+    assert lsptape("sessions").startswith("No session has been recorded")
+    assert os.listdir(ws.places.home) == []
+
+
+def test_a_hole_in_the_numbering_matters_unless_a_decision_follows_it():
+    entries = list(Cassette(verdict_cassette("duplicate")))
+    injected = next(e.seq for e in entries if getattr(e.event, "verdict", "") == "injected")
+
+    early = why([e for e in entries if e.seq != 2], "duplicate.txt")
+    late = why([*entries[:injected], entries[-1]], "duplicate.txt")
+
+    assert [each.verdict for each in early] == ["pending", "injected", "duplicate"]
+    assert [each.verdict for each in late] == ["pending", "injected", "not_recorded"]
+
+
+def test_an_indexed_tape_is_never_read_whole():
+    class Counted(InMemory):
+        read = 0
+
+        def select(self, wanted):
+            for entry in super().select(wanted):
+                self.read += 1
+                yield entry
+
+    tape = Counted(Cassette(verdict_cassette("injected")))
+    assert why(tape, "injected.txt", 1)[-1].verdict == "injected"
+    assert tape.read < len(tape.entries) / 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["why"], "say what to explain"),
+        (["why", "a.txt:0"], "a line from 1 up"),
+        (["why", "a.txt:nine"], "a line from 1 up"),
+        (["why", "."], "names no file"),
+        (["why", "a.txt", "--turn", 9], "there is no turn 9: the session has 1 turn"),
+        (["why", "a.txt", "--at", 9999], "there is no event #9999"),
+        (["state", "--at", 1, "--turn", 1], "not both"),
+        (["log", 9999], "no event #9999"),
+        (["log", "--kind", "recieved"], "try received"),
+        (["log", "--from", 5, "--to", 2], "comes after"),
+        (["log", "--follow"], "waits for a live session"),
+        (["report", "-o", "a.txt"], "is left alone"),
+    ],
+)
+def test_a_bad_question_gets_one_line(ws, here, arguments, complaint):
+    ws.write("a.txt", "mine\n")
+    with pytest.raises(Exception, match=complaint) as refusal:
+        lsptape(*arguments, "--cassette", verdict_cassette("duplicate"))
+    assert refusal.value.exit_code == 2
+
+
+@pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour_and_wrapped_lines(ws, env, coloured):
+    ours, theirs = pty.openpty()
+    command = [LSPTAPE, "why", "over_budget.txt", "--cassette", verdict_cassette("over_budget")]
+    with subprocess.Popen(command, stdout=theirs, env=ws.env | {"COLUMNS": "80"} | env):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # How Linux ends it.
+            while chunk := terminal.read(4096):
+                shown += chunk
+
+    assert (b"\x1b[" in shown) is coloured
+    assert "───" in shown.decode()
+    assert b"over_budget." in shown.splitlines()[1]
