@@ -81,7 +81,12 @@ PYTHON = ServerSpec(
         Launch(("pyright-langserver", "--stdio"), fit=fitting.pyright_environment),
         Launch(("basedpyright-langserver", "--stdio"), fit=fitting.pyright_environment),
         Launch(("ty", "server"), fit=fitting.ty_environment),
-        Launch(("pylsp",), fit=fitting.pylsp_environment, encoding="utf-8"),
+        Launch(
+            ("pylsp",),
+            fit=fitting.pylsp_environment,
+            encoding="utf-32",
+            diagnostic_encoding="utf-8",
+        ),
     ),
     install="npm i -g pyright",
     markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
@@ -181,7 +186,7 @@ YAML = ServerSpec(
 BASH = ServerSpec(
     "bash",
     {".sh": "shellscript", ".bash": "shellscript"},
-    (Launch(("bash-language-server", "start"), encoding="utf-32", linter="shellcheck"),),
+    (Launch(("bash-language-server", "start"), diagnostic_encoding="utf-32", linter="shellcheck"),),
     install="npm i -g bash-language-server, and shellcheck from your system's packages",
 )
 C = ServerSpec(

@@ -30,8 +30,9 @@ class Launch(Struct, frozen=True):
     greetings: tuple[str, ...] = ()
     # Fits the above to one project, just before the start: see fitting.py.
     fit: "Callable[[Launch, Site], Launch] | None" = None
-    # Set where a server counts columns otherwise than it says.
+    # Set where a server counts columns otherwise than it says, and where its linter does.
     encoding: Encoding | None = None
+    diagnostic_encoding: Encoding | None = None
     # Plain text is shorter, where a server does not garble it.
     hover_formats: tuple[str, ...] = ("plaintext", "markdown")
     # False for a server that is always asked, and would only waste time on pushes.
