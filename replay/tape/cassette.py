@@ -5,10 +5,13 @@ recordings of the same steps differ only where something different happened.
 """
 
 import codecs
-from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, repeat
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +19,7 @@ from msgspec import Struct
 from replay.errors import UnreadableTape
 from replay.model.events import Entry, Event, Started
 from replay.protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
+from replay.render.text import one_line
 from replay.tape.files import write_atomically
 
 FORMAT = 1
@@ -54,57 +58,86 @@ class Cassette:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        lines = self._lines()
-        if (first := next(lines, None)) is None:
-            raise self._refusal("it is empty")
+        with self._opened() as file:
+            first = next((line for line in _lines(file) if not line.isspace()), None)
+            if first is None:
+                raise self._refusal("it is empty")
+            self.header = self._read_header(first.removeprefix(codecs.BOM_UTF8))
+            self._events_at = file.tell()
+            with mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+                stop = len(content)
+                while content[stop - 1 : stop].isspace():
+                    stop -= 1
+                self._end_at = content.rfind(b"\n", 0, stop) + 1
+            file.seek(self._end_at)
+            self._end = self._read_end(file.readline(MAX_LINE_BYTES))
+
+    def __iter__(self) -> Iterator[Entry]:
+        started, ms = self._end.started, self._end.ms
+        times = chain(ms, repeat(ms[-1] if ms else 0))
+        seq = 0
+        with self._opened() as file:
+            file.seek(self._events_at)
+            for line in _lines(file):
+                try:
+                    if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, MAX_NESTING + 1):
+                        raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
+                    event = _decode_event(line)
+                    if seq == 0 and not isinstance(event, Started):
+                        raise ValueError("the first event must be `started`")
+                except (ValueError, RecursionError) as error:
+                    if file.tell() > self._end_at and seq:
+                        return
+                    if line.isspace():
+                        continue
+                    raise self._damage(file, line, error) from None
+                seq += 1
+                yield Entry(seq, started + next(times) / 1000, event)
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
         try:
-            version = msgspec.json.decode(first[1], type=_Version).lsptape
+            with self.path.open("rb") as file:
+                yield file
+        except IsADirectoryError:
+            raise self._refusal(f"it is a folder, where a *{SUFFIX} file was expected") from None
+        except OSError as error:
+            raise self._refusal(str(error.strerror or error).lower()) from None
+
+    def _read_header(self, line: bytes) -> Header:
+        try:
+            version = msgspec.json.decode(line, type=_Version).lsptape
             if version > FORMAT:
                 raise self._refusal(
                     f"its format {version} is newer than this lsptape's {FORMAT}; upgrade lsptape"
                 )
-            self.header = msgspec.json.decode(first[1], type=Header)
+            return msgspec.json.decode(line, type=Header)
         except (ValueError, RecursionError):
             raise self._refusal("its first line is not a cassette header in UTF-8") from None
+
+    def _read_end(self, line: bytes) -> End:
         try:
-            self._end_line, last = deque(lines, maxlen=1).pop()
-            msgspec.json.decode(last, type=_Kind)
-            self._end = msgspec.json.decode(last, type=End)
-        except (ValueError, RecursionError, IndexError):
+            msgspec.json.decode(line, type=_Kind)  # `End` alone would accept any object.
+            return msgspec.json.decode(line, type=End)
+        except (ValueError, RecursionError):
             raise self._refusal("it is cut short: the end marker is missing") from None
 
-    def __iter__(self) -> Iterator[Entry]:
-        lines = self._lines()
-        next(lines)
-        times = chain(self._end.ms, repeat(self._end.ms[-1] if self._end.ms else 0))
-        for seq, ((number, line), ms) in enumerate(zip(lines, times, strict=False), start=1):
-            if number == self._end_line:
-                return
-            try:
-                if len(line) > MAX_NESTING and nested_too_deeply(line, MAX_NESTING + 1):
-                    raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
-                event = _decode_event(line)
-                if seq == 1 and not isinstance(event, Started):
-                    raise ValueError("the first event must be `started`")
-            except (ValueError, RecursionError) as error:
-                raise self._refusal(f"line {number} is damaged: {error}") from None
-            yield Entry(seq, self._end.started + ms / 1000, event)
-
-    def _lines(self) -> Iterator[tuple[int, bytes]]:
-        try:
-            with self.path.open("rb") as file:
-                for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
-                    if len(line) == MAX_LINE_BYTES:
-                        raise self._refusal(f"line {number} is over the limit of 128 MiB")
-                    if not line.isspace():
-                        yield number, line.removeprefix(codecs.BOM_UTF8)
-        except IsADirectoryError:
-            raise self._refusal(f"it is a folder, where a *{SUFFIX} file was expected") from None
-        except OSError as error:
-            raise self._refusal(str(error.strerror).lower()) from None
+    def _damage(self, file: BinaryIO, line: bytes, error: Exception) -> UnreadableTape:
+        reached = file.tell()
+        file.seek(0)
+        number = next(n for n, _ in enumerate(_lines(file), start=1) if file.tell() >= reached)
+        if len(line) == MAX_LINE_BYTES:
+            return self._refusal(f"line {number} is over the limit of 128 MiB")
+        if reached > self._end_at:
+            return self._refusal("it holds no events")
+        return self._refusal(f"line {number} is damaged: {one_line(str(error), 200)}")
 
     def _refusal(self, cause: str) -> UnreadableTape:
         return UnreadableTape(f"cannot read cassette {self.path}: {cause}")
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(file.readline, MAX_LINE_BYTES), b"")
 
 
 def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None:

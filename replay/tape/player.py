@@ -1,6 +1,6 @@
 """Replay: takes a tape's inputs alone, derives every output again, and compares."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
@@ -21,11 +21,13 @@ class Step(NamedTuple):
 
     entry: Entry
     recorded: list[Output]
-    derived: Sequence[Output]
+    derived: list[Output]
 
     @property
     def differs(self) -> bool:
         """The wording of a reason may change between releases; text and verdicts may not."""
+        if self.recorded == self.derived:
+            return False
         if len(self.recorded) != len(self.derived):
             return True
         return any(
@@ -46,7 +48,7 @@ def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[
                     # There was nothing to confirm then. The client would have confirmed this.
                     yield current
                     confirmed = Confirmed(event.call)
-                    current = Step(replace(entry, event=confirmed), [], step(state, confirmed))
+                    current = Step(replace(entry, event=confirmed), [], [*step(state, confirmed)])
             continue
         if current:
             yield current
@@ -59,7 +61,7 @@ def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[
         if overrides and isinstance(event, Configured):
             given = replace(event, rules=event.rules.changed(overrides))
             entry = replace(entry, event=given)
-        current = Step(entry, [], step(state, given))
+        current = Step(entry, [], [*step(state, given)])
     if current:
         yield current
 
