@@ -24,8 +24,8 @@ from replay.protocol.uris import is_inside
 class Calls:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.checks = Checks(session)
         self.ripples = Ripples(session)
+        self.checks = Checks(session, self.ripples)
 
     async def edit(self, request: requests.Base, paths: list[str], unchecked: int = 0) -> Offered:
         session = self.session

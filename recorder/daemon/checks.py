@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Collection, Iterable
 
+from recorder.daemon.ripples import Ripples
 from recorder.daemon.session import Session
 from recorder.servers.client import ServerError, ServerTimeout
 from recorder.servers.instance import Instance
@@ -22,7 +23,8 @@ async def wait_for(tasks: Collection[asyncio.Future[Evidence | None]], deadline:
 
 
 class Checks:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, ripples: Ripples) -> None:
+        self._ripples = ripples
         self._session = session
         self._latest: dict[tuple[str, Instance], Check] = {}
         self._running: set[Check] = set()
@@ -93,7 +95,7 @@ class Checks:
             server.documents.hold(path, session.text(path), session.tape)
             evidence = await gather_evidence(server, path, session.tape, hurried)
         if evidence.responses or label in session.state.awaited(path):  # Else `on_push` did it.
-            session.tape.record(evidence.event(server, path))
+            session.tape.record(evidence.event(server, path, self._ripples.blame_for(path)))
         return evidence
 
     def _forget(self, path: str, instance: Instance, check: Check) -> None:

@@ -63,6 +63,15 @@ class Ripples:
         self._hurry.set()
         return self._worker if self._worker and not self._worker.done() else None
 
+    def blame_for(self, path: str) -> str | None:
+        """Whose change a check that overtakes this work may come upon."""
+        document = self._session.state.document(path)
+        if not any(result.asked_at >= document.changed_at for result in document.results.values()):
+            return None  # With nothing to compare with, only a look at the old text can tell.
+        blames = [blame for _, blame in reversed(self._untraced)]
+        blames += [self._suspects[path].blame] if path in self._suspects else []
+        return next((blame for blame in blames if blame is not None), None)
+
     def cancel(self) -> None:
         if self._worker:
             self._worker.cancel()
@@ -79,16 +88,18 @@ class Ripples:
                 await self._check_some()
 
     async def _trace(self) -> None:
-        untraced, self._untraced = self._untraced, {}
-        for (_, blame), change in untraced.items():
-            if len(untraced) > MAX_TRACED_CHANGES:
-                self._suspect(self._followed(), blame, {})
-                break
-            await self._trace_one(change, blame)
+        untraced = dict(self._untraced)
+        if len(untraced) > MAX_TRACED_CHANGES:
+            self._suspect(self._followed(), next(reversed(untraced))[1], {})
+        for (path, blame), change in untraced.items():
+            if len(untraced) <= MAX_TRACED_CHANGES:
+                await self._trace_one(change, blame)
+            if self._untraced.get((path, blame)) is change:
+                del self._untraced[path, blame]
 
     async def _trace_one(self, change: Change, blame: str | None) -> None:
         session, path = self._session, change.path
-        own = blame not in (None, OTHER_SESSION)
+        own = blame not in (None, OTHER_SESSION) and bool(session.config.covering(path))
         before = change.before
         if own and before is None and change.kind is not Kind.CREATED:
             staged = await asyncio.to_thread(git.staged, session.disk.root, path)
@@ -129,7 +140,7 @@ class Ripples:
             earlier = self._suspects.get(path)
             if earlier and earlier.blame == blame:
                 self._suspects[path] = Cause(blame, old_texts | earlier.old_texts)
-            elif not earlier or not earlier.old_texts or old_texts:
+            elif not earlier or earlier.blame is None or old_texts:
                 self._suspects[path] = Cause(blame, old_texts)
 
     async def _check_some(self) -> None:

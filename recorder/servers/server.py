@@ -73,7 +73,9 @@ class Server:
         said = self.abilities.capabilities.get("positionEncoding")
         self.encoding = launch.encoding or (said if said in get_args(Encoding) else "utf-16")  # type: ignore[assignment]
         self.started_at = time.monotonic()
-        client.announce(ServerReady(client.label, self.encoding, self.version))
+        client.announce(
+            ServerReady(client.label, self.encoding, self.version, launch.diagnostic_encoding)
+        )
         client.notify("initialized", {})
         if launch.settings:
             client.notify("workspace/didChangeConfiguration", {"settings": launch.settings})

@@ -24,7 +24,7 @@ CHECK_SECONDS = 120
 # How long errors that are known already wait for a build to add its own.
 BUILD_PATIENCE_SECONDS = 1
 
-_TSSERVER_PASSES = (
+TSSERVER_PASSES = (
     "syntacticDiagnosticsSync",
     "semanticDiagnosticsSync",
     "suggestionDiagnosticsSync",
@@ -103,7 +103,7 @@ async def _ask_tsserver(server: Server, path: str, tape: LiveTape) -> Evidence:
             CHECK_SECONDS,
             path,
         )
-        for name in _TSSERVER_PASSES
+        for name in TSSERVER_PASSES
     )
     return Evidence("tsserver", await asyncio.gather(*requests))
 

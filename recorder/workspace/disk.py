@@ -61,6 +61,8 @@ class Disk:
     def changes(self, named: Collection[str] = ()) -> list[Change]:
         """`named` files are read whatever the watcher says."""
         suspects = self.tree.changes() if self.scanned.done() else {}
+        if any(path.endswith(".gitignore") for path in suspects):
+            self._adopt_ignored()
         for path, before in self._strays.items():
             self._strays[path] = now = self._signature(path)
             if now != before:
@@ -89,6 +91,12 @@ class Disk:
                 break
             if count % 8 == 0:
                 await asyncio.sleep(0)
+
+    def _adopt_ignored(self) -> None:
+        for path in self._texts.keys() - self.tree.files.keys() - self._strays.keys():
+            self._strays[path] = self._signature(path)
+            for language in self._languages.values():
+                language.imports.update(path, None)
 
     def _reread(self, path: str, kind: Kind) -> Change | None:
         indexes = [each.imports for each in self._languages.values() if each.covers(path)]

@@ -30,7 +30,8 @@ class Tree:
         self.files: dict[str, int] = {}
         self.newest = 0.0
         self._folders: dict[str, set[str]] = {}
-        self._ignored = {posixpath.relpath(home, root)}
+        self._ignored: set[str] = set()
+        self._home = posixpath.relpath(home, root)
         self._watcher = Watcher(root)
         self._watches = root not in ("/", os.path.realpath(Path.home()))
 
@@ -43,13 +44,14 @@ class Tree:
             return {}
         touched = self._watcher.touched()
         if touched is None:
-            return self._visit([""])
-        # Two writes within one tick of the clock leave the same signature.
-        self.files.update(dict.fromkeys(touched & self.files.keys(), 0))
-        if any(path.endswith(".gitignore") for path in touched):
-            touched |= self._ignored
-            self._ignored = set()
-        return self._visit(touched) if touched else {}
+            changes = self._visit([""])
+        else:
+            # Two writes within one tick of the clock leave the same signature.
+            self.files.update(dict.fromkeys(touched & self.files.keys(), 0))
+            changes = self._visit(touched)
+        if any(path.endswith(".gitignore") for path in changes):
+            changes |= self._ask_git_again()
+        return {path: kind for path, kind in changes.items() if path not in self._ignored}
 
     def _visit(self, paths: Iterable[str]) -> dict[str, Kind]:
         """Goes down level by level, so that git is asked once a level."""
@@ -71,12 +73,23 @@ class Tree:
                         changes.setdefault(path, kind)
         return changes
 
+    def _ask_git_again(self) -> dict[str, Kind]:
+        """What is newly ignored is forgotten, not reported as gone."""
+        known = [path for path in (*self._folders, *self.files) if path]
+        self._ignored = set(git.ignored(self.root, known, "--no-index"))
+        for path in self._ignored:
+            self.files.pop(path, None)
+            self._folders.pop(path, None)
+        return self._visit([""])
+
     def _stat(self, path: str) -> os.stat_result | None:
         folder, name = posixpath.split(path)
-        if name in NEVER_WATCHED or not path.isprintable():
+        if name in NEVER_WATCHED or path == self._home or not path.isprintable():
             return None
         if path and folder in self._folders:
             self._folders[folder].add(name)
+        elif path and path not in self.files and path not in self._folders:
+            return None  # Its folder is left out, though it may still be watched.
         try:
             status = os.lstat(os.path.join(self.root, path))
         except OSError:

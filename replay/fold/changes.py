@@ -65,6 +65,7 @@ def edit_file(state: State, agent: str, path: str) -> list[Decided]:
             if finding.diagnostic in view.told:  # Heard of, so no longer news.
                 finding.owners -= {agent}
     _claim(document, agent)
+    state.agent(agent).edited_at = state.seq
     for offer in state.offers.values():
         if offer.agent == agent:
             offer.shown.pop(path, None)

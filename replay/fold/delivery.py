@@ -169,6 +169,11 @@ def _unheard_warnings(state: State) -> list[str]:
     return unheard[: wording.MAX_WARNINGS]
 
 
+def _given_up(state: State, server: str) -> bool:
+    """Its health warning said so, once."""
+    return f"server {server.partition('@')[0]}" in state.warnings
+
+
 def _notes(state: State, edit: Edit) -> list[str]:
     skipped = files_to_check(state, edit)[1]
     causes = {
@@ -176,6 +181,6 @@ def _notes(state: State, edit: Edit) -> list[str]:
         for path in edit.paths
         if path not in skipped
         for unknown in unknowns(state, path)
-        if unknown.verdict in _NOTED
+        if unknown.verdict in _NOTED and not _given_up(state, unknown.server)
     }
     return wording.unchecked_notes(causes, skipped, edit.unchecked, state.rules)

@@ -45,6 +45,9 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         ]
 
     events.append(state.seq)
+    if event.blame is not None:
+        editor = state.agents.get(event.blame)
+        events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
     _trace(state, event, document, result, diagnostics)
     if older is not None and event.blame is not None:
@@ -81,7 +84,7 @@ def unknowns(state: State, path: str) -> list[Unchecked]:
 
 def _read(state: State, event: Checked, messages: list[Json]) -> list[Diagnostic]:
     text = state.document(event.path).text or ""
-    encoding = traffic.link(state, event.server).encoding
+    encoding = traffic.link(state, event.server).diagnostic_encoding
     return read_diagnostics(messages, text, encoding, state.root, event.server)
 
 
@@ -173,6 +176,8 @@ def _review(
     if previous and previous.findings:
         continued = {finding.diagnostic.id for finding in result.findings}
         gone = [f.diagnostic for f in previous.findings if f.diagnostic.id not in continued]
+        on_record = {diagnostic.id for diagnostic in view.verdicts}
+        gone = [diagnostic for diagnostic in gone if diagnostic.id in on_record]
         reason = "the server no longer reports it"
         decisions += decide(state, agent, path, Verdict.RESOLVED, reason, gone, result.events)
         results = state.document(path).results.values()

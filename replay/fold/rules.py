@@ -93,7 +93,7 @@ RULES = (
     Rule(
         Verdict.OVER_BUDGET,
         "it was there before the edit and did not fit, so it stays a count",
-        lambda case: case.finding.diagnostic in case.view.counted,
+        lambda case: case.finding.diagnostic in case.view.counted and case.age is Age.OLD,
     ),
     Rule(
         Verdict.STALE,

@@ -68,6 +68,7 @@ class View(Struct):
 
 class Agent(Struct):
     read_only: bool = False
+    edited_at: int = 0
     views: dict[str, View] = {}
     # Files that the next delivery must look at, oldest first.
     unsettled: dict[str, None] = {}
@@ -96,6 +97,7 @@ class Link(Struct):
     """Traffic with one server that a later event may cite."""
 
     encoding: Encoding = "utf-16"
+    diagnostic_encoding: Encoding = "utf-16"
     requests: dict[RequestId, int] = {}
     replies: dict[RequestId, Answer] = {}
     pushes: dict[str, Answer] = {}

@@ -21,7 +21,9 @@ def on_server_started(state: State, event: ServerStarted) -> None:
 
 
 def on_server_ready(state: State, event: ServerReady) -> None:
-    link(state, event.server).encoding = event.encoding
+    traffic = link(state, event.server)
+    traffic.encoding = event.encoding
+    traffic.diagnostic_encoding = event.diagnostic_encoding or event.encoding
 
 
 def on_sent(state: State, event: Sent) -> None:

@@ -194,9 +194,12 @@ class ServerStarted(Base, frozen=True, tag="server_started"):
 
 
 class ServerReady(Base, frozen=True, tag="server_ready"):
+    """`diagnostic_encoding` is set where its linter counts columns otherwise than it does."""
+
     server: str
     encoding: Encoding
     version: str = ""
+    diagnostic_encoding: Encoding | None = None
 
 
 class ServerExited(Base, frozen=True, tag="server_exited"):

@@ -1,5 +1,7 @@
 """Breakage in other files, and changes that no edit tool reported, on real servers."""
 
+import sysconfig
+import venv
 from typing import NamedTuple
 
 import pytest
@@ -134,3 +136,51 @@ def test_answers_match_the_disk(ws, name):
         assert errors() != before
         (ws.folder / "away").rename(ws.root / project.library)
         assert errors() == before
+
+
+SETTINGS = {
+    "typescript-language-server": (
+        {"a.ts": "export function f(x) {\n  return x;\n}\n"},
+        "tsconfig.json",
+        '{"compilerOptions": {"strict": %s}}',
+    ),
+    "pyright-langserver": (
+        {"a.py": "import os\n"},
+        "pyrightconfig.json",
+        '{"reportUnusedImport": %s}',
+    ),
+}
+
+
+@pytest.mark.parametrize("program", SETTINGS)
+def test_a_change_of_settings_reaches_the_next_answer(ws, program):
+    files, settings, template = SETTINGS[program]
+    ws.install(program)
+    ws.seed(files)
+    for strict in (False, True, False):
+        ws.write(settings, template % str(strict).lower())
+        assert len(rows(ws.check(*files))) == strict
+
+
+DEPENDENCIES = {
+    "typescript-language-server": (
+        {"tsconfig.json": "{}", "a.ts": 'export { salt } from "salt";\n', "node_modules/.keep": ""},
+        {"node_modules/salt/index.d.ts": "export const salt: number;\n"},
+    ),
+    "ty": (
+        {"a.py": "import salt\n"},
+        {f".venv/lib/python{sysconfig.get_python_version()}/site-packages/salt.py": ""},
+    ),
+}
+
+
+@pytest.mark.parametrize("program", DEPENDENCIES)
+def test_an_installed_dependency_reaches_the_next_answer(ws, program):
+    files, installed = DEPENDENCIES[program]
+    ws.install(program)
+    ws.seed(files | {".gitignore": "node_modules\n.venv\n"})
+    venv.create(ws.root / ".venv", symlinks=True)
+    (source,) = (path for path in files if path.startswith("a."))
+    assert "salt" in rows(ws.check(source))[0]
+    ws.seed(installed)
+    assert not rows(ws.check(source))
