@@ -26,7 +26,7 @@ def init(
     """Add the `lsp` tool and the hooks to an agent's settings, and keep all else there."""
     from difflib import unified_diff
 
-    from recorder.hosts.install import Installation, apply
+    from recorder.hosts.install import Installation
 
     installation = Installation(_known(host), Places.of(), user)
     changes = installation.changes(remove)
@@ -36,7 +36,7 @@ def init(
             name = str(change.path)
             print("\n".join(unified_diff(before, after, name, name, lineterm="")))
         else:
-            apply(change)
+            installation.apply(change)
             print("Removed" if change.after is None else "Wrote", change.path)
     if not changes:
         print("Nothing to remove." if remove else "Already set up; nothing changed.")

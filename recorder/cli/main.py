@@ -20,8 +20,10 @@ def main() -> None:
         case ["hook", *arguments] if "--help" not in arguments:
             from recorder.hosts import hook
 
-            hook.run(arguments)
-            os._exit(0)
+            try:
+                hook.run(arguments)
+            finally:
+                os._exit(0)
         case ["proxy", "--", *server] if server:
             _proxy(server, os.environ.get("LSPTAPE_SESSION"))
         case ["proxy", "--session", name, "--", *server] if server:

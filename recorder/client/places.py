@@ -22,6 +22,14 @@ def digest(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
+def remove(path: str) -> None:
+    """Hooks run side by side, so another may have done it."""
+    try:  # noqa: SIM105 (contextlib is slow to import)
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
 class Places:
     def __init__(self, root: str, home: str) -> None:
         self.root = root

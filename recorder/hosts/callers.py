@@ -6,10 +6,9 @@ server takes it. A note holds the fields of a daemon request, and the agent's `r
 """
 
 import json
-import os
 import time
 
-from recorder.client.places import Places, digest
+from recorder.client.places import Places, digest, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,8 +54,7 @@ def recall(project: Places) -> "Caller | None":
 
 
 def forget(project: Places) -> None:
-    if recall(project):
-        os.unlink(f"{project.stem}.latest")
+    remove(f"{project.stem}.latest")
 
 
 def _prefix(project: Places, arguments: "Mapping[str, Any]") -> str:

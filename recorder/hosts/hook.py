@@ -8,7 +8,7 @@ import os
 import sys
 
 from recorder.client.connection import Connection, DaemonError, Unresponsive
-from recorder.client.places import Places
+from recorder.client.places import Places, remove
 from recorder.hosts import callers
 from recorder.hosts import catalogue as names
 from recorder.hosts.payload import Payload
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 12
 START_SECONDS = 6
 # How long a daemon that was last seen hanging gets to show that it has recovered.
-PROBE_SECONDS = 0.1
+PROBE_SECONDS = 0.25
 MAX_CONTEXT_BYTES = 9_500
 
 
@@ -113,7 +113,7 @@ def _refuse_if_hanging(places: Places) -> None:
     """So that only the first hook to meet a hung daemon waits for it."""
     if os.path.exists(places.hanging):
         Connection(places, silence_seconds=PROBE_SECONDS).ask_if_running("status")
-        os.unlink(places.hanging)
+        remove(places.hanging)
 
 
 def _deliver(answers: dict[Connection, str], event: str, stopping: bool) -> None:

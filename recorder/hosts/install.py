@@ -15,7 +15,7 @@ from typing import Any
 from recorder.client.places import Places
 from recorder.hosts import catalogue as names
 from recorder.hosts.hook import DEADLINE_SECONDS
-from recorder.hosts.settings import Change, Table, get, put
+from recorder.hosts.settings import Change, Table, get, put, put_default
 from recorder.hosts.setups import SETUPS, File
 from replay.errors import LsptapeError
 from replay.tape.files import write_atomically
@@ -50,6 +50,20 @@ class Installation:
         servers = hooks if path == hooks.path else Change(path)
         servers.edit(lambda settings: self._put_server(settings, remove))
         return [each for each in dict.fromkeys((hooks, servers)) if each.after != each.before]
+
+    def apply(self, change: Change) -> None:
+        path = change.path
+        try:
+            if change.after is None:
+                path.unlink()
+                _remove_empty_folders(path)
+                return
+            if self._for_user and change.before is None:  # A host may add its account to it.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(0o600)
+        except OSError as error:
+            raise LsptapeError(f"cannot change {path}: {error.strerror}") from None
+        write_atomically(path, [change.after.encode(errors="backslashreplace")])
 
     def advice(self) -> list[str]:
         setup = self._setup
@@ -99,9 +113,16 @@ class Installation:
             put(settings, ["hooks", event], [group for group in kept if group is not None])
 
     def _without_ours(self, group: Any) -> Any:
-        if not isinstance(group, dict) or not self._is_our_command(group.get("hooks")):
+        if not isinstance(group, dict):
             return group
-        others = [hook for hook in get(group, ["hooks"], list) if not self._is_our_command(hook)]
+        hooks = get(group, ["hooks"], list)
+        others = [
+            hook
+            for hook in hooks
+            if not (isinstance(hook, dict) and self._is_our_command(hook.get("command")))
+        ]
+        if others == hooks:
+            return group
         return group | {"hooks": others} if others else None
 
     def _group(self, event: str) -> dict[str, Any]:
@@ -125,6 +146,8 @@ class Installation:
 
     def _put_server(self, settings: Table, remove: bool) -> None:
         keys = [*self._setup.servers_key, "lsptape"]
+        if self._setup.default:
+            put_default(settings, *self._setup.default, remove=remove)
         if remove:
             put(settings, keys, None)
             return
@@ -139,16 +162,10 @@ class Installation:
                 get(settings, keys, dict)[key] = value
 
 
-def apply(change: Change) -> None:
-    if change.after is not None:
-        write_atomically(change.path, [change.after.encode(errors="backslashreplace")])
-        return
-    try:
-        change.path.unlink()
-    except OSError as error:
-        raise LsptapeError(f"cannot remove {change.path}: {error.strerror}") from None
+def _remove_empty_folders(file: Path) -> None:
+    """Only those that `init` may have made."""
     with suppress(OSError):
-        for folder in change.path.parents:
+        for folder in file.parents:
             if folder.name.lstrip(".") not in ("plugins", *SETUPS):
                 break
             folder.rmdir()

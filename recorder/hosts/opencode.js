@@ -1,7 +1,11 @@
 // Passes OpenCode's events to lsptape. `lsptape init opencode` writes this file, and replaces it.
 import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const COMMAND = "lsptape hook opencode";
+const CONNECT_MS = 10_000;
+const LISTING_MS = 500;
+const POLL_MS = 25;
 
 // Resolves to what the model should hear, if anything. Never rejects.
 function hook(event) {
@@ -19,12 +23,24 @@ function hook(event) {
     .catch(() => undefined);
 }
 
+// OpenCode calls its model without waiting for MCP servers, so the first step would lack the tool.
+async function toolIsListed(context) {
+  let deadline = Date.now() + CONNECT_MS;
+  while (Date.now() < deadline) {
+    if ((await context.tool.list()).some((tool) => tool.id === "lsptape_lsp")) return;
+    const server = (await context.mcp.list()).data.find((each) => each.name === "lsptape");
+    if (server?.status.status !== "pending") deadline = Math.min(deadline, Date.now() + LISTING_MS);
+    await sleep(POLL_MS);
+  }
+}
+
 export default {
   id: "lsptape",
   async setup(context) {
     const cwd = context.location.directory;
     const sessions = new Set();
     const heldBack = new Set();
+    let listed;
 
     // A sub-agent has a session of its own, which belongs on the tape of the one that started it.
     async function tell(name, { sessionID, agent }, fields = {}) {
@@ -51,6 +67,7 @@ export default {
     await on(context.session, "prompt", async (event) => {
       heldBack.delete(event.sessionID);
       await say(event, await tell("UserPromptSubmit", event), false);
+      await (listed ??= toolIsListed(context));
     });
     await on(context.tool, "execute.before", async (call) => {
       await tell("PreToolUse", call, tool(call));

@@ -13,6 +13,7 @@ from replay.errors import LsptapeError
 Table = MutableMapping[str, Any]
 
 _BOM = "\ufeff"
+_MARK = "set by lsptape"
 
 
 class Change:
@@ -40,16 +41,18 @@ class Change:
             change(document)
             if document == parse(text):
                 return
+            written = tomlkit.dumps(document) if is_toml else _format_json(document, text)
+            if parse(written) != document:  # A table put amid dotted keys takes in those below it.
+                raise ValueError("an entry cannot be added without disturbing others")
         except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
             raise self._refusal(error) from None
-        written = tomlkit.dumps(document) if is_toml else _format_json(document, text)
         newline = "\r\n" if "\r\n" in text else "\n"
         written = re.sub(r"\r?\n", newline, written.rstrip() + "\n")
         is_empty = written.strip() in ("", "{}") and not self.path.is_symlink()
         self.after = None if is_empty else whole.removesuffix(text) + written
 
     def _refusal(self, error: Exception) -> LsptapeError:
-        return LsptapeError(f"cannot read {self.path}: {error}; nothing was changed")
+        return LsptapeError(f"cannot use {self.path}: {error}; nothing was changed")
 
 
 def put(table: Table, keys: Sequence[str], value: Any) -> None:
@@ -66,6 +69,14 @@ def put(table: Table, keys: Sequence[str], value: Any) -> None:
         table[key] = value
     else:
         table.pop(key, None)
+
+
+def put_default(toml: Table, key: str, value: int, remove: bool) -> None:
+    """A comment marks it as ours, so that the user's own is never changed or removed."""
+    if remove and toml.get(key) == value and _MARK in toml[key].trivia.comment:
+        del toml[key]
+    elif not remove and key not in toml:
+        toml[key] = tomlkit.item(value).comment(_MARK)
 
 
 def get(table: Table, keys: Sequence[str], kind: type) -> Any:

@@ -29,6 +29,8 @@ class Setup(NamedTuple):
     user_approval: str
     timeout_units_per_second: int = 1
     max_end_seconds: int | None = None
+    # A TOML setting that the server needs, unless the user has chosen another value.
+    default: tuple[str, int] | None = None
 
 
 def _stdio(**extra: Any) -> Callable[[list[str], dict[str, str]], dict[str, Any]]:
@@ -59,10 +61,12 @@ SETUPS = {
         File(".codex/hooks.json", UserFile("CODEX_HOME", "~/.codex", "hooks.json")),
         File(".codex/config.toml", UserFile("CODEX_HOME", "~/.codex", "config.toml")),
         ("mcp_servers",),
-        _stdio(omit_tools_from=["deferred"], required=True),
+        _stdio(omit_tools_from=["deferred"]),
         f"trust the project, and {_CODEX_HOOKS}",
         _CODEX_HOOKS,
         max_end_seconds=3,
+        # `required` would make it wait too, but then it cannot start once lsptape is uninstalled.
+        default=("mcp_optional_startup_grace_ms", 10_000),
     ),
     "gemini": Setup(
         "Gemini CLI",
