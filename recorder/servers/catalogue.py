@@ -9,6 +9,7 @@ from recorder.servers.spec import Launch, ServerSpec
 from recorder.workspace import imports
 
 _EXTRACTED = "npm i -g vscode-langservers-extracted"
+_CLANGD_FILES = ("compile_commands.json", "compile_flags.txt", ".clangd")
 _JSON_WITH_COMMENTS = (
     "*.jsonc",
     "tsconfig*.json",
@@ -64,6 +65,7 @@ TYPESCRIPT = ServerSpec(
     ),
     install="npm i -g typescript-language-server typescript",
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
+    surroundings=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
     imports=imports.ECMASCRIPT,
 )
 VUE = ServerSpec(
@@ -73,14 +75,17 @@ VUE = ServerSpec(
     install="npm i -g @vue/language-server @vue/typescript-plugin "
     "typescript-language-server typescript@6",
     markers=TYPESCRIPT.markers,
+    surroundings=TYPESCRIPT.surroundings,
 )
 PYTHON = ServerSpec(
     "python",
     {".py": "python", ".pyi": "python"},
     (
-        Launch(("pyright-langserver", "--stdio"), fit=fitting.pyright_environment),
-        Launch(("basedpyright-langserver", "--stdio"), fit=fitting.pyright_environment),
-        Launch(("ty", "server"), fit=fitting.ty_environment),
+        Launch(("pyright-langserver", "--stdio"), fit=fitting.pyright_environment, counts_bom=True),
+        Launch(
+            ("basedpyright-langserver", "--stdio"), fit=fitting.pyright_environment, counts_bom=True
+        ),
+        Launch(("ty", "server"), fit=fitting.ty_environment, counts_bom=True),
         Launch(
             ("pylsp",),
             fit=fitting.pylsp_environment,
@@ -90,6 +95,12 @@ PYTHON = ServerSpec(
     ),
     install="npm i -g pyright",
     markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
+    surroundings=(
+        "pyrightconfig.json",
+        "pyproject.toml",
+        "ty.toml",
+        *(f"{venv}/lib/python*/site-packages" for venv in (".venv", "venv", "$VIRTUAL_ENV")),
+    ),
     imports=imports.PYTHON,
 )
 GO = ServerSpec(
@@ -100,6 +111,7 @@ GO = ServerSpec(
             ("gopls",),
             options={"pullDiagnostics": True},
             env={"GOPROXY": "off", "GONOPROXY": "none"},
+            needs="go",
             checks_unopened=True,
         ),
     ),
@@ -186,15 +198,16 @@ YAML = ServerSpec(
 BASH = ServerSpec(
     "bash",
     {".sh": "shellscript", ".bash": "shellscript"},
-    (Launch(("bash-language-server", "start"), diagnostic_encoding="utf-32", linter="shellcheck"),),
+    (Launch(("bash-language-server", "start"), diagnostic_encoding="utf-32", needs="shellcheck"),),
     install="npm i -g bash-language-server, and shellcheck from your system's packages",
 )
 C = ServerSpec(
     "c",
     {".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp"},
-    (Launch(("clangd",), fit=fitting.clangd_index),),
+    (Launch(("clangd",), fit=fitting.clangd_index, nudge={"forceRebuild": True}),),
     install="install clangd from your system's packages",
-    markers=("compile_commands.json", "compile_flags.txt", ".clangd"),
+    markers=_CLANGD_FILES,
+    surroundings=(*_CLANGD_FILES, "build/compile_commands.json"),
 )
 
 BUILT_IN = (TYPESCRIPT, VUE, PYTHON, GO, RUST, JSON, HTML, CSS, YAML, BASH, C)

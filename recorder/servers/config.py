@@ -105,8 +105,8 @@ class Config:
                 cause = f"{missing[0]!r} was not found{hint}"
                 self.problems.append(f"server {spec.name!r} cannot start: {cause}")
             return None
-        if (linter := found[0].linter) and not self._which(linter, spec):
-            spec = replace(spec, blind=f"{found[0].program} needs {linter} on PATH to find errors")
+        if (needed := found[0].needs) and not self._which(needed, spec):
+            spec = replace(spec, blind=f"{found[0].program} needs {needed} on PATH to find errors")
         return replace(spec, launches=tuple(found))
 
     def _which(self, program: str, spec: ServerSpec) -> str | None:

@@ -53,7 +53,8 @@ def parse_object(path: Path, content: bytes) -> Json:
         parsed = json.loads((content.strip() and content) or "{}")
         msgspec.json.encode(parsed)  # Refuses what could be neither sent nor stored.
     except (ValueError, RecursionError) as error:
-        raise BadConfig(path, f"it is not valid JSON: {error}") from None
+        cause = f"it is not valid JSON, which has no comments or trailing commas: {error}"
+        raise BadConfig(path, cause) from None
     if not isinstance(parsed, dict):
         raise BadConfig(path, "it must hold a JSON object")
     return parsed
@@ -67,7 +68,7 @@ def parse_servers(path: Path, content: bytes) -> tuple[dict[str, ServerSpec], li
             continue
         try:
             given = {k: v for k, v in msgspec.convert(value, Json).items() if v is not None}
-            specs[name] = _spec(name, msgspec.convert(given, _Entry))
+            specs[name] = _spec(name, msgspec.convert(given, _Entry, strict=False))
         except msgspec.ValidationError as error:
             problems.append(f"{path}: entry {name!r} is skipped: {error}")
             continue

@@ -41,8 +41,12 @@ class Launch(Struct, frozen=True):
     builds_on_save: bool = False
     # It answers for a file that is not open.
     checks_unopened: bool = False
-    # The program that finds its diagnostics. Without that, it calls every file clean.
-    linter: str | None = None
+    # It takes a byte order mark for a character, in the files that it reads for itself.
+    counts_bom: bool = False
+    # Added to a didChange that repeats the text, to get a new push after another file changed.
+    nudge: Json | None = None
+    # The program that finds its diagnostics. Without that, its silence means nothing.
+    needs: str | None = None
     # Its options can name tsserver plugins.
     takes_plugins: bool = False
     # It puts questions to the TypeScript server, through its client: see bridge.py.
@@ -66,6 +70,8 @@ class ServerSpec(Struct, frozen=True):
     markers: tuple[str, ...] = ()
     # Whether a folder is the root of a group that a project below it belongs to: see roots.py.
     groups: Callable[[str, str], bool] | None = None
+    # What it reads once, at its start, in its project or above: it is restarted when one changes.
+    surroundings: tuple[str, ...] = ()
     imports: ImportStyle | None = None
     env: dict[str, str] = {}
     startup_seconds: float = 30

@@ -8,11 +8,14 @@ from replay.protocol.shapes import Position
 from replay.protocol.uris import to_path
 from replay.render.text import one_line
 
+BOM = "\ufeff"
+
 
 class Places(NamedTuple):
     root: str
     encoding: Encoding
-    # Only the lines in which code units and characters differ, counting from 1.
+    # Only the lines in which code units and characters differ, counting from 1. A line
+    # starts with a byte order mark if the server counted one.
     lines: dict[str, dict[int, str]]
 
     def path(self, uri: str) -> str:
@@ -20,7 +23,8 @@ class Places(NamedTuple):
 
     def position(self, path: str, position: Position) -> str:
         line = self.lines.get(path, {}).get(position.line + 1, "")
-        return f"{position.line + 1}:{to_character(line, position.character, self.encoding)}"
+        character = to_character(line, position.character, self.encoding) - line.startswith(BOM)
+        return f"{position.line + 1}:{max(character, 1)}"
 
     def place(self, uri: str, position: Position) -> str:
         path = self.path(uri)

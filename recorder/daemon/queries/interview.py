@@ -1,6 +1,8 @@
 """The requests of one query, and the facts about the disk that its output will need."""
 
 import asyncio
+import os
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +18,7 @@ from replay.model.operations import OPERATIONS, Operation
 from replay.protocol.positions import needs_converting, split_lines, to_units
 from replay.protocol.uris import is_inside, to_path
 from replay.protocol.walking import cited_lines
+from replay.render.places import BOM
 
 _OUTLINE = OPERATIONS["documentSymbol"]
 
@@ -83,9 +86,19 @@ class Interview:
                 for number in sorted(numbers & wide.keys()) if wide else ():
                     if needs_converting(wide[number], server.encoding):
                         lines.setdefault(path, {})[number] = wide[number]
+                if 1 in numbers and _counts_a_bom(server, path):
+                    lines.setdefault(path, {})[1] = BOM + wide.get(1, "")
 
         ignored, env = [], self.session.config.env
         if doubtful and OPERATIONS[self.query.operation].drops_ignored:
             ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
         replies = [Reply(server.client.label, response.id) for server, response in self._cited]
         return Finished(self.query.call, replies, ignored, lines, self._indexing)
+
+
+def _counts_a_bom(server: Server, path: str) -> bool:
+    """The text of an open file is sent without its mark."""
+    if server.client.launch.counts_bom and path not in server.documents.open:
+        with suppress(OSError), open(os.path.join(server.client.workspace, path), "rb", 0) as file:
+            return file.read(3) == BOM.encode()
+    return False
