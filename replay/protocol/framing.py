@@ -1,6 +1,7 @@
 """LSP's wire format: bytes in, messages out."""
 
 import re
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -15,15 +16,16 @@ NOISE_SAMPLE_BYTES = 2000
 MAX_STORED_NOISE = 100
 MAX_STORED_STDERR_BYTES = 256 * 1024
 
+# Every repeat is bounded, so that no stream makes the search for a header slow.
+_LINE = rb"[^\r\n]{1,1000}+\r?\n"
 _HEADER = re.compile(
-    rb"(?:content-type:[^\r\n]*\r?\n)?content-length: *(\d{1,18}) *\r?\n(?:[^\r\n]+\r?\n)*\r?\n",
-    re.IGNORECASE,
+    rb"[Cc](?i:ontent-(?:type:%bcontent-)?length): {0,99}(\d{1,18}) {0,99}\r?\n(?:%b){0,6}+\r?\n"
+    % (_LINE, _LINE)
 )
 # JavaScript servers cut strings inside a surrogate pair; the half left over is not valid JSON.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
-_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_DEPTH_CHANGE = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes: 1 and -1.
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 _decode = msgspec.json.Decoder(dict).decode
 
@@ -106,19 +108,16 @@ class FrameReader:
 def nested_too_deeply(body: bytes, limit: int = MAX_NESTING) -> bool:
     if body.count(b"{") + body.count(b"[") <= limit:
         return False
-    brackets = _STRING.sub(b"", body).translate(_SQUARE, _NOT_BRACKETS)
-    for _ in range(limit):  # Each pass peels off the innermost level.
-        peeled = brackets.replace(b"[]", b"")
-        if len(peeled) == len(brackets):
-            break
-        brackets = peeled
-    return b"[]" in brackets or b"[" * (limit + 1) in brackets
+    unescaped = body.replace(rb"\\", b"").replace(rb"\"", b"")
+    structure = unescaped.translate(_DEPTH_CHANGE, _NOT_STRUCTURE).replace(b'""', b"")
+    changes = b"".join(structure.split(b'"')[::2])  # What lies outside strings.
+    return limit + 1 in accumulate(memoryview(changes).cast("b"))
 
 
 def _message(body: bytes) -> Json | Noise:
     if nested_too_deeply(body):
         return _noise(f"a message nested over {MAX_NESTING} levels deep", body)
-    if b"\\ud" in body:
+    if rb"\ud" in body or rb"\uD" in body:
         body = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], body)
     try:
         message: Json = _decode(body.decode(errors="replace"))

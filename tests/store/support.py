@@ -5,12 +5,16 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
 
 from recorder.store.log import Log
 from recorder.store.scribe import Reel
 from recorder.store.writer import Writer
 from replay.model.events import Entry, Started
 from tests.support.programs import LSPTAPE
+from tests.support.workspace import Workspace
 
 
 def append(writer, reel, *events):
@@ -62,3 +66,20 @@ def proxy(ws, command, *options, **popen):
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     arguments = [LSPTAPE, "proxy", *options, "--", *command]
     return subprocess.Popen(arguments, cwd=ws.root, **({"env": ws.env} | streams | popen))
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def daemon_of(ws):
+    return psutil.Process(ws.ask("status")["data"]["pid"])
+
+
+@contextmanager
+def scratch_workspace():
+    with TemporaryDirectory(prefix="lsptape-") as folder, closing(Workspace(Path(folder))) as ws:
+        yield ws

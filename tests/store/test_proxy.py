@@ -10,7 +10,7 @@ from recorder.proxy import tap
 from recorder.proxy.transcriber import Transcriber
 from replay.model.events import Gap, Sent, ServerExited
 from replay.protocol.framing import MAX_FRAME_BYTES, MAX_STORED_STDERR_BYTES, frame
-from tests.store.support import listed, locked, proxy, python, stored
+from tests.store.support import is_gone, listed, locked, proxy, python, stored
 from tests.support.workspace import wait_until
 
 CAT = ["/bin/cat"]
@@ -25,13 +25,6 @@ def echoes(client):
     client.stdin.write(PING)
     client.stdin.flush()
     return client.stdout.read(len(PING)) == PING
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_every_byte_and_the_status_pass_and_every_message_is_stored_whole(ws):

@@ -1,0 +1,163 @@
+"""The daemon and its log, under kills, locks, damage, a full disk and many agents."""
+
+import random
+import resource
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from copy import deepcopy
+from pathlib import Path
+
+import psutil
+import pytest
+
+from recorder.client.connection import Connection
+from recorder.store import files
+from recorder.store.log import Log
+from recorder.store.snapshots import freeze, resume, thaw
+from recorder.store.tape import SNAPSHOT_EVENTS
+from replay.fold.state import State
+from replay.fold.step import step
+from replay.model.events import Output
+from replay.tape.cassette import Cassette, find_cassettes
+from replay.tape.implied import with_outputs
+from replay.tape.player import first_difference
+from tests.store.kills import kill_daemons
+from tests.store.support import daemon_of, listed, locked, sql
+from tests.support.workspace import CASSETTES, wait_until
+
+
+@pytest.fixture
+def warm(ws):
+    ws.script()
+    ws.write("a.txt", "")
+    ws.check("a.txt")
+    return ws
+
+
+def hear(ws, word, padding=""):
+    """Breaks the file anew; returns all that the agent was told up to the news of that."""
+    heard = [ws.edit("a.txt", f"ERROR {word}\n{padding}")]
+    wait_until(lambda: word in heard[-1] or heard.append(ws.turn()))
+    assert word in ws.query("hover", "a.txt", 1, 1)
+    return "".join(heard)
+
+
+def trouble(ws):
+    return ws.ask("status")["data"]["log_trouble"]
+
+
+def test_kills_lose_nothing_that_was_told(ws):
+    kill_daemons(ws, 3)
+
+
+def test_work_goes_on_under_a_lock_and_all_of_it_is_stored_later(warm):
+    warm.ask("flush")
+    with locked(warm.places.log):
+        heard = hear(warm, "first")
+        wait_until(lambda: trouble(warm))
+        heard += hear(warm, "second")
+        warm.ask("end")  # The session is closed and resumed while its end is still in the queue.
+        heard += hear(warm, "third")
+    assert heard.count("database is locked") == 1
+    wait_until(lambda: not trouble(warm))
+
+    assert first_difference(warm.entries("default")) is None
+    assert [name for name in listed(warm.places.log) if "default" in name] == ["default"]
+    assert any("third" in offer.text for offer in warm.events("offered"))
+
+
+def test_a_session_whose_past_cannot_be_read_starts_anew_beside_it(warm):
+    hear(warm, "before")
+    warm.stop()
+    before = listed(warm.places.log)["default"]
+    with closing(sqlite3.connect(warm.places.log, isolation_level=None)) as connection:
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # Keeps readers out too.
+        connection.execute("BEGIN EXCLUSIVE")
+        assert "database is locked" in hear(warm, "during")
+    wait_until(lambda: not trouble(warm))
+
+    assert first_difference(warm.entries("default")) is None
+    assert listed(warm.places.log)[f"default~{before.id}"].events == before.events
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs prlimit")
+def test_a_full_disk_is_told_once_and_leaves_a_gap_on_record(warm):
+    daemon, unlimited = daemon_of(warm), resource.RLIM_INFINITY
+    warm.ask("flush")
+    daemon.rlimit(resource.RLIMIT_FSIZE, (1, unlimited))
+    heard = "".join(
+        hear(warm, f"number-{n}", random.Random(n).randbytes(450_000).hex()) for n in range(12)
+    )
+    assert heard.count("The log cannot be written") == 1
+    daemon.rlimit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    wait_until(lambda: not trouble(warm) and warm.events("gap"))
+    hear(warm, "afterwards")
+
+    assert any("afterwards" in offer.text for offer in warm.events("offered"))
+    assert "incomplete" in warm.run("export", "tape.jsonl").stderr
+    warm.stop()
+    hear(warm, "anew")
+    assert first_difference(warm.entries("default")) is None
+
+
+def test_a_corrupt_log_is_set_aside_and_the_agent_hears_of_it_once(ws):
+    log = Path(ws.places.log)
+    files.create(log)
+    log.write_bytes(b"not a database" * 1000)
+    ws.script()
+
+    heard = hear(ws, "first") + hear(ws, "second")
+    (aside,) = files.damaged_logs(log)
+    assert heard.count("The log was damaged") == 1
+    assert aside.read_bytes() == b"not a database" * 1000
+    assert first_difference(ws.entries("default")) is None
+
+
+def test_sixteen_agents_at_once_get_complete_separate_tapes(warm):
+    def agent(name):
+        with closing(Connection(warm.places, warm.env | {"LSPTAPE_SESSION": name})) as connection:
+            told = []
+            for number in range(5):
+                warm.write(f"{name}.txt", f"ERROR {name} broke {number}\n")
+                told.append(connection.ask("edited", paths=[f"{warm.root}/{name}.txt"])["text"])
+                connection.confirm()
+            return told
+
+    names = [f"agent-{letter}" for letter in "abcdefghijklmnop"]
+    with ThreadPoolExecutor(16) as pool:
+        told = dict(zip(names, pool.map(agent, names), strict=True))
+    for name in names:
+        entries = warm.entries(name)
+        assert [entry.seq for entry in entries] == list(range(1, len(entries) + 1))
+        assert [each.event.text for each in entries if each.event.kind == "offered"] == told[name]
+        assert {other for other in names if other in repr(entries)} == {name}
+        assert any(told[name]) and first_difference(entries) is None
+
+
+def test_a_snapshot_is_only_a_cache(warm, tmp_path):
+    for number in range(SNAPSHOT_EVENTS // 8):
+        warm.edit(f"{number % 3}.txt", f"ERROR old\nERROR number {number}\n")
+    warm.stop()
+    assert sql(warm.places.log, "SELECT count(*) FROM snapshots") == [(1,)]
+
+    def resumed(harm):
+        copy = Path(shutil.copy(warm.places.log, tmp_path))
+        sql(copy, harm)
+        with closing(Log(copy)) as log:
+            return resume(log.tape("default"))
+
+    whole = resumed("DELETE FROM snapshots")
+    assert resumed("DELETE FROM events WHERE seq < 100") == whole  # So the snapshot is used.
+    assert resumed("UPDATE snapshots SET data = substr(data, 1, length(data) / 2)") == whole
+    assert resumed("UPDATE snapshots SET data = zeroblob(100)") == whole
+
+
+def test_a_snapshot_at_any_point_of_any_cassette_changes_no_output():
+    for path in find_cassettes([CASSETTES]):
+        plain, cached = State(), State()
+        for entry in with_outputs(Cassette(path)):
+            if not isinstance(entry.event, Output):
+                cached = thaw(freeze(cached).data)
+                assert step(cached, deepcopy(entry.event)) == step(plain, entry.event), path
