@@ -1,6 +1,7 @@
 """What the client says of itself, and how it answers a server's requests."""
 
 import os
+import threading
 from typing import Any
 
 from recorder.servers.spec import Launch
@@ -14,6 +15,8 @@ _ACKNOWLEDGED = {
     "window/showMessageRequest",
     "window/workDoneProgress/create",
 }
+# lsprotocol resolves its types at first use, and fails if two threads do that at once.
+_LSPROTOCOL = threading.Lock()
 
 
 def initialize_params(root: str, launch: Launch) -> Json:
@@ -70,7 +73,8 @@ def initialize_params(root: str, launch: Launch) -> Json:
         workspace_folders=[lsp.WorkspaceFolder(**_folder(root))],
         initialization_options=launch.options,
     )
-    unstructured: Json = converters.get_converter().unstructure(params)
+    with _LSPROTOCOL:
+        unstructured: Json = converters.get_converter().unstructure(params)
     return unstructured
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
@@ -86,7 +87,7 @@ class Instance:
                 raise ServerError(self.last_failure)
             if self.state == "stopped":
                 self.state = "starting"
-                self._life = asyncio.create_task(self._live())
+                self._life = asyncio.create_task(self._supervise())
             self._settled.clear()
             await self._settled.wait()
         if user:
@@ -115,7 +116,19 @@ class Instance:
             await asyncio.wait([self._life])
         self._become("stopped")
 
+    async def _supervise(self) -> None:
+        try:
+            await self._live()
+        except Exception as error:  # Else whoever is waiting for the server would wait for ever.
+            traceback.print_exc()
+            self.last_failure = f"internal error ({error!r})"
+            if self.server and not self.server.exited:
+                self.server.client.process.kill()
+        self._become("error")
+        self._warn(self._users, self.last_failure)
+
     async def _live(self) -> None:
+        """Returns when the server has been given up on."""
         reopen: dict[str, Document] = {}
         style = self.spec.imports
         loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []
@@ -139,8 +152,6 @@ class Instance:
                 break
             self.state, reopen = "starting", server.documents.open
             await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (self._crashes - 1))
-        self._become("error")
-        self._warn(self._users, self.last_failure)
 
     async def _start_any(self) -> Server | None:
         """The first program of the row that starts."""

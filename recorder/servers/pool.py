@@ -13,6 +13,7 @@ from recorder.servers.config import Config
 from recorder.servers.instance import Instance
 from recorder.servers.roots import project_of
 from recorder.servers.spec import ServerSpec, Site
+from recorder.servers.vue import partner_among
 from recorder.store.tape import LiveTape
 from recorder.workspace.disk import Disk
 
@@ -45,9 +46,8 @@ class Pool:
         site = Site(self._places.root, root, f"{self._places.folder}/servers/{_file_name(label)}")
         instance = Instance(label, spec, site, config.env, self._disk, self._new_tape)
         same_label.append(instance)
-        if spec.launches[0].asks_tsserver:
-            partners = (other for other in config.covering("a.vue") if other is not spec)
-            instance.partner = next((self.at(folder, other, config) for other in partners), None)
+        if spec.launches[0].asks_tsserver and (partner := partner_among(config.servers)):
+            instance.partner = self.at(folder, partner, config)
         return instance
 
     def note_use(self, spec: ServerSpec) -> None:

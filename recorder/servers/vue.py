@@ -5,6 +5,7 @@ is wrong with a template or a style; bridge.py connects the two.
 """
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ PLUGIN = "@vue/typescript-plugin"
 def join_halves(servers: dict[str, ServerSpec]) -> dict[str, ServerSpec]:
     """`servers`, with `.vue` files given to the TypeScript server too if Vue's is among them."""
     vue = next((spec for spec in servers.values() if spec.launches[0].asks_tsserver), None)
-    if vue is None or sum(spec.covers("a.vue") for spec in servers.values()) > 1:
+    if vue is None or partner_among(servers.values()):
         return servers
     typescript, location = servers.get("typescript"), _plugin_location(vue.launches[0].command[0])
     if location and typescript and typescript.launches[0].takes_plugins:
@@ -28,6 +29,11 @@ def join_halves(servers: dict[str, ServerSpec]) -> dict[str, ServerSpec]:
         return servers | {"typescript": replace(typescript, languages=languages, launches=launches)}
     lacking = "the built-in typescript-language-server" if location else PLUGIN
     return servers | {vue.name: replace(vue, blind=f"type errors in Vue files need {lacking}")}
+
+
+def partner_among(servers: Iterable[ServerSpec]) -> ServerSpec | None:
+    """The TypeScript server, if it has been given `.vue` files."""
+    return next((s for s in servers if s.name == "typescript" and ".vue" in s.languages), None)
 
 
 def _plugin_location(program: str) -> str | None:

@@ -7,10 +7,10 @@ import pytest
 
 from recorder.servers import catalogue
 from recorder.servers.roots import project_of
+from replay.render.navigation import INDEXING_NOTE
+from replay.render.places import BOM
 from tests.languages.helpers import servers, told
 from tests.support.workspace import Workspace, wait_until
-
-BOM = "\ufeff"
 
 
 def test_one_identity_for_a_file_however_it_is_spelled(ws):
@@ -62,6 +62,24 @@ def test_columns_count_characters_in_and_out(ws, suffix, programs):
     assert ws.query("goToDefinition", path, 3, symbol="name") == f"{path}:1:12"
     row = next(row for row in ws.query("diagnostics", path).splitlines() if "oops" in row)
     assert ("(4:11)" if suffix == "sh" else "(4:12)") in row
+
+
+@pytest.mark.parametrize(
+    ("suffix", "program"),
+    [("ts", "typescript-language-server"), ("py", "pyright-langserver"), ("py", "ty")],
+)
+def test_the_first_answer_covers_files_that_were_never_opened(ws, suffix, program):
+    defined, used = {
+        "ts": ("export function add() {}\n", 'import {        add } from "./lib";\n'),
+        "py": ("def             add(): ...\n", "from lib import add\n"),
+    }[suffix]
+    ws.install(program)
+    ws.seed({"tsconfig.json": "{}", f"lib.{suffix}": defined, f"marked.{suffix}": BOM + used})
+    ws.seed({f"user{number}.{suffix}": used for number in range(300)})
+
+    first = ws.query("findReferences", f"lib.{suffix}", 1, 17)
+    assert first.endswith(("(50 of 302 shown)", INDEXING_NOTE))
+    wait_until(lambda: f"marked.{suffix}:1:17" in ws.query("references", f"lib.{suffix}", 1, 17))
 
 
 def environment(ws, folder):

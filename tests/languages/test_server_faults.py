@@ -2,6 +2,8 @@
 
 import asyncio
 import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -30,6 +32,19 @@ def test_a_noisy_and_nosy_server_is_answered_and_answers(ws):
     assert ws.query("hover", "a.txt", 1, 1) == "first: calm; -32601"
     assert 0 < sum(len(event.text) for event in ws.events("stderr")) <= MAX_STORED_STDERR_BYTES
     assert "Welcome" in ws.events("garbled")[0].text
+
+
+def test_several_servers_can_start_at_once():
+    """In a new process: the race is in what a library does at its first use."""
+    script = """if True:
+        import sys
+        from concurrent.futures import ThreadPoolExecutor
+        from recorder.servers.handshake import initialize_params
+        from recorder.servers.spec import Launch
+        sys.setswitchinterval(1e-5)
+        list(ThreadPoolExecutor(4).map(initialize_params, "abcd", [Launch(("server",))] * 4))
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_every_wait_has_a_deadline(ws):
