@@ -12,6 +12,7 @@ from recorder.daemon.journal import Journal
 from recorder.daemon.requests import Answer, Request, SessionRequest
 from recorder.daemon.session import Session
 from recorder.daemon.status import instance_rows
+from recorder.daemon.surroundings import Surroundings
 from recorder.servers.config import Config
 from recorder.servers.pool import Pool
 from recorder.store.tape import LiveTape
@@ -54,6 +55,7 @@ class Engine:
         self._disk = Disk(places.root, places.home)
         self._pool = Pool(places, self._disk, self._journal.server_tape)
         self._claims = Claims()
+        self._surroundings = Surroundings(places.root)
         self._sessions: dict[str, Calls] = {}
         self._opening = asyncio.Lock()
         # When each agent's shell command started, or else when the agent last called.
@@ -79,7 +81,9 @@ class Engine:
 
         calls = self._sessions.get(request.session) or await self._open_session(request, env)
         tape, calls.session.used_at = calls.session.tape, time.monotonic()
+        await self._restart_outdated()
         offered = await self._call(calls, request)
+        self._surroundings.note(self._pool, calls.session.config.env)
         if offered is None:
             return Answer(), None
         offer = Outstanding(tape, offered.call) if offered.call in tape.state.offers else None
@@ -128,8 +132,7 @@ class Engine:
             case requests.Compacted():
                 calls.session.tape.record(events.Compacted(request.agent))
             case requests.End():
-                self._close_session(request.session)
-                calls.session.tape.record(events.Ended())
+                self._close_session(request.session, events.Ended())
         return None
 
     def _synchronise(self, named: list[str]) -> None:
@@ -142,6 +145,12 @@ class Engine:
                 calls.ripples.add(changes, None)
             for instance in self._pool:
                 instance.follow(changes)
+
+    async def _restart_outdated(self) -> None:
+        if outdated := self._surroundings.outdated():
+            for calls in self._sessions.values():
+                calls.session.doubt_results()
+            await asyncio.gather(*(instance.stop() for instance in outdated))
 
     async def _edit(self, calls: Calls, request: requests.Base, paths: list[str]) -> Offered:
         changes = self._claims.take(paths)
@@ -206,11 +215,14 @@ class Engine:
             session.doubt_results()
         self._claims.add(changes)
 
-    def _close_session(self, name: str) -> None:
+    def _close_session(self, name: str, *last: events.Input) -> None:
         calls = self._sessions.pop(name)
         calls.cancel()
         for instance in self._pool:
             instance.release(calls.session)
+        for event in last:
+            calls.session.tape.record(event)
+        self._journal.release(calls.session.tape)
         self._marks = {key: mark for key, mark in self._marks.items() if key[0] != name}
 
     async def _reload(self, env: dict[str, str]) -> None:

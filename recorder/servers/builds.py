@@ -19,6 +19,8 @@ class Builds:
     def __init__(self, client: Client, pushes: dict[str, Received]) -> None:
         # What the last finished build before the latest change pushed, if there was one.
         self.earlier_pushes: dict[str, Received] | None = None
+        # Why nothing can be built, which the server says only in its status.
+        self.failure: str | None = None
         self._client = client
         self._pushes = pushes
         self._unsaved: str | None = None
@@ -49,8 +51,12 @@ class Builds:
 
     def _hear(self, event: Received) -> None:
         match event.method, event.message.get("params"):
-            case "experimental/serverStatus", {"quiescent": True} if self._awaited_since:
-                self._awaited_since = time.monotonic()
+            case "experimental/serverStatus", dict(status):
+                words = str(status.get("message") or "")
+                failed = status.get("health") == "error" or "cargo check failed to start" in words
+                self.failure = words if failed else None
+                if status.get("quiescent") and self._awaited_since:
+                    self._awaited_since = time.monotonic()
             case "$/progress", {"token": "rustAnalyzer/Fetching"}:  # A reload starts afresh.
                 self._awaited_since = time.monotonic()
             case "$/progress", {"token": str(token), "value": {"kind": kind}} if is_build(token):

@@ -25,11 +25,10 @@ from replay.model.events import (
     Stderr,
 )
 from replay.protocol.framing import MAX_STORED_NOISE, Noise
+from replay.protocol.sync import ASK_AGAIN
 from replay.protocol.uris import subject
 from replay.render.text import one_line
 
-# Cancelled, content modified, cancelled by the server: each means "ask again".
-_RETRY_CODES = {-32800, -32801, -32802}
 _RETRY_SECONDS = 0.02
 _HANDSHAKE = {
     "initialize",
@@ -125,7 +124,7 @@ class Client:
                 for attempt in itertools.count():
                     response = await self._request_once(method, params, tape, path)
                     error = response.message.get("error")
-                    if not isinstance(error, dict) or error.get("code") not in _RETRY_CODES:
+                    if not isinstance(error, dict) or error.get("code") not in ASK_AGAIN:
                         break
                     await asyncio.sleep(min(1, _RETRY_SECONDS * 2**attempt))
         except TimeoutError:

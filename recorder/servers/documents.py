@@ -31,6 +31,8 @@ class Document:
     # The version that the latest push was for, and the highest that any was.
     pushed_version: int = 0
     answered_version: int = 0
+    # Another file changed, and the server pushes again only if it is nudged.
+    doubted: bool = False
 
     @property
     def answered(self) -> bool:
@@ -50,6 +52,7 @@ class Documents:
         self._abilities = abilities
         self._versions_pushes = False
         self._last_versions: dict[str, int] = {}
+        self._closed: set[str] = set()
         self._pretended: list[str] = []
         self._pretender: list[LiveTape] = []
         client.holders = self._holders
@@ -73,7 +76,7 @@ class Documents:
                 tape.record(Sent(self._client.label, message["method"], message, path))
             if push := self.pushes.get(path):
                 tape.record(push)
-        if document.sent is None:
+        if document.sent is None or document.doubted:
             self._send(path, document, document.text)
         if len(self.open) > MAX_OPEN:
             self._close(oldest := next(iter(self.open)))
@@ -98,7 +101,14 @@ class Documents:
                     document.text = change.text
                     self._catch_up(change.path)
         self._report([c for c in changes if c.path not in self.open])
-        sources = [change.path for change in changes if self._spec.covers(change.path)]
+        sources = [
+            c.path
+            for c in changes
+            if self._spec.covers(c.path) or c.path.endswith(self._spec.markers)
+        ]
+        if sources and self._client.launch.nudge:
+            for path, document in self.open.items():
+                document.doubted |= sources != [path]
         if self.builds and sources:
             self.builds.save(self.uri(sources[-1]))
 
@@ -147,7 +157,7 @@ class Documents:
     def _send(
         self, path: str, document: Document, text: str, tapes: list[LiveTape] | None = None
     ) -> None:
-        opening = document.sent is None
+        opening, doubted, document.doubted = document.sent is None, document.doubted, False
         document.version += 1
         document.sent, document.sent_at = text, time.monotonic()
         if opening:
@@ -155,7 +165,8 @@ class Documents:
         else:
             identifier = {"uri": self.uri(path), "version": document.version}
             params = {"textDocument": identifier, "contentChanges": [{"text": text}]}
-            self._client.notify("textDocument/didChange", params, tapes)
+            nudge = self._client.launch.nudge if doubted else None
+            self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
 
     def _opening(self, path: str, document: Document) -> Json:
         item = {"uri": self.uri(path), "languageId": self._spec.language(path)}
@@ -165,6 +176,7 @@ class Documents:
         params = {"textDocument": {"uri": self.uri(path)}}
         self._client.notify("textDocument/didClose", params, tapes)
         self._last_versions[path] = self.open.pop(path).version
+        self._closed.add(path)
         if not self.builds:
             self.pushes.pop(path, None)
         self._abilities.wake()
@@ -180,13 +192,19 @@ class Documents:
             return
         if self.builds:
             self.pushes[event.path] = event
+        follows_close = event.path in self._closed
+        self._closed.discard(event.path)
         document = self.open.get(event.path)
         if document is None or self._abilities.can_be_asked:
             return
         version = event.message["params"].get("version")
         if isinstance(version, int):
             self._versions_pushes = True
-        elif self._versions_pushes and not event.message["params"].get("diagnostics"):
+        elif (
+            follows_close
+            and self._versions_pushes
+            and not event.message["params"].get("diagnostics")
+        ):
             return  # The empty list that follows a close is no verdict.
         else:
             version = document.version

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import get_args
 
 from recorder.servers.abilities import Abilities
 from recorder.servers.client import Client, ServerError
@@ -13,6 +13,10 @@ from recorder.servers.handshake import initialize_params
 from recorder.servers.spec import ServerSpec
 from recorder.workspace.disk import Change
 from replay.model.events import Encoding, ServerReady
+from replay.protocol.sync import agreed_encoding
+
+# lsprotocol sets itself up at first use, which is slow and not safe in two threads at once.
+_ONE_THREAD = ThreadPoolExecutor(1)
 
 SHUTDOWN_SECONDS = 0.5
 # Until its first result, a server counts as cold for at most this long, unless it says it is busy.
@@ -59,7 +63,9 @@ class Server:
         except (OSError, ValueError) as error:
             raise ServerError(f"{client.label} could not be run: {error}") from None
         try:
-            params = await asyncio.to_thread(initialize_params, client.root, launch)
+            params = await asyncio.get_running_loop().run_in_executor(
+                _ONE_THREAD, initialize_params, client.root, launch
+            )
             response = await client.request("initialize", params, None, self.spec.startup_seconds)
         except BaseException:
             client.process.kill()
@@ -70,8 +76,7 @@ class Server:
         match response.result:
             case {"serverInfo": {"name": str(name)} as info}:
                 self.version = f"{name} {str(info.get('version', ''))[:60]}".strip()
-        said = self.abilities.capabilities.get("positionEncoding")
-        self.encoding = launch.encoding or (said if said in get_args(Encoding) else "utf-16")  # type: ignore[assignment]
+        self.encoding = launch.encoding or agreed_encoding(response.message)
         self.started_at = time.monotonic()
         client.announce(
             ServerReady(client.label, self.encoding, self.version, launch.diagnostic_encoding)

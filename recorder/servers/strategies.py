@@ -18,6 +18,7 @@ from recorder.store.tape import LiveTape
 from replay.model.diagnostic import ERROR, WARNING
 from replay.model.events import Checked, Json, Proof, RequestId
 from replay.protocol.diagnostics import carried_by
+from replay.render.text import one_line
 
 # A check goes on after its call has stopped waiting, so that a slow result still arrives.
 CHECK_SECONDS = 120
@@ -81,6 +82,9 @@ async def gather_evidence(
                 evidence = await ask(server, path, tape)
     except TimeoutError:
         raise ServerTimeout(f"{server.client.label} said nothing in {CHECK_SECONDS} s") from None
+    except ServerError:
+        server.note_answer()  # A refusal, too, shows that it has started.
+        raise
     server.note_answer()
     return evidence
 
@@ -134,7 +138,12 @@ async def _after_build(
             if early.shows(ERROR):
                 return Evidence("saved", early.responses, partial=True)
     pulled = await ask(server, path, tape)  # Its reply follows the build's last push.
-    if path not in documents.pushes or path not in documents.open:
+    if builds.failure and not pulled.shows(ERROR):
+        raise ServerError(
+            f"{server.client.label} cannot build the project (if a dependency is missing, run "
+            f"`cargo fetch`): {one_line(builds.failure, 250)}"
+        )
+    if builds.failure or path not in documents.pushes or path not in documents.open:
         return Evidence("saved", pulled.responses)
     version = documents.open[path].version
     return Evidence("saved", pulled.responses, version, documents.pushes[path].message)

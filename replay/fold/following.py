@@ -3,6 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Hashable
 from difflib import SequenceMatcher
+from itertools import compress, count
+from operator import eq
 
 from replay.fold.state import Finding
 from replay.model.diagnostic import Diagnostic
@@ -12,6 +14,8 @@ from replay.protocol.positions import split_lines
 MAX_COMPARED_LINES = 2000
 # Left for difflib to weigh, so that a line appended is not taken for its older twin.
 CONTEXT_LINES = 20
+# So few lines differ that none has moved far, and difflib is not needed.
+MAX_REWRITTEN_IN_PLACE = 4
 
 
 def follow(
@@ -53,6 +57,10 @@ def follow(
 
 def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
     """Where each unchanged line went, counting from 1."""
+    if len(old) == len(new):
+        same = list(compress(count(1), map(eq, old, new)))
+        if len(old) - len(same) <= MAX_REWRITTEN_IN_PLACE:
+            return dict(zip(same, same, strict=True))
     old, new = old[: len(old) - (old[-1] == "")], new[: len(new) - (new[-1] == "")]
     shortest = min(len(old), len(new))
     head = next((n for n in range(shortest) if old[n] != new[n]), shortest)

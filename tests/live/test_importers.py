@@ -184,3 +184,11 @@ def test_an_installed_dependency_reaches_the_next_answer(ws, program):
     assert "salt" in rows(ws.check(source))[0]
     ws.seed(installed)
     assert not rows(ws.check(source))
+
+
+def test_a_server_that_only_pushes_sees_a_changed_header(ws):
+    ws.install("clangd")
+    ws.seed({"a.h": "int one(int);\n", "a.c": '#include "a.h"\nint two(void) { return one(1); }\n'})
+    assert not rows(ws.check("a.c"))
+    ws.write("a.h", "int one(int, int);\n")
+    assert "few arguments" in wait_until(lambda: rows(ws.check("a.c")), 10)[0]
