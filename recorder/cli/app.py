@@ -1,5 +1,6 @@
 """Every command, in the order of `--help`. Each imports its heavy libraries only when it runs."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -31,6 +32,8 @@ for panel, commands in PANELS.items():
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lsptape")
     except (LsptapeError, DaemonError) as error:

@@ -1,8 +1,11 @@
 """The two channels, with the edit and at the next turn, and what becomes of an offer."""
 
+from collections import Counter
 from itertools import groupby
 
-from replay.fold.budget import select
+from msgspec import Struct, field
+
+from replay.fold.budget import Selection, select
 from replay.fold.decisions import decide, decide_cases, judged
 from replay.fold.results import unknowns
 from replay.fold.rules import Age, Case
@@ -31,67 +34,40 @@ def files_to_check(state: State, edit: Edit) -> tuple[list[str], list[str]]:
     return served[: state.rules.max_files], served[state.rules.max_files :]
 
 
+class Survey(Struct):
+    """Some files' findings, sorted by the rules. The counts are by file."""
+
+    due: list[Case] = []
+    minor: Counter[str] = field(default_factory=Counter)
+    older: Counter[str] = field(default_factory=Counter)
+    decisions: list[Decided] = []
+
+
 def deliver(state: State, call: Edit | Turn, call_at: int) -> list[Output]:
     agent = state.agent(call.agent)
-    if isinstance(call, Edit):
-        offer, header = Offer(call.agent, call_at, "edit"), wording.EDIT_HEADER
-        paths = files_to_check(state, call)[0]
-        notes = _notes(state, call)
-        muted = call.disabled or not call.autodiag
-    else:
-        offer = Offer(call.agent, call_at, "turn")
-        header = wording.STOP_HEADER if call.stopping else wording.TURN_HEADER
-        paths, notes, muted = list(agent.unsettled), [], call.disabled
-    if muted:
+    offer = Offer(call.agent, call_at, "edit" if isinstance(call, Edit) else "turn")
+    if call.disabled or (isinstance(call, Edit) and not call.autodiag):
         return [Offered(call.call, offer.channel)]
 
-    stopping = isinstance(call, Turn) and call.stopping
-    if not stopping:
-        offer.warnings = _unheard_warnings(state)
-    warnings = [state.warnings[subject] or "" for subject in offer.warnings]
-    if agent.read_only:
-        notes, warnings, offer.warnings = [], [], []
-
-    decisions: list[Decided] = []
-    due: list[Case] = []
-    minor: dict[str, int] = {}
-    counted: dict[str, int] = {}
-    for path in paths:
-        by_rule = judged(state, call.agent, path)
-        on_its_way = _on_offer(state, call.agent, path)
-        for rule, group in by_rule.items():
-            if rule.verdict is Verdict.PENDING:
-                due += [case for case in group if case.finding.diagnostic not in on_its_way]
-                continue
-            decisions += decide_cases(state, rule.verdict, rule.reason, group, call_at)
-            if rule.verdict is Verdict.BELOW_SEVERITY:
-                minor[path] = len(group)
-            elif rule.verdict is Verdict.OVER_BUDGET:
-                counted[path] = counted.get(path, 0) + len(group)
-        if not any(rule.verdict in (Verdict.PENDING, Verdict.STALE) for rule in by_rule):
-            agent.unsettled.pop(path, None)
-    if stopping:
+    paths = files_to_check(state, call)[0] if isinstance(call, Edit) else list(agent.unsettled)
+    survey = _survey(state, offer, paths)
+    due, notes, header = survey.due, [], wording.TURN_HEADER
+    if isinstance(call, Turn) and call.stopping:
         due = [case for case in due if case.mine and case.finding.diagnostic.severity == ERROR]
+        header = wording.STOP_HEADER
+    elif not agent.read_only:
+        offer.warnings = _unheard_warnings(state)
+        if isinstance(call, Edit):
+            notes, header = _notes(state, call), wording.EDIT_HEADER
 
-    block = Block(header, notes, warnings, state.rules)
+    block = Block(header, notes, [state.warnings[s] or "" for s in offer.warnings], state.rules)
     selection = select(due, block, state.rules)
-    for case in selection.shown:
-        offer.shown.setdefault(case.path, []).append(case.finding.diagnostic)
-    for (path, limit, old), cuts in groupby(
-        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].age is Age.OLD)
-    ):
-        group = [case for case, _ in cuts]
-        fate = "was there before the edit, so it stays a count" if old else "comes at the next turn"
-        reason = f"it did not fit {limit}={getattr(state.rules, limit)}, and {fate}"
-        decisions += decide_cases(state, Verdict.OVER_BUDGET, reason, group, call_at)
-        if old:
-            offer.counted.setdefault(path, []).extend(case.finding.diagnostic for case in group)
-
-    older = sum(map(len, offer.counted.values()))
+    decisions = survey.decisions + _fill_offer(state, offer, selection)
+    left_as_count = sum(map(len, offer.counted.values()))
     text = block.render(
-        later=len(selection.cut) - older,
-        older=older + sum(counted.get(path, 0) for path in offer.shown),
-        minor=sum(minor.get(path, 0) for path in offer.shown),
+        later=len(selection.cut) - left_as_count,
+        older=left_as_count + sum(survey.older[path] for path in offer.shown),
+        minor=survey.minor.total(),
         lowest_severity=state.rules.lowest_severity,
     )
     if text:
@@ -99,6 +75,42 @@ def deliver(state: State, call: Edit | Turn, call_at: int) -> list[Output]:
     else:
         _keep_counted(state, offer)
     return [*decisions, Offered(call.call, offer.channel, text)]
+
+
+def _survey(state: State, offer: Offer, paths: list[str]) -> Survey:
+    survey = Survey()
+    for path in paths:
+        by_rule = judged(state, offer.agent, path)
+        for rule, group in by_rule.items():
+            if rule.verdict is Verdict.PENDING:
+                on_its_way = _on_offer(state, offer.agent, path)
+                survey.due += [case for case in group if case.finding.diagnostic not in on_its_way]
+                continue
+            survey.decisions += decide_cases(state, rule.verdict, rule.reason, group, offer.call_at)
+            if rule.verdict is Verdict.BELOW_SEVERITY:
+                survey.minor[path] += len(group)
+            elif rule.verdict is Verdict.OVER_BUDGET:
+                survey.older[path] += len(group)
+        if not any(rule.verdict in (Verdict.PENDING, Verdict.STALE) for rule in by_rule):
+            state.agent(offer.agent).unsettled.pop(path, None)
+    return survey
+
+
+def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decided]:
+    """Returns the verdicts on what was cut."""
+    for case in selection.shown:
+        offer.shown.setdefault(case.path, []).append(case.finding.diagnostic)
+    decisions = []
+    for (path, limit, old), cuts in groupby(
+        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].age is Age.OLD)
+    ):
+        group = [case for case, _ in cuts]
+        fate = "was there before the edit, so it stays a count" if old else "comes at the next turn"
+        reason = f"it did not fit {limit}={getattr(state.rules, limit)}, and {fate}"
+        decisions += decide_cases(state, Verdict.OVER_BUDGET, reason, group, offer.call_at)
+        if old:
+            offer.counted.setdefault(path, []).extend(case.finding.diagnostic for case in group)
+    return decisions
 
 
 def on_confirmed(state: State, event: Confirmed) -> list[Decided]:
