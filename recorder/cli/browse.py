@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recorder.cli.common import AsJson, CassetteFile, Session, open_log, open_tape
+from recorder.cli.common import AsJson, CassetteFile, Session, open_log
 from recorder.cli.output import Span, Tone, say, table
-from recorder.cli.questions import on_tape
+from recorder.cli.questions import on_tape, open_indexed
 from recorder.client.places import Places
 from replay.errors import UsageError
 
@@ -96,7 +96,7 @@ def log(
 ) -> None:
     """List a session's events, with each reply paired to its request."""
     from replay.explain import browsing
-    from replay.explain.slices import END, indexed
+    from replay.explain.slices import END
 
     path = on_tape(file, cassette) if file else None
     wanted = browsing.Filter(browsing.known_kinds(kind or []), path, method, server)
@@ -109,7 +109,7 @@ def log(
             _follow(session, wanted, first, tail, as_json)
         return
 
-    tape = indexed(open_tape(session, cassette))
+    tape = open_indexed(session, cassette)
     if event is not None:
         for row in browsing.exchange(tape, min(event, END)):
             _print_in_full(row, as_json)

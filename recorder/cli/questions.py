@@ -12,7 +12,7 @@ import typer
 from recorder.cli.common import AsJson, CassetteFile, Session, open_log, open_tape
 from recorder.cli.output import progress, say
 from recorder.client.places import Places
-from replay.errors import UsageError
+from replay.errors import UnreadableTape, UsageError
 
 if TYPE_CHECKING:
     from recorder.store.log import StoredTape
@@ -52,7 +52,7 @@ def why(
     from recorder.cli.telling import tell
     from replay.explain import why as explain
     from replay.explain.absences import derived
-    from replay.explain.slices import InMemory, indexed
+    from replay.explain.slices import InMemory
     from replay.explain.stories import Wanted
     from replay.model.diagnostic import Verdict
 
@@ -61,7 +61,7 @@ def why(
     path, line = (None, None) if place is None else _parse(place, cassette)
     stored = None if cassette else _stored(session)
     if stored or cassette:
-        tape = indexed(open_tape(stored.info.name if stored else None, cassette))
+        tape = open_indexed(stored.info.name if stored else None, cassette)
         findings = explain.find(
             tape, path, Wanted(line, code, message, agent), _until(tape, at, turn)
         )
@@ -90,15 +90,27 @@ def state(
 
     from recorder.cli.telling import show_projection
     from replay.explain.projection import project
-    from replay.explain.slices import Slice, indexed
+    from replay.explain.slices import Slice
 
-    tape = indexed(open_tape(session, cassette))
+    tape = open_indexed(session, cassette)
     until = _until(tape, at, turn)
     projection = project(progress(tape.select(Slice()), "Replaying", until), until)
     if as_json:
         print(msgspec.json.encode(projection).decode())
     else:
         show_projection(projection)
+
+
+def open_indexed(session: str | None, cassette: Path | None) -> "Indexed":
+    """A tape that has an event. One that is not in the log is read whole."""
+    from replay.explain.slices import Indexed, InMemory
+
+    tape = open_tape(session, cassette)
+    if isinstance(tape, Indexed):
+        return tape
+    if not (loaded := InMemory(progress(tape, "Reading"))).entries:
+        raise UnreadableTape(f"cannot read cassette {cassette}: it has no events")
+    return loaded
 
 
 def on_tape(file: str, cassette: Path | None) -> str:

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from recorder.cli.browse import log, sessions
-from recorder.cli.common import CassetteFile, Session, open_tape, this_machine
+from recorder.cli.common import CassetteFile, Session, this_machine
 from recorder.cli.output import progress, say, working
-from recorder.cli.questions import state, why
+from recorder.cli.questions import open_indexed, state, why
 from replay.errors import UsageError
 
 # The page holds every event, and a browser holds the page.
@@ -26,7 +26,7 @@ def report(
     cassette: CassetteFile = None,
 ) -> None:
     """Write a session as one offline page, masked as an export is."""
-    from replay.explain.slices import Slice, backwards, indexed
+    from replay.explain.slices import Slice, backwards
     from replay.report.build import build
     from replay.report.privacy import shareable
     from replay.tape.files import write_atomically
@@ -34,13 +34,13 @@ def report(
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} exists and is not an .html file, so it is left alone")
     machine = this_machine(masks or ())
-    with working("Masking"):
-        tape = indexed(open_tape(session, cassette))
-        if (count := next(backwards(tape)).seq) > MAX_REPORT_EVENTS:
-            raise UsageError(
-                f"the session has {count:,} events, and a report holds {MAX_REPORT_EVENTS:,}; "
-                "use `lsptape why` and `lsptape log`"
-            )
+    tape = open_indexed(session, cassette)
+    if (count := next(backwards(tape)).seq) > MAX_REPORT_EVENTS:
+        raise UsageError(
+            f"the session has {count:,} events, and a report holds {MAX_REPORT_EVENTS:,}; "
+            "use `lsptape why` and `lsptape log`"
+        )
+    with working(f"Masking {count:,} events"):
         shared = shareable(list(tape.select(Slice())), machine)
     page = build(shared, lambda items, label: progress(items, label, len(items)))
     write_atomically(output, [page.encode()])

@@ -16,7 +16,7 @@ from replay.explain.why import Findings
 from replay.model.diagnostic import Verdict
 from replay.render.text import one_line, plural
 
-MAX_IN_FULL = 3
+MAX_IN_FULL = 2
 MAX_LISTED = 20
 
 _GOOD = {Verdict.INJECTED, Verdict.RESOLVED, Verdict.CLEAN}

@@ -64,13 +64,22 @@ class FileRecord:
         if unknown := self.obstacle() or self.unchecked_change():
             return unknown
         if (result := self._result_after(0)) is None:
-            reason = "this session never read, edited or queried the file"
-            return derived(self.path, Verdict.NEVER_SEEN, reason)
+            return self._never_checked()
         word = self._last_word
         if word and word.verdict is Verdict.CLEAN and word.seq == self.decisions[-1].seq:
             return word
         reason = f"the server checked the current text and reported nothing {sought}".strip()
         return derived(self.path, Verdict.CLEAN, reason, result.seq)
+
+    def _never_checked(self) -> Moment:
+        query = next(backwards(self._tape, "query", path=self.path, last=self._until), None)
+        if query is None:
+            reason = "this session has no record of an edit, a query or a check of it"
+            return derived(self.path, Verdict.NEVER_SEEN, reason)
+        if getattr(query.event, "disabled", False):
+            return derived(self.path, Verdict.DISABLED, "LSPTAPE_DISABLE was set", query.seq)
+        reason = "it was queried, but no server has reported on it"
+        return derived(self.path, Verdict.NEVER_SEEN, reason, query.seq)
 
     def _result_after(self, seq: int, server: str = "") -> Entry | None:
         for entry in backwards(self._tape, "checked", path=self.path, first=seq, last=self._until):

@@ -1,6 +1,7 @@
 """The events behind some decisions, in order: edit, request, answer, proof, rule, delivery."""
 
-from itertools import groupby
+from collections.abc import Iterator
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from replay.explain.slices import Indexed, Slice, backwards, numbered
@@ -8,9 +9,13 @@ from replay.explain.stories import Moment
 from replay.explain.summaries import duration, reported, summary
 from replay.explain.wording import cause
 from replay.model import events
+from replay.model.diagnostic import Verdict
 from replay.model.events import Entry
 from replay.render.text import one_line, plural
 
+MAX_DELAYS = 4
+
+_DELAYING = {Verdict.SERVER_COLD, Verdict.TIMED_OUT, Verdict.SERVER_FAILED}
 _LABELS = {"seen": "change", "shifted": "change", "checked": "proof"}
 
 
@@ -28,6 +33,7 @@ def evidence(tape: Indexed, moments: list[Moment]) -> list[Entry]:
     cited = sorted({number for moment in moments for number in moment.decided.events})
     found = {entry.seq: entry for number in cited if (entry := numbered(tape, number))}
     found |= {offer.seq: offer for entry in found.values() if (offer := _offer(tape, entry))}
+    found |= {delay.seq: delay for moment in moments for delay in _delays(tape, moment, found)}
     found |= {m.seq: Entry(m.seq, m.at, m.decided) for m in moments if m.seq}
     return [found[number] for number in sorted(found)]
 
@@ -83,6 +89,16 @@ def _answer(server: str, run: list[Entry], asked_at: float | None) -> str:
     counts = (reported(e.event) or 0 for e in run if isinstance(e.event, events.Message))
     wait = "" if asked_at is None else f" after {duration(run[-1].at - asked_at)}"
     return f"{server} reported {plural(sum(counts), 'diagnostic')}{wait}"
+
+
+def _delays(tape: Indexed, moment: Moment, cited: dict[int, Entry]) -> Iterator[Entry]:
+    """Why a diagnostic missed its edit's own answer: a cold or slow server, say."""
+    numbers = (n for n in moment.decided.events if n in cited and cited[n].event.kind == "edit")
+    if moment.verdict is Verdict.PENDING and (edit := max(numbers, default=0)):
+        since = tape.select(Slice(("decided",), moment.decided.path, edit, moment.seq))
+        for entry in islice(since, MAX_DELAYS):
+            if getattr(entry.event, "verdict", None) in _DELAYING:
+                yield entry
 
 
 def _offer(tape: Indexed, cited: Entry) -> Entry | None:

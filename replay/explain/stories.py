@@ -64,11 +64,16 @@ class Wanted(NamedTuple):
     message: str | None = None
     agent: str | None = None
 
+    def rank(self, story: Story) -> tuple[bool, int, bool]:
+        """What a person most likely means comes first: still on the line, grave and present."""
+        d = story.latest.diagnostic
+        return bool(d and self.line not in (None, d.line)), d.severity if d else 0, story.over
+
     def among(self, stories: list[Story]) -> list[Story]:
         """One that ever started on the line counts; failing those, one that reached over it."""
         for reach in (False, True):
             if found := [s for s in stories if any(self._fits(m, reach) for m in s.moments)]:
-                return found
+                return sorted(found, key=lambda s: (self.rank(s), -s.latest.seq * s.over, s.told))
         return []
 
     def _fits(self, moment: Moment, reach: bool) -> bool:
@@ -92,10 +97,3 @@ def gather(decisions: Iterable[Entry]) -> list[Story]:
                 moment = Moment(entry.seq, entry.at, decided, diagnostic)
                 stories.setdefault(key, []).append(moment)
     return list(map(Story, stories.values()))
-
-
-def by_interest(story: Story) -> tuple[int, bool, int, bool]:
-    """What a person who asks why most likely means comes first: grave, present and untold."""
-    latest = story.latest
-    severity = latest.diagnostic.severity if latest.diagnostic else 0
-    return severity, story.over, -latest.seq if story.over else 0, story.told

@@ -75,6 +75,8 @@ def _words(event: Event) -> str:
             return "the session ended"
         case events.Read():
             return f"{who(event.agent)} read {event.path}"
+        case events.Opened():
+            return f"the editor opened {event.path}"
         case events.Compacted():
             return f"the host compacted the context of {who(event.agent)}"
         case events.Finished():
@@ -116,7 +118,7 @@ def _words(event: Event) -> str:
             lines = ",".join(str(diagnostic.line) for diagnostic in event.diagnostics[:8])
             more = ",…" if len(event.diagnostics) > 8 else ""
             return f"{event.path}{lines and ':'}{lines}{more} {event.verdict}: {event.reason}"
-    return str(getattr(event, "text", getattr(event, "path", "")))
+    return str(getattr(event, "text", ""))
 
 
 def _call(call: events.Call) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from replay.explain import wording
 from replay.explain.absences import FileRecord, derived, last_loss
 from replay.explain.slices import END, Indexed, Slice, indexed
-from replay.explain.stories import Moment, Story, Wanted, by_interest, gather
+from replay.explain.stories import Moment, Story, Wanted, gather
 from replay.explain.summaries import who
 from replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from replay.model.events import Entry
@@ -57,7 +57,7 @@ def why(
 def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> Findings:
     record = FileRecord(tape, path, until) if path else None
     recorded = record.decisions if record else list(tape.select(Slice(("decided",), last=until)))
-    stories = sorted(wanted.among(gather(recorded)), key=by_interest)
+    stories = wanted.among(gather(recorded))
 
     doubts: list[Moment] = []
     caveats: list[Moment] = []
@@ -78,7 +78,7 @@ def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> F
     elif record and (change := record.unchecked_change()):
         caveats.append(change)
     place = " ".join(filter(None, [f"in {path}" if path else "", sought])) or "of this session"
-    stands_out = len(stories) == 1 or by_interest(stories[0])[:2] != by_interest(stories[1])[:2]
+    stands_out = len(stories) == 1 or wanted.rank(stories[0]) != wanted.rank(stories[1])
     answer = wording.answer(stories[0]) if stands_out else wording.overview(stories, place)
     if doubts and all(story.over for story in stories):
         answer = wording.answer(Story(doubts[:1]))

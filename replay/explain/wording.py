@@ -48,7 +48,8 @@ _NEXT_STEPS = {
     Verdict.NOT_RECORDED: "`lsptape doctor` checks the hooks and the log, and `lsptape check "
     "{path}` gives the file's diagnostics now.",
     Verdict.NEVER_SEEN: "`lsptape check {path}` checks it now. If the agent did edit it, look for "
-    "its session in `lsptape sessions`, and at its hooks with `lsptape doctor`.",
+    "its session in `lsptape sessions`, and at its hooks with `lsptape doctor`. A shell command "
+    "that changes over max_shell_files files, or ignored ones, counts as no edit.",
 }
 
 # What has happened since the deciding moment, by the latest verdict.

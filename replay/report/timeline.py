@@ -9,6 +9,7 @@ from msgspec import Struct
 from replay.explain.browsing import paired
 from replay.model import events
 from replay.model.events import Entry
+from replay.render.text import one_line
 from replay.report.diffs import Row, diff
 
 AGENT, DELIVERIES = "Agent", "Deliveries"
@@ -51,7 +52,7 @@ class Timeline:
             columns.kind.append(entry.event.kind)
             columns.lane.append(_lane(entry.event))
             columns.until.append(0)
-            columns.summary.append(row.summary[:MAX_LISTED_SUMMARY])
+            columns.summary.append(one_line(row.summary, MAX_LISTED_SUMMARY))
             self.details[entry.seq] = Detail(_raw(entry))
             self._relate(entry, row.request)
 
@@ -89,7 +90,7 @@ class Timeline:
 def _lane(event: events.Event) -> str:
     """Nothing, for an event that is listed but not drawn."""
     match event:
-        case events.Call() | events.Read() | events.Compacted() | events.Gap():
+        case events.Call() | events.Read() | events.Opened() | events.Compacted() | events.Gap():
             return AGENT
         case events.Offered(channel=channel, text=text):
             return DELIVERIES if text and channel != "check" else ""

@@ -1,6 +1,9 @@
 import json
 import subprocess
 
+import pytest
+
+from replay.errors import UnreadableTape
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.support.programs import LSPTAPE
 
@@ -74,3 +77,9 @@ def test_the_state_at_any_event():
     assert counts(number["offered"]) == (0, 11, [True])
     assert counts(number["confirmed"]) == (10, 1, [True])
     assert "10 delivered, 1 pending, 0 withheld, 1 open." in lsptape("state", *cassette)
+
+
+def test_a_cassette_with_no_events_is_refused(tmp_path):
+    (tmp_path / "bare.jsonl").write_text('{"lsptape":1}\n{"kind":"end"}\n')
+    with pytest.raises(UnreadableTape, match="no events"):
+        lsptape("log", "--cassette", tmp_path / "bare.jsonl")

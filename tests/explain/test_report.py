@@ -16,6 +16,7 @@ from replay.tape.cassette import Cassette
 from replay.tape.masking import Machine
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.explain.browser import chromium
+from tests.support.workspace import wait_until
 
 MARKUP = "</script><img src=x onerror=alert(1)><b id=planted>{{ 7 * 7 }}<!--"
 SECRET = "ghp_" + "s3cr3tT0ken" * 3
@@ -175,6 +176,13 @@ def test_only_the_rows_in_sight_are_made(visit, tmp_path):
     expect(page.locator(".heading")).to_contain_text(f"#{len(entries)} at")
     expect(page.locator(".row").last).to_contain_text(f"#{len(entries)}")
     assert page.locator(".row").count() < 40
+
+    def drawing():
+        return page.evaluate("document.querySelector('#lanes').toDataURL()")
+
+    whole = drawing()
+    page.keyboard.press("z")
+    wait_until(lambda: drawing() != whole)
 
 
 def test_a_diff_shows_each_change_among_its_neighbours():

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -11,6 +12,7 @@ from replay.explain.why import why
 from replay.tape.cassette import Cassette
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.support.programs import LSPTAPE
+from tests.support.workspace import SCRIPTED_SERVER, wait_until
 
 
 def verdicts(output):
@@ -52,7 +54,8 @@ def test_a_diagnostic_is_found_by_line_code_or_words_at_any_moment(ws, here):
 
     ws.write("src/a.txt", "ERROR that nobody reported\n")
     assert "has changed on disk since" in lsptape("why", "a.txt")
-    ws.turn(session="later")
+    ws.query("diagnostics", "src/a.txt", disabled=True, session="later")
+    assert verdicts(lsptape("why", "a.txt", "--json")) == ["disabled"]
     assert "ask them with --session: default." in lsptape("why", "a.txt")
 
 
@@ -71,6 +74,52 @@ def test_a_failure_is_the_answer_only_until_a_result_comes(ws, here):
         "Sub-agent helper was told of 10 of the 40 diagnostics in a.txt matching 'number'; "
         "not of the rest: 30 over_budget.\n"
     )
+
+
+def test_what_is_on_the_line_now_comes_before_what_once_was(ws, here):
+    ws.script()
+    ws.seed({"a.txt": ""})
+    ws.check("a.txt")
+    ws.edit("a.txt", "ERROR moves down\n")
+    ws.edit("a.txt", "HINT takes its place\nERROR moves down\n")
+
+    text = lsptape("why", "a.txt:1")
+
+    assert text.startswith("The agent was not told of the hint at a.txt:1")
+    assert "a.txt:2:1  injected" in text
+
+
+def test_the_chain_says_why_a_diagnostic_missed_its_edit(ws, here):
+    ws.script()
+    assert ws.edit("a.txt", "ERROR wrong\n") == ""
+    wait_until(ws.turn)
+
+    answer, _, _, *chain = lsptape("why", "a.txt:1").splitlines()
+
+    assert answer == "The agent was told of the error at a.txt:1 at a turn."
+    labels = [step.split()[2] for step in chain if step.startswith("  #")]
+    labels.remove("turn")  # It may begin before the result comes, or after.
+    assert labels == [
+        *("edit", "server_cold", "sent", "received", "proof", "pending"),
+        *("offered", "confirmed", "injected"),
+    ]
+
+
+def test_a_proxied_editor_is_explained_as_an_agent_would_be(ws, here):
+    document = {"uri": (ws.root / "a.txt").as_uri(), "version": 1, "text": "ERROR wrong\n"}
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}}},
+        {"method": "textDocument/didOpen", "params": {"textDocument": document}},
+    ]
+    bodies = [json.dumps({"jsonrpc": "2.0"} | message) for message in messages]
+    frames = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    ws.run("proxy", "--", sys.executable, SCRIPTED_SERVER, "version", input=frames)
+
+    told = json.loads(lsptape("why", "a.txt:1", "--json"))
+    assert [each["verdict"] for each in told] == ["pending", "injected"]
+    assert "a.txt:1 injected" in lsptape("log", told[-1]["seq"])
+    lsptape("report", "-o", "report.html")
+    assert "<b>1</b> delivered" in ws.read("report.html")
 
 
 def test_without_a_log_nothing_is_recorded_and_nothing_is_made(ws, here):

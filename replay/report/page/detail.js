@@ -1,6 +1,6 @@
 // The panel: why, the edit's diff, the exact text that the model saw, and the raw messages.
 
-const section = (title, parts) => parts.length > 0 && h("section", {}, h("h3", {}, title), parts);
+const section = (title, parts) => h("section", {}, h("h3", {}, title), parts);
 
 /** Each returns the panel's content, and the events behind it. */
 const DETAILS = {
@@ -52,22 +52,17 @@ function isInADiff(code, behind) {
   return behind.some((event) => event.diff?.some((row) => row[1] === line && row[2] === text));
 }
 
+/** In the order in which they happened: the edit, what the model saw, the edit that mended it. */
 function diffsAndAnswers(behind) {
-  const caption = (event, words) => h("p.note", {}, `#${event.seq} ${words}`);
-  const diffs = behind
-    .filter(({ raw }) => raw.kind === "seen")
-    .flatMap((event) =>
-      event.diff
-        ? [caption(event, event.raw.path ?? ""), codeRows(event.diff)]
-        : [caption(event, "is the first text of this file on the tape, so it has no diff.")],
-    );
-  const answers = behind
-    .filter(({ raw }) => raw.kind === "offered" && raw.text && raw.channel !== "check")
-    .flatMap((event) => [
-      caption(event, CHANNELS[event.raw.channel]),
-      h("pre.said", {}, event.raw.text),
-    ]);
-  return [section("The edit", diffs), section("What the model saw", answers)];
+  return behind.map(({ seq, raw, diff }) => {
+    const titled = (title, words, part) => section([title, h("i", {}, `#${seq} ${words}`)], [part]);
+    if (raw.kind === "seen") {
+      const isFirst = h("p.note", {}, "This is its first text on the tape, so there is no diff.");
+      return titled("The change", raw.path ?? "", diff ? codeRows(diff) : isFirst);
+    }
+    const how = raw.kind === "offered" && raw.text && CHANNELS[raw.channel];
+    return how && titled("What the model saw", how, h("pre.said", {}, raw.text));
+  });
 }
 
 const CHANNELS = { edit: "with the edit", turn: "at a turn", query: "as the tool's answer" };

@@ -1,7 +1,8 @@
 // The list below the lanes: diagnostics with their lives, or events. Only rows in sight exist.
 
-// No life is drawn finer than this share of its track.
+// As shares of a track: no life is drawn finer, and no dots closer.
 const GRAIN = 1 / 400;
+const DOT_SPACING = 1 / 20;
 
 const list = byId("list");
 const chosenVerdicts = new Set();
@@ -38,7 +39,8 @@ const LISTS = {
 
 function lifeCells(life) {
   const severity = h("i.severity", { data: { severity: life.severity }, title: life.severity });
-  const heading = h("div", {}, severity, h("b", {}, life.place), badge(life.verdict));
+  const place = h("b", {}, h("bdi", { dir: "ltr" }, life.place));
+  const heading = h("div", {}, severity, place, badge(life.verdict));
   return [
     h("div.label", { title: life.subject }, heading, h("div.words", {}, life.subject)),
     h("div.track", {}, lifeLine(life)),
@@ -63,7 +65,7 @@ function lifeLine({ marks, over }) {
       drawnTo = right;
     }
     const isLast = over && n === marks.length - 1;
-    if (left >= 0 && (isLast || (verdict === "injected" && left - dottedTo > 4 * GRAIN))) {
+    if (left >= 0 && (isLast || (verdict === "injected" && left - dottedTo > DOT_SPACING))) {
       const shape = verdict === "resolved" ? "i.dot.gone" : "i.dot";
       parts.push(h(shape, { data, style: { left: percent(left) }, title: verdict }));
       dottedTo = left;

@@ -2,6 +2,8 @@
 
 const detail = byId("detail");
 const PAGE_ROWS = 10;
+// Room for a few of the agent's steps.
+const FOCUS_WIDTH = 60;
 
 async function choose(name, index) {
   const chosen = (view.chosen = { list: name, index });
@@ -26,6 +28,13 @@ function zoomBy(factor) {
   zoom(factor, shares[0]);
 }
 
+function zoomToChosen() {
+  const spots = [...view.cited].map((place) => positions[place]);
+  const [first, last] = [Math.min(...spots), Math.max(...spots)];
+  const width = Math.min(Math.max(1.5 * (last - first), FOCUS_WIDTH), whole.width);
+  if (spots.length) look((first + last - width) / 2, width);
+}
+
 function switchTheme() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -40,6 +49,7 @@ const KEYS = {
   "=": () => zoomBy(2),
   "-": () => zoomBy(0.5),
   0: () => zoom(0),
+  z: zoomToChosen,
   "/": () => byId("search").select(),
   d: () => showList("lives"),
   e: () => showList("events"),
@@ -85,6 +95,7 @@ byId("date").textContent = new Date(started * 1000).toLocaleString("en", DATE);
 byId("theme").onclick = switchTheme;
 byId("zoom-in").onclick = KEYS["+"];
 byId("zoom-out").onclick = KEYS["-"];
+byId("zoom-chosen").onclick = zoomToChosen;
 byId("zoom-fit").onclick = KEYS[0];
 matchMedia("(prefers-color-scheme: dark)").onchange = changed;
 new ResizeObserver(changed).observe(list);
