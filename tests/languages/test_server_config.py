@@ -202,7 +202,7 @@ def test_a_script_is_never_clean_without_shellcheck(ws):
 def test_rust_is_never_clean_where_cargo_cannot_check_it(ws):
     ws.install("rust-analyzer", "cargo", "rustc")
     ws.env["RUST_SRC_PATH"] = str(ws.home)  # Loading the standard library would take seconds.
-    manifest = '[package]\nname = "a"\nversion = "0.1.0"\n[dependencies]\nunfetched = "1"\n'
+    manifest = '[package]\nname = "a"\nedition = "2021"\n[dependencies]\nunfetched = "1"\n'
     moved = "pub fn twice(s: String) -> String { drop(s); s }\n"
     ws.seed({"a/Cargo.toml": manifest, "a/src/lib.rs": moved, "loose.rs": moved})
     assert "a/src/lib.rs: unknown: " in (unknown := ws.query("diagnostics", "a/src/lib.rs"))

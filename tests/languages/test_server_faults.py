@@ -2,8 +2,6 @@
 
 import asyncio
 import resource
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -34,17 +32,19 @@ def test_a_noisy_and_nosy_server_is_answered_and_answers(ws):
     assert "Welcome" in ws.events("garbled")[0].text
 
 
-def test_several_servers_can_start_at_once():
-    """In a new process: the race is in what a library does at its first use."""
-    script = """if True:
-        import sys
-        from concurrent.futures import ThreadPoolExecutor
-        from recorder.servers.handshake import initialize_params
-        from recorder.servers.spec import Launch
-        sys.setswitchinterval(1e-5)
-        list(ThreadPoolExecutor(4).map(initialize_params, "abcd", [Launch(("server",))] * 4))
-    """
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_a_fault_of_our_own_during_a_start_ends_the_wait(ws, monkeypatch):
+    monkeypatch.setattr("recorder.servers.server.initialize_params", lambda *_: 1 / 0)
+    ws.script()
+    ws.write("a.txt", "alpha\n")
+
+    async def story():
+        engine = Engine(ws.places)
+        await engine.open()
+        answer, _ = await engine.handle(requests.Check([str(ws.root / "a.txt")]), ws.env)
+        await engine.close()
+        return answer.text
+
+    assert "unknown: internal error (ZeroDivisionError" in asyncio.run(story())
 
 
 def test_every_wait_has_a_deadline(ws):

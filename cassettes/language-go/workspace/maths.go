@@ -1,0 +1,5 @@
+package shapes
+
+func square(n int) int {
+	return n * n
+}

@@ -1,0 +1,6 @@
+--- The area of a tile.
+local function measure(side)
+  return side * side
+end
+
+prnt(measure(2))

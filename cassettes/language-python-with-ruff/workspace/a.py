@@ -1,0 +1,3 @@
+import os
+
+count: int = "one"

@@ -1,0 +1,3 @@
+pub fn square(n: u32) -> u32 {
+    n * n
+}

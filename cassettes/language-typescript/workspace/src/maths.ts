@@ -1,0 +1,6 @@
+export function square(n: number): number {
+  return n * n;
+}
+export function cube(n: number): number {
+  return n * n * n;
+}
