@@ -22,6 +22,7 @@ def test_sessions_and_their_events_can_be_listed_filtered_and_opened(ws, here):
 
     rows = [row.split() for row in lsptape("sessions").splitlines()[1:]]
     assert [(row[0], row[-1]) for row in rows] == [("default", "open"), ("first", "ended")]
+    ws.ask("end")  # Or checks in the background would go on adding events.
     everything = log()
     assert [each["seq"] for each in everything] == list(range(1, len(everything) + 1))
     assert log("--from", 3, "--to", 5) == everything[2:5]

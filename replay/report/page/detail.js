@@ -44,7 +44,8 @@ async function withChanges(found) {
   const edits = found.filter((event) => event.raw.kind === "edit");
   const related = await eventsNumbered(edits.flatMap((edit) => edit.related));
   const all = [...found, ...related.filter((event) => event.raw.kind === "seen")];
-  return [...new Map(all.map((event) => [event.seq, event])).values()].sort((a, b) => a.seq - b.seq);
+  const distinct = new Map(all.map((event) => [event.seq, event]));
+  return [...distinct.values()].sort((a, b) => a.seq - b.seq);
 }
 
 function isInADiff(code, behind) {

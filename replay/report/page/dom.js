@@ -19,8 +19,8 @@ const badge = (verdict) => h("span.badge", { data: { verdict } }, verdict);
 /** Prose in which `backticks` mark commands. */
 const prose = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", {}, part) : part));
 
-function clock(seconds, digits = 3) {
-  const parts = { hourCycle: "h23", hour: "2-digit", minute: "2-digit", second: "2-digit" };
-  const fraction = digits ? { fractionalSecondDigits: digits } : {};
-  return new Date(seconds * 1000).toLocaleTimeString("en", { ...parts, ...fraction });
+function clock(seconds, withMilliseconds = true) {
+  const date = new Date(Math.round(seconds * 1000));
+  const fraction = `.${String(date.getMilliseconds()).padStart(3, "0")}`;
+  return date.toTimeString().slice(0, 8) + (withMilliseconds ? fraction : "");
 }

@@ -24,7 +24,8 @@ const LOOKS = {
   unchecked: ["over-budget", 16],
   server_exited: TROUBLE,
 };
-const lookOf = (place) => LOOKS[events.kind[place]] ?? ["traffic", 8];
+const TRAFFIC = ["traffic", 8];
+const lookOf = (place) => LOOKS[events.kind[place]] ?? TRAFFIC;
 
 // In each lane the tall marks come last, so that traffic never hides them.
 const lanePlaces = lanes.map((lane) => {
@@ -56,18 +57,17 @@ function paintLanes() {
     const middle = AXIS_HEIGHT + (lane + 0.5) * LANE_HEIGHT;
     use("line");
     pen.fillRect(0, middle, width, 1);
-    let painted = "";
+    let painted = { colour: "", to: -Infinity };
     for (const place of places) {
-      const left = Math.round(across(place) * width);
-      const right = Math.round(across(events.until[place] || place) * width);
+      const from = Math.max(across(place) * width, -REACH);
+      const to = Math.min(across(events.until[place] || place) * width, width);
       const [colour, size] = lookOf(place);
-      const mark = `${left} ${right} ${colour}`;
-      if (right < 0 || left > width || mark === painted) continue;
-      painted = mark;
+      const isCovered = colour === painted.colour && to < painted.to + 1 && from >= painted.from;
+      if (to < 0 || from > width || isCovered) continue;
+      painted = { colour, from, to };
       use(colour);
-      const from = Math.max(left, -REACH);
       pen.beginPath();
-      pen.roundRect(from - 1, middle - size / 2, Math.max(Math.min(right, width) - from, 3), size, 2);
+      pen.roundRect(Math.round(from) - 1, middle - size / 2, Math.max(to - from, 3), size, 2);
       pen.fill();
     }
   });
@@ -83,7 +83,7 @@ function paintAxis(pen, use, width, height) {
     use("line");
     pen.fillRect(left, 6, 1, height);
     use("muted");
-    pen.fillText(clock(timeOf(place), isLong ? 0 : 3), left + 5, 16);
+    pen.fillText(clock(timeOf(place), !isLong), left + 5, 16);
     wanted = left + TICK_SPACING;
   }
 }
