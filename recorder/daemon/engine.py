@@ -196,8 +196,8 @@ class Engine:
             session = Session(tape, Config(self._places, env), self._disk, self._pool)
             for call in sorted({*tape.state.calls, *tape.state.offers}):
                 tape.record(events.Abandoned(call))
-            if self._journal.trouble:
-                session.warn("log", self._journal.trouble)
+            if trouble := self._journal.trouble:
+                session.warn(trouble)
             self._sessions[request.session] = calls = Calls(session)
             self._catch_up(calls, last_at)
             return calls
@@ -237,4 +237,4 @@ class Engine:
 
     def _warn_all(self, text: str) -> None:
         for calls in self._sessions.values():
-            calls.session.warn("log", text)
+            calls.session.warn(text)

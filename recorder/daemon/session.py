@@ -31,11 +31,11 @@ class Session:
         self.config = config
         self.tape.record(config.event())
         for problem in config.problems:
-            self.warn(problem, problem)
+            self.warn(problem)
 
-    def warn(self, subject: str, text: str) -> None:
-        if subject not in self.state.warnings:
-            self.tape.record(Warned(subject, text))
+    def warn(self, text: str) -> None:
+        if text not in self.state.warnings:
+            self.tape.record(Warned(text, text))
 
     def follows(self, path: str) -> bool:
         return path in self.state.documents and self.state.documents[path].changed_at > 0
