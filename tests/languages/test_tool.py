@@ -2,6 +2,7 @@
 
 import pytest
 
+from replay.protocol.walking import cited_lines
 from replay.render.actions import UNUSED_CAUTION
 from replay.render.hover import render_hover
 from replay.render.navigation import INDEXING_NOTE
@@ -75,7 +76,8 @@ def test_a_bad_question_gets_its_cause_and_starts_no_server(odd):
 
 
 def test_lists_are_capped_and_drop_what_git_ignores(odd):
-    odd.seed({".gitignore": "dist/\n", "dist/a.txt": "alpha\n", "later.txt": "alpha\n"})
+    odd.seed({".gitignore": "dist/\n", "later.txt": "alpha\n"})
+    odd.write("dist/a.txt", "alpha\n")
     built, many = place(odd, "dist/a.txt"), [place(odd, "a.txt", line) for line in range(60)]
     symbols = [{"name": f"s{n}", "kind": 12, "location": each} for n, each in enumerate(many)]
     items = [{"name": f"s{n}", "kind": 12, **each} for n, each in enumerate(many)]
@@ -179,3 +181,15 @@ def test_an_answer_from_a_server_that_is_indexing_says_so(odd):
 )
 def test_hover_text_is_plain(contents, shown):
     assert render_hover({"contents": contents}) == shown
+
+
+def test_each_cited_line_is_tied_to_its_own_file():
+    call = {"from": {"uri": "file:///a", "range": span(0)}, "fromRanges": [span(4)]}
+    link = {"targetUri": "file:///b", "targetRange": span(1), "data": {"range": span(9)}}
+    fix = {"edit": {"changes": {"file:///c": [{"range": span(2)}]}}, "range": {"start": None}}
+    assert cited_lines([call, link, fix, {"children": [{"range": span(3)}]}], "file:///here") == {
+        "file:///a": {1, 5},
+        "file:///b": {2},
+        "file:///c": {3},
+        "file:///here": {4},
+    }
