@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from recorder.client.places import Places, find_workspace
 from recorder.proxy.relay import FORWARDED_SIGNALS
+from replay.tape.cassette import protect
 from replay.tape.masking import Machine
 
 _PROXY = "import sys; from recorder.proxy.relay import run; run(sys.argv[1:])"
@@ -16,6 +17,7 @@ _PROXY = "import sys; from recorder.proxy.relay import run; run(sys.argv[1:])"
 
 def record(command: list[str], cassette: Path, machine: Machine) -> int:
     """Returns the server's exit status, as a shell would give it."""
+    protect(cassette)
     with TemporaryDirectory(prefix="lsptape-record-") as folder:
         places = Places(find_workspace("."), os.path.realpath(folder))
         proxy = subprocess.Popen(

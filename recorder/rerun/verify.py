@@ -15,6 +15,7 @@ from recorder.rerun.scratch import Scratch
 from recorder.rerun.steps import agent_steps
 from replay.errors import UsageError
 from replay.model.events import Call, Configured, Edit, Entry, Offered, Started
+from replay.render.navigation import INDEXING_NOTE
 from replay.tape.cassette import Cassette, Header
 from replay.tape.export import export
 from replay.tape.masking import Machine
@@ -50,7 +51,7 @@ def verify(cassette: Cassette, original: Places, env: dict[str, str], machine: M
 
 
 def _answers(tape: Iterable[Entry]) -> Iterator[Entry]:
-    """Each call with its answer. The verdicts on the way to one depend on timing."""
+    """Each call with its answer. Verdicts, and a note on indexing, depend on timing."""
     calls: dict[int, list[Entry]] = {}
     for entry in tape:
         match entry.event:
@@ -59,6 +60,7 @@ def _answers(tape: Iterable[Entry]) -> Iterator[Entry]:
             case Call(call=call):
                 calls[call] = [entry]
             case Offered(call=call, text=text) as answer if call in calls:
+                text = text.removesuffix(f"\n{INDEXING_NOTE}")
                 answer = replace(answer, text=_NUMBERED_FOLDER.sub(f"{EXTERNAL}/", text))
                 calls[call].append(replace(entry, event=answer))
     return (entry for pair in calls.values() for entry in pair)

@@ -1,7 +1,6 @@
 """The documents that a client has open, as its notifications tell it."""
 
 import re
-from itertools import islice
 from typing import Any, NamedTuple
 
 from replay.model.events import Encoding, Json
@@ -13,7 +12,7 @@ PUSH, PULL = "textDocument/publishDiagnostics", "textDocument/diagnostic"
 # The errors for cancelled, content modified, and cancelled by the server.
 ASK_AGAIN = (-32800, -32801, -32802)
 
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_LINE = r"[^\r\n]*+"
 
 
 class Buffer(NamedTuple):
@@ -85,7 +84,7 @@ def _offset(text: str, position: Any, encoding: Encoding) -> int:
     """A position past the end of a line, or of the text, means that end."""
     match position:
         case {"line": int(number), "character": int(units)} if 0 <= number <= len(text):
-            for line in islice(_LINE.finditer(text), number, number + 1):
+            if line := re.match(rf"(?:{_LINE}(?:\r\n?+|\n)){{{number}}}+({_LINE})", text):
                 column = to_character(line[1], max(units, 0), encoding) - 1
-                return line.start() + min(column, len(line[1]))
+                return line.start(1) + min(column, len(line[1]))
     return len(text)

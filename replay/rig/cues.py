@@ -43,9 +43,11 @@ class Cue:
 
     @property
     def was_answered(self) -> bool:
+        """Not cancelled; and not a failure to start, after which another program may have."""
         error = (self.reply or {}).get("error")
-        cancelled = isinstance(error, dict) and error.get("code") in sync.ASK_AGAIN
-        return self.reply is not None and not cancelled
+        if isinstance(error, dict):
+            return error.get("code") not in sync.ASK_AGAIN and self.method != "initialize"
+        return self.reply is not None
 
     def token(self, name: str) -> Any:
         params = self.message.get("params")

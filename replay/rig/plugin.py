@@ -29,7 +29,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "CassetteF
     if file_path.suffix.lower() != ".jsonl":
         return None
     with file_path.open("rb") as file:
-        opening = file.read(64)
+        opening = file.read(64).replace(b" ", b"")
     # One that was emptied must fail, not vanish.
     if b'{"lsptape"' in opening or (not opening and "cassettes" in file_path.parts):
         return CassetteFile.from_parent(parent, path=file_path)

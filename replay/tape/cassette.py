@@ -6,7 +6,7 @@ recordings of the same steps differ only where something different happened.
 
 import codecs
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, repeat
 from mmap import ACCESS_READ, mmap
@@ -16,7 +16,7 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from replay.errors import UnreadableTape
+from replay.errors import LsptapeError, UnreadableTape
 from replay.model.events import Entry, Event, Started
 from replay.protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
 from replay.render.text import one_line
@@ -140,6 +140,15 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.readline, MAX_LINE_BYTES), b"")
 
 
+def protect(path: Path) -> None:
+    """A slip of the hand must not write a cassette over a source file."""
+    with suppress(OSError):  # Writing will name the cause.
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                if b'"lsptape"' not in file.read(64) and path.suffix.lower() != SUFFIX:
+                    raise LsptapeError(f"{path} exists and is not a cassette; name another file")
+
+
 def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None:
     def lines() -> Iterator[bytes]:
         yield msgspec.json.encode(header) + b"\n"
@@ -151,6 +160,7 @@ def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None
         ms = [round((at - times[0]) * 1000, 1) for at in times]
         yield msgspec.json.encode(End(started, ms)) + b"\n"
 
+    protect(path)
     write_atomically(path, lines())
 
 

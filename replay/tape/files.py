@@ -11,6 +11,8 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
+        if path.exists() and not path.is_file():  # Renaming would replace a device or a pipe.
+            raise LsptapeError(f"cannot write {path}: it is not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:

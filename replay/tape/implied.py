@@ -9,6 +9,8 @@ from itertools import count, islice
 
 from msgspec.structs import replace
 
+from replay.fold.state import State
+from replay.fold.step import step
 from replay.model.diagnostic import Verdict
 from replay.model.events import (
     MAIN_AGENT,
@@ -19,10 +21,11 @@ from replay.model.events import (
     Encoding,
     Ended,
     Entry,
-    Event,
     Finished,
+    Input,
     Message,
     Opened,
+    Output,
     Proof,
     Received,
     RequestId,
@@ -36,7 +39,6 @@ from replay.model.events import (
 from replay.model.settings import Rules
 from replay.protocol import sync
 from replay.protocol.uris import is_inside, relative, subject
-from replay.tape.player import rederive
 
 # A server may log a little before its client speaks.
 _HANDSHAKE_EVENTS = 100
@@ -55,15 +57,19 @@ class _Completed:
         self._traffic = traffic
 
     def __iter__(self) -> Iterator[Entry]:
-        return rederive(self._inputs())
+        state = State()
+        for at, given in self._inputs():
+            first = state.seq + 1
+            for seq, event in enumerate((given, *step(state, given)), first):
+                yield Entry(seq, at, event)
 
-    def _inputs(self) -> Iterator[Entry]:
+    def _inputs(self) -> Iterator[tuple[float, Input]]:
         editor = _Editor(_root(self._traffic))
         for entry in self._traffic:
-            for event in editor.imply(entry.event):
-                yield Entry(entry.seq, entry.at, event)
-        if not isinstance(entry.event, Ended):
-            yield from (Entry(entry.seq, entry.at, event) for event in editor.turn())
+            if not isinstance(entry.event, Output):
+                yield from ((entry.at, event) for event in editor.imply(entry.event))
+        if not isinstance(entry.event, Ended):  # It is still running, or was killed.
+            yield from ((entry.at, event) for event in editor.turn())
 
 
 def _root(traffic: Iterable[Entry]) -> str:
@@ -91,7 +97,7 @@ class _Editor:
         self._pushed: dict[str, int] = {}
         self._last_edited: str | None = None
 
-    def imply(self, event: Event) -> list[Event]:
+    def imply(self, event: Input) -> list[Input]:
         """The event, among those that it implies."""
         match event:
             case Started():
@@ -105,7 +111,7 @@ class _Editor:
                 return [*self.turn(), event]
         return [event]
 
-    def turn(self) -> list[Event]:
+    def turn(self) -> list[Input]:
         call = next(self._calls)
         return [Turn(call=call), Finished(call), Confirmed(call)]
 
@@ -119,7 +125,7 @@ class _Editor:
                 return self._asked.pop(request, None)
         return path
 
-    def _on_sent(self, event: Sent) -> list[Event]:
+    def _on_sent(self, event: Sent) -> list[Input]:
         path = event.path
         if event.method == "shutdown":  # What a server withdraws as it goes is no verdict.
             self._buffers.clear()
@@ -137,7 +143,7 @@ class _Editor:
         turn, call = self.turn(), next(self._calls)
         return [*turn, seen, event, Edit([path], autodiag=False, call=call), Finished(call)]
 
-    def _on_received(self, event: Received) -> list[Event]:
+    def _on_received(self, event: Received) -> list[Input]:
         match event.method, event.message:
             case "initialize", {"result": dict(result)}:
                 self._encoding = sync.agreed_encoding(event.message)
@@ -155,7 +161,7 @@ class _Editor:
                 return [self._on_pull(event.server, event.path, request)]
         return []
 
-    def _on_push(self, server: str, path: str, said: object) -> list[Event]:
+    def _on_push(self, server: str, path: str, said: object) -> list[Input]:
         """A push with no version is taken to be about the latest text."""
         version = said if isinstance(said, int) else self._buffers[path].version
         blame = self._blame(path) if self._pushed.get(path) == version else None

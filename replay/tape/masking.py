@@ -53,7 +53,11 @@ class Masker:
         events = iter(events)
         first = next(events)
         self.secrets = Secrets(machine.patterns)
-        self._mover = Mover(first.root if isinstance(first, Started) else "", *machine[:2])
+        root = first.root if isinstance(first, Started) else ""
+        self._mover = Mover(root, machine.home, machine.user)
+        for place in (root, machine.home):  # Servers name their logs and caches after a path.
+            for joiner in "_-" if place.count("/") > 1 else "":
+                self.secrets.add(place.replace("/", joiner))
         self._user = re.compile(rf"\b{re.escape(machine.user)}\b" if machine.user else "(?!)")
         self._stderr = ""
         # A tape repeats itself: each text is in `seen`, and again in `didChange`.

@@ -36,7 +36,7 @@ class Mover:
 
     @cached_property
     def own_places(self) -> re.Pattern[str]:
-        """The workspace and the home folder, plain or percent-encoded."""
+        """The workspace and the home folder, plain or percent-encoded, even twice."""
         places = [place for place in (self._root, self._home) if place not in ("", WORKSPACE)]
         spellings = [
             # One as short as `/app` may also be a piece of an innocent path.
@@ -62,7 +62,8 @@ class Mover:
         if (path + "/").startswith(self._root + "/"):
             return WORKSPACE + path.removeprefix(self._root)
         folder, name = posixpath.split(path)
-        if path == self._home or name == self._user:
+        is_above = any(own.startswith(path + "/") for own in (self._root, self._home + "/"))
+        if is_above or name == self._user:
             folder, name = path, ""
         moved = self._folders.setdefault(folder, f"{EXTERNAL}/{len(self._folders) + 1}")
         return f"{moved}/{name}"
@@ -71,7 +72,7 @@ class Mover:
         if match[0].startswith("file:"):
             return self._uri(match[0])
         is_plain = match[0].startswith(self._root + "/") or match[0] == self._root
-        return self.path(match[0] if is_plain else unquote(match[0]))
+        return self.path(match[0] if is_plain else unquote(unquote(match[0])))
 
     def _uri(self, uri: str) -> str:
         address, mark, fragment = uri.partition("#")
@@ -83,5 +84,5 @@ class Mover:
 def _spellings(character: str) -> str:
     if character.isascii() and character.isalnum():
         return character
-    encoded = "".join(f"%{byte:02X}" for byte in character.encode(errors="replace"))
+    encoded = "".join(f"%(?:25)?{byte:02X}" for byte in character.encode(errors="replace"))
     return f"(?:{re.escape(character)}|(?i:{encoded}))"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import filterfalse
 
 # Shorter values would match by chance, so they are masked only in their own field.
 MIN_SECRET_LENGTH = 8
@@ -45,6 +46,7 @@ PLACEHOLDER = re.compile(r"M(?:ASKED\d+|\d+(?=x))[x×█🔒]*(?:[\r\n]+[x×█�
 
 _SHAPES = [re.compile(shape) for shape in TOKEN_SHAPES]
 _CONTEXTS = [re.compile(context) for context in SECRET_CONTEXTS]
+_MAX_REMEMBERED_LINES = 200_000
 _FILLERS = {1: "x", 2: "×", 3: "█", 4: "🔒"}
 
 
@@ -73,6 +75,7 @@ class Secrets:
         self._placeholders: dict[str, str] = {}
         self._everywhere: dict[str, None] = {}
         self._tokens: dict[str, None] = {}
+        self._read: set[str] = set()
         # Short values and plain words, each with the characters on either side of it.
         self._in_place: dict[str, tuple[str, str, str]] = {}
 
@@ -84,8 +87,11 @@ class Secrets:
             self._everywhere[value] = None
 
     def learn(self, text: str) -> None:
-        tokens = [token for shape in _SHAPES for token in shape.findall(text)]
-        tokens += [line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key)]
+        for match in (match for own in self._own_patterns for match in own.finditer(text)):
+            self.add(match[match.lastindex or 0])
+        tokens = [line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key)]
+        text = self._unread(text)
+        tokens += [token for shape in _SHAPES for token in shape.findall(text)]
         self._tokens.update(dict.fromkeys(tokens))
         self._everywhere.update(dict.fromkeys(tokens))
         for match in (match for context in _CONTEXTS for match in context.finditer(text)):
@@ -96,8 +102,6 @@ class Secrets:
                 self._in_place.update({q + value + q: (q, value, q) for q in "\"'`"})
             else:
                 self.add(value)
-        for match in (match for own in self._own_patterns for match in own.finditer(text)):
-            self.add(match[match.lastindex or 0])
 
     def mask(self, text: str) -> str:
         for value in sorted((v for v in self._everywhere if v in text), key=len, reverse=True):
@@ -128,6 +132,14 @@ class Secrets:
                 for character in value
             )
         return self._placeholders[value]
+
+    def _unread(self, text: str) -> str:
+        """Each version of a file shares most lines with the last."""
+        if len(self._read) > _MAX_REMEMBERED_LINES:
+            self._read.clear()
+        lines = list(filterfalse(self._read.__contains__, text.split("\n")))
+        self._read.update(lines)
+        return "\n".join(lines)
 
     def _mask_beginnings(self, token: str, text: str) -> str:
         first, *rest = text.split(opening := token[:MIN_FRAGMENT_LENGTH])

@@ -1,5 +1,6 @@
 """Nothing of the machine or its secrets gets out, and nothing else is touched."""
 
+import os
 import re
 import sys
 from difflib import unified_diff
@@ -101,6 +102,8 @@ def test_a_plain_word_is_masked_only_where_it_is_the_secret():
         (f"in {ROOT}/a.ts:3", "in /workspace/a.ts:3"),
         ("[a](file:///home/alice/my%20project%20(2)/a.ts#L3)", "[a](file:///workspace/a.ts#L3)"),
         ("file:///home/alice/my%20project%20%282%29/a.ts", "file:///workspace/a.ts"),
+        ("in%252Fhome%252Falice%252Fmy%2520project%2520(2)%252Fa", "in/workspace%252Fa"),
+        ("file_home_alice_x.log", "fileMASKED1xxxx_x.log"),
         ("open?%2Fhome%2Falice", "open?/external/1/"),
         ("cc -I/home/alice/x/include -L/opt/y/lib", "cc -I/external/1/include -L/external/2/lib"),
         (
@@ -153,6 +156,15 @@ def test_a_mask_that_would_change_a_verdict_fails_and_writes_nothing(tmp_path):
     with pytest.raises(LsptapeError, match="masking changes a verdict"):
         export(traffic.tape, tmp_path / "out.jsonl", Machine(patterns=(re.compile("unchanged"),)))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_export_never_writes_over_a_source_file_or_a_pipe(tmp_path):
+    (source := tmp_path / "calc.ts").write_text("precious")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for path, cause in (source, "is not a cassette"), (pipe, "not a regular file"):
+        with pytest.raises(LsptapeError, match=cause):
+            export(Traffic().tape, path, ALICE)
+    assert (source.read_text(), pipe.is_fifo()) == ("precious", True)
 
 
 def test_secrets_in_source_settings_a_hover_and_stderr_are_in_no_export_or_diff(ws):
