@@ -7,11 +7,29 @@ import pytest
 
 from recorder.client.places import Places
 from recorder.rerun.verify import verify
-from replay.model.events import ServerStarted
+from recorder.servers.catalogue import BUILT_IN, launch_for
+from recorder.servers.spec import extension
+from recorder.servers.vue import PLUGIN
+from replay.model.events import Seen, ServerStarted
 from replay.tape.cassette import Cassette
 from replay.tape.masking import Machine
 from tests.cassette.shelf import REAL
 from tests.support.programs import LSPTAPE
+
+
+def stand_in(ws, cassette, server, command):
+    """Under the real program's name, so that the catalogue's quirks apply."""
+    name = os.path.basename(command[0])
+    serve = shlex.join([LSPTAPE, "serve", str(cassette.path), "--repeat", "--server", server])
+    for program in filter(None, (name, launch_for(tuple(command)).needs)):
+        (ws.bin / program).write_text(f"#!/bin/sh\nexec {serve}\n")
+        (ws.bin / program).chmod(0o755)
+    ws.env[f"LSPTAPE_{server.upper()}_CMD"] = name
+    (ws.bin / "node_modules" / PLUGIN).mkdir(parents=True, exist_ok=True)  # Vue's is looked for.
+    if server not in [spec.name for spec in BUILT_IN]:
+        seen = (entry.event for entry in cassette if isinstance(entry.event, Seen))
+        languages = {extension(each.path): server for each in seen if server in each.servers}
+        ws.configure("lsp.json", {server: {"command": name, "extensionToLanguage": languages}})
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -19,14 +37,9 @@ def test_the_engine_gives_the_recorded_outputs(ws, name):
     cassette = Cassette(REAL[name])
     for event in (entry.event for entry in cassette):
         if isinstance(event, ServerStarted):
-            # Under the real program's name, so that the catalogue's quirks apply.
-            program = ws.bin / os.path.basename(event.command[0])
-            serve = [LSPTAPE, "serve", str(cassette.path), "--repeat"]
-            server = event.server.partition("@")[0]
-            program.write_text(f"#!/bin/sh\nexec {shlex.join(serve)} --server {server}\n")
-            program.chmod(0o755)
+            stand_in(ws, cassette, event.server.partition("@")[0], event.command)
 
     workspace = Places(str(cassette.path.with_name("workspace")), ws.places.home)
     rerun = verify(cassette, workspace, ws.env, Machine(str(ws.home)))
-    assert not rerun.drift, "\n".join(rerun.drift)
+    assert "\n".join(rerun.drift) == ""
     assert rerun.header.servers == cassette.header.servers

@@ -123,6 +123,14 @@ def test_a_servers_request_and_progress_come_before_the_reply_that_they_led_to(s
     assert reply == {"jsonrpc": "2.0", "id": client.last_id, "result": None}
 
 
+def test_a_project_below_the_workspace_moves_to_the_clients_root(served):
+    traffic = Traffic(root="/home/alice/repo/api", workspace="/home/alice/repo")
+    traffic.ask("definition", "a.txt")
+    traffic.reply([{"uri": traffic.uri("b.txt")}])
+    client = served(traffic)
+    assert client.ask("definition", "a.txt")[0]["result"] == [{"uri": client.uri("b.txt")}]
+
+
 def test_an_answer_is_preferred_to_a_cancellation(served):
     traffic = Traffic()
     traffic.hover("a.txt")

@@ -1,0 +1,4 @@
+from lib import size
+
+old: str = 1
+new: int = size()

@@ -1,0 +1,3 @@
+export function twice(n: number) {
+  return 2 * n;
+}
