@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from secrets import token_hex
 
 from recorder.client.places import Places
+from recorder.store import files
+from recorder.store.database import shows_damage
 from recorder.store.filing import Place
 from recorder.store.log import Log
 from recorder.store.snapshots import resume
@@ -25,13 +27,14 @@ class Journal:
 
     def __init__(self, places: Places, warn: Callable[[str], None]) -> None:
         self._places = places
+        self._path = Path(places.log)
         self._loop = asyncio.get_running_loop()
         self._warn = warn
         self._open: set[str] = set()
         # Closed sessions stay here until the log has all of them.
         self._released: dict[str, LiveTape] = {}
         self._unheard: str | None = None
-        self._writer = Writer(Path(places.log), lambda text: self._from_thread(self._tell, text))
+        self._writer = Writer(self._path, lambda text: self._from_thread(self._tell, text))
 
     @property
     def trouble(self) -> str | None:
@@ -48,12 +51,12 @@ class Journal:
         if tape := self._released.pop(name, None):
             self._writer.hold(tape.reel, True)
         else:
+            file = files.identity(self._path)
             try:
                 tape, last_at = await asyncio.to_thread(self._resume, started)
             except Exception as error:  # Whatever is wrong with the past, the session goes on.
                 tape = LiveTape(self._writer, started)
-                if not self.trouble:
-                    self._unheard = f"This session could not be resumed, so it starts anew: {error}"
+                await self._report_unresumed(error, file)
         self._open.add(name)
         if self._unheard:
             tape.record(Warned(self._unheard, self._unheard))
@@ -88,15 +91,23 @@ class Journal:
 
     def _resume(self, started: Started) -> tuple[LiveTape, float]:
         """What cannot be continued is kept under another name: see `filing.start_tape`."""
-        path = Path(self._places.log)
-        if path.exists():
-            with closing(Log(path, COMMIT_SECONDS)) as log:
+        if self._path.exists():
+            with closing(Log(self._path, COMMIT_SECONDS)) as log:
                 stored = log.find(started.session)
                 if stored and stored.info.is_resumable:
                     info = stored.info
                     place = Place(info.id, info.started_at, info.events)
                     return LiveTape(self._writer, started, resume(stored), place), info.last_at
         return LiveTape(self._writer, started), 0
+
+    async def _report_unresumed(self, error: Exception, file: int | None) -> None:
+        if shows_damage(error.__cause__):
+            with suppress(OSError):
+                if news := await asyncio.to_thread(files.set_aside, self._path, file):
+                    self._warn(news)
+                    self._unheard = news
+        elif not self.trouble:
+            self._unheard = f"This session could not be resumed, so it starts anew: {error}"
 
     def _forget_stored(self) -> None:
         for name in [name for name, tape in self._released.items() if tape.reel.is_stored]:

@@ -15,7 +15,7 @@ from recorder.proxy.transcriber import Transcriber
 from recorder.store.packing import storable
 from recorder.store.scribe import Reel
 from recorder.store.writer import MAX_STALLED_BYTES, Writer
-from replay.model.events import Entry, Input, ServerStarted, Started
+from replay.model.events import Entry, Gap, Input, ServerStarted, Started
 
 # How long a log that cannot be written is tried again, after the client has gone.
 PATIENCE_SECONDS = 30
@@ -34,8 +34,12 @@ def record(
     writer, transcriber = Writer(Path(places.log), _tell), Transcriber(places.root, server)
 
     def store(at: float, events: Iterable[Input]) -> None:
-        if entries := [Entry(seq, at, each) for seq, each in enumerate(events, reel.last_seq + 1)]:
-            writer.append(reel, entries)
+        match list(events):
+            case [Gap(lost=lost, cause=cause)]:
+                writer.skip(reel, lost, cause)
+            case [_, *_] as found:
+                numbered = enumerate(found, reel.last_seq + 1)
+                writer.append(reel, [Entry(seq, at, event) for seq, event in numbered])
         if writer.queued_bytes > MAX_STALLED_BYTES / 2:  # Here, waiting delays nobody.
             writer.wait()
 

@@ -23,6 +23,10 @@ FORWARDED_SIGNALS = (
 
 def run(command: list[str], session: str | None = None) -> None:
     """Takes this process over, and ends it as the server ended."""
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= STDERR:
+        pass  # A stream that the client left closed must not lend its number to a pipe.
+    os.close(spare)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would discard the exit status.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, FORWARDED_SIGNALS)
     try:
         server, pipes = _spawn(command, mask)
@@ -136,7 +140,9 @@ def _be_recorder(
             os.kill(server, signal.SIGKILL)
 
     try:
-        os.setsid()  # What ends the client's process group must not end the recording.
+        # What ends the client's process group must not end the recording, which follows the
+        # relay out. The forwarded signals stay blocked here for the same reason.
+        os.setsid()
         os.nice(5)
         intake = Intake(tap, kill_server)
         from recorder.proxy.recording import record  # Slow, but the server is running by now.

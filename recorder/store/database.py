@@ -61,7 +61,7 @@ def cause_of(error: Exception) -> str:
     return str(error.orig if isinstance(error, DBAPIError) else error)
 
 
-def shows_damage(error: Exception) -> bool:
+def shows_damage(error: BaseException | None) -> bool:
     code = getattr(getattr(error, "orig", None), "sqlite_errorcode", 0)
     return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 

@@ -15,7 +15,7 @@ _PARTS = ("", "-wal", "-shm")
 def log_bytes(path: Path) -> int:
     total = 0
     for part in _PARTS:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             total += os.path.getsize(f"{path}{part}")
     return total
 
@@ -24,7 +24,7 @@ def identity(path: Path) -> int | None:
     """Changes when the log is deleted or set aside."""
     try:
         return path.stat().st_ino
-    except FileNotFoundError:
+    except OSError:
         return None
 
 
@@ -52,8 +52,8 @@ def create(path: Path) -> None:
             path.touch(mode=0o600)  # SQLite gives the other parts the same mode.
 
 
-def set_aside(path: Path, damaged: int | None) -> Path | None:
-    """Where the file of that identity went. None: another writer has moved it already."""
+def set_aside(path: Path, damaged: int | None) -> str | None:
+    """Moves the file of that identity, and says so. None: another has moved it already."""
     with exclusively(path):
         if damaged is None or identity(path) != damaged:
             return None
@@ -61,7 +61,7 @@ def set_aside(path: Path, damaged: int | None) -> Path | None:
         for part in _PARTS:
             with suppress(FileNotFoundError):
                 os.rename(f"{path}{part}", f"{aside}{part}")
-        return aside
+        return f"The log was damaged, so a new one was begun. The old one is kept as {aside}."
 
 
 def damaged_logs(path: Path) -> list[Path]:

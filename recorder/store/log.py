@@ -27,9 +27,10 @@ SMALL_BLOB_BYTES = 4096
 _BLOB = select(blobs.c.base, blobs.c.data).where(
     blobs.c.tape == bindparam("tape"), blobs.c.digest == bindparam("digest")
 )
+# An outer join, or SQLite might choose to scan the events.
 _TAPES = (
     select(tapes, events.c.at, events.c.kind)
-    .join(events, (events.c.tape == tapes.c.id) & (events.c.seq == tapes.c.last_seq))
+    .outerjoin(events, (events.c.tape == tapes.c.id) & (events.c.seq == tapes.c.last_seq))
     .order_by(tapes.c.used_at.desc(), tapes.c.id.desc())
 )
 

@@ -38,11 +38,11 @@ class Reel(msgspec.Struct, eq=False):
 
 
 class Scribe:
-    """For one thread. `on_set_aside` is told where a damaged log went."""
+    """For one thread. `tell` gets a sentence for the user when a damaged log is set aside."""
 
-    def __init__(self, path: Path, on_set_aside: Callable[[Path], None]) -> None:
+    def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
         self._path = path
-        self._on_set_aside = on_set_aside
+        self._tell = tell
         self._lease = Lease(path)
         self._connection: Connection | None = None
         self._identity: int | None = None
@@ -56,8 +56,8 @@ class Scribe:
         except Exception as error:
             if not shows_damage(error):
                 raise
-            if aside := files.set_aside(self._path, self._identity):
-                self._on_set_aside(aside)
+            if news := files.set_aside(self._path, self._identity):
+                self._tell(news)
             self._write(batch)
 
     def close(self, unstored: Iterable[Reel], cause: str) -> None:

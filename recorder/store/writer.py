@@ -40,7 +40,7 @@ class Writer:
     def __init__(self, path: Path, tell: Callable[[str], None] = lambda sentence: None) -> None:
         self.queued_bytes = 0
         self._tell = tell
-        self._scribe = Scribe(path, self._on_set_aside)
+        self._scribe = Scribe(path, tell)
         self._cause = ""
         self._queue: deque[_Job] = deque()
         self._dropping: dict[Reel, None] = {}
@@ -65,11 +65,17 @@ class Writer:
         with self._changed:
             if self._has_room():
                 self._enqueue(_Job(reel, Run(reel.last_seq, entries[0].at, records), size))
+                reel.last_seq += len(records)
             else:
-                reel.cause = self._cause or "the log could not keep up"
-                self._dropping[reel] = None
-            reel.last_seq += len(records)
+                self.skip(reel, len(records), self._cause or "the log could not keep up")
         return size
+
+    def skip(self, reel: Reel, count: int, cause: str) -> None:
+        """So many events are lost, and will be a gap."""
+        with self._changed:
+            reel.last_seq += count
+            reel.cause = cause
+            self._dropping[reel] = None
 
     def snapshot(self, reel: Reel, snapshot: Snapshot) -> None:
         with self._changed:
@@ -112,9 +118,12 @@ class Writer:
         self._queue.append(job)
         self.queued_bytes += job.size
 
+    @property
+    def _is_closing(self) -> bool:
+        return self._give_up_at < math.inf
+
     def _is_urgent(self) -> bool:
-        closing = self._give_up_at < math.inf
-        return bool(self._waiters) or closing or self.queued_bytes > MAX_BATCH_BYTES
+        return bool(self._waiters) or self._is_closing or self.queued_bytes > MAX_BATCH_BYTES
 
     def _run(self) -> None:
         self._write([])  # Opens the log, so that the first event need not wait for that.
@@ -125,13 +134,14 @@ class Writer:
         with self._changed:
             unstored = {job.reel: None for job in self._queue} | self._dropping
         owing = [reel for reel in unstored if not reel.is_stored]
-        self._scribe.close(owing, self._cause or "the log could not keep up")
+        self._scribe.close(owing, self._cause)
 
     def _next_batch(self) -> list[_Job] | None:
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._cause or self._is_urgent())
             self._changed.wait_for(self._is_urgent, LINGER_SECONDS)
-            if self._give_up_at < (time.monotonic() if self._queue or self._waiters else math.inf):
+            is_hopeless = self._cause and time.monotonic() > self._give_up_at
+            if is_hopeless or (self._is_closing and not self._queue and not self._waiters):
                 return None
             jobs, size = [], 0
             for job in self._queue:
@@ -167,6 +177,3 @@ class Writer:
         for reel in self._dropping:  # Marks the gap even if no event ever follows it.
             self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
         self._dropping.clear()
-
-    def _on_set_aside(self, aside: Path) -> None:
-        self._tell(f"The log was damaged, so a new one was begun. The old one is kept as {aside}.")

@@ -6,7 +6,6 @@ its resume is the first request to a fresh daemon. Peak memory shows that readin
 """
 
 import json
-import os
 import statistics
 import subprocess
 import time
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from recorder.cli.output import table
 from recorder.store.files import log_bytes
-from tests.store.support import begin, listed, scratch_workspace, sql, writing
+from tests.store.support import begin, listed, python, scratch_workspace, sql, writing
 from tests.support.programs import LSPTAPE
 
 RUNS = 7
@@ -26,7 +25,7 @@ def record(ws, events):
     ws.write("f1.txt", "")
     ws.check("f1.txt")
     step = 0
-    while step == 0 or ws.ask("flush") and listed(ws.places.log)["default"].events < events:
+    while listed(ws.places.log)["default"].events < events:
         for _ in range(max(10, events // 500)):
             step += 1
             ws.edit(f"f{step % 20}.txt", f"ERROR number {step}\n" + "a line of text\n" * 50)
@@ -65,11 +64,14 @@ def start(ws):
 
 
 def peak_megabytes(ws, *arguments):
-    command = [LSPTAPE, *arguments]
-    with subprocess.Popen(command, cwd=ws.root, env=ws.env, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1000
+    """Through a small parent, since a child's peak starts at the size of its parent."""
+    parent = python(
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [*parent, LSPTAPE, *arguments]
+    return int(subprocess.check_output(command, cwd=ws.root, env=ws.env)) / 1000
 
 
 def scale():
@@ -105,7 +107,7 @@ def long_session(events):
             resumes.append(timed(ws.ask, "compacted"))
             ws.stop()
             sql(ws.places.log, "DELETE FROM snapshots")
-        assert list(listed(ws.places.log)) == ["default"]
+        assert listed(ws.places.log)["default"].events > events  # It was resumed, not replaced.
     return [f"{events:,}", *(f"{s:.2f} s" for s in resumes), *(f"{mb:.0f} MB" for mb in peaks)]
 
 

@@ -103,9 +103,10 @@ def rate(server, messages, stored):
 
 
 def measure(method, way, messages):
+    total = 2 * (1 + len(messages))
     with scratch_workspace() as ws, way(ws) as (server, count):
 
-        def stored(expected=2 + 2 * len(messages)):
+        def stored(expected=total):
             return count is None or wait_until(lambda: count() == expected, 120)
 
         round_trip(server, message(0, 300))

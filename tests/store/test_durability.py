@@ -16,7 +16,7 @@ from recorder.client.connection import Connection
 from recorder.store import files
 from recorder.store.log import Log
 from recorder.store.snapshots import freeze, resume, thaw
-from recorder.store.tape import SNAPSHOT_EVENTS
+from recorder.store.tape import LiveTape
 from replay.fold.state import State
 from replay.fold.step import step
 from replay.model.events import Output
@@ -24,7 +24,7 @@ from replay.tape.cassette import Cassette, find_cassettes
 from replay.tape.implied import with_outputs
 from replay.tape.player import first_difference
 from tests.store.kills import kill_daemons
-from tests.store.support import daemon_of, listed, locked, sql
+from tests.store.support import daemon_of, listed, locked, sql, writing
 from tests.support.workspace import CASSETTES, wait_until
 
 
@@ -115,6 +115,20 @@ def test_a_corrupt_log_is_set_aside_and_the_agent_hears_of_it_once(ws):
     assert first_difference(ws.entries("default")) is None
 
 
+def test_damage_that_only_a_resume_meets_is_set_aside_too(warm):
+    for number in range(30):
+        warm.edit("a.txt", f"ERROR number {number}\n")
+    warm.stop()
+    log = Path(warm.places.log)
+    content = log.read_bytes()
+    page = content.index(b'{"kind":"finished","call":15}') // 4096 * 4096
+    log.write_bytes(damaged := content[:page] + bytes(4096) + content[page + 4096 :])
+
+    assert hear(warm, "afterwards").count("The log was damaged") == 1
+    assert [aside.read_bytes() for aside in files.damaged_logs(log)] == [damaged]
+    assert first_difference(warm.entries("default")) is None
+
+
 def test_sixteen_agents_at_once_get_complete_separate_tapes(warm):
     def agent(name):
         with closing(Connection(warm.places, warm.env | {"LSPTAPE_SESSION": name})) as connection:
@@ -136,20 +150,25 @@ def test_sixteen_agents_at_once_get_complete_separate_tapes(warm):
         assert any(told[name]) and first_difference(entries) is None
 
 
-def test_a_snapshot_is_only_a_cache(warm, tmp_path):
-    for number in range(SNAPSHOT_EVENTS // 8):
-        warm.edit(f"{number % 3}.txt", f"ERROR old\nERROR number {number}\n")
-    warm.stop()
-    assert sql(warm.places.log, "SELECT count(*) FROM snapshots") == [(1,)]
+def test_a_snapshot_is_only_a_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("recorder.store.tape.SNAPSHOT_EVENTS", 30)
+    path = tmp_path / "log.sqlite"
+    started, *events = [entry.event for entry in Cassette(CASSETTES / "calc/session.jsonl")]
+    with writing(path) as writer:
+        live = LiveTape(writer, started)
+        for event in events:
+            if not isinstance(event, Output):
+                live.record(event)
 
     def resumed(harm):
-        copy = Path(shutil.copy(warm.places.log, tmp_path))
+        copy = Path(shutil.copy(path, tmp_path / "copy.sqlite"))
         sql(copy, harm)
         with closing(Log(copy)) as log:
-            return resume(log.tape("default"))
+            return resume(log.tape(None))
 
     whole = resumed("DELETE FROM snapshots")
-    assert resumed("DELETE FROM events WHERE seq < 100") == whole  # So the snapshot is used.
+    assert whole == live.state
+    assert resumed("DELETE FROM events WHERE seq < 30") == whole  # So the snapshot is used.
     assert resumed("UPDATE snapshots SET data = substr(data, 1, length(data) / 2)") == whole
     assert resumed("UPDATE snapshots SET data = zeroblob(100)") == whole
 

@@ -117,7 +117,7 @@ from replay.errors import UnreadableTape
 from replay.protocol.framing import FrameReader, FrameTooLarge
 from replay.tape.cassette import Cassette
 
-resource.setrlimit(resource.RLIMIT_DATA, (400 * 2**20,) * 2)
+resource.setrlimit(resource.RLIMIT_DATA, (500 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 reader, piece = FrameReader(), b"x" * 2**20
 try:

@@ -187,6 +187,24 @@ def test_a_paused_reader_holds_no_checkpoint_up_and_slices_match_a_plain_index(p
             assert list(tape.select(wanted)) == list(plain.select(wanted)) != []
 
 
+def test_the_work_of_a_look_up_does_not_grow_with_the_log(path):
+    def instructions(name, filler):
+        with writing(path) as writer:
+            begin(writer, name, Turn(call=1), *[Read("a")] * filler)
+        counted = []
+        with closing(Log(path)) as log:
+            with log.connect() as connection:
+                connection.connection.set_progress_handler(lambda: counted.append(1), 1)
+            tape = log.tape(None)
+            assert log.tapes()[0].name == name
+            for wanted in Slice(("turn",)), Slice(("read",), newest_first=True), Slice(first=40):
+                assert next(tape.select(wanted))
+        return len(counted)
+
+    small = instructions("small", 50)
+    assert small < instructions("large", 5000) < 1.2 * small
+
+
 def test_a_read_only_log_can_be_read(path):
     with writing(path) as writer:
         begin(writer, "s", bulky(1))
@@ -196,7 +214,8 @@ def test_a_read_only_log_can_be_read(path):
     humbly = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
     source = (
         "import os, pathlib, sys; from recorder.store.log import Log;"
-        "print(os.access(sys.argv[1], os.W_OK), len(list(Log(pathlib.Path(sys.argv[1])).tape('s'))))"
+        "path = pathlib.Path(sys.argv[1]);"
+        "print(os.access(path, os.W_OK), len(list(Log(path).tape('s'))))"
     )
     said = subprocess.check_output([*humbly, sys.executable, "-c", source, path], text=True)
     path.parent.chmod(0o700)

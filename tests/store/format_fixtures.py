@@ -1,0 +1,41 @@
+"""Records the fixtures of today's formats, for a change that adds a format or a migration.
+
+    tests/offline .venv/bin/python -m tests.store.format_fixtures
+
+Those of earlier formats are left as they are. The log holds the masked session, as the cassette
+does, so that neither names the machine that recorded it.
+"""
+
+import shutil
+
+from recorder.store.schema import REVISION
+from recorder.store.scribe import Reel
+from replay.tape.cassette import FORMAT
+from tests.store.support import scratch_workspace, writing
+from tests.support.programs import REPOSITORY
+
+FORMATS = REPOSITORY / "tests/fixtures/formats"
+SOURCE = "export function double(x: number): number {\n  return x * 2;\n}\n"
+
+
+def main():
+    with scratch_workspace() as ws:
+        ws.install("typescript-language-server")
+        ws.seed({"double.ts": SOURCE})
+        ws.check("double.ts")
+        ws.query("hover", "double.ts", 1, 17)
+        assert "not assignable" in ws.edit("double.ts", SOURCE.replace("x * 2", '"two"'))
+        ws.edit("double.ts", SOURCE)
+        ws.turn()
+        ws.ask("end")
+        cassette = ws.keep("format")
+        entries, log = list(cassette), ws.folder / "masked" / "log.sqlite"
+        with writing(log) as writer:
+            writer.append(Reel(entries[0].event), entries)
+        FORMATS.mkdir(exist_ok=True)
+        print(shutil.copyfile(cassette.path, FORMATS / f"cassette-{FORMAT}.jsonl"))
+        print(shutil.copyfile(log, FORMATS / f"log-{REVISION}.sqlite"))
+
+
+if __name__ == "__main__":
+    main()
