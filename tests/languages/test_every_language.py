@@ -99,7 +99,8 @@ def test_a_language_outside_the_catalogue_needs_only_an_entry(ws, snapshot):
     project = projects.LUA
     path, text = next(iter(project.files.items()))
     ws.seed({path: text.replace(*project.plant)})
-    assert '"extensionToLanguage": {".lua": "lua"}' in ws.query("diagnostics", path)
+    guidance = ws.query("diagnostics", path, session="before")
+    assert '"extensionToLanguage": {".lua": "lua"}' in guidance
 
     entry = {"command": "lua-language-server", "extensionToLanguage": {".lua": "lua"}}
     ws.configure("lsp.json", {"lua": entry | {"args": [f"--logpath={ws.home}"]}})
@@ -108,4 +109,4 @@ def test_a_language_outside_the_catalogue_needs_only_an_entry(ws, snapshot):
     assert navigate(ws, project) | {"codeAction": ws.query("codeAction", path)} == snapshot
     ws.edit(path, text)
     assert ws.query("diagnostics", path) == f"{path}: clean"
-    ws.keep("language-lua")
+    ws.keep("language-lua", "default")
