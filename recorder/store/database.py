@@ -1,6 +1,5 @@
 """Opening a log, at today's schema."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, text
 from sqlalchemy.exc import DBAPIError
 
-from recorder.store.files import exclusively
+from recorder.store import files
 from recorder.store.schema import REVISION
 from replay.errors import UnreadableTape
 
@@ -19,12 +18,14 @@ WAL_BYTES = 1024 * 1024
 CHECKPOINT_PAGES = 250
 
 
-def open_database(path: Path, busy_seconds: float = 5) -> Engine:
-    """Upgrades the file as needed, from empty too."""
+def open_database(path: Path, busy_seconds: float = 5, read_only: bool = False) -> Engine:
+    """Upgrades the file as needed, from empty too. `read_only` creates no file beside it."""
+    mode = "rw" if not read_only else "ro&immutable=1" if files.is_at_rest(path) else "ro"
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(
-            _uri(path), busy_seconds, isolation_level=None, check_same_thread=False, uri=True
+            uri, busy_seconds, isolation_level=None, check_same_thread=False, uri=True
         )
         # With a write-ahead log, a commit then survives any kill, and a power cut corrupts nothing.
         connection.execute("PRAGMA synchronous = NORMAL")
@@ -66,14 +67,6 @@ def shows_damage(error: BaseException | None) -> bool:
     return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def _uri(path: Path) -> str:
-    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-        mode = "mode=rw"
-    else:  # A plain reader would need to create the write-ahead log.
-        mode = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
-    return f"{path.absolute().as_uri()}?{mode}"
-
-
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
@@ -83,7 +76,7 @@ def _revision(connection: Connection) -> str | None:
 def _migrate(connection: Connection, path: Path) -> None:
     from alembic import command, config  # Slow to import, and rarely needed.
 
-    with exclusively(path):
+    with files.exclusively(path):
         found = _revision(connection)
         if found == REVISION:
             return

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from secrets import token_hex
 
 # SQLite keeps the write-ahead log and its index beside the database.
 _PARTS = ("", "-wal", "-shm")
+_INDEX_BYTES = 64 * 1024
 
 
 def log_bytes(path: Path) -> int:
@@ -26,6 +28,26 @@ def identity(path: Path) -> int | None:
         return path.stat().st_ino
     except OSError:
         return None
+
+
+def last_change(path: Path) -> int:
+    return path.stat().st_mtime_ns
+
+
+def has_no_room(path: Path) -> bool:
+    """Not even for the write-ahead log's index, which SQLite needs in order to read."""
+    return shutil.disk_usage(path).free < _INDEX_BYTES
+
+
+def is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+
+
+def is_at_rest(path: Path) -> bool:
+    """Whether all of the log is in its main file."""
+    with suppress(FileNotFoundError):
+        return os.path.getsize(f"{path}-wal") == 0
+    return True
 
 
 def make_private_folder(folder: Path) -> None:

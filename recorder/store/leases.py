@@ -19,6 +19,7 @@ class Lease:
         self._log = log
         self._path = _folder(log) / self.name
         self._descriptor: int | None = None
+        self._reserved = 0
 
     def take(self) -> None:
         if self._descriptor is not None and self._path.exists():
@@ -28,8 +29,13 @@ class Lease:
         with exclusively(self._log):  # Until it is locked, it looks like a dead writer's.
             self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-        with suppress(OSError):
-            os.write(self._descriptor, b" " * RESERVED_BYTES)
+        self._reserved = 0
+        self.reserve()
+
+    def reserve(self) -> None:
+        if self._descriptor is not None and not self._reserved:
+            with suppress(OSError):
+                self._reserved = os.write(self._descriptor, b" " * RESERVED_BYTES)
 
     def give_up(self, last_words: bytes = b"") -> None:
         """The next writer to start gets the `last_words`."""

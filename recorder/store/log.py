@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, 
 from sqlalchemy.exc import DBAPIError
 from zstandard import ZstdError
 
+from recorder.store import files
 from recorder.store.database import cause_of, open_database
 from recorder.store.leases import is_held
 from recorder.store.packing import Blob, Unpacker
@@ -64,7 +65,8 @@ class Log:
     def __init__(self, path: Path, busy_seconds: float = 5) -> None:
         self.path = path
         with self._readable():
-            self.engine = open_database(path, busy_seconds)
+            read_only = not files.is_writable(path) or files.has_no_room(path)
+            self.engine = open_database(path, busy_seconds, read_only)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
+from recorder.store import files
 from recorder.store.database import cause_of, transaction
 from recorder.store.log import Log, TapeInfo
 from recorder.store.schema import blobs, events, snapshots, tapes
@@ -50,6 +51,8 @@ def prune(log: Log, chosen: Iterable[TapeInfo]) -> list[TapeInfo]:
 
     Each vanishes at once. Its rows follow, as do any that an interrupted prune left.
     """
+    if files.has_no_room(log.path):
+        raise LsptapeError("the disk is full, and pruning needs a few megabytes to work in")
     try:
         with log.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA secure_delete = FAST").close()

@@ -46,6 +46,7 @@ class Scribe:
         self._lease = Lease(path)
         self._connection: Connection | None = None
         self._identity: int | None = None
+        self._last_change = 0
         self._packer = Packer()
         self._inherited: list[Reel] = []
 
@@ -83,6 +84,7 @@ class Scribe:
             self._packer = Packer()
             raise
         self._inherited.clear()
+        self._lease.reserve()
         for reel, place in zip(batch, places, strict=True):
             reel.place = place
 
@@ -98,6 +100,10 @@ class Scribe:
 
     def _connected(self) -> Connection:
         if self._connection and files.identity(self._path) == self._identity:
+            if (change := files.last_change(self._path)) != self._last_change:
+                # Mostly a checkpoint. If it was damage, our cached pages would hide that.
+                open_database(self._path, BUSY_SECONDS).dispose()
+                self._last_change = change
             return self._connection
         self._disconnect()
         self._packer = Packer()
@@ -107,7 +113,10 @@ class Scribe:
             with suppress(msgspec.DecodeError):  # They were cut short.
                 self._inherited += msgspec.json.decode(last_words, type=list[Reel])
         self._identity = files.identity(self._path)
+        if not files.is_writable(self._path):  # SQLite would open it read-only, and for good.
+            raise PermissionError(f"{self._path} is read-only")
         self._connection = open_database(self._path, BUSY_SECONDS).connect()
+        self._last_change = files.last_change(self._path)
         return self._connection
 
     def _disconnect(self) -> None:

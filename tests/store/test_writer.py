@@ -18,7 +18,7 @@ from recorder.store.writer import Writer
 from replay.errors import LsptapeError, UnreadableTape
 from replay.explain.slices import InMemory, Slice
 from replay.model.events import Ended, Entry, Gap, Read, Received, Seen, Started, Turn
-from tests.store.support import append, begin, listed, locked, sql, stored, writing
+from tests.store.support import append, begin, listed, locked, python, sql, stored, writing
 from tests.support.workspace import wait_until
 
 
@@ -117,6 +117,18 @@ def test_a_damaged_file_is_set_aside_as_it_is(path, offset):
     assert aside.read_bytes() == damaged
     assert len([sentence for sentence in told if str(aside) in sentence]) == 1
     assert sorted(listed(path)) == ["one", "other"] and stored(path, "one")[1:] == [Read("a")]
+
+
+def test_damage_under_a_running_writer_is_noticed_before_the_file_is_written_again(path):
+    with writing(path) as writer:
+        begin(writer, "old")
+    with writing(path) as writer:
+        reel = begin(writer, "s", Read("a"))
+        writer.wait()
+        subprocess.run([*python("import sys; open(sys.argv[1], 'w').write('x' * 65536)"), path])
+        append(writer, reel, Read("b"))
+    assert [aside.read_bytes() for aside in files.damaged_logs(path)] == [b"x" * 65536]
+    assert [event.kind for event in stored(path, "s")] == ["started", "gap", "read"]
 
 
 def test_a_log_deleted_under_its_writer_starts_again_with_a_gap(path):
