@@ -16,8 +16,9 @@ from replay.model.events import Json, Proof, Received, Sent
 from replay.protocol.uris import to_uri
 
 MAX_OPEN = 200
-# How long a change waits for the push that answers the one before it.
-MAX_HOLD_SECONDS = 5
+# How long a change waits for the push that answers the one before it. A server that has
+# never pushed may be one that is silent about clean files.
+HOLD_SECONDS, FIRST_HOLD_SECONDS = 8, 3
 
 
 @dataclass
@@ -144,7 +145,8 @@ class Documents:
         if document is None or document.sent is document.text:
             return
         pushed = not self._abilities.can_be_asked
-        wait = document.sent_at + MAX_HOLD_SECONDS - time.monotonic()
+        hold = HOLD_SECONDS if self.pushes else FIRST_HOLD_SECONDS
+        wait = document.sent_at + hold - time.monotonic()
         unanswered = document.answered_version != document.version
         if pushed and not self._versions_pushes and unanswered and wait > 0:
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)

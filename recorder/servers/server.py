@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from recorder.servers.abilities import Abilities
@@ -14,9 +13,6 @@ from recorder.servers.spec import ServerSpec
 from recorder.workspace.disk import Change
 from replay.model.events import Encoding, ServerReady
 from replay.protocol.sync import agreed_encoding
-
-# lsprotocol sets itself up at first use, which is slow and not safe in two threads at once.
-_ONE_THREAD = ThreadPoolExecutor(1)
 
 SHUTDOWN_SECONDS = 0.5
 # Until its first result, a server counts as cold for at most this long, unless it says it is busy.
@@ -63,9 +59,7 @@ class Server:
         except (OSError, ValueError) as error:
             raise ServerError(f"{client.label} could not be run: {error}") from None
         try:
-            params = await asyncio.get_running_loop().run_in_executor(
-                _ONE_THREAD, initialize_params, client.root, launch
-            )
+            params = await asyncio.to_thread(initialize_params, client.root, launch)
             response = await client.request("initialize", params, None, self.spec.startup_seconds)
         except BaseException:
             client.process.kill()
