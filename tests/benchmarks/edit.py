@@ -20,7 +20,7 @@ from tests.support import projects
 from tests.support.programs import TOOLS
 from tests.support.workspace import Workspace
 
-WARM_UP_CYCLES = 3
+WARM_UP_CYCLES = 5
 SERVERS = {"typescript": "typescript-language-server", "python": "pyright-langserver"}
 FASTER_SERVERS = {"typescript": TOOLS / "ts7/node_modules/.bin/tsc", "python": "ty"}
 
@@ -77,6 +77,7 @@ def main(cycles=6, word=""):
         projects.small_typescript(),
         projects.small_python(),
         projects.npm_library("rxjs", "src/internal/Observable.ts"),
+        projects.pypi_library("packaging", "packaging/specifiers.py"),
         projects.pypi_library("requests", "requests/models.py"),
     ):
         if word in project.name:
