@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("path", sa.Text),
         sa.Column("body", sa.LargeBinary, nullable=False),
+        sa.Column("template", sa.Integer),
         sa.Column("blob", sa.LargeBinary),
         sa.Column("blob_at", sa.Integer),
         sqlite_with_rowid=False,

@@ -117,8 +117,10 @@ def _insert(connection: Connection, packer: Packer, tape: int, records: list[Rec
     event_rows: list[tuple[Any, ...]] = []
     blob_rows: list[tuple[Any, ...]] = []
     for record in records:
-        digest, blob = packer.pack(tape, record) if record.part else (None, None)
-        event_rows.append((tape, *record[:5], digest, record.part_at))
+        digest, blob = packer.pack_part(tape, record) if record.part else (None, None)
+        event_rows.append(
+            (tape, *record[:4], *packer.pack_body(tape, record), digest, record.part_at)
+        )
         if blob:
             blob_rows.append((blob_id(tape, record.seq), tape, digest, *blob))
     for statement, rows in ((_ADD_BLOBS, blob_rows), (_ADD_EVENTS, event_rows)):

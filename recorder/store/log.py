@@ -28,6 +28,9 @@ SMALL_BLOB_BYTES = 4096
 _BLOB = select(blobs.c.base, blobs.c.data).where(
     blobs.c.tape == bindparam("tape"), blobs.c.digest == bindparam("digest")
 )
+_BODY = select(events.c.body).where(
+    events.c.tape == bindparam("tape"), events.c.seq == bindparam("seq")
+)
 # An outer join, or SQLite might choose to scan the events.
 _TAPES = (
     select(tapes, events.c.at, events.c.kind)
@@ -123,7 +126,7 @@ class StoredTape:
         self.log = log
         self.info = info
         self._at_hand: dict[bytes, Blob] = {}
-        self._unpacker = Unpacker(self._blob)
+        self._unpacker = Unpacker(self._blob, self._body)
 
     def __iter__(self) -> Iterator[Entry]:
         return self.where()
@@ -164,11 +167,11 @@ class StoredTape:
                 rows = connection.execute(query, page).all()
                 if not connection.scalar(select(tapes.c.id).where(tapes.c.id == self.info.id)):
                     raise UnreadableTape(f"session {self.info.name} was pruned while being read")
-            at_hand = {row[3]: Blob(*row[5:]) for row in rows if row[6]}
-            for seq, at, body, digest, part_at, _, _ in rows:
+            at_hand = {row[4]: Blob(*row[6:]) for row in rows if row[7]}
+            for seq, at, body, template, digest, part_at, _, _ in rows:
                 self._at_hand = at_hand
                 try:
-                    event = self._unpacker.unpack(body, digest, part_at)
+                    event = self._unpacker.unpack(body, template, digest, part_at)
                 except (ValueError, TypeError, ZstdError) as error:
                     raise UnreadableTape(
                         f"cannot read event #{seq} in the log {self.log.path}: {error}"
@@ -180,13 +183,17 @@ class StoredTape:
             page["size"] = min(LARGEST_PAGE, page["size"] * 4)
 
     def _blob(self, digest: bytes) -> Blob:
-        if blob := self._at_hand.get(digest):
-            return blob
+        return self._at_hand.get(digest) or Blob(*self._row(_BLOB, digest=digest))
+
+    def _body(self, seq: int) -> bytes:
+        return bytes(self._row(_BODY, seq=seq).body)
+
+    def _row(self, query: Select[*tuple[Any, ...]], **key: object) -> Row[*tuple[Any, ...]]:
         with self.log.connect() as connection:
-            row = connection.execute(_BLOB, {"tape": self.info.id, "digest": digest}).first()
+            row = connection.execute(query, {"tape": self.info.id, **key}).first()
         if row is None:
             raise ValueError("a part of it is missing")
-        return Blob(*row)
+        return row
 
 
 def _page_query(
@@ -205,7 +212,7 @@ def _page_query(
     )
     its_blob = (blobs.c.tape == tape) & (blobs.c.digest == events.c.blob)
     return (
-        select(seq, events.c.at, events.c.body, events.c.blob, events.c.blob_at)
+        select(seq, events.c.at, events.c.body, events.c.template, events.c.blob, events.c.blob_at)
         .add_columns(blobs.c.base, blobs.c.data)
         .outerjoin(blobs, its_blob & (func.length(blobs.c.data) <= SMALL_BLOB_BYTES))
         .where(events.c.tape == tape, seq.in_(numbers))

@@ -2,7 +2,7 @@
 
 An event's one large part (a file's text, a list of diagnostics, a result) is cut out as a blob.
 Equal blobs are stored once a tape, and each is compressed against the one before it of its sort,
-so the log grows by what changed.
+so the log grows by what changed. The rest is compressed against an earlier event like it.
 """
 
 import json
@@ -19,6 +19,7 @@ from replay.model.events import Decided, Entry, Event, Message, Offered, Seen, S
 # Texts and diagnostics recur, so they are worth cutting out sooner than other parts.
 MIN_RECURRING_BYTES = 100
 MAX_INLINE_BYTES = 800
+MIN_TEMPLATED_BYTES = 80
 # Reading a blob takes all those that it was compressed against, so chains are cut.
 MAX_CHAIN = 64
 MAX_RECENT_BYTES = 8 * 1024 * 1024
@@ -58,9 +59,9 @@ def record_of(entry: Entry) -> Record:
     head = entry.seq, entry.at, event.kind, getattr(event, "path", None)
     sort, part = _recurring_part(event) if len(body) > MIN_RECURRING_BYTES else ("", b"")
     if len(part) < MIN_RECURRING_BYTES or len(body) - len(part) > max(len(part), MAX_INLINE_BYTES):
-        if len(body) <= MAX_INLINE_BYTES:
-            return Record(*head, body)
         sort, part = f"{event.kind} {getattr(event, 'method', '')}", body
+        if len(body) <= MAX_INLINE_BYTES:
+            return Record(*head, body, sort=sort)
     at = body.index(part)
     return Record(*head, body[:at] + body[at + len(part) :], part, at, sort)
 
@@ -92,12 +93,25 @@ class _Recent(Generic[T]):
 
 
 class Packer:
-    """Packs the parts of any tapes. After a failed transaction, start a new one."""
+    """Packs the records of any tapes. After a failed transaction, start a new one."""
 
     def __init__(self) -> None:
         self._bases: _Recent[tuple[bytes | None, int]] = _Recent()
+        self._templates: _Recent[int] = _Recent()
+        self._compressor = lru_cache(64)(_template_compressor)
 
-    def pack(self, tape: int, record: Record) -> tuple[bytes, Blob | None]:
+    def pack_body(self, tape: int, record: Record) -> tuple[bytes, int | None]:
+        """The body to store, and its template. One unlike its template becomes the next one."""
+        if len(record.body) >= MIN_TEMPLATED_BYTES:
+            key = tape, record.kind, record.sort
+            if template := self._templates.get(key):
+                packed = self._compressor(template[0]).compress(record.body)
+                if len(packed) < len(record.body) * 0.6:
+                    return packed, template[1]
+            self._templates.put(key, record.body, record.seq)
+        return record.body, None
+
+    def pack_part(self, tape: int, record: Record) -> tuple[bytes, Blob | None]:
         """The part's digest, and its blob unless that is known to be stored."""
         key = tape, record.sort, record.path
         content, (base, depth) = self._bases.get(key) or (b"", (None, 0))
@@ -113,11 +127,18 @@ class Packer:
 class Unpacker:
     """Unpacks the events of one tape. Damage raises `ValueError` or `ZstdError`."""
 
-    def __init__(self, fetch: Callable[[bytes], Blob]) -> None:
+    def __init__(self, fetch: Callable[[bytes], Blob], fetch_body: Callable[[int], bytes]) -> None:
         self._fetch = fetch
+        self._decompressor = lru_cache(64)(
+            lambda template: zstandard.ZstdDecompressor(_dictionary(fetch_body(template)))
+        )
         self._contents: _Recent[None] = _Recent()
 
-    def unpack(self, body: bytes, digest: bytes | None, part_at: int | None) -> Event:
+    def unpack(
+        self, body: bytes, template: int | None, digest: bytes | None, part_at: int | None
+    ) -> Event:
+        if template is not None:
+            body = self._decompressor(template).decompress(body)
         if digest is not None:
             body = body[:part_at] + self._content(digest) + body[part_at:]
         event: Event = _decode(body)
@@ -172,6 +193,10 @@ def _parameters(size_bits: int) -> zstandard.ZstdCompressionParameters:
         hash_log=min(22, max(10, size_bits - 2)),
         write_checksum=1,
     )
+
+
+def _template_compressor(template: bytes) -> zstandard.ZstdCompressor:
+    return zstandard.ZstdCompressor(3, _dictionary(template))
 
 
 def _compress(content: bytes, base: bytes) -> bytes:

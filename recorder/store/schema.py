@@ -27,7 +27,8 @@ tapes = Table(
     sqlite_autoincrement=True,
 )
 
-# `body` is the event's JSON; if `blob` is set, that blob's content belongs at byte `blob_at` of it.
+# `body` is the event's JSON, compressed against the body of event number `template` if that is set.
+# If `blob` is set, that blob's content belongs at byte `blob_at` of the JSON.
 events = Table(
     "events",
     metadata,
@@ -37,6 +38,7 @@ events = Table(
     Column("kind", Text, nullable=False),
     Column("path", Text),
     Column("body", LargeBinary, nullable=False),
+    Column("template", Integer),
     Column("blob", LargeBinary),
     Column("blob_at", Integer),
     Index("events_by_kind", "tape", "kind", "seq", "path"),

@@ -168,7 +168,7 @@ def test_a_snapshot_is_only_a_cache(tmp_path, monkeypatch):
 
     whole = resumed("DELETE FROM snapshots")
     assert whole == live.state
-    assert resumed("DELETE FROM events WHERE seq < 30") == whole  # So the snapshot is used.
+    assert resumed("DELETE FROM events WHERE seq = 1") == whole  # So the snapshot is used.
     assert resumed("UPDATE snapshots SET data = substr(data, 1, length(data) / 2)") == whole
     assert resumed("UPDATE snapshots SET data = zeroblob(100)") == whole
 
