@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from recorder.daemon import requests
-from recorder.daemon.checks import Checks, wait_for
+from recorder.daemon.checks import Checks
 from recorder.daemon.queries import Inquiry
 from recorder.daemon.ripples import Ripples
 from recorder.daemon.session import Session
@@ -20,12 +20,17 @@ from replay.model.events import Check, Edit, Finished, Offered, Query, Read, Tur
 from replay.model.operations import canonical
 from replay.protocol.uris import is_inside
 
+# Of a turn's wait, the part that may go to reading the workspace's sources for the first time.
+READING_SHARE = 0.25
+
 
 class Calls:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.ripples = Ripples(session)
         self.checks = Checks(session, self.ripples)
+        # Something changed that no running server was told of, so no ripple covers it.
+        self._in_doubt = False
 
     async def edit(self, request: requests.Base, paths: list[str], unchecked: int = 0) -> Offered:
         session = self.session
@@ -42,14 +47,12 @@ class Calls:
             return self._finish(Finished(edit.call))
 
         now, later = files_to_check(session.state, edit)
-        awaited = []
-        for path in now:
-            for instance in session.instances(path):
-                check = self.checks.start(path, instance, hurried=True)
-                if request.autodiag and (instance.warm or instance.state == "error"):
-                    awaited.append(check)
-        await wait_for(awaited, deadline)
-        expired = not all(check.done() for check in awaited)
+        awaited = {
+            (path, instance): check
+            for (path, instance), check in self.checks.start_all(now, hurried=True).items()
+            if request.autodiag and (instance.warm or instance.state == "error")
+        }
+        expired = not await self.checks.settle(awaited, deadline)
         if expired:
             self.checks.note_timeouts(now, seconds)
         self.checks.ensure(later)
@@ -65,11 +68,15 @@ class Calls:
         patience = rules.edit_timeout_ms if request.stopping else rules.turn_timeout_ms
         deadline = time.monotonic() + patience / 1000
         checks = self.checks.ensure(self._unchecked(request.agent))
+        await self._read_ahead(patience / 1000 * READING_SHARE)
+        if self._in_doubt:
+            self._in_doubt = False
+            checks |= self.checks.ensure(self.ripples.followed()[: rules.max_importers])
         if ripples := self.ripples.hurry():
             await asyncio.wait([ripples], timeout=max(0, deadline - time.monotonic()))
-        checks += self.checks.ensure(self._held_back(request.agent))
-        await wait_for(checks, deadline)
-        expired = not all(task.done() for task in [*checks, ripples] if task)
+        checks |= self.checks.ensure(self._held_back(request.agent))
+        expired = not await self.checks.settle(checks, deadline)
+        expired |= ripples is not None and not ripples.done()
         return self._finish(Finished(turn.call, expired=expired))
 
     async def query(self, request: requests.Query, path: str | None) -> Offered:
@@ -95,12 +102,9 @@ class Calls:
             else:
                 session.fail(Unchecked(path, Verdict.NEVER_SEEN, "there is no such file"))
         seconds = session.state.rules.check_timeout_ms / 1000
-        checks = [
-            self.checks.start(path, each) for path in paths for each in session.instances(path)
-        ]
-        await wait_for(checks, time.monotonic() + seconds)
+        settled = await self.checks.settle(self.checks.start_all(paths), time.monotonic() + seconds)
         self.checks.note_timeouts(paths, seconds)
-        return self._finish(Finished(check.call, expired=not all(c.done() for c in checks)))
+        return self._finish(Finished(check.call, expired=not settled))
 
     def read(self, request: requests.Read, paths: list[str]) -> None:
         """Delivers nothing: it warms a server that was used before, and gives a baseline."""
@@ -113,9 +117,21 @@ class Calls:
                 session.follow(path)
                 self.checks.ensure(self._never_checked([path]))
 
+    def doubt_results(self) -> None:
+        """The next turn has the session's files checked again."""
+        self.session.doubt_results()
+        self._in_doubt = True
+
     def cancel(self) -> None:
         self.checks.cancel()
         self.ripples.cancel()
+
+    async def _read_ahead(self, seconds: float) -> None:
+        """An edit may follow this turn, and only now can its old text be read."""
+        disk, specs = self.session.disk, self.session.config.servers
+        loads = [disk.start_loading(spec.imports, spec.covers) for spec in specs if spec.imports]
+        if not all(load.done() for load in loads):
+            await asyncio.wait(loads, timeout=seconds)
 
     def _call(self, request: requests.Base) -> dict[str, Any]:
         return {

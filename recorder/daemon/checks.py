@@ -14,6 +14,7 @@ from replay.model.diagnostic import Verdict
 from replay.model.events import Unchecked
 
 Check = asyncio.Task[Evidence | None]
+Subject = tuple[str, Instance]
 
 
 async def wait_for(tasks: Collection[asyncio.Future[Evidence | None]], deadline: float) -> None:
@@ -26,7 +27,7 @@ class Checks:
     def __init__(self, session: Session, ripples: Ripples) -> None:
         self._ripples = ripples
         self._session = session
-        self._latest: dict[tuple[str, Instance], Check] = {}
+        self._latest: dict[Subject, Check] = {}
         self._running: set[Check] = set()
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> Check:
@@ -44,15 +45,37 @@ class Checks:
     def join(self, path: str, instance: Instance) -> Check:
         return self._latest.get((path, instance)) or self.start(path, instance)
 
-    def ensure(self, paths: Iterable[str]) -> list[Check]:
+    def start_all(self, paths: Iterable[str], hurried: bool = False) -> dict[Subject, Check]:
+        return {
+            (path, instance): self.start(path, instance, hurried)
+            for path in paths
+            for instance in self._session.instances(path)
+        }
+
+    def ensure(self, paths: Iterable[str]) -> dict[Subject, Check]:
         """The checks that these files still need, joined or started."""
-        return [
-            self.join(path, instance)
+        return {
+            (path, instance): self.join(path, instance)
             for path in paths
             if (awaited := self._session.state.awaited(path))
             for instance in self._session.instances(path)
             if instance.label in awaited
-        ]
+        }
+
+    async def settle(self, checks: dict[Subject, Check], deadline: float) -> bool:
+        """Whether all ended in time. A result that another call's change overtook is no end."""
+        while True:
+            await wait_for(checks.values(), deadline)
+            if not all(check.done() for check in checks.values()):
+                return False
+            overtaken = {
+                subject: self.join(*subject)
+                for subject, check in checks.items()
+                if not check.cancelled() and check.result() and self._lacks_result(*subject)
+            }
+            if not overtaken or time.monotonic() > deadline:
+                return not overtaken
+            checks = checks | overtaken
 
     def note_timeouts(self, paths: Collection[str], seconds: float) -> None:
         for (path, instance), check in self._latest.items():
@@ -76,9 +99,7 @@ class Checks:
                 if evidence.partial and not superseded:
                     self.start(path, instance)
                     break
-                failed = session.state.document(path).failures.get(instance.label)
-                unreadable = failed and failed.verdict is Verdict.SERVER_FAILED
-                if superseded or unreadable or instance.label not in session.state.awaited(path):
+                if superseded or not self._lacks_result(path, instance):
                     break
             return evidence
         except ServerError as error:
@@ -88,6 +109,16 @@ class Checks:
             if self._latest.get((path, instance)) is asyncio.current_task():
                 session.fail(Unchecked(path, verdict, str(error), instance.label))
             return None
+
+    def _lacks_result(self, path: str, instance: Instance) -> bool:
+        """And asking again would help, which it does not if the answer was unreadable."""
+        session = self._session
+        failed = session.state.document(path).failures.get(instance.label)
+        return (
+            instance.label in session.state.awaited(path)
+            and instance in session.instances(path)
+            and not (failed and failed.verdict is Verdict.SERVER_FAILED)
+        )
 
     async def _ask(self, server: Server, path: str, hurried: bool) -> Evidence:
         session, label = self._session, server.client.label

@@ -1,8 +1,11 @@
 """Whose edit each change on disk is."""
 
+import time
+from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
+from recorder.client.places import digest
 from recorder.workspace.disk import Change
 
 MAX_UNCLAIMED = 10_000
@@ -15,12 +18,38 @@ class Mark(NamedTuple):
     head: bytes | None = None
 
 
+class Claim(NamedTuple):
+    """A file's latest reported edit, for sessions that were not loaded to hear of it."""
+
+    path: str
+    session: str
+    at: float
+    text_digest: str
+
+    def is_of(self, text: str | None) -> bool:
+        return self.text_digest == digest(text or "")
+
+
 class Claims:
     """A change may be noticed before its maker reports it. Until then, it is nobody's."""
 
-    def __init__(self) -> None:
+    def __init__(self, unclaimed: list[Change], made: Iterable[Claim]) -> None:
         self._ticks = count(1)
         self._unclaimed: dict[str, tuple[int, Change]] = {}
+        self._made = {claim.path: claim for claim in made}
+        self.add(unclaimed)
+
+    @property
+    def unclaimed(self) -> list[Change]:
+        return [change for _, change in self._unclaimed.values()]
+
+    @property
+    def made(self) -> list[Claim]:
+        return list(self._made.values())
+
+    def make(self, path: str, session: str, text: str | None) -> None:
+        self._made.pop(path, None)
+        self._made[path] = Claim(path, session, time.time(), digest(text or ""))
 
     def tick(self) -> int:
         return next(self._ticks)

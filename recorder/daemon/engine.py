@@ -5,7 +5,7 @@ import os
 import time
 
 from recorder.client.places import Places
-from recorder.daemon import requests
+from recorder.daemon import handover, requests
 from recorder.daemon.calls import Calls
 from recorder.daemon.claims import Claims, Mark
 from recorder.daemon.journal import Journal
@@ -54,7 +54,9 @@ class Engine:
         self._journal = Journal(places, self._warn_all)
         self._disk = Disk(places.root, places.home)
         self._pool = Pool(places, self._disk, self._journal.server_tape)
-        self._claims = Claims()
+        inherited = handover.take(places)
+        self._claims = Claims(inherited.unclaimed, inherited.claims)
+        self._backlogs = inherited.backlogs
         self._surroundings = Surroundings(places.root)
         self._sessions: dict[str, Calls] = {}
         self._opening = asyncio.Lock()
@@ -98,11 +100,17 @@ class Engine:
         await self._pool.stop_idle()
         for name, calls in list(self._sessions.items()):
             if time.monotonic() - calls.session.used_at > IDLE_SESSION_SECONDS:
+                self._synchronise([])
                 self._close_session(name)
 
     async def close(self) -> None:
-        for calls in self._sessions.values():
+        if os.path.isdir(self._places.root):
+            self._synchronise([])  # A resumed tape is taken to know all up to its last event.
+        for name, calls in self._sessions.items():
             calls.cancel()
+            self._backlogs[name] = calls.ripples.backlog()
+        left = handover.Handover(self._claims.unclaimed, self._claims.made, self._backlogs)
+        handover.leave(self._places, left)
         await self._pool.stop()
         await self._journal.close()
 
@@ -149,7 +157,7 @@ class Engine:
     async def _restart_outdated(self) -> None:
         if outdated := self._surroundings.outdated():
             for calls in self._sessions.values():
-                calls.session.doubt_results()
+                calls.doubt_results()
             await asyncio.gather(*(instance.stop() for instance in outdated))
 
     async def _edit(self, calls: Calls, request: requests.Base, paths: list[str]) -> Offered:
@@ -171,6 +179,8 @@ class Engine:
         ]
         if not request.disabled:
             calls.ripples.add(changes, request.agent)
+            for path in (each.path for each in changes if calls.session.config.covering(each.path)):
+                self._claims.make(path, request.session, self._disk.text(path))
         return await calls.edit(request, paths)
 
     async def _after_shell(
@@ -205,14 +215,29 @@ class Engine:
     def _catch_up(self, calls: Calls, since: float) -> None:
         """What changed while the session was not loaded is a change like any other."""
         session, changes = calls.session, []
+        name = session.tape.started.session
+        backlog = self._backlogs.pop(name, None)
+        if not session.state.documents:
+            return
+        if backlog:
+            calls.ripples.adopt(backlog)
+        theirs = {
+            claim.path: Change(claim.path, Kind.CHANGED, None, text)
+            for claim in self._claims.made
+            if claim.session != name and claim.at > since
+            if claim.is_of(text := self._disk.text(claim.path))
+        }
         for path, document in list(session.state.documents.items()):
             if session.follows(path):
                 before = document.text
                 session.follow(path)
-                if document.text != before:
+                if document.text != before and path in theirs:
+                    session.tape.record(events.Claimed(path))
+                elif document.text != before:
                     changes.append(Change(path, Kind.CHANGED, before, document.text))
         if not self._disk.scanned.done() or self._disk.tree.newest > since:
-            session.doubt_results()
+            calls.doubt_results()
+        calls.ripples.add(list(theirs.values()), OTHER_SESSION)
         self._claims.add(changes)
 
     def _close_session(self, name: str, *last: events.Input) -> None:
@@ -232,7 +257,7 @@ class Engine:
             session.configure(Config(self._places, env))
             for path in [path for path in session.state.documents if session.follows(path)]:
                 session.follow(path)
-            session.doubt_results()
+            calls.doubt_results()
         await self._pool.stop()
 
     def _warn_all(self, text: str) -> None:

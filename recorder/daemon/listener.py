@@ -37,6 +37,8 @@ class Listener:
     def __init__(self, places: Places) -> None:
         self._places = places
         self._build = build_id()
+        # Held open, so that a folder made in its place cannot get the same inode.
+        self._root = os.open(places.root, os.O_RDONLY)
         self._leaving = asyncio.Event()
         self._used_at = time.monotonic()
         self._conversations: set[asyncio.Task[None]] = set()
@@ -67,9 +69,16 @@ class Listener:
         return (
             not self._leaving.is_set()
             and time.monotonic() - self._used_at < IDLE_SECONDS
-            and os.path.exists(self._places.root)
+            and self._has_its_root()
             and os.path.exists(self._places.socket)
         )
+
+    def _has_its_root(self) -> bool:
+        """The watcher and the servers would not follow to a folder made in its place."""
+        try:
+            return os.path.samestat(os.fstat(self._root), os.stat(self._places.root))
+        except OSError:
+            return False
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         conversation = asyncio.create_task(self._converse(reader, writer))
@@ -113,7 +122,7 @@ class Listener:
             if build_id() != self._build:
                 self._leaving.set()
             return Answer(f"lsptape: bad request: {error}", 2)
-        if request.build not in (None, self._build):
+        if request.build not in (None, self._build) or not self._has_its_root():
             self._leaving.set()
         return request
 

@@ -30,6 +30,8 @@ QUIET_SECONDS = 0.1
 BATCH = 8
 # A larger change than this makes every followed file a suspect, without tracing imports.
 MAX_TRACED_CHANGES = 50
+# Past this many importers, only those that are likely to be affected are checked.
+NEAREST = 100
 
 
 class Cause(NamedTuple):
@@ -37,6 +39,13 @@ class Cause(NamedTuple):
 
     blame: str | None
     old_texts: dict[str, str]
+
+
+class Backlog(NamedTuple):
+    """The work that is left: changes with their blame, and files with their cause."""
+
+    untraced: list[tuple[Change, str | None]]
+    suspects: dict[str, Cause]
 
 
 class Ripples:
@@ -55,13 +64,20 @@ class Ripples:
             self._untraced[change.path, blame] = change._replace(before=first.before)
         self._disturbed = True
         self._hurry.clear()
-        if self._untraced and (self._worker is None or self._worker.done()):
-            self._worker = asyncio.create_task(self._work())
+        self._resume()
 
     def hurry(self) -> asyncio.Task[None] | None:
         """Someone is waiting for the outcome. Returns the work, if there is any."""
         self._hurry.set()
-        return self._worker if self._worker and not self._worker.done() else None
+        return self._resume()
+
+    def backlog(self) -> Backlog:
+        untraced = [(change, blame) for (_, blame), change in self._untraced.items()]
+        return Backlog(untraced, self._suspects)
+
+    def adopt(self, backlog: Backlog) -> None:
+        self._untraced |= {(each.path, blame): each for each, blame in backlog.untraced}
+        self._suspects |= backlog.suspects
 
     def blame_for(self, path: str) -> str | None:
         """Whose change a check that overtakes this work may come upon."""
@@ -75,6 +91,13 @@ class Ripples:
     def cancel(self) -> None:
         if self._worker:
             self._worker.cancel()
+            self._worker = None
+
+    def _resume(self) -> asyncio.Task[None] | None:
+        if self._worker is None or self._worker.done():
+            has_work = self._untraced or self._suspects
+            self._worker = asyncio.create_task(self._work()) if has_work else None
+        return self._worker
 
     async def _work(self) -> None:
         while self._untraced or self._suspects:
@@ -90,7 +113,7 @@ class Ripples:
     async def _trace(self) -> None:
         untraced = dict(self._untraced)
         if len(untraced) > MAX_TRACED_CHANGES:
-            self._suspect(self._followed(), next(reversed(untraced))[1], {})
+            self._suspect(self.followed(), next(reversed(untraced))[1], {})
         for (path, blame), change in untraced.items():
             if len(untraced) <= MAX_TRACED_CHANGES:
                 await self._trace_one(change, blame)
@@ -109,21 +132,21 @@ class Ripples:
 
         name = posixpath.basename(path)
         for spec in session.config.servers:
-            followed = [each for each in self._followed() if spec.covers(each) and each != path]
+            followed = [each for each in self.followed() if spec.covers(each) and each != path]
             if name in spec.markers or (spec.covers(path) and not spec.imports):
                 self._suspect(followed, blame, old_texts if spec.covers(path) else {})
             elif spec.covers(path) and spec.imports and (followed or old_texts):
                 index = await session.disk.load(spec.imports, spec.covers)
-                importers = list(index.importers(path, before or "", text))
+                near = dict(index.importers(path, before or "", text))
                 # Imports are traced by guessing, so a file with findings is looked at regardless.
-                near = set(importers)
                 self._suspect(
                     [f for f in followed if f in near or self._shows(f)], blame, old_texts
                 )
                 if old_texts:
+                    importers = [f for rank, f in enumerate(near) if near[f] or rank < NEAREST]
                     self._suspect(importers, blame, old_texts)
 
-    def _followed(self) -> list[str]:
+    def followed(self) -> list[str]:
         """The files that some agent has in scope or has had findings for, the latest first."""
         state = self._session.state
         views = (item for agent in state.agents.values() for item in reversed(agent.views.items()))
@@ -196,6 +219,8 @@ class Ripples:
     async def _is_plainly_clean(self, server: Server, path: str) -> bool:
         """Most importers are unharmed, and need be neither opened nor put on the tape."""
         if self._session.follows(path) or not server.client.launch.checks_unopened:
+            return False
+        if not server.documents.open:  # It loads its project when a file is opened.
             return False
         return not (await gather_evidence(server, path, self._session.tape)).shows()
 

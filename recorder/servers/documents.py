@@ -9,6 +9,7 @@ from recorder.servers.abilities import Abilities
 from recorder.servers.builds import Builds
 from recorder.servers.client import Client, rpc
 from recorder.servers.spec import ServerSpec
+from recorder.servers.waves import Waves
 from recorder.store.tape import LiveTape
 from recorder.workspace.disk import Change
 from recorder.workspace.tree import Kind
@@ -47,6 +48,7 @@ class Documents:
         self.open: dict[str, Document] = {}
         self.pushes: dict[str, Received] = {}
         self.builds = Builds(client, self.pushes) if client.launch.builds_on_save else None
+        self.waves = Waves(possible=not client.launch.pushes_once)
         self.on_push: Callable[[str, Document, bool], None] = lambda path, document, first: None
         self._client = client
         self._spec = spec
@@ -94,6 +96,7 @@ class Documents:
 
     def follow(self, changes: list[Change]) -> None:
         self.stop_pretending()
+        self.waves.note_change()
         for change in changes:
             if document := self.open.get(change.path):
                 if change.text is None:
@@ -147,13 +150,18 @@ class Documents:
         pushed = not self._abilities.can_be_asked
         hold = HOLD_SECONDS if self.pushes else FIRST_HOLD_SECONDS
         wait = document.sent_at + hold - time.monotonic()
-        unanswered = document.answered_version != document.version
-        if pushed and not self._versions_pushes and unanswered and wait > 0:
+        if document.answered_version == document.version:
+            wait = self.waves.seconds_left(path)
+        if pushed and not self._versions_pushes and wait > 0:
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)
             return
         self._send(path, document, document.text)
-        if pushed and self._abilities.option("textDocumentSync", "save") not in (None, False):
-            self._client.notify("textDocument/didSave", {"textDocument": {"uri": self.uri(path)}})
+        save = self._abilities.option("textDocumentSync", "save")
+        if pushed and save not in (None, False):
+            params: Json = {"textDocument": {"uri": self.uri(path)}}
+            if isinstance(save, dict) and save.get("includeText"):
+                params["text"] = document.text
+            self._client.notify("textDocument/didSave", params)
         self._abilities.wake()
 
     def _send(
@@ -161,6 +169,7 @@ class Documents:
     ) -> None:
         opening, doubted, document.doubted = document.sent is None, document.doubted, False
         document.version += 1
+        self.waves.note_change()
         document.sent, document.sent_at = text, time.monotonic()
         if opening:
             self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
@@ -214,6 +223,7 @@ class Documents:
         document.pushed_version = version
         if document.answered_version <= version <= document.version:
             document.answered_version, self.pushes[event.path] = version, event
+            self.waves.hear(event.path, first, not event.message["params"].get("diagnostics"))
         self.on_push(event.path, document, first)
         self._catch_up(event.path)
         self._abilities.wake()

@@ -37,6 +37,8 @@ class Launch(Struct, frozen=True):
     hover_formats: tuple[str, ...] = ("plaintext", "markdown")
     # False for a server that is always asked, and would only waste time on pushes.
     wants_pushes: bool = True
+    # Its first push for a change is its verdict: see waves.py.
+    pushes_once: bool = False
     # It checks each save with a build tool, and says when it has loaded the project.
     builds_on_save: bool = False
     # It answers for a file that is not open.

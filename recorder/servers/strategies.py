@@ -66,14 +66,9 @@ async def gather_evidence(
 ) -> Evidence:
     """The file is open already, unless its server checks unopened files."""
     abilities, documents = server.abilities, server.documents
-
-    def pushed() -> bool:
-        return path not in documents.open or documents.open[path].answered
-
     try:
         async with asyncio.timeout(CHECK_SECONDS):
-            # Some servers offer pulls only a moment after they start.
-            await server.until(lambda: abilities.can_be_asked or pushed())
+            await _until_pushed_or_askable(server, path, hurried)
             if not abilities.can_be_asked:
                 evidence = _pushed(server, path)
             elif documents.builds:
@@ -110,6 +105,23 @@ async def _ask_tsserver(server: Server, path: str, tape: LiveTape) -> Evidence:
         for name in TSSERVER_PASSES
     )
     return Evidence("tsserver", await asyncio.gather(*requests))
+
+
+async def _until_pushed_or_askable(server: Server, path: str, hurried: bool) -> None:
+    """Some servers offer pulls only a moment after they start."""
+    documents = server.documents
+
+    def seconds_left() -> float | None:
+        if server.abilities.can_be_asked or path not in documents.open:
+            return 0
+        answered = documents.open[path].answered
+        return documents.waves.seconds_left(path, wary=not hurried) if answered else None
+
+    while True:
+        await server.until(lambda: seconds_left() is not None)
+        if not (seconds := seconds_left()):
+            return
+        await server.until(lambda: not seconds_left(), seconds)
 
 
 def _pushed(server: Server, path: str) -> Evidence:

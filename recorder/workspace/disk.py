@@ -42,6 +42,8 @@ class Disk:
         self._texts: dict[str, bytes | None] = {}
         # Followed files that the tree leaves out: ignored, or outside the workspace.
         self._strays: dict[str, int | None] = {}
+        # First read since the last look at the tree, so perhaps after a change not yet reported.
+        self._just_read: set[str] = set()
         self._languages: dict[ImportStyle, _Language] = {}
 
     def text(self, path: str) -> str | None:
@@ -52,6 +54,7 @@ class Disk:
             self._strays[path] = self._signature(path)
         text = read_if_possible(self.root, path)
         self._remember(path, text)
+        self._just_read.add(path)
         return text
 
     def non_ascii_lines(self, path: str) -> dict[int, str]:
@@ -61,6 +64,7 @@ class Disk:
     def changes(self, named: Collection[str] = ()) -> list[Change]:
         """`named` files are read whatever the watcher says."""
         suspects = self.tree.changes() if self.scanned.done() else {}
+        overtaken, self._just_read = self._just_read & suspects.keys(), set()
         if any(path.endswith(".gitignore") for path in suspects):
             self._adopt_ignored()
         for path, before in self._strays.items():
@@ -69,15 +73,21 @@ class Disk:
                 suspects.setdefault(path, Kind.CHANGED)
         for path in self._texts.keys() & named:
             suspects.setdefault(path, Kind.CHANGED)
-        return [change for each in suspects.items() if (change := self._reread(*each))]
+        found = (self._reread(path, kind, path in overtaken) for path, kind in suspects.items())
+        return [change for change in found if change]
 
-    async def load(self, style: ImportStyle, covers: Callable[[str], bool]) -> ImportIndex:
+    def start_loading(
+        self, style: ImportStyle, covers: Callable[[str], bool]
+    ) -> asyncio.Task[None]:
         """Reads a language's files ahead, so that an edit's old text and importers are known."""
         if style not in self._languages:
             index = ImportIndex(self.root, style)
             loading = asyncio.create_task(self._load(index, covers))
             self._languages[style] = _Language(covers, index, loading)
-        await asyncio.shield(self._languages[style].loaded)
+        return self._languages[style].loaded
+
+    async def load(self, style: ImportStyle, covers: Callable[[str], bool]) -> ImportIndex:
+        await asyncio.shield(self.start_loading(style, covers))
         return self._languages[style].imports
 
     async def _load(self, index: ImportIndex, covers: Callable[[str], bool]) -> None:
@@ -98,13 +108,13 @@ class Disk:
             for language in self._languages.values():
                 language.imports.update(path, None)
 
-    def _reread(self, path: str, kind: Kind) -> Change | None:
+    def _reread(self, path: str, kind: Kind, overtaken: bool) -> Change | None:
         indexes = [each.imports for each in self._languages.values() if each.covers(path)]
         if path not in self._texts and (not indexes or named_like_a_secret(path)):
             return Change(path, kind, None, None)
         before, text = self._remembered(path), read_if_possible(self.root, path)
         if path in self._texts and before == text:
-            return None
+            return Change(path, kind, None, text) if overtaken else None
         if text is None:
             kind = Kind.DELETED
         elif before is None and path in self._texts:

@@ -62,18 +62,22 @@ class ImportIndex:
         for word in self._words[path]:
             self._users.setdefault(word, set()).add(path)
 
-    def importers(self, path: str, before: str, after: str) -> Iterator[str]:
-        """Nearest first; among equals, those that import a name from the changed lines."""
+    def importers(self, path: str, before: str, after: str) -> Iterator[tuple[str, bool]]:
+        """Nearest first; among equals, those that import a name from the changed lines.
+
+        Each with whether it is likely to be affected: it is direct, or imports such a name.
+        """
         changed_lines = set(before.splitlines()) ^ set(after.splitlines())
         changed = set(_WORD.findall(" ".join(changed_lines)))
-        reached, ring = {path}, [path]
+        reached, ring, direct = {path}, [path], True
         while ring:
             users = {u for each in ring for n in self._names(each) for u in self._users.get(n, ())}
             ring = sorted(
                 users - reached, key=lambda u: (-len(changed.intersection(self._words[u])), u)
             )
             reached.update(ring)
-            yield from ring
+            yield from ((u, direct or not changed.isdisjoint(self._words[u])) for u in ring)
+            direct = False
 
     def _names(self, path: str) -> list[str]:
         *folders, name = posixpath.join(self._root, path).split("/")

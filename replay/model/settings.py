@@ -45,7 +45,7 @@ class Rules(Presentation, frozen=True):
 
     max_files: Positive = 5
     max_shell_files: Count = 20
-    max_importers: Count = 100
+    max_importers: Count = 500
     edit_timeout_ms: Count = 4000
     turn_timeout_ms: Count = 1000
     check_timeout_ms: Count = 12000

@@ -6,7 +6,7 @@ import time
 
 from msgspec import ValidationError
 
-from recorder.daemon.checks import Checks, wait_for
+from recorder.daemon.checks import Checks
 from recorder.daemon.queries.fixes import ask_for_fixes
 from recorder.daemon.queries.interview import Interview
 from recorder.daemon.queries.locating import Refusal, locate_in_line
@@ -62,11 +62,10 @@ class Inquiry:
     async def _diagnostics(self) -> None:
         session, path = self._session, self._query.path
         paths = [path] if path else outstanding(session.state, self._query.agent)
-        pairs = [(each, instance) for each in paths for instance in session.instances(each)]
-        checks = [self._checks.start(*pair) for pair in pairs]
+        checks = self._checks.start_all(paths)
         seconds = session.state.rules.check_timeout_ms / 1000
-        seconds = max([seconds, *(i.spec.startup_seconds for _, i in pairs if not i.warm)])
-        await wait_for(checks, time.monotonic() + seconds)
+        seconds = max([seconds, *(i.spec.startup_seconds for _, i in checks if not i.warm)])
+        await self._checks.settle(checks, time.monotonic() + seconds)
         self._checks.note_timeouts(paths, seconds)
 
     async def _navigate(self) -> Finished:
