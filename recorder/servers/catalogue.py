@@ -91,6 +91,7 @@ PYTHON = ServerSpec(
             fit=fitting.pylsp_environment,
             encoding="utf-32",
             diagnostic_encoding="utf-8",
+            pushes_once=True,
         ),
     ),
     install="npm i -g pyright",
@@ -190,6 +191,7 @@ YAML = ServerSpec(
                 },
                 "[yaml]": {"editor.tabSize": 2},
             },
+            pushes_once=True,
             greetings=("yaml/registerContentRequest",),
         ),
     ),
@@ -198,13 +200,24 @@ YAML = ServerSpec(
 BASH = ServerSpec(
     "bash",
     {".sh": "shellscript", ".bash": "shellscript"},
-    (Launch(("bash-language-server", "start"), diagnostic_encoding="utf-32", needs="shellcheck"),),
+    (
+        Launch(
+            ("bash-language-server", "start"),
+            diagnostic_encoding="utf-32",
+            needs="shellcheck",
+            pushes_once=True,
+        ),
+    ),
     install="npm i -g bash-language-server, and shellcheck from your system's packages",
 )
 C = ServerSpec(
     "c",
     {".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp"},
-    (Launch(("clangd",), fit=fitting.clangd_index, nudge={"forceRebuild": True}),),
+    (
+        Launch(
+            ("clangd",), fit=fitting.clangd_index, nudge={"forceRebuild": True}, pushes_once=True
+        ),
+    ),
     install="install clangd from your system's packages",
     markers=_CLANGD_FILES,
     surroundings=(*_CLANGD_FILES, "build/compile_commands.json"),
