@@ -33,7 +33,10 @@ def on_sent(state: State, event: Sent) -> None:
     if isinstance(request := message.get("id"), RequestId):
         _remember(traffic.requests, request, state.seq, MAX_UNCITED)
     elif event.path is not None:
+        document = state.documents.get(event.path)
         match message.get("params"):
+            case {"textDocument": {"text": text}} if document and text != document.text:
+                pass  # Inherited while a change was held back: a push for it is out of date.
             case {"textDocument": {"version": int(version)}}:
                 versions = traffic.versions.setdefault(event.path, {})
                 _remember(versions, version, state.seq, MAX_VERSIONS)

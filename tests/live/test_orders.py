@@ -118,3 +118,15 @@ def test_a_workspace_made_anew_in_the_same_place(ws):
     shutil.copytree(ws.folder / "before", ws.root)
     ws.write("b.txt", "\n")
     assert "nothing has salt" in ws.check("a.txt")
+
+
+def test_a_session_that_joins_during_a_held_change_gets_no_stale_push(ws):
+    ws.script("plain")
+    ws.configure("rules.json", {"edit_timeout_ms": 100, "turn_timeout_ms": 0})
+    ws.seed({"a.txt": "ERROR at first\n", "b.txt": "fine\n"})
+    ws.check("a.txt", "b.txt", session="p")
+    ws.edit("a.txt", "!late\nERROR gone by now\n", session="p")
+    heard = ws.edit("a.txt", "!hang\n", session="q")
+    ws.query("hover", "b.txt", 1, 1, session="p")  # Releases the late push.
+    assert "gone by now" not in heard + ws.turn(session="q")
+    assert "stale" in ws.verdicts("a.txt", "q")
