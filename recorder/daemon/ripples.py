@@ -182,7 +182,8 @@ class Ripples:
                 continue
             with suppress(ServerError):  # A file in scope is checked again at the next turn.
                 server = await instance.ready(session)
-                if not await server.when_idle(partial(self._check, server, batch, cause)):
+                ended = await server.when_idle(partial(self._check, server, batch, cause))
+                if not ended or self._untraced:
                     self._disturbed = True
                     return
         for path in batch:
@@ -200,6 +201,8 @@ class Ripples:
         session = self._session
         if server.has_answered and not server.abilities.can_be_asked:
             return  # It pushes for its open files by itself.
+        if self._untraced:
+            return  # A change came while this waited, and `cause` would get the blame for it.
         troubled: list[tuple[Checked, Evidence]] = []
         for path in paths:
             if session.disk.text(path) is None or await self._is_plainly_clean(server, path):

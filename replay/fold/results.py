@@ -52,6 +52,8 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     _trace(state, event, document, result, diagnostics)
     if older is not None and event.blame is not None:
         _attribute(result.findings, older, event.blame, state.seq)
+    if event.baseline and event.blame is not None:
+        _attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     return [
@@ -158,6 +160,17 @@ def _attribute(findings: list[Finding], older: list[Diagnostic], blame: str, now
             finding.owners, finding.has_baseline = finding.owners | {blame}, True
         elif finding.seen_at == now and not finding.has_baseline:
             finding.owners -= {blame}
+
+
+def _attribute_to_removal(
+    state: State, findings: list[Finding], removed: list[str], blame: str
+) -> None:
+    """The look at the old texts may lack those that are gone, so the last result counts too."""
+    for path in removed:
+        removed_at = state.view(blame, path).edited_at
+        for finding in findings:
+            if finding.has_baseline and not finding.owners and finding.seen_at > removed_at:
+                finding.owners = frozenset({blame})
 
 
 def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:

@@ -130,3 +130,38 @@ def test_a_session_that_joins_during_a_held_change_gets_no_stale_push(ws):
     ws.query("hover", "b.txt", 1, 1, session="p")  # Releases the late push.
     assert "gone by now" not in heard + ws.turn(session="q")
     assert "stale" in ws.verdicts("a.txt", "q")
+
+
+def test_an_edit_is_blamed_although_a_persons_change_was_waiting_to_be_followed_up(ws):
+    ws.script()
+    ws.configure("rules.json", {"edit_timeout_ms": 0, "turn_timeout_ms": 300})
+    ws.seed({"a.txt": "NEEDS salt\n", "b.txt": "HAS salt\n", "slow.txt": "!late\n"})
+    ws.query("diagnostics", "a.txt")
+    ws.check("b.txt")
+    ws.ask("read", "slow.txt")  # Its check holds background work up.
+    ws.write("b.txt", "HAS salt\nsaved by a person\n")
+    assert ws.turn() == ""
+    ws.edit("b.txt", "no more\n")
+
+    def heard():
+        ws.query("hover", "b.txt", 1, 1)  # Releases the slow check.
+        return ws.turn()
+
+    assert wait_until(heard).endswith("nothing has salt")
+    results = [each for each in ws.events("checked") if each.path == "a.txt"]
+    assert {each.blame for each in results[1:]} == {""}
+
+
+def test_what_follows_from_a_deleted_module_is_the_edits(ws):
+    """Pyright takes no old text for a file that is gone, so the importer's last result decides."""
+    ws.install("pyright-langserver")
+    ws.configure("rules.json", PATIENT)
+    app = "from sums import *\n\nadd(1)\n"
+    ws.seed({"sums.py": LIBRARY, "app.py": app})
+    ws.query("diagnostics", "app.py")
+    ws.write("app.py", f"# Saved by a person.\n{app}")
+    (ws.root / "sums.py").unlink()
+    ws.ask("edited", "sums.py")
+    heard = ws.turn()
+    assert '"add" is not defined' in heard
+    assert "already there" not in heard
