@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,28 @@ from recorder.daemon import requests
 from recorder.daemon.engine import Engine
 from recorder.rerun.scratch import Scratch
 from recorder.rerun.steps import Action, Step, knowledge
+from recorder.servers.client import ServerError
 from recorder.store.log import Log
 from replay.model import events
 from replay.model.diagnostic import Verdict
 from replay.model.events import Entry, Started
+from replay.protocol.uris import is_inside
 
 # How long a server may take over what the recorded one had answered by the agent's next step.
 ANSWER_SECONDS = 20
 # A server that pushes may correct itself. It gets the agent's recorded pause, within these bounds.
 PAUSE_SECONDS = 0.3, 5
+
+
+class _Engine(Engine):
+    async def warm(self, session: str, path: str) -> None:
+        """Starts the file's servers, and shows them nothing. The next step reports a failure."""
+        instances = self._pool.serving(path, self._sessions[session].session.config)
+        with suppress(ServerError):
+            for instance in instances:
+                await instance.started()
+                self._pool.note_use(instance.spec)
+            await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
 
 
 async def drive(
@@ -27,11 +41,14 @@ async def drive(
     """The new tape."""
     for path, text in steps[0].writes.items():
         scratch.write(path, text)
-    engine = Engine(scratch.places)
+    engine = _Engine(scratch.places)
     await engine.open()
     try:
         await engine.handle(requests.Read([], session=started.session, host=started.host), env)
         for step in steps[1:]:
+            for path in filter(is_inside, sorted(step.warm)):
+                scratch.locate(path)  # Refuses one that leads out of the copy.
+                await engine.warm(started.session, path)
             await _let_servers_speak(engine, started.session, step)
             for path, text in step.writes.items():
                 scratch.write(path, text)

@@ -16,13 +16,18 @@ Knowledge = dict[str, set[tuple[int, str]]]
 
 @dataclass
 class Step:
-    """`known` is what the servers had said, unasked, in the `pause` before the action."""
+    """`known` is what the servers had said, unasked, in the `pause` before the action.
+
+    `warm` holds the files whose servers it did not find cold, as another session may have
+    started them.
+    """
 
     action: Action
     writes: dict[str, str | None] = field(default_factory=dict)
     known: Knowledge = field(default_factory=dict)
     pause: float = 0
-    confirmed: bool = False
+    warm: set[str] = field(default_factory=set)
+    confirmed: bool = True
 
 
 def knowledge(state: State, paths: Iterable[str]) -> Knowledge:
@@ -42,7 +47,9 @@ def agent_steps(tape: Iterable[Entry]) -> list[Step]:
     """The first is the session's `Configured`."""
     reader = _Reader()
     for entry in tape:
-        if not isinstance(entry.event, Output):
+        if isinstance(entry.event, events.Offered):
+            reader.note_offer(entry.event)
+        elif not isinstance(entry.event, Output):
             reader.read(entry.event, entry.at)
     reader.backdate()
     return reader.steps
@@ -68,6 +75,8 @@ class _Reader:
                 (self._changed if is_known else self._first_seen)[path] = text
             case events.Unchecked(path=path, verdict=Verdict.SERVER_COLD):
                 self._cold.add(path)
+                for latest in self.steps[-1:]:
+                    latest.warm.discard(path)
             case events.Confirmed(call=call) if call in self._calls:
                 self._calls[call].confirmed = True
             case events.Finished(call=call) if call in self._calls:
@@ -77,11 +86,17 @@ class _Reader:
                     self._calls[call].known |= warmed
                 self._cold -= warmed.keys()
                 self._idle_since = at
+                self.backdate()
         if isinstance(event, Action):
             self._add(event, at)
         step(state, event)
         if isinstance(event, events.Checked) and not state.calls:
             self._known |= knowledge(state, [event.path])
+
+    def note_offer(self, offer: events.Offered) -> None:
+        """After a silence there was nothing to confirm, and the client would have done so."""
+        if offer.text and offer.call in self._calls:
+            self._calls[offer.call].confirmed = False
 
     def backdate(self) -> None:
         """A file that a step came across was there before that step."""
@@ -91,10 +106,15 @@ class _Reader:
 
     def _add(self, action: Action, at: float) -> None:
         for path in action.paths if isinstance(action, events.Edit) else ():
-            if path in self._first_seen:
-                self._changed.setdefault(path, self._first_seen.pop(path))
+            if path in self._first_seen and path not in self._changed:
+                self._changed[path] = self._first_seen.pop(path)
         self.backdate()
         self.steps.append(Step(action, self._changed, self._known, at - (self._idle_since or at)))
         self._changed, self._known = {}, {}
+        match action:
+            case events.Edit(paths=paths, disabled=False):
+                self.steps[-1].warm.update(paths)
+            case events.Read(path=path):
+                self.steps[-1].warm.add(path)
         if isinstance(action, events.Call):
             self._calls[action.call] = self.steps[-1]

@@ -43,6 +43,21 @@ def test_drift_is_shown_and_update_records_anew(ws):
     assert first_difference(Cassette(cassette)) is None
 
 
+def test_a_session_that_found_its_server_running_has_not_drifted(ws):
+    ws.script()
+    ws.seed({"a.txt": "ERROR old\n", "other.txt": "fine\n"})
+    ws.run("check", "other.txt", "--session", "earlier")
+    assert "new file" in ws.edit("b.txt", "ERROR new file\n")
+    ws.check("a.txt")
+    told = ws.edit("a.txt", "ERROR old\nERROR new\n")
+    assert "old (already there)" in told and "new (already there)" not in told
+    ws.run("export", cassette := ws.folder / "warm.jsonl")
+
+    # The workspace has the last text of a.txt, so its first must come from the cassette.
+    verified = ws.run("verify", cassette, "--workspace", ws.root)
+    assert verified.stdout.endswith(": no drift\n"), verified.stdout + verified.stderr
+
+
 def test_a_missing_server_is_not_taken_from_the_cassette_nor_recorded_over_it(ws):
     trap = ws.folder / "trap"
     text = re.sub(
