@@ -25,12 +25,21 @@ TOKEN_SHAPES = (
     r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 _NAMES = r"secret|passw(?:or)?d|passphrase|(?:api|access|private|secret|license)[_-]?key"
+# From a name to its literal, as in `["name"] = "`, `name: str | None = b"` or `name := "`.
+_GIVEN = (
+    r"""\\?["']?\]?(?:: ?[\w&|?\[\] ]{1,30}?)?[ \t]{0,40}(?::?=>?|:)[ \t]{0,40}[bru]?\\?["'`]"""
+)
+_CLOSED = r"""\\?["'`]"""
 # The group is the secret.
 SECRET_CONTEXTS = (
     r"Bearer +([\w.~+/-]{16,}=*)",
+    r"Basic +(?=[a-z+/]{0,200}[A-Z\d][a-z+/]{0,200}[A-Z\d])([A-Za-z\d+/]{16,}=*)",
     r"://[^/\s:@]{0,100}:([^/\s@${}<>]{1,200})@",
-    rf"""(?i)(?:{_NAMES}|token)\\?["']?(?:: ?\w+)? ?:?[:=] ?"""
-    r"""\\?["'`]((?!\$\{|\{\{)[^"'`\s\\]{8,})\\?["'`]""",
+    rf"""(?i)(?:{_NAMES}|token){_GIVEN}((?!\$\{{|\{{\{{|\+)[^"'`\s\\]{{6,}}){_CLOSED}""",
+    rf"""(?i)pass(?:w(?:or)?d|phrase){_GIVEN}(\w[^"'`\r\n\\]{{4,200}}[^"'`\s\\]){_CLOSED}""",
+    # With a name that tells less, such as `TOKEN_PROD`, it must mix letters with digits.
+    rf"(?i)(?:(?:{_NAMES}|token)\w{{1,30}}|_pass|_pwd){_GIVEN}"
+    rf"(?=[\w+/-]{{0,200}}\d)([\w+/-]{{12,}}=*){_CLOSED}",
     # Unquoted, it could be code, unless it mixes letters with digits and ends there.
     rf"(?i)(?:{_NAMES}|token)(?:=|: )(?=[\w+/-]{{0,200}}\d)([\w+/-]{{12,}}=*)(?![^\s&])",
 )
@@ -47,6 +56,7 @@ PLACEHOLDER = re.compile(r"M(?:ASKED\d+|\d+(?=x))[x×█🔒]*(?:[\r\n]+[x×█�
 _SHAPES = [re.compile(shape) for shape in TOKEN_SHAPES]
 _CONTEXTS = [re.compile(context) for context in SECRET_CONTEXTS]
 _MAX_REMEMBERED_LINES = 200_000
+_QUOTES = "\"'`"
 _FILLERS = {1: "x", 2: "×", 3: "█", 4: "🔒"}
 
 
@@ -79,9 +89,6 @@ class Secrets:
         # Short values and plain words, each with the characters on either side of it.
         self._in_place: dict[str, tuple[str, str, str]] = {}
 
-    def __len__(self) -> int:
-        return len(self._placeholders)
-
     def add(self, value: str) -> None:
         if len(value) >= MIN_SECRET_LENGTH and not PLACEHOLDER.fullmatch(value):
             self._everywhere[value] = None
@@ -96,10 +103,15 @@ class Secrets:
         self._everywhere.update(dict.fromkeys(tokens))
         for match in (match for context in _CONTEXTS for match in context.finditer(text)):
             value, (start, end) = match[1], match.span(1)
-            if len(value) < MIN_SECRET_LENGTH:
-                self._in_place[match[0]] = text[match.start() : start], value, text[end]
-            elif is_a_word(value) and text[start - 1] in "\"'`":
-                self._in_place.update({q + value + q: (q, value, q) for q in "\"'`"})
+            is_short = len(value) < MIN_SECRET_LENGTH
+            if (is_short or is_a_word(value)) and text[start - 1] == text[end : end + 1] in _QUOTES:
+                self._in_place.update({q + value + q: (q, value, q) for q in _QUOTES})
+            elif is_short:
+                self._in_place[match[0]] = (
+                    text[match.start() : start],
+                    value,
+                    text[end : match.end()],
+                )
             else:
                 self.add(value)
 
