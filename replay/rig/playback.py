@@ -1,5 +1,6 @@
 """A cassette as a language server: messages in, messages out, and never a wait."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -69,7 +70,7 @@ class Playback:
         if not isinstance(method, str):  # An answer to one of the server's requests.
             return []
         if method == "initialize":
-            self._begin(sync.client_root(message))
+            self._begin(sync.client_root(message) or os.getcwd())
         elif method == "shutdown":
             self._shut_down = True
         elif method == "exit":

@@ -184,3 +184,11 @@ def test_the_command_serves_an_agents_cassette_to_any_client(tmp_path):
     replies = {m["id"]: m for m in FrameReader().feed(done.stdout) if "method" not in m}
     assert replies[None]["error"]["code"] == -32700
     assert [place["uri"] for place in replies[2]["result"]] == [client.uri("calc.ts")] * 3
+
+
+def test_a_client_that_names_no_root_is_served_in_the_current_folder(hovers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    client = Speaker(Playback(read_scripts(hovers.tape), pytest.fail).receive, tmp_path)
+    client.request("initialize", rootUri=None, capabilities={})
+    client.open("a.txt", "one\n")
+    assert client.hover("a.txt")[-1]["result"] == {"contents": "before"}
