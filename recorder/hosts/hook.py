@@ -35,6 +35,10 @@ def run(arguments: list[str]) -> None:
         _handle(Payload(names.HOSTS[arguments[0]], fields))
     except DaemonError as error:
         print(f"lsptape hook: {error}", file=sys.stderr)
+    except json.JSONDecodeError as error:
+        print(f"lsptape hook: the event is skipped: it is not JSON ({error})", file=sys.stderr)
+    except KeyError as error:
+        print(f"lsptape hook: the event is skipped: it has no field {error}", file=sys.stderr)
     except Exception as error:
         print(f"lsptape hook: the event is skipped: {error!r}", file=sys.stderr)
 

@@ -90,7 +90,12 @@ def get(table: Table, keys: Sequence[str], kind: type) -> Any:
 
 
 def _parse_json(text: str) -> Table:
-    document = json.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
+    try:
+        document = json.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        if text.startswith(("//", "/*"), error.pos):
+            raise ValueError(f"line {error.lineno} has a comment, which would be lost") from None
+        raise ValueError(f"it is not valid JSON at line {error.lineno}: {error.msg}") from None
     if not isinstance(document, dict):
         raise ValueError("it must hold a JSON object")
     return document

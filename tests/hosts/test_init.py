@@ -132,6 +132,12 @@ def test_it_refuses_what_it_cannot_read_and_writes_nothing(ws, init, host, path,
     assert files(ws) == before
 
 
+def test_a_comment_is_named_as_the_cause(ws, init):
+    ws.write(".gemini/settings.json", '{\n  // Mine.\n  "theme": "dark"\n}\n')
+    with pytest.raises(LsptapeError, match="line 2 has a comment, which would be lost"):
+        init("gemini")
+
+
 def test_the_installed_hook_finds_a_moved_home_and_outlives_the_program(ws):
     ws.install("sh")
     (ws.bin / "lsptape").symlink_to(LSPTAPE)
