@@ -12,7 +12,7 @@ import typer
 from recorder.cli.common import AsJson, CassetteFile, Session, open_log, open_tape
 from recorder.cli.output import progress, say
 from recorder.client.places import Places
-from replay.errors import UnreadableTape, UsageError
+from replay.errors import UsageError
 
 if TYPE_CHECKING:
     from recorder.store.log import StoredTape
@@ -106,11 +106,7 @@ def open_indexed(session: str | None, cassette: Path | None) -> "Indexed":
     from replay.explain.slices import Indexed, InMemory
 
     tape = open_tape(session, cassette)
-    if isinstance(tape, Indexed):
-        return tape
-    if not (loaded := InMemory(progress(tape, "Reading"))).entries:
-        raise UnreadableTape(f"cannot read cassette {cassette}: it has no events")
-    return loaded
+    return tape if isinstance(tape, Indexed) else InMemory(progress(tape, "Reading"))
 
 
 def on_tape(file: str, cassette: Path | None) -> str:

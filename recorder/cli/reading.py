@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from recorder.cli.browse import log, sessions
-from recorder.cli.common import CassetteFile, Session, this_machine
+from recorder.cli.common import CassetteFile, Masks, Session, this_machine
 from recorder.cli.output import progress, say, working
 from recorder.cli.questions import open_indexed, state, why
 from replay.errors import UsageError
@@ -19,9 +19,7 @@ def report(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="Where to write it.")
     ] = Path("lsptape-report.html"),
-    masks: Annotated[
-        list[str] | None, typer.Option("--mask", metavar="REGEX", help="Also hide this.")
-    ] = None,
+    masks: Masks = None,
     session: Session = None,
     cassette: CassetteFile = None,
 ) -> None:
