@@ -16,7 +16,6 @@ from recorder.store.log import Log
 from replay.model import events
 from replay.model.diagnostic import Verdict
 from replay.model.events import Entry, Started
-from replay.protocol.uris import is_inside
 
 # How long a server may take over what the recorded one had answered by the agent's next step.
 ANSWER_SECONDS = 20
@@ -25,13 +24,16 @@ PAUSE_SECONDS = 0.3, 5
 
 
 class _Engine(Engine):
-    async def warm(self, session: str, path: str) -> None:
-        """Starts the file's servers, and shows them nothing. The next step reports a failure."""
-        instances = self._pool.serving(path, self._sessions[session].session.config)
+    async def prepare(self, session: str, step: Step) -> None:
+        """Does what other sessions had done by then. The step itself reports a failure."""
+        config = self._sessions[session].session.config
+        if isinstance(step.action, events.Read):  # It counts only for a server that was used.
+            for spec in config.covering(step.action.path):
+                self._pool.note_use(spec)
+        instances = [each for path in step.warm for each in self._pool.serving(path, config)]
         with suppress(ServerError):
             for instance in instances:
                 await instance.started()
-                self._pool.note_use(instance.spec)
             await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
 
 
@@ -46,13 +48,12 @@ async def drive(
     try:
         await engine.handle(requests.Read([], session=started.session, host=started.host), env)
         for step in steps[1:]:
-            for path in filter(is_inside, sorted(step.warm)):
-                scratch.locate(path)  # Refuses one that leads out of the copy.
-                await engine.warm(started.session, path)
+            request = _request(step.action, started.session, scratch)  # Refuses a bad path.
+            await engine.prepare(started.session, step)
             await _let_servers_speak(engine, started.session, step)
             for path, text in step.writes.items():
                 scratch.write(path, text)
-            _, offer = await engine.handle(_request(step.action, started.session, scratch), env)
+            _, offer = await engine.handle(request, env)
             if offer:
                 offer.settle(step.confirmed)
         await engine.handle(requests.Flush(), env)

@@ -8,6 +8,7 @@ from replay.fold.step import step
 from replay.model import events
 from replay.model.diagnostic import Verdict
 from replay.model.events import AnyCall, Entry, Input, Output
+from replay.protocol.uris import is_inside
 
 Action = AnyCall | events.Read | events.Compacted | events.Claimed | events.Configured
 # A file's diagnostics, as far as they were known.
@@ -113,8 +114,8 @@ class _Reader:
         self._changed, self._known = {}, {}
         match action:
             case events.Edit(paths=paths, disabled=False):
-                self.steps[-1].warm.update(paths)
-            case events.Read(path=path):
+                self.steps[-1].warm.update(filter(is_inside, paths))
+            case events.Read(path=path) if is_inside(path):
                 self.steps[-1].warm.add(path)
         if isinstance(action, events.Call):
             self._calls[action.call] = self.steps[-1]

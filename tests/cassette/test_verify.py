@@ -58,6 +58,21 @@ def test_a_session_that_found_its_server_running_has_not_drifted(ws):
     assert verified.stdout.endswith(": no drift\n"), verified.stdout + verified.stderr
 
 
+def test_a_read_that_started_the_server_gives_its_baseline_again(ws):
+    ws.script()
+    ws.seed({"a.txt": "ERROR old\n", "other.txt": "fine\n"})
+    ws.run("check", "other.txt", "--session", "earlier")
+    ws.stop()
+    ws.ask("read", "a.txt")
+    ws.turn()
+    ws.check("other.txt")
+    assert "old (already there)" in ws.edit("a.txt", "ERROR old\nERROR new\n")
+    ws.run("export", cassette := ws.folder / "read.jsonl")
+
+    verified = ws.run("verify", cassette, "--workspace", ws.root)
+    assert verified.stdout.endswith(": no drift\n"), verified.stdout + verified.stderr
+
+
 def test_a_missing_server_is_not_taken_from_the_cassette_nor_recorded_over_it(ws):
     trap = ws.folder / "trap"
     text = re.sub(
