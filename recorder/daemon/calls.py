@@ -75,7 +75,8 @@ class Calls:
         if ripples := self.ripples.hurry():
             await asyncio.wait([ripples], timeout=max(0, deadline - time.monotonic()))
         checks |= self.checks.ensure(self._held_back(request.agent))
-        expired = not await self.checks.settle(checks, deadline)
+        awaited = checks if request.stopping else self.checks.promising(checks)
+        expired = not await self.checks.settle(awaited, deadline)
         expired |= ripples is not None and not ripples.done()
         return self._finish(Finished(turn.call, expired=expired))
 

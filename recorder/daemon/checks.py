@@ -1,6 +1,7 @@
 """A session's checks that someone is, or was, waiting for."""
 
 import asyncio
+import math
 import time
 from collections.abc import Collection, Iterable
 
@@ -12,6 +13,8 @@ from recorder.servers.server import Server
 from recorder.servers.strategies import Evidence, gather_evidence
 from replay.model.diagnostic import Verdict
 from replay.model.events import Unchecked
+
+OVERDUE_SECONDS = 8
 
 Check = asyncio.Task[Evidence | None]
 Subject = tuple[str, Instance]
@@ -28,7 +31,7 @@ class Checks:
         self._ripples = ripples
         self._session = session
         self._latest: dict[Subject, Check] = {}
-        self._running: set[Check] = set()
+        self._started_at: dict[Check, float] = {}
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> Check:
         """A check still under way is left to finish, but never waited for: it may hang."""
@@ -38,7 +41,7 @@ class Checks:
         self._latest[path, instance] = check = asyncio.create_task(
             self._check(path, instance, hurried)
         )
-        self._running.add(check)
+        self._started_at[check] = time.monotonic()
         check.add_done_callback(lambda _: self._forget(path, instance, check))
         return check
 
@@ -60,6 +63,15 @@ class Checks:
             if (awaited := self._session.state.awaited(path))
             for instance in self._session.instances(path)
             if instance.label in awaited
+        }
+
+    def promising(self, checks: dict[Subject, Check]) -> dict[Subject, Check]:
+        """A server that is silent on clean files must not cost every later turn its wait."""
+        cutoff = time.monotonic() - OVERDUE_SECONDS
+        return {
+            subject: check
+            for subject, check in checks.items()
+            if self._started_at.get(check, math.inf) > cutoff or not subject[1].warm
         }
 
     async def settle(self, checks: dict[Subject, Check], deadline: float) -> bool:
@@ -84,7 +96,7 @@ class Checks:
                 self._session.fail(Unchecked(path, Verdict.TIMED_OUT, reason, instance.label))
 
     def cancel(self) -> None:
-        for check in self._running:
+        for check in self._started_at:
             check.cancel()
 
     async def _check(self, path: str, instance: Instance, hurried: bool) -> Evidence | None:
@@ -130,6 +142,6 @@ class Checks:
         return evidence
 
     def _forget(self, path: str, instance: Instance, check: Check) -> None:
-        self._running.discard(check)
+        del self._started_at[check]
         if self._latest.get((path, instance)) is check:
             del self._latest[path, instance]

@@ -14,7 +14,8 @@ import msgspec
 from recorder.client.connection import build_id
 from recorder.client.places import Places
 from recorder.daemon import requests
-from recorder.daemon.engine import Engine, Outstanding
+from recorder.daemon.engine import Engine
+from recorder.daemon.offers import Outstanding
 from recorder.daemon.requests import Answer, Request
 from replay.errors import LsptapeError
 

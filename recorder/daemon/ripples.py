@@ -1,8 +1,4 @@
-"""What a change does to other files: found in the background, and never in anyone's way.
-
-An importer that shows problems is asked about again while the server is shown the edited file's
-old text. The difference is what the edit broke.
-"""
+"""Which other files a change may affect, worked through in the background, in nobody's way."""
 
 import asyncio
 import posixpath
@@ -11,18 +7,16 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from recorder.daemon.session import Session
+from recorder.daemon.suspects import Cause, examine
 from recorder.servers.client import ServerError
 from recorder.servers.instance import Instance
 from recorder.servers.server import Server
-from recorder.servers.strategies import Evidence, ask, gather_evidence
 from recorder.workspace import git
 from recorder.workspace.disk import Change
 from recorder.workspace.sources import decode
 from recorder.workspace.tree import Kind
-from replay.model.events import OTHER_SESSION, Baseline, Checked
+from replay.model.events import OTHER_SESSION
 
 # An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
 QUIET_SECONDS = 0.1
@@ -32,13 +26,6 @@ BATCH = 8
 MAX_TRACED_CHANGES = 50
 # Past this many importers, only those that are likely to be affected are checked.
 NEAREST = 100
-
-
-class Cause(NamedTuple):
-    """`blame` is an agent, another session, or None for a person."""
-
-    blame: str | None
-    old_texts: dict[str, str]
 
 
 class Backlog(NamedTuple):
@@ -180,12 +167,15 @@ class Ripples:
         for instance in instances:
             if not self._worth_starting(instance, cause):
                 continue
-            with suppress(ServerError):  # A file in scope is checked again at the next turn.
+            server = None
+            try:
                 server = await instance.ready(session)
                 ended = await server.when_idle(partial(self._check, server, batch, cause))
-                if not ended or self._untraced:
-                    self._disturbed = True
-                    return
+            except ServerError:  # After a crash, the batch waits for the restart.
+                ended = server is None or not server.exited
+            if not ended or self._untraced:
+                self._disturbed = True
+                return
         for path in batch:
             del self._suspects[path]
 
@@ -198,45 +188,6 @@ class Ripples:
         return instance.state in ("running", "starting") or serves_edit
 
     async def _check(self, server: Server, paths: list[str], cause: Cause) -> None:
-        session = self._session
-        if server.has_answered and not server.abilities.can_be_asked:
-            return  # It pushes for its open files by itself.
-        if self._untraced:
-            return  # A change came while this waited, and `cause` would get the blame for it.
-        troubled: list[tuple[Checked, Evidence]] = []
-        for path in paths:
-            if session.disk.text(path) is None or await self._is_plainly_clean(server, path):
-                continue
-            session.follow(path)
-            server.documents.hold(path, session.text(path), session.tape)
-            evidence = await gather_evidence(server, path, session.tape)
-            checked = evidence.event(server, path, cause.blame)
-            if cause.old_texts and evidence.responses and evidence.shows():
-                troubled.append((checked, evidence))
-            else:
-                session.tape.record(checked)
-        for checked, evidence in troubled:
-            baseline = await self._baseline(server, checked.path, evidence, cause)
-            session.tape.record(replace(checked, baseline=baseline))
-
-    async def _is_plainly_clean(self, server: Server, path: str) -> bool:
-        """Most importers are unharmed, and need be neither opened nor put on the tape."""
-        if self._session.follows(path) or not server.client.launch.checks_unopened:
-            return False
-        if not server.documents.open:  # It loads its project when a file is opened.
-            return False
-        return not (await gather_evidence(server, path, self._session.tape)).shows()
-
-    async def _baseline(self, server: Server, path: str, now: Evidence, cause: Cause) -> Baseline:
-        session, documents = self._session, server.documents
-        # A file that was itself edited is asked about with its own text as it is now.
-        old_texts = {
-            p: t for p, t in cause.old_texts.items() if p != path and server.spec.covers(p)
-        }
-        documents.pretend(old_texts, session.tape)
-        then = await ask(server, path, session.tape)
-        push = now.push
-        if documents.builds and documents.builds.earlier_pushes is not None:
-            earlier = documents.builds.earlier_pushes.get(path)
-            push = earlier.message if earlier else None
-        return Baseline(then.requests, push, [p for p in old_texts if session.disk.text(p) is None])
+        # If a change came while this waited, `cause` would get the blame for it.
+        if not self._untraced:
+            await examine(self._session, server, paths, cause)

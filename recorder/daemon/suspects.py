@@ -1,0 +1,65 @@
+"""Checking files that a change to another may have broken.
+
+One that shows problems is asked about again while the server is shown the changed file's old text.
+The difference is what the change broke.
+"""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from recorder.daemon.session import Session
+from recorder.servers.server import Server
+from recorder.servers.strategies import Evidence, ask, gather_evidence
+from replay.model.events import Baseline, Checked
+
+
+class Cause(NamedTuple):
+    """`blame` is an agent, another session, or None for a person."""
+
+    blame: str | None
+    old_texts: dict[str, str]
+
+
+async def examine(session: Session, server: Server, paths: list[str], cause: Cause) -> None:
+    if server.has_answered and not server.abilities.can_be_asked:
+        return  # It pushes for its open files by itself.
+    troubled: list[tuple[Checked, Evidence]] = []
+    for path in paths:
+        if session.disk.text(path) is None or await _is_plainly_clean(session, server, path):
+            continue
+        session.follow(path)
+        server.documents.hold(path, session.text(path), session.tape)
+        evidence = await gather_evidence(server, path, session.tape)
+        checked = evidence.event(server, path, cause.blame)
+        if cause.old_texts and evidence.responses and evidence.shows():
+            troubled.append((checked, evidence))
+        else:
+            session.tape.record(checked)
+    for checked, evidence in troubled:
+        baseline = await _baseline(session, server, checked.path, evidence, cause)
+        session.tape.record(replace(checked, baseline=baseline))
+
+
+async def _is_plainly_clean(session: Session, server: Server, path: str) -> bool:
+    """Most importers are unharmed, and need be neither opened nor put on the tape."""
+    if session.follows(path) or not server.client.launch.checks_unopened:
+        return False
+    if not server.documents.open:  # It loads its project when a file is opened.
+        return False
+    return not (await gather_evidence(server, path, session.tape)).shows()
+
+
+async def _baseline(
+    session: Session, server: Server, path: str, now: Evidence, cause: Cause
+) -> Baseline:
+    documents = server.documents
+    # A file that was itself edited is asked about with its own text as it is now.
+    old_texts = {p: t for p, t in cause.old_texts.items() if p != path and server.spec.covers(p)}
+    documents.pretend(old_texts, session.tape)
+    then = await ask(server, path, session.tape)
+    push = now.push
+    if documents.builds and documents.builds.earlier_pushes is not None:
+        earlier = documents.builds.earlier_pushes.get(path)
+        push = earlier.message if earlier else None
+    return Baseline(then.requests, push, [p for p in old_texts if session.disk.text(p) is None])
