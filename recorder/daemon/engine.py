@@ -17,7 +17,6 @@ from recorder.daemon.surroundings import Surroundings
 from recorder.servers.config import Config
 from recorder.servers.pool import Pool
 from recorder.workspace.disk import Disk
-from replay.fold.state import State
 from replay.model import events
 from replay.model.events import Offered
 
@@ -67,8 +66,8 @@ class Engine:
             await self._journal.commit()
         return Answer(offered.text, offered.status), offer
 
-    def state(self, session: str) -> State:
-        return self._sessions[session].session.state
+    def session(self, name: str) -> Session:
+        return self._sessions[name].session
 
     async def upkeep(self) -> None:
         await self._pool.stop_idle()

@@ -9,10 +9,12 @@ from typing import Any
 
 from recorder.daemon import requests
 from recorder.daemon.engine import Engine
+from recorder.daemon.session import Session
 from recorder.rerun.scratch import Scratch
 from recorder.rerun.steps import Action, Step, knowledge
 from recorder.servers.client import ServerError
 from recorder.store.log import Log
+from replay.fold.state import State
 from replay.model import events
 from replay.model.diagnostic import Verdict
 from replay.model.events import Entry, Started
@@ -23,34 +25,20 @@ ANSWER_SECONDS = 20
 PAUSE_SECONDS = 0.3, 5
 
 
-class _Engine(Engine):
-    async def prepare(self, session: str, step: Step) -> None:
-        """Does what other sessions had done by then. The step itself reports a failure."""
-        config = self._sessions[session].session.config
-        if isinstance(step.action, events.Read):  # It counts only for a server that was used.
-            for spec in config.covering(step.action.path):
-                self._pool.note_use(spec)
-        instances = [each for path in step.warm for each in self._pool.serving(path, config)]
-        with suppress(ServerError):
-            for instance in instances:
-                await instance.started()
-            await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
-
-
 async def drive(
     started: Started, steps: list[Step], scratch: Scratch, env: dict[str, str]
 ) -> list[Entry]:
     """The new tape."""
     for path, text in steps[0].writes.items():
         scratch.write(path, text)
-    engine = _Engine(scratch.places)
+    engine = Engine(scratch.places)
     await engine.open()
     try:
         await engine.handle(requests.Read([], session=started.session, host=started.host), env)
         for step in steps[1:]:
             request = _request(step.action, started.session, scratch)  # Refuses a bad path.
-            await engine.prepare(started.session, step)
-            await _let_servers_speak(engine, started.session, step)
+            await _prepare(engine.session(started.session), step)
+            await _let_servers_speak(engine.session(started.session).state, step)
             for path, text in step.writes.items():
                 scratch.write(path, text)
             _, offer = await engine.handle(request, env)
@@ -66,9 +54,20 @@ async def drive(
         await engine.close()
 
 
-async def _let_servers_speak(engine: Engine, session: str, step: Step) -> None:
+async def _prepare(session: Session, step: Step) -> None:
+    """Does what other sessions had done by then. The step itself reports a failure."""
+    if isinstance(step.action, events.Read):  # It counts only for a server that was used.
+        for spec in session.config.covering(step.action.path):
+            session.pool.note_use(spec)
+    instances = [each for path in step.warm for each in session.pool.serving(path, session.config)]
+    with suppress(ServerError):
+        for instance in instances:
+            await instance.started()
+        await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
+
+
+async def _let_servers_speak(state: State, step: Step) -> None:
     """The agent's next step comes when the servers have said as much as they had then."""
-    state = engine.state(session)
 
     def is_awaited(path: str) -> bool:
         document = state.documents.get(path)
