@@ -1,18 +1,13 @@
 """What a server's result, or the lack of one, does to the state."""
 
-import re
-
 from msgspec import ValidationError
-from msgspec.structs import replace
 
-from replay.fold import traffic
+from replay.fold import origins, traffic
 from replay.fold.decisions import decide, decide_cases, decide_file, judged
-from replay.fold.following import follow
-from replay.fold.state import Document, Finding, Result, State
+from replay.fold.state import Result, State
 from replay.model.diagnostic import Diagnostic, Verdict
 from replay.model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
 from replay.protocol.diagnostics import read_diagnostics
-from replay.protocol.positions import split_lines
 
 
 def on_checked(state: State, event: Checked) -> list[Decided]:
@@ -49,11 +44,11 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         editor = state.agents.get(event.blame)
         events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
-    _trace(state, event, document, result, diagnostics)
+    origins.trace(state, event, document, result, diagnostics)
     if older is not None and event.blame is not None:
-        _attribute(result.findings, older, event.blame, state.seq)
+        origins.attribute(result.findings, older, event.blame, state.seq)
     if event.baseline and event.blame is not None:
-        _attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
+        origins.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     return [
@@ -90,87 +85,11 @@ def _read(state: State, event: Checked, messages: list[Json]) -> list[Diagnostic
     return read_diagnostics(messages, text, encoding, state.root, event.server)
 
 
-def _trace(
-    state: State, event: Checked, document: Document, result: Result, diagnostics: list[Diagnostic]
-) -> None:
-    """Fills `result` with findings: continued from the previous result, or new."""
-    previous = document.results.get(event.server)
-    text_changed = previous is None or previous.asked_at < document.changed_at
-    pushed = event.version is not None or event.proof == "saved"
-    owners = document.owners if text_changed or pushed else frozenset()
-    if event.blame is not None:
-        owners |= {event.blame}
-
-    matches: list[Finding | None] = [None] * len(diagnostics)
-    has_baseline = previous is not None
-    if previous:
-        matches = follow(previous.findings, previous.text, diagnostics, result.text)
-    if previous and pushed:
-        # A first wave may be empty. What a later one brings is judged against the previous text.
-        result.earlier = replace(previous, earlier=None) if text_changed else previous.earlier
-        has_baseline = result.earlier is not None or event.blame is not None
-        if result.earlier and not text_changed:
-            held = {match.diagnostic.id for match in matches if match}
-            lapsed = [f for f in result.earlier.findings if f.diagnostic.id not in held]
-            fresh = [d for d, match in zip(diagnostics, matches, strict=True) if not match]
-            returned = iter(follow(lapsed, result.earlier.text, fresh, result.text))
-            matches = [match or next(returned) for match in matches]
-
-    for diagnostic, match in zip(diagnostics, matches, strict=True):
-        if match:
-            same = replace(diagnostic, id=match.diagnostic.id)
-            result.findings.append(Finding(same, match.seen_at, match.owners, match.has_baseline))
-        else:
-            state.last_diagnostic += 1
-            new = replace(diagnostic, id=state.last_diagnostic)
-            result.findings.append(Finding(new, state.seq, owners, has_baseline))
-
-
 def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]:
     replies = traffic.take_replies(state, event.server, baseline.requests)
     messages = [reply.message for reply in replies] + ([baseline.push] if baseline.push else [])
-    older = _read(state, event, messages)
-    if not baseline.removed:
-        return older
-    removed = {name for path in baseline.removed for name in _module_names(path)}
-    lines = dict(enumerate(split_lines(state.document(event.path).text or ""), 1))
-    return [
-        d
-        for d in older
-        if removed.isdisjoint(re.findall(r"[\w-]+", f"{d.message} {lines.get(d.line, '')}"))
-    ]
-
-
-def _module_names(path: str) -> list[str]:
-    *folders, name = path.split("/")
-    stem = name.partition(".")[0]
-    return folders[-1:] if stem in ("index", "__init__", "mod") else [stem]
-
-
-def _attribute(findings: list[Finding], older: list[Diagnostic], blame: str, now: int) -> None:
-    """An importer's problems are `blame`'s unless it had them before.
-
-    The file's own text is the same in both. Messages are not compared: an older error that names
-    a changed type is worded anew.
-    """
-    places = {(d.line, d.character, d.code or d.message) for d in older}
-    for finding in findings:
-        d = finding.diagnostic
-        if (d.line, d.character, d.code or d.message) not in places:
-            finding.owners, finding.has_baseline = finding.owners | {blame}, True
-        elif finding.seen_at == now and not finding.has_baseline:
-            finding.owners -= {blame}
-
-
-def _attribute_to_removal(
-    state: State, findings: list[Finding], removed: list[str], blame: str
-) -> None:
-    """The look at the old texts may lack those that are gone, so the last result counts too."""
-    for path in removed:
-        removed_at = state.view(blame, path).edited_at
-        for finding in findings:
-            if finding.has_baseline and not finding.owners and finding.seen_at > removed_at:
-                finding.owners = frozenset({blame})
+    text = state.document(event.path).text or ""
+    return origins.not_about(baseline.removed, _read(state, event, messages), text)
 
 
 def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:

@@ -49,8 +49,8 @@ FAULTS = [
             "if older is not None and event.blame is not None:",
             "if False:",
         ),
-        a_later_wave_has_no_baseline=("if previous and pushed:", "if False:"),
     ),
+    *_in("fold/origins", a_later_wave_has_no_baseline=("if previous and pushed:", "if False:")),
     *_in(
         "fold/changes",
         an_edit_keeps_dedup_records=(

@@ -192,3 +192,16 @@ def test_a_server_that_only_pushes_sees_a_changed_header(ws):
     assert not rows(ws.check("a.c"))
     ws.write("a.h", "int one(int, int);\n")
     assert "few arguments" in wait_until(lambda: rows(ws.check("a.c")), 10)[0]
+
+
+def test_git_commands_make_errors_appear_and_clear(ws):
+    ws.install("ty")
+    ws.seed({"sums.py": "def add(): ...\n", "app.py": "from sums import add\n\nadd()\n"})
+    ws.git("add", ".")
+    ws.git("commit", "-m", "works")
+    assert ws.check("app.py") == "app.py: clean"
+    ws.git("mv", "sums.py", "maths.py")
+    assert "`sums`" in rows(ws.check("app.py"))[0]
+    ws.git("commit", "-m", "broken")
+    ws.git("checkout", "HEAD~")
+    assert ws.check("app.py") == "app.py: clean"
