@@ -114,7 +114,7 @@ class Documents:
             for path, document in self.open.items():
                 document.doubted |= sources != [path]
         if self.builds and sources:
-            self.builds.save(self.uri(sources[-1]))
+            self.builds.request()
 
     def pretend(self, texts: Mapping[str, str], tape: LiveTape) -> None:
         """Shows the server other texts, to learn what was wrong before an edit."""

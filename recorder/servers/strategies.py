@@ -135,7 +135,7 @@ def _pushed(server: Server, path: str) -> Evidence:
 async def _after_build(
     server: Server, builds: Builds, path: str, tape: LiveTape, hurried: bool
 ) -> Evidence:
-    """The server's own analysis by pull, plus what the build after the last save pushed."""
+    """The server's own analysis by pull, plus what the build after the last change pushed."""
     documents = server.documents
     await server.until(lambda: server.abilities.quiescent)
     impatient_at = time.monotonic() + BUILD_PATIENCE_SECONDS
@@ -144,7 +144,7 @@ async def _after_build(
         return server.abilities.quiescent and builds.settled
 
     while not settled():
-        await server.until(settled, seconds=0.25)
+        await server.until(settled, seconds=0.05)
         if hurried and time.monotonic() > impatient_at:
             hurried, early = False, await ask(server, path, tape)
             if early.shows(ERROR):
@@ -155,6 +155,8 @@ async def _after_build(
             f"{server.client.label} cannot build the project (if a dependency is missing, run "
             f"`cargo fetch`): {one_line(builds.failure, 250)}"
         )
+    if any(each.get("code") == "unlinked-file" for each in pulled.diagnostics):
+        raise ServerError(f"{path} is in no crate, so nothing checks it: declare it with `mod`")
     if builds.failure or path not in documents.pushes or path not in documents.open:
         return Evidence("saved", pulled.responses)
     version = documents.open[path].version

@@ -1,0 +1,8 @@
+package main
+
+import "example.invalid/shop/sums"
+
+func main() {
+	sums.Add(1)
+	println(older)
+}

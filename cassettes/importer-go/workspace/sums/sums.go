@@ -1,0 +1,3 @@
+package sums
+
+func Add(a int) any { return a }

@@ -1,0 +1,4 @@
+from shop import add
+
+add(1)
+print(older)

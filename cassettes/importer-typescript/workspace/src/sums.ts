@@ -1,0 +1,3 @@
+export function add(a: number) {
+  return a;
+}
