@@ -170,7 +170,7 @@ class Client:
         if isinstance(item, Noise):
             self._noise += 1
             if self._noise <= MAX_STORED_NOISE:
-                self._record(Garbled(self.label, *item), self._sole_session())
+                self._record(Garbled(self.label, *item), self.sole_session())
         elif "method" in item:
             event = Received(self.label, str(item["method"]), item, subject(self.workspace, item))
             self._route(event, None)
@@ -186,10 +186,10 @@ class Client:
             if not waiting.done():
                 waiting.set_result(item)
         else:
-            self._record(Received(self.label, "", item), self._sole_session())
+            self._record(Received(self.label, "", item), self.sole_session())
 
     def _on_stderr(self, text: str) -> None:
-        self._record(Stderr(self.label, text), self._sole_session())
+        self._record(Stderr(self.label, text), self.sole_session())
 
     def _route(self, event: Sent | Received, tapes: Collection[LiveTape] | None) -> None:
         if tapes is not None:
@@ -199,9 +199,9 @@ class Client:
         elif event.method in _HANDSHAKE and self._in_handshake:
             self.announce(event)
         else:
-            self._record(event, self._sole_session())
+            self._record(event, self.sole_session())
 
-    def _sole_session(self) -> list[LiveTape]:
+    def sole_session(self) -> list[LiveTape]:
         return self.tapes if self._sessions == 1 else []
 
     def _record(self, event: Input, tapes: Iterable[LiveTape]) -> None:

@@ -140,7 +140,10 @@ class Documents:
         return Document(text, self._last_versions.pop(path, 0))
 
     def _holders(self, path: str) -> list[LiveTape]:
-        return self.open[path].holders if path in self.open else []
+        if path in self.open:
+            return self.open[path].holders
+        # What a build says of a file that is not open is the baseline for the next edit.
+        return self._client.sole_session() if self.builds else []
 
     def _catch_up(self, path: str) -> None:
         """A push with no version can be tied to its text only if one change is in flight."""

@@ -138,6 +138,10 @@ class Script:
                 self._desk.encoding = sync.agreed_encoding(message)
 
     def _on_server(self, message: Json) -> None:
+        match message.get("params"):
+            case {"value": {"kind": "begin"}} if self._last_news and not self._last_news.parameters:
+                # Work that was asked for as a whole, such as a build: what follows is its result.
+                self._awaiting_push.clear()
         cause = self._cause(message) or self._last_news
         (cause.effects if cause else self._early).append(message)
 

@@ -60,7 +60,7 @@ def test_beside_a_daemon_only_a_named_session_is_taken_from_it(ws):
         ws.edit("a.txt", f"ERROR again in {name}\n", session=name)
         assert first_difference(ws.entries(name)) is None
     assert len(ws.events("edit", "doomed")) == 1 and len(ws.events("edit", "kept")) == 2
-    ws.keep("kept", "kept")
+    assert ws.run("export", ws.folder / "kept.jsonl", "--session", "kept").returncode == 0
 
 
 def test_a_race_with_a_writer_or_a_reader_misleads_neither(tmp_path):
