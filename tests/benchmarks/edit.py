@@ -72,7 +72,7 @@ def report(project, cycles):
     print(f"  1.25x the bare server plus 10 ms: {scores['BareServer'].ms * 1.25 + 10:.1f} ms")
 
 
-def main(cycles=6, word=""):
+def main(cycles=5, word=""):
     for project in (
         projects.small_typescript(),
         projects.small_python(),
