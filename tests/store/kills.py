@@ -41,7 +41,8 @@ def kill_daemons(ws, kills, seed=1):
         wait_until(lambda daemon=daemon: is_gone(daemon) and not _servers(ws))
         assert sql(ws.places.log, "PRAGMA quick_check") == [("ok",)]
 
-    assert listed(ws.places.log)["default"].state == "abrupt"
+    # A killed process keeps its locks until its last thread is gone.
+    wait_until(lambda: listed(ws.places.log)["default"].state == "abrupt")
     ws.check("a.txt")
     assert "the last" in ws.edit("a.txt", "ERROR the last\n") + ws.turn()
     entries = ws.entries("default")
@@ -73,7 +74,7 @@ def kill_proxy(ws, name, seconds, with_recorder):
     client.communicate()
     wait_until(lambda: all(map(is_gone, family)))
 
-    assert listed(ws.places.log)[name].state == "abrupt"
+    wait_until(lambda: listed(ws.places.log)[name].state == "abrupt")
     kept = [event.message["params"][0] for event in ws.events("received", name)]
     assert kept == list(range(len(kept)))
     return killed_at - echoed[len(kept)] if len(kept) < len(echoed) else 0
