@@ -78,7 +78,7 @@ def test_a_killed_proxy_keeps_its_tape_shows_it_and_leaves_no_server(ws):
     client.communicate()
     wait_until(lambda: all(map(is_gone, family)))
     assert kinds(ws, "editor") == ["started", "server_started", "sent", "received"]
-    assert listed(ws.places.log)["editor"].state == "abrupt"
+    wait_until(lambda: listed(ws.places.log)["editor"].state == "abrupt")
 
 
 def test_a_fault_in_recording_never_reaches_the_client(ws):
