@@ -154,11 +154,7 @@ class Calls:
             path
             for path in paths
             if (document := documents.get(path))
-            and any(
-                server not in document.results
-                or document.results[server].asked_at < document.changed_at
-                for server in document.servers
-            )
+            and not all(document.is_current(document.results.get(s)) for s in document.servers)
         ]
 
     def _unchecked(self, agent: str) -> list[str]:

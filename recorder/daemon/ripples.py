@@ -68,8 +68,7 @@ class Ripples:
 
     def blame_for(self, path: str) -> str | None:
         """Whose change a check that overtakes this work may come upon."""
-        document = self._session.state.document(path)
-        if not any(result.asked_at >= document.changed_at for result in document.results.values()):
+        if not self._session.state.document(path).has_current_result:
             return None  # With nothing to compare with, only a look at the old text can tell.
         blames = [blame for _, blame in reversed(self._untraced)]
         blames += [self._suspects[path].blame] if path in self._suspects else []
@@ -119,10 +118,12 @@ class Ripples:
 
         name = posixpath.basename(path)
         for spec in session.config.servers:
+            if name not in spec.markers and not spec.covers(path):
+                continue
             followed = [each for each in self.followed() if spec.covers(each) and each != path]
-            if name in spec.markers or (spec.covers(path) and not spec.imports):
+            if name in spec.markers or not spec.imports:
                 self._suspect(followed, blame, old_texts if spec.covers(path) else {})
-            elif spec.covers(path) and spec.imports and (followed or old_texts):
+            elif followed or old_texts:
                 index = await session.disk.load(spec.imports, spec.covers)
                 near = dict(index.importers(path, before or "", text))
                 # Imports are traced by guessing, so a file with findings is looked at regardless.

@@ -13,7 +13,7 @@ from recorder.servers.server import Server
 from recorder.servers.spec import Launch, ServerSpec, Site
 from recorder.store.tape import LiveTape
 from recorder.workspace.disk import Change, Disk
-from replay.model.events import ServerExited, Warned
+from replay.model.events import ServerExited, Warned, server_subject
 
 FIRST_BACKOFF_SECONDS = 0.2
 # A run this long shows that earlier crashes were not a loop.
@@ -215,7 +215,7 @@ class Instance:
         self._settled.set()
 
     def _warn(self, users: list[User], cause: str | None) -> None:
-        subject = f"server {self.spec.name}"
+        subject = server_subject(self.spec.name)
         text = f"No {self.spec.name} diagnostics (see `lsptape doctor`): {cause}"
         for user in users:
             if subject not in user.tape.state.warnings:

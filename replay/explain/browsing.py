@@ -11,7 +11,7 @@ import msgspec
 from replay.errors import UsageError
 from replay.explain.slices import END, Indexed, Slice, by_number
 from replay.explain.summaries import duration, summary
-from replay.model.events import Entry, Event, Json, Message, RequestId
+from replay.model.events import Entry, Event, Json, Message, RequestId, server_name
 
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 MESSAGES = ("sent", "received")
@@ -58,7 +58,7 @@ class Filter(NamedTuple):
             (not self.kinds or event.kind in self.kinds)
             and (self.path is None or self.path in paths)
             and (self.method is None or self.method.casefold() in method.casefold())
-            and (self.server is None or self.server in (server, server.partition("@")[0]))
+            and (self.server is None or self.server in (server, server_name(server)))
         )
 
 

@@ -21,7 +21,7 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
     document.servers = event.servers
     if known and document.text == event.text:
         return []
-    if any(result.asked_at >= document.changed_at for result in document.results.values()):
+    if document.has_current_result:
         document.owners = frozenset()
     document.text, document.changed_at, document.unclaimed = event.text, state.seq, True
     document.failures.clear()
@@ -83,7 +83,7 @@ def _claim(document: Document, owner: str) -> None:
     document.unclaimed = False
     document.owners |= {owner}
     for result in document.results.values():
-        if result.asked_at >= document.changed_at:
+        if document.is_current(result):
             for finding in result.findings:
                 if finding.seen_at > document.changed_at and finding.has_baseline:
                     finding.owners |= {owner}

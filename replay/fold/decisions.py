@@ -15,7 +15,7 @@ def cases(state: State, agent: str, path: str) -> Iterator[Case]:
     reported = set()
     for server in document.servers:
         result = document.results.get(server)
-        if result is None or result.asked_at < document.changed_at:
+        if result is None or not document.is_current(result):
             continue
         fresh = state.is_fresh(document, result)
         for finding in result.findings:

@@ -20,6 +20,8 @@ from replay.model.events import (
     Offered,
     Output,
     Turn,
+    server_name,
+    server_subject,
 )
 from replay.render import block as wording
 from replay.render.block import Block
@@ -183,7 +185,7 @@ def _unheard_warnings(state: State) -> list[str]:
 
 def _given_up(state: State, server: str) -> bool:
     """Its health warning said so, once."""
-    return f"server {server.partition('@')[0]}" in state.warnings
+    return server_subject(server_name(server)) in state.warnings
 
 
 def _notes(state: State, edit: Edit) -> list[str]:

@@ -16,7 +16,7 @@ def trace(
 ) -> None:
     """Fills `result` with findings: continued from the previous result, or new."""
     previous = document.results.get(event.server)
-    text_changed = previous is None or previous.asked_at < document.changed_at
+    text_changed = not document.is_current(previous)
     pushed = event.version is not None or event.proof == "saved"
     owners = document.owners if text_changed or pushed else frozenset()
     if event.blame is not None:

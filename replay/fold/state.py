@@ -52,6 +52,14 @@ class Document(Struct):
     results: dict[str, Result] = {}
     failures: dict[str, Unchecked] = {}
 
+    def is_current(self, result: Result | None) -> bool:
+        """Whether it is about this text, whatever has happened to other files since."""
+        return result is not None and result.asked_at >= self.changed_at
+
+    @property
+    def has_current_result(self) -> bool:
+        return any(map(self.is_current, self.results.values()))
+
 
 class View(Struct):
     """One agent's relation to one file."""

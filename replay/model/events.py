@@ -24,6 +24,16 @@ MAIN_AGENT = ""
 OTHER_SESSION = "(another session)"
 
 
+def server_name(label: str) -> str:
+    """`python`, of the instance `python@packages/api`."""
+    return label.partition("@")[0]
+
+
+def server_subject(name: str) -> str:
+    """The subject of the warning that a server has been given up on."""
+    return f"server {name}"
+
+
 class Base(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
     @property
     def kind(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import ValidationError
 
 from replay.model.diagnostic import ERROR, HINT, INFO, SEVERITY_NAMES, WARNING, Diagnostic
-from replay.model.events import Encoding, Json
+from replay.model.events import Encoding, Json, server_name
 from replay.protocol.positions import needs_converting, split_lines, to_character
 from replay.protocol.shapes import Position, WireDiagnostic, read_all
 
@@ -52,7 +52,7 @@ def read_diagnostics(
                 end.line + 1,
                 column(end),
                 item.severity if item.severity in SEVERITY_NAMES else ERROR,
-                item.source or server.partition("@")[0],
+                item.source or server_name(server),
                 "" if item.code is None else str(item.code),
                 str(words or "").replace(root_prefix, ""),
             )

@@ -38,13 +38,6 @@ def synchronised(buffer: Buffer | None, message: Json, encoding: Encoding) -> Bu
     return buffer
 
 
-def document_uri(message: Json) -> str | None:
-    match message.get("params"):
-        case {"textDocument": {"uri": str(uri)}} | {"uri": str(uri)}:
-            return uri
-    return None
-
-
 def client_root(initialize: Json) -> str | None:
     match initialize.get("params"):
         case {"rootUri": str(uri)} | {"workspaceFolders": [{"uri": str(uri)}, *_]}:

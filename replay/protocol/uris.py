@@ -28,9 +28,14 @@ def is_inside(path: str) -> bool:
     return not path.startswith("/")
 
 
-def subject(root: str, message: Json) -> str | None:
-    """The one file that a request or notification is about, if any."""
+def document_uri(message: Json) -> str | None:
+    """Of the one file that a request or notification is about, if any."""
     match message.get("params"):
         case {"textDocument": {"uri": str(uri)}} | {"uri": str(uri)}:
-            return to_path(root, uri)
+            return uri
     return None
+
+
+def subject(root: str, message: Json) -> str | None:
+    uri = document_uri(message)
+    return None if uri is None else to_path(root, uri)

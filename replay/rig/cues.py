@@ -14,6 +14,7 @@ from replay.model.events import (
     ServerStarted,
 )
 from replay.protocol import sync
+from replay.protocol.uris import document_uri
 from replay.rig.matching import TOKENS, Texts, identity, meaning
 
 # Opening a file with a text and changing it to that text are the same news to a server.
@@ -64,7 +65,7 @@ class Desk:
         self._texts: Texts = {}
 
     def about(self, message: Json) -> str | None:
-        uri = sync.document_uri(message)
+        uri = document_uri(message)
         return None if uri is None else identity(self.root, uri)
 
     def hear(self, message: Json, seq: int = 0) -> Cue:

@@ -9,9 +9,9 @@ from itertools import takewhile
 from typing import Any
 
 from replay.errors import UsageError
-from replay.model.events import Entry, Json, Started
+from replay.model.events import Entry, Json, Started, server_name
 from replay.protocol import sync
-from replay.protocol.uris import to_uri
+from replay.protocol.uris import document_uri, to_uri
 from replay.render.text import one_line
 from replay.rig.cues import NEW_TEXT, Cue, Desk, Script
 from replay.rig.matching import (
@@ -40,8 +40,8 @@ def read_scripts(tape: Iterable[Entry], server: str | None = None) -> list[Scrip
             root = entry.event.root
         elif entry.event.kind in ("sent", "received", "server_started", "server_exited"):
             by_label[getattr(entry.event, "server", "")].append(entry)
-    names = sorted({label.partition("@")[0] for label in by_label})
-    chosen = [label for label in by_label if server in (None, label, label.partition("@")[0])]
+    names = sorted({server_name(label) for label in by_label})
+    chosen = [label for label in by_label if server in (None, label, server_name(label))]
     if not names:
         raise UsageError("the cassette holds no server's traffic")
     if not chosen or (server is None and len(names) > 1):
@@ -75,7 +75,7 @@ class Playback:
             self._shut_down = True
         elif method == "exit":
             self.exit_status = 0 if self._shut_down else 1
-        if uri := sync.document_uri(message):
+        if uri := document_uri(message):
             self._spellings[identity(self._desk.root, uri)] = uri
         live = self._desk.hear(message)
         try:
