@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection, create_engine
 
-from recorder.store.schema import metadata
+from lsptape.recorder.store.schema import metadata
 
 
 def migrate(connection: Connection) -> None:

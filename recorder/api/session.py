@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, Self
 
-from recorder.api.calls import Answer, Calls, StrPath
-from recorder.client.connection import switches
-from recorder.hosts import tool
-from replay.errors import UsageError
-from replay.explain.why import Decision, why
+from lsptape.recorder.api.calls import Answer, Calls, StrPath
+from lsptape.recorder.client.connection import switches
+from lsptape.recorder.hosts import tool
+from lsptape.replay.errors import UsageError
+from lsptape.replay.explain.why import Decision, why
 
 _WRITING_TOOL = re.compile("edit|write|patch|replace", re.IGNORECASE)
 
@@ -61,7 +61,7 @@ class _Base:
         return [lsp] if tool.is_available(self._calls.places) else []
 
     def _why(self, path: StrPath, line: int | None) -> list[Decision]:
-        from recorder.cli.common import open_log
+        from lsptape.recorder.cli.common import open_log
 
         places = self._calls.places
         with closing(open_log(places)) as log:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli.common import Session
-from recorder.client.places import Places
-from recorder.hosts.catalogue import HOSTS
-from replay.errors import UsageError
+from lsptape.recorder.cli.common import Session
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.hosts.catalogue import HOSTS
+from lsptape.replay.errors import UsageError
 
 _ONE_OF = f"one of {', '.join(HOSTS)}"
 HostName = Annotated[str, typer.Argument(metavar="HOST", help=f"The agent: {_ONE_OF}.")]
@@ -26,7 +26,7 @@ def init(
     """Add the `lsp` tool and the hooks to an agent's settings, and keep all else there."""
     from difflib import unified_diff
 
-    from recorder.hosts.install import Installation
+    from lsptape.recorder.hosts.install import Installation
 
     installation = Installation(_known(host), Places.of(), user)
     changes = installation.changes(remove)
@@ -57,14 +57,14 @@ def mcp(
 
     import anyio
 
-    from recorder.hosts.mcp_server import ToolServer
+    from lsptape.recorder.hosts.mcp_server import ToolServer
 
     anyio.run(ToolServer(hosts, session).run)
 
 
 def hook(host: HostName) -> None:
     """Read a host's hook event on stdin, and print what its model should hear. Always exits 0."""
-    from recorder.hosts.hook import run
+    from lsptape.recorder.hosts.hook import run
 
     run([host])
 

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli import agents, cassettes, demo, live, operating, proxying, reading, upkeep
-from recorder.client.connection import DaemonError
-from replay.errors import LsptapeError
+from lsptape.recorder.cli import agents, cassettes, demo, live, operating, proxying, reading, upkeep
+from lsptape.recorder.client.connection import DaemonError
+from lsptape.replay.errors import LsptapeError
 
 app = typer.Typer(
     help="A language server's knowledge for coding agents: recorded, replayable and explained.",

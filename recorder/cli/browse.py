@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recorder.cli.common import AsJson, CassetteFile, Session, open_log
-from recorder.cli.output import Span, Tone, say, table
-from recorder.cli.questions import on_tape, open_indexed
-from recorder.client.places import Places
-from replay.errors import UsageError
+from lsptape.recorder.cli.common import AsJson, CassetteFile, Session, open_log
+from lsptape.recorder.cli.output import Span, Tone, say, table
+from lsptape.recorder.cli.questions import on_tape, open_indexed
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import UsageError
 
 if TYPE_CHECKING:
-    from recorder.store.log import StoredTape, TapeInfo
-    from replay.explain.browsing import Filter, Row
-    from replay.explain.slices import Indexed
-    from replay.model.events import Entry
+    from lsptape.recorder.store.log import StoredTape, TapeInfo
+    from lsptape.replay.explain.browsing import Filter, Row
+    from lsptape.replay.explain.slices import Indexed
+    from lsptape.replay.model.events import Entry
 
 POLL_SECONDS = 0.1
 
@@ -46,7 +46,7 @@ def sessions(
     """List this workspace's sessions, the most recently active first."""
     import msgspec
 
-    from replay.explain.summaries import duration
+    from lsptape.replay.explain.summaries import duration
 
     places = Places.of()
     tapes = open_log(places).tapes() if os.path.exists(places.log) else []
@@ -95,8 +95,8 @@ def log(
     cassette: CassetteFile = None,
 ) -> None:
     """List a session's events, with each reply paired to its request."""
-    from replay.explain import browsing
-    from replay.explain.slices import END
+    from lsptape.replay.explain import browsing
+    from lsptape.replay.explain.slices import END
 
     path = on_tape(file, cassette) if file else None
     wanted = browsing.Filter(browsing.known_kinds(kind or []), path, method, server)
@@ -122,7 +122,7 @@ def log(
 
 
 def _ended_abruptly(session: str | None, cassette: Path | None, tape: "Indexed") -> bool:
-    from replay.explain.slices import Slice, backwards
+    from lsptape.replay.explain.slices import Slice, backwards
 
     if not cassette:
         return open_log(Places.of()).tape(session).info.state == "abrupt"
@@ -134,8 +134,8 @@ def _follow(
     name: str | None, wanted: "Filter", first: int, tail: int | None, as_json: bool
 ) -> None:
     """Waits for the session if it has not begun, and returns when it ends."""
-    from replay.explain import browsing
-    from replay.explain.slices import END, Slice
+    from lsptape.replay.explain import browsing
+    from lsptape.replay.explain.slices import END, Slice
 
     places = Places.of()
     while not os.path.exists(places.log):
@@ -159,7 +159,7 @@ def _follow(
 def _print(rows: "Iterable[Row]", as_json: bool) -> None:
     import msgspec
 
-    from replay.explain.summaries import clock
+    from lsptape.replay.explain.summaries import clock
 
     for row in rows:
         seq, at, kind = row.entry.seq, row.entry.at, row.entry.event.kind

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recorder.client.connection import Connection, DaemonError
-from recorder.client.places import Places
-from replay.errors import LsptapeError, UsageError
+from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import LsptapeError, UsageError
 
 if TYPE_CHECKING:
-    from recorder.store.log import Log
-    from replay.model.events import Entry
-    from replay.tape.masking import Machine
+    from lsptape.recorder.store.log import Log
+    from lsptape.replay.model.events import Entry
+    from lsptape.replay.tape.masking import Machine
 
 Session = Annotated[
     str | None,
@@ -36,7 +36,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def open_log(places: Places) -> "Log":
     """With all that a running daemon has recorded so far."""
-    from recorder.store.log import Log
+    from lsptape.recorder.store.log import Log
 
     connection = Connection(places)
     with suppress(DaemonError):
@@ -48,15 +48,15 @@ def open_log(places: Places) -> "Log":
 
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
-    from replay.tape.cassette import Cassette
-    from replay.tape.implied import with_outputs
+    from lsptape.replay.tape.cassette import Cassette
+    from lsptape.replay.tape.implied import with_outputs
 
     return with_outputs(Cassette(cassette) if cassette else open_log(Places.of()).tape(session))
 
 
 def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
     """With the user's own patterns: `masks`, and the lines of `masks.txt` beside either config."""
-    from replay.tape.masking import Machine
+    from lsptape.replay.tape.masking import Machine
 
     places = places or Places.of()
     patterns = [_compiled(mask, "--mask") for mask in masks]

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from recorder.client.control import stop_daemon
-from recorder.client.places import Places
-from replay.errors import LsptapeError
+from lsptape.recorder.client.control import stop_daemon
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import LsptapeError
 
 FILE = "shop.py"
 WORKING = """\
@@ -76,7 +76,7 @@ def _show(text: str) -> None:
 
 
 def _run(*arguments: str) -> None:
-    from recorder.cli.app import app
+    from lsptape.recorder.cli.app import app
 
     print(f"$ lsptape {shlex.join(arguments)}", flush=True)
     if status := app(list(arguments), standalone_mode=False):

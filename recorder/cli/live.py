@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli import steps
-from recorder.cli.common import Session
-from replay.model.operations import OPERATIONS
+from lsptape.recorder.cli import steps
+from lsptape.recorder.cli.common import Session
+from lsptape.replay.model.operations import OPERATIONS
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
 

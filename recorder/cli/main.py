@@ -18,7 +18,7 @@ def main() -> None:
     # Each short cut leaves by `os._exit`: tidying the interpreter up takes as long as a call.
     match sys.argv[1:]:
         case ["hook", *arguments] if "--help" not in arguments:
-            from recorder.hosts import hook
+            from lsptape.recorder.hosts import hook
 
             try:
                 hook.run(arguments)
@@ -32,7 +32,7 @@ def main() -> None:
             if (status := _run_plain(command, arguments)) is not None:
                 os._exit(status)
 
-    from recorder.cli.app import run
+    from lsptape.recorder.cli.app import run
 
     gc.enable()
     run()
@@ -40,7 +40,7 @@ def main() -> None:
 
 def _run_plain(command: str, arguments: list[str]) -> int | None:
     """None for any call but a plainly right one: help and usage errors are Typer's."""
-    from recorder.cli import steps
+    from lsptape.recorder.cli import steps
 
     words, options, rest = [], {}, iter(arguments)
     for argument in rest:
@@ -66,7 +66,7 @@ def _run_plain(command: str, arguments: list[str]) -> int | None:
 
 
 def _proxy(server: list[str], session: str | None) -> None:
-    from recorder.proxy.relay import run
+    from lsptape.recorder.proxy.relay import run
 
     gc.enable()
     run(server, session)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from recorder.cli.common import AsJson
-from recorder.cli.output import Span, Tone, say, table, working
-from recorder.client.connection import Connection, DaemonError
-from recorder.client.control import stop_daemon
-from recorder.client.places import Places
-from replay.errors import LsptapeError, UsageError
-from replay.render.text import one_line
+from lsptape.recorder.cli.common import AsJson
+from lsptape.recorder.cli.output import Span, Tone, say, table, working
+from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.control import stop_daemon
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import LsptapeError, UsageError
+from lsptape.replay.render.text import one_line
 
 if TYPE_CHECKING:
-    from recorder.servers.config import Config
+    from lsptape.recorder.servers.config import Config
 
 _TONES: dict[str, Tone] = {
     "stopped": "dim",
@@ -33,7 +33,7 @@ _TONES: dict[str, Tone] = {
 
 def status(as_json: AsJson = False) -> None:
     """Show each server's state, root and last failure, config problems, and the log's size."""
-    from recorder.daemon.status import overview
+    from lsptape.recorder.daemon.status import overview
 
     config = _config()
     try:
@@ -57,8 +57,8 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Withdraw the approval.")] = False,
 ) -> None:
     """Allow the programs that this workspace's .lsptape/lsp.json names, until it changes."""
-    from recorder.servers import trust as records
-    from recorder.servers.entries import parse_servers, read_config
+    from lsptape.recorder.servers import trust as records
+    from lsptape.recorder.servers.entries import parse_servers, read_config
 
     places = Places.of()
     path = records.workspace_config(places)
@@ -90,7 +90,7 @@ def doctor(
     """Start each server and have it find a planted error. Exit 1 if something needs mending."""
     import msgspec
 
-    from recorder.doctor.trial import Outcome, examine
+    from lsptape.recorder.doctor.trial import Outcome, examine
 
     config = _config()
     known = [spec.name for spec in (*config.servers, *config.missing)]
@@ -133,7 +133,7 @@ def stop() -> None:
 
 
 def _config() -> "Config":
-    from recorder.servers.config import Config
+    from lsptape.recorder.servers.config import Config
 
     return Config(Places.of(), os.environ)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli.common import Session
+from lsptape.recorder.cli.common import Session
 
 
 def proxy(
@@ -14,7 +14,7 @@ def proxy(
     session: Session = None,
 ) -> None:
     """Run a language server for any client, pass every byte on unchanged, and record it."""
-    from recorder.proxy.relay import run
+    from lsptape.recorder.proxy.relay import run
 
     run(command, session)
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recorder.cli.common import AsJson, CassetteFile, Session, open_log, open_tape
-from recorder.cli.output import progress, say
-from recorder.client.places import Places
-from replay.errors import UsageError
+from lsptape.recorder.cli.common import AsJson, CassetteFile, Session, open_log, open_tape
+from lsptape.recorder.cli.output import progress, say
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import UsageError
 
 if TYPE_CHECKING:
-    from recorder.store.log import StoredTape
-    from replay.explain.slices import Indexed
-    from replay.model.events import Entry
+    from lsptape.recorder.store.log import StoredTape
+    from lsptape.replay.explain.slices import Indexed
+    from lsptape.replay.model.events import Entry
 
 AtEvent = Annotated[
     int | None, typer.Option("--at", metavar="EVENT", min=1, help="As things were at this event.")
@@ -49,12 +49,12 @@ def why(
     """Tell why the agent heard of a diagnostic, or did not."""
     import msgspec
 
-    from recorder.cli.telling import tell
-    from replay.explain import why as explain
-    from replay.explain.absences import derived
-    from replay.explain.slices import InMemory
-    from replay.explain.stories import Wanted
-    from replay.model.diagnostic import Verdict
+    from lsptape.recorder.cli.telling import tell
+    from lsptape.replay.explain import why as explain
+    from lsptape.replay.explain.absences import derived
+    from lsptape.replay.explain.slices import InMemory
+    from lsptape.replay.explain.stories import Wanted
+    from lsptape.replay.model.diagnostic import Verdict
 
     if place is None and code is None and message is None:
         raise UsageError("say what to explain: FILE, FILE:LINE, --code CODE or --message TEXT")
@@ -88,9 +88,9 @@ def state(
     """Show what is delivered, pending and open, now or at any event."""
     import msgspec
 
-    from recorder.cli.telling import show_projection
-    from replay.explain.projection import project
-    from replay.explain.slices import Slice
+    from lsptape.recorder.cli.telling import show_projection
+    from lsptape.replay.explain.projection import project
+    from lsptape.replay.explain.slices import Slice
 
     tape = open_indexed(session, cassette)
     until = _until(tape, at, turn)
@@ -103,7 +103,7 @@ def state(
 
 def open_indexed(session: str | None, cassette: Path | None) -> "Indexed":
     """A tape that has an event. One that is not in the log is read whole."""
-    from replay.explain.slices import Indexed, InMemory
+    from lsptape.replay.explain.slices import Indexed, InMemory
 
     tape = open_tape(session, cassette)
     return tape if isinstance(tape, Indexed) else InMemory(progress(tape, "Reading"))
@@ -135,8 +135,8 @@ def _stored(session: str | None) -> "StoredTape | None":
 
 
 def _until(tape: "Indexed", at: int | None, turn: int | None) -> int:
-    from replay.explain.slices import backwards
-    from replay.explain.turns import end_of_turn
+    from lsptape.replay.explain.slices import backwards
+    from lsptape.replay.explain.turns import end_of_turn
 
     if at is not None and turn is not None:
         raise UsageError("give --at or --turn, not both")
@@ -148,9 +148,9 @@ def _until(tape: "Indexed", at: int | None, turn: int | None) -> int:
 
 def _asides(stored: "StoredTape", tape: "Indexed", path: str) -> Iterable[str]:
     """What the session's own tape cannot know."""
-    from recorder.store.log import StoredTape
-    from recorder.workspace.sources import read_if_possible
-    from replay.explain.slices import backwards
+    from lsptape.recorder.store.log import StoredTape
+    from lsptape.recorder.workspace.sources import read_if_possible
+    from lsptape.replay.explain.slices import backwards
 
     seen: Entry | None = next(backwards(tape, "seen", path=path), None)
     root = Places.of().root

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli.browse import log, sessions
-from recorder.cli.common import CassetteFile, Masks, Session, this_machine
-from recorder.cli.output import progress, say, working
-from recorder.cli.questions import open_indexed, state, why
-from replay.errors import UsageError
+from lsptape.recorder.cli.browse import log, sessions
+from lsptape.recorder.cli.common import CassetteFile, Masks, Session, this_machine
+from lsptape.recorder.cli.output import progress, say, working
+from lsptape.recorder.cli.questions import open_indexed, state, why
+from lsptape.replay.errors import UsageError
 
 # The page holds every event, and a browser holds the page.
 MAX_REPORT_EVENTS = 500_000
@@ -24,10 +24,10 @@ def report(
     cassette: CassetteFile = None,
 ) -> None:
     """Write a session as one offline page, masked as an export is."""
-    from replay.explain.slices import Slice, backwards
-    from replay.report.build import build
-    from replay.report.privacy import shareable
-    from replay.tape.files import write_atomically
+    from lsptape.replay.explain.slices import Slice, backwards
+    from lsptape.replay.report.build import build
+    from lsptape.replay.report.privacy import shareable
+    from lsptape.replay.tape.files import write_atomically
 
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} exists and is not an .html file, so it is left alone")

@@ -6,14 +6,14 @@ from contextlib import redirect_stdout
 from functools import reduce
 from pathlib import Path
 
-from recorder.cli.output import say, say_diff, table
-from replay.errors import UnreadableTape
-from replay.render.text import plural
-from replay.tape.cassette import Cassette, find_cassettes, write_cassette
-from replay.tape.comparison import Change, change
-from replay.tape.implied import with_outputs
-from replay.tape.player import Overrides, diff, first_difference, rederive
-from replay.tape.transcript import transcript
+from lsptape.recorder.cli.output import say, say_diff, table
+from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.render.text import plural
+from lsptape.replay.tape.cassette import Cassette, find_cassettes, write_cassette
+from lsptape.replay.tape.comparison import Change, change
+from lsptape.replay.tape.implied import with_outputs
+from lsptape.replay.tape.player import Overrides, diff, first_difference, rederive
+from lsptape.replay.tape.transcript import transcript
 
 DIFFERENT = 1
 

@@ -3,8 +3,8 @@
 import os
 import sys
 
-from recorder.client.connection import Connection, DaemonError
-from recorder.client.places import Places
+from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.places import Places
 
 
 def call(op: str, failure_status: int, **arguments: object) -> int:

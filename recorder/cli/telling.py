@@ -5,16 +5,16 @@ import sys
 import textwrap
 from collections.abc import Sized
 
-from recorder.cli.output import Span, Tone, say, table
-from replay.explain.accounts import account, place, subject
-from replay.explain.chain import Step
-from replay.explain.projection import Projection
-from replay.explain.slices import Indexed
-from replay.explain.stories import Story
-from replay.explain.summaries import clock, label
-from replay.explain.why import Findings
-from replay.model.diagnostic import Verdict
-from replay.render.text import one_line, plural
+from lsptape.recorder.cli.output import Span, Tone, say, table
+from lsptape.replay.explain.accounts import account, place, subject
+from lsptape.replay.explain.chain import Step
+from lsptape.replay.explain.projection import Projection
+from lsptape.replay.explain.slices import Indexed
+from lsptape.replay.explain.stories import Story
+from lsptape.replay.explain.summaries import clock, label
+from lsptape.replay.explain.why import Findings
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.render.text import one_line, plural
 
 MAX_IN_FULL = 2
 MAX_LISTED = 20

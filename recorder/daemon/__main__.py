@@ -1,12 +1,12 @@
-"""The launcher: `python -m recorder.daemon WORKSPACE HOME` exits once a daemon is listening."""
+"""`python -m lsptape.recorder.daemon WORKSPACE HOME` exits once a daemon is listening."""
 
 import os
 import socket
 import sys
 import time
 
-from recorder.client.control import open_lock, try_lock
-from recorder.client.places import Places
+from lsptape.recorder.client.control import open_lock, try_lock
+from lsptape.recorder.client.places import Places
 
 
 def _is_listening(places: Places) -> bool:
@@ -32,7 +32,7 @@ def main() -> None:
     os.setsid()
     os.write(lock, b"%d" % os.getpid())
 
-    from recorder.daemon.listener import serve
+    from lsptape.recorder.daemon.listener import serve
 
     serve(places, on_listening=lambda: os.close(announce))
     os._exit(0)  # All is stored; a scan still under way in its thread need not finish.

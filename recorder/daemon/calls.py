@@ -6,19 +6,19 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from recorder.daemon import requests
-from recorder.daemon.checks import Checks
-from recorder.daemon.queries import Inquiry
-from recorder.daemon.ripples import Ripples
-from recorder.daemon.session import Session
-from recorder.servers import guidance
-from recorder.workspace.sources import named_like_a_secret
-from replay.fold.decisions import judged
-from replay.fold.delivery import files_to_check
-from replay.model.diagnostic import Verdict
-from replay.model.events import Check, Edit, Finished, Offered, Query, Read, Turn, Unchecked
-from replay.model.operations import canonical
-from replay.protocol.uris import is_inside
+from lsptape.recorder.daemon import requests
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.queries import Inquiry
+from lsptape.recorder.daemon.ripples import Ripples
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.servers import guidance
+from lsptape.recorder.workspace.sources import named_like_a_secret
+from lsptape.replay.fold.decisions import judged
+from lsptape.replay.fold.delivery import files_to_check
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Check, Edit, Finished, Offered, Query, Read, Turn, Unchecked
+from lsptape.replay.model.operations import canonical
+from lsptape.replay.protocol.uris import is_inside
 
 # Of a turn's wait, the part that may go to reading the workspace's sources for the first time.
 READING_SHARE = 0.25

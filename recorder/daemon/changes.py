@@ -2,18 +2,18 @@
 
 import os
 
-from recorder.client.places import Places
-from recorder.daemon import handover, requests
-from recorder.daemon.calls import Calls
-from recorder.daemon.claims import Claims, Mark
-from recorder.servers.pool import Pool
-from recorder.workspace import git
-from recorder.workspace.disk import Change, Disk
-from recorder.workspace.sources import named_like_a_secret
-from recorder.workspace.tree import Kind
-from replay.model import events
-from replay.model.events import OTHER_SESSION, Offered
-from replay.protocol.uris import is_inside
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.daemon import handover, requests
+from lsptape.recorder.daemon.calls import Calls
+from lsptape.recorder.daemon.claims import Claims, Mark
+from lsptape.recorder.servers.pool import Pool
+from lsptape.recorder.workspace import git
+from lsptape.recorder.workspace.disk import Change, Disk
+from lsptape.recorder.workspace.sources import named_like_a_secret
+from lsptape.recorder.workspace.tree import Kind
+from lsptape.replay.model import events
+from lsptape.replay.model.events import OTHER_SESSION, Offered
+from lsptape.replay.protocol.uris import is_inside
 
 
 class Changes:

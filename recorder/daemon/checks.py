@@ -5,14 +5,14 @@ import math
 import time
 from collections.abc import Collection, Iterable
 
-from recorder.daemon.ripples import Ripples
-from recorder.daemon.session import Session
-from recorder.servers.client import ServerError, ServerTimeout
-from recorder.servers.instance import Instance
-from recorder.servers.server import Server
-from recorder.servers.strategies import Evidence, gather_evidence
-from replay.model.diagnostic import Verdict
-from replay.model.events import Unchecked
+from lsptape.recorder.daemon.ripples import Ripples
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.servers.client import ServerError, ServerTimeout
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.servers.strategies import Evidence, gather_evidence
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Unchecked
 
 OVERDUE_SECONDS = 8
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
-from recorder.client.places import digest
-from recorder.workspace.disk import Change
+from lsptape.recorder.client.places import digest
+from lsptape.recorder.workspace.disk import Change
 
 MAX_UNCLAIMED = 10_000
 

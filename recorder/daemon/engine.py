@@ -4,21 +4,21 @@ import asyncio
 import os
 import time
 
-from recorder.client.places import Places
-from recorder.daemon import requests
-from recorder.daemon.calls import Calls
-from recorder.daemon.changes import Changes
-from recorder.daemon.journal import Journal
-from recorder.daemon.offers import Outstanding
-from recorder.daemon.requests import Answer, Request, SessionRequest
-from recorder.daemon.session import Session
-from recorder.daemon.status import instance_rows
-from recorder.daemon.surroundings import Surroundings
-from recorder.servers.config import Config
-from recorder.servers.pool import Pool
-from recorder.workspace.disk import Disk
-from replay.model import events
-from replay.model.events import Offered
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.daemon import requests
+from lsptape.recorder.daemon.calls import Calls
+from lsptape.recorder.daemon.changes import Changes
+from lsptape.recorder.daemon.journal import Journal
+from lsptape.recorder.daemon.offers import Outstanding
+from lsptape.recorder.daemon.requests import Answer, Request, SessionRequest
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.status import instance_rows
+from lsptape.recorder.daemon.surroundings import Surroundings
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.pool import Pool
+from lsptape.recorder.workspace.disk import Disk
+from lsptape.replay.model import events
+from lsptape.replay.model.events import Offered
 
 IDLE_SESSION_SECONDS = 30 * 60
 # How long a first request waits to learn what is in the workspace.

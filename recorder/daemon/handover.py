@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from recorder.client.places import Places
-from recorder.daemon.claims import Claim
-from recorder.daemon.ripples import Backlog
-from recorder.workspace.disk import Change
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.daemon.claims import Claim
+from lsptape.recorder.daemon.ripples import Backlog
+from lsptape.recorder.workspace.disk import Change
 
 MAX_CHANGES = 50
 MAX_CLAIMS = 1000

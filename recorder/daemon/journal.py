@@ -7,15 +7,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 from secrets import token_hex
 
-from recorder.client.places import Places
-from recorder.store import files
-from recorder.store.database import shows_damage
-from recorder.store.filing import Place
-from recorder.store.log import Log
-from recorder.store.snapshots import resume
-from recorder.store.tape import LiveTape
-from recorder.store.writer import Writer
-from replay.model.events import Started, Warned
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.store import files
+from lsptape.recorder.store.database import shows_damage
+from lsptape.recorder.store.filing import Place
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.store.snapshots import resume
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.store.writer import Writer
+from lsptape.replay.model.events import Started, Warned
 
 COMMIT_SECONDS = 0.25
 PATIENT_COMMIT_SECONDS = 10

@@ -11,13 +11,13 @@ from contextlib import suppress
 
 import msgspec
 
-from recorder.client.connection import build_id
-from recorder.client.places import Places
-from recorder.daemon import requests
-from recorder.daemon.engine import Engine
-from recorder.daemon.offers import Outstanding
-from recorder.daemon.requests import Answer, Request
-from replay.errors import LsptapeError
+from lsptape.recorder.client.connection import build_id
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.daemon import requests
+from lsptape.recorder.daemon.engine import Engine
+from lsptape.recorder.daemon.offers import Outstanding
+from lsptape.recorder.daemon.requests import Answer, Request
+from lsptape.replay.errors import LsptapeError
 
 IDLE_SECONDS = 30 * 60
 UPKEEP_SECONDS = 5

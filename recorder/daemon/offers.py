@@ -2,8 +2,8 @@
 
 import asyncio
 
-from recorder.store.tape import LiveTape
-from replay.model import events
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.replay.model import events
 
 
 class Outstanding:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from replay.model.events import MAIN_AGENT
+from lsptape.replay.model.events import MAIN_AGENT
 
 
 class Base(Struct, frozen=True, kw_only=True, tag_field="op"):

@@ -7,16 +7,16 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from recorder.daemon.session import Session
-from recorder.daemon.suspects import Cause, examine
-from recorder.servers.client import ServerError
-from recorder.servers.instance import Instance
-from recorder.servers.server import Server
-from recorder.workspace import git
-from recorder.workspace.disk import Change
-from recorder.workspace.sources import decode
-from recorder.workspace.tree import Kind
-from replay.model.events import OTHER_SESSION
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.suspects import Cause, examine
+from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.workspace import git
+from lsptape.recorder.workspace.disk import Change
+from lsptape.recorder.workspace.sources import decode
+from lsptape.recorder.workspace.tree import Kind
+from lsptape.replay.model.events import OTHER_SESSION
 
 # An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
 QUIET_SECONDS = 0.1

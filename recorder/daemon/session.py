@@ -3,17 +3,17 @@
 import time
 from collections.abc import Iterable
 
-from recorder.servers import guidance
-from recorder.servers.config import Config
-from recorder.servers.documents import Document
-from recorder.servers.instance import Instance
-from recorder.servers.pool import Pool
-from recorder.servers.server import Server
-from recorder.store.tape import LiveTape
-from recorder.workspace.disk import Change, Disk
-from recorder.workspace.sources import Unreadable, read_source
-from replay.model.diagnostic import Verdict
-from replay.model.events import Checked, Seen, Shifted, Unchecked, Warned
+from lsptape.recorder.servers import guidance
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.documents import Document
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.servers.pool import Pool
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.workspace.disk import Change, Disk
+from lsptape.recorder.workspace.sources import Unreadable, read_source
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Checked, Seen, Shifted, Unchecked, Warned
 
 
 class Session:

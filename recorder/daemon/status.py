@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recorder.servers.config import Config
-from recorder.servers.spec import ServerSpec
-from recorder.store.files import log_bytes
-from replay.model.events import Json
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.recorder.store.files import log_bytes
+from lsptape.replay.model.events import Json
 
 if TYPE_CHECKING:  # The pool imports SQLAlchemy, which `status` should not wait for.
-    from recorder.servers.pool import Pool
+    from lsptape.recorder.servers.pool import Pool
 
 
 def instance_rows(pool: "Pool") -> list[Json]:

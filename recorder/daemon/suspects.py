@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from recorder.daemon.session import Session
-from recorder.servers.server import Server
-from recorder.servers.strategies import Evidence, ask, gather_evidence
-from replay.model.events import Baseline, Checked
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.servers.strategies import Evidence, ask, gather_evidence
+from lsptape.replay.model.events import Baseline, Checked
 
 
 class Cause(NamedTuple):

@@ -12,18 +12,18 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recorder.client.places import Places
-from recorder.daemon.journal import Journal
-from recorder.daemon.session import Session
-from recorder.doctor.samples import planted_project
-from recorder.servers.client import ServerError
-from recorder.servers.config import Config
-from recorder.servers.instance import Instance
-from recorder.servers.pool import Pool
-from recorder.servers.server import Server
-from recorder.servers.spec import ServerSpec
-from recorder.servers.strategies import gather_evidence
-from recorder.workspace.disk import Disk
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.daemon.journal import Journal
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.doctor.samples import planted_project
+from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.servers.pool import Pool
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.recorder.servers.strategies import gather_evidence
+from lsptape.recorder.workspace.disk import Disk
 
 # Pushes come in waves, and the first may be empty.
 LATER_WAVE_SECONDS = 3

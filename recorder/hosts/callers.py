@@ -8,7 +8,7 @@ server takes it. A note holds the fields of a daemon request, and the agent's `r
 import json
 import time
 
-from recorder.client.places import Places, digest, remove
+from lsptape.recorder.client.places import Places, digest, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ import json
 import os
 import sys
 
-from recorder.client.connection import Connection, DaemonError, Unresponsive
-from recorder.client.places import Places, remove
-from recorder.hosts import callers
-from recorder.hosts import catalogue as names
-from recorder.hosts.payload import Payload
+from lsptape.recorder.client.connection import Connection, DaemonError, Unresponsive
+from lsptape.recorder.client.places import Places, remove
+from lsptape.recorder.hosts import callers
+from lsptape.recorder.hosts import catalogue as names
+from lsptape.recorder.hosts.payload import Payload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

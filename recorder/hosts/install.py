@@ -12,13 +12,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from recorder.client.places import Places
-from recorder.hosts import catalogue as names
-from recorder.hosts.hook import DEADLINE_SECONDS
-from recorder.hosts.settings import Change, Table, get, put, put_default
-from recorder.hosts.setups import SETUPS, File
-from replay.errors import LsptapeError
-from replay.tape.files import write_atomically
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.hosts import catalogue as names
+from lsptape.recorder.hosts.hook import DEADLINE_SECONDS
+from lsptape.recorder.hosts.settings import Change, Table, get, put, put_default
+from lsptape.recorder.hosts.setups import SETUPS, File
+from lsptape.replay.errors import LsptapeError
+from lsptape.replay.tape.files import write_atomically
 
 TIMEOUT_SECONDS = DEADLINE_SECONDS + 3
 # The kinds of tool that the hook has something to do for.
@@ -140,7 +140,7 @@ class Installation:
     def _put_plugin(self, change: Change, remove: bool) -> None:
         if change.before is not None and not self._is_our_command(change.before):
             raise LsptapeError(f"{change.path} was not written by lsptape; nothing was changed")
-        source = files("recorder.hosts").joinpath("opencode.js").read_text()
+        source = files("lsptape.recorder.hosts").joinpath("opencode.js").read_text()
         plugin = source.replace('"lsptape hook opencode"', json.dumps(self._hook_command()))
         change.after = None if remove else plugin
 

@@ -15,11 +15,11 @@ from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from recorder.client.connection import Connection, DaemonError, switches
-from recorder.client.places import Places
-from recorder.hosts import callers, tool
-from recorder.hosts.catalogue import Host
-from replay.errors import LsptapeError, UsageError
+from lsptape.recorder.client.connection import Connection, DaemonError, switches
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.hosts import callers, tool
+from lsptape.recorder.hosts.catalogue import Host
+from lsptape.replay.errors import LsptapeError, UsageError
 
 POLL_SECONDS = 2
 

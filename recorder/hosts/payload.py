@@ -2,9 +2,9 @@
 
 import os
 
-from recorder.client.connection import switches
-from recorder.client.places import Places
-from recorder.hosts.catalogue import (
+from lsptape.recorder.client.connection import switches
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.hosts.catalogue import (
     AFTER_TOOL,
     COMPACTED,
     EDIT,

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from replay.errors import LsptapeError
+from lsptape.replay.errors import LsptapeError
 
 Table = MutableMapping[str, Any]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from recorder.client.places import Places
-from recorder.servers.config import Config
-from replay.errors import UsageError
-from replay.model.operations import OPERATIONS, canonical
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.servers.config import Config
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.operations import OPERATIONS, canonical
 
 NAME = "lsp"
 DESCRIPTION = """\

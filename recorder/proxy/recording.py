@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
-from recorder.client.places import Places
-from recorder.proxy.tap import Piece
-from recorder.proxy.transcriber import Transcriber
-from recorder.store.packing import storable
-from recorder.store.scribe import Reel
-from recorder.store.writer import MAX_STALLED_BYTES, Writer
-from replay.model.events import Entry, Gap, Input, ServerStarted, Started
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.proxy.tap import Piece
+from lsptape.recorder.proxy.transcriber import Transcriber
+from lsptape.recorder.store.packing import storable
+from lsptape.recorder.store.scribe import Reel
+from lsptape.recorder.store.writer import MAX_STALLED_BYTES, Writer
+from lsptape.replay.model.events import Entry, Gap, Input, ServerStarted, Started
 
 # How long a log that cannot be written is tried again, after the client has gone.
 PATIENCE_SECONDS = 30

@@ -3,8 +3,8 @@
 import codecs
 from collections.abc import Iterable, Iterator
 
-from recorder.proxy.tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
-from replay.model.events import (
+from lsptape.recorder.proxy.tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
+from lsptape.replay.model.events import (
     Ended,
     Gap,
     Garbled,
@@ -16,14 +16,14 @@ from replay.model.events import (
     ServerExited,
     Stderr,
 )
-from replay.protocol.framing import (
+from lsptape.replay.protocol.framing import (
     MAX_STORED_NOISE,
     MAX_STORED_STDERR_BYTES,
     FrameReader,
     FrameTooLarge,
     Noise,
 )
-from replay.protocol.uris import subject
+from lsptape.replay.protocol.uris import subject
 
 MAX_UNANSWERED = 100_000
 

@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from recorder.daemon import requests
-from recorder.daemon.engine import Engine
-from recorder.daemon.session import Session
-from recorder.rerun.scratch import Scratch
-from recorder.rerun.steps import Action, Step, knowledge
-from recorder.servers.client import ServerError
-from recorder.store.log import Log
-from replay.fold.state import State
-from replay.model import events
-from replay.model.diagnostic import Verdict
-from replay.model.events import Entry, Started
+from lsptape.recorder.daemon import requests
+from lsptape.recorder.daemon.engine import Engine
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.rerun.scratch import Scratch
+from lsptape.recorder.rerun.steps import Action, Step, knowledge
+from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.store.log import Log
+from lsptape.replay.fold.state import State
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Entry, Started
 
 # How long a server may take over what the recorded one had answered by the agent's next step.
 ANSWER_SECONDS = 20

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recorder.client.places import Places, find_workspace
-from recorder.proxy.relay import FORWARDED_SIGNALS
-from replay.tape.cassette import protect
-from replay.tape.masking import Machine
+from lsptape.recorder.client.places import Places, find_workspace
+from lsptape.recorder.proxy.relay import FORWARDED_SIGNALS
+from lsptape.replay.tape.cassette import protect
+from lsptape.replay.tape.masking import Machine
 
-_PROXY = "import sys; from recorder.proxy.relay import run; run(sys.argv[1:])"
+_PROXY = "import sys; from lsptape.recorder.proxy.relay import run; run(sys.argv[1:])"
 
 
 def record(command: list[str], cassette: Path, machine: Machine) -> int:
@@ -27,8 +27,8 @@ def record(command: list[str], cassette: Path, machine: Machine) -> int:
         for number in FORWARDED_SIGNALS:
             signal.signal(number, lambda number, _: proxy.send_signal(number))
         # Slow to import, so done while the session runs: a client will not wait long at its end.
-        from recorder.store.log import Log
-        from replay.tape.export import export
+        from lsptape.recorder.store.log import Log
+        from lsptape.replay.tape.export import export
 
         status = proxy.wait()
         if os.path.exists(places.log):  # Else the server never ran, and the proxy has said why.

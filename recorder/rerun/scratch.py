@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
-from recorder.client.places import Places
-from recorder.servers.config import Config
-from recorder.servers.trust import is_trusted, trust, workspace_config
-from replay.errors import LsptapeError, UsageError
-from replay.model.settings import Rules
-from replay.render.text import one_line
-from replay.tape.files import write_atomically
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.trust import is_trusted, trust, workspace_config
+from lsptape.replay.errors import LsptapeError, UsageError
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.text import one_line
+from lsptape.replay.tape.files import write_atomically
 
 # What is written in these could name a program to run.
 _GUARDED = {".git", ".lsptape"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from replay.fold.state import State
-from replay.fold.step import step
-from replay.model import events
-from replay.model.diagnostic import Verdict
-from replay.model.events import AnyCall, Entry, Input, Output
-from replay.protocol.uris import is_inside
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import AnyCall, Entry, Input, Output
+from lsptape.replay.protocol.uris import is_inside
 
 Action = AnyCall | events.Read | events.Compacted | events.Claimed | events.Configured
 # A file's diagnostics, as far as they were known.

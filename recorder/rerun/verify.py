@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from recorder.client.places import Places
-from recorder.rerun.driver import drive
-from recorder.rerun.scratch import Scratch
-from recorder.rerun.steps import agent_steps
-from replay.errors import UsageError
-from replay.model.events import Call, Configured, Edit, Entry, Offered, Started
-from replay.render.navigation import INDEXING_NOTE
-from replay.tape.cassette import Cassette, Header
-from replay.tape.export import export
-from replay.tape.masking import Machine
-from replay.tape.moving import EXTERNAL
-from replay.tape.player import diff, first_difference
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.rerun.driver import drive
+from lsptape.recorder.rerun.scratch import Scratch
+from lsptape.recorder.rerun.steps import agent_steps
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import Call, Configured, Edit, Entry, Offered, Started
+from lsptape.replay.render.navigation import INDEXING_NOTE
+from lsptape.replay.tape.cassette import Cassette, Header
+from lsptape.replay.tape.export import export
+from lsptape.replay.tape.masking import Machine
+from lsptape.replay.tape.moving import EXTERNAL
+from lsptape.replay.tape.player import diff, first_difference
 
 _NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from recorder.servers.builds import is_build
-from replay.model.events import Json, Received
-from replay.model.operations import OPERATIONS
+from lsptape.recorder.servers.builds import is_build
+from lsptape.replay.model.events import Json, Received
+from lsptape.replay.model.operations import OPERATIONS
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
 _PROVIDERS = {operation.method: operation.capability for operation in OPERATIONS.values()}

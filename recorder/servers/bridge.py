@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from recorder.servers.abilities import TSSERVER_COMMAND
-from recorder.servers.client import Client, ServerError
-from recorder.servers.server import Server
-from replay.model.events import Received
+from lsptape.recorder.servers.abilities import TSSERVER_COMMAND
+from lsptape.recorder.servers.client import Client, ServerError
+from lsptape.recorder.servers.server import Server
+from lsptape.replay.model.events import Received
 
 RELAY_SECONDS = 60
 

@@ -2,8 +2,8 @@
 
 import time
 
-from recorder.servers.client import Client
-from replay.model.events import Received
+from lsptape.recorder.servers.client import Client
+from lsptape.replay.model.events import Received
 
 # A build that has not begun by then never will: there is no project, or builds are turned off.
 BEGIN_SECONDS = 3

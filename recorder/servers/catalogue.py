@@ -4,9 +4,9 @@ import posixpath
 
 from msgspec.structs import replace
 
-from recorder.servers import fitting, roots
-from recorder.servers.spec import Launch, ServerSpec
-from recorder.workspace import imports
+from lsptape.recorder.servers import fitting, roots
+from lsptape.recorder.servers.spec import Launch, ServerSpec
+from lsptape.recorder.workspace import imports
 
 _EXTRACTED = "npm i -g vscode-langservers-extracted"
 _CLANGD_FILES = ("compile_commands.json", "compile_flags.txt", ".clangd")

@@ -10,11 +10,11 @@ import itertools
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
-from recorder.servers import handshake
-from recorder.servers.process import Process
-from recorder.servers.spec import Launch
-from recorder.store.tape import LiveTape
-from replay.model.events import (
+from lsptape.recorder.servers import handshake
+from lsptape.recorder.servers.process import Process
+from lsptape.recorder.servers.spec import Launch
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.replay.model.events import (
     Garbled,
     Input,
     Json,
@@ -24,10 +24,10 @@ from replay.model.events import (
     ServerStarted,
     Stderr,
 )
-from replay.protocol.framing import MAX_STORED_NOISE, Noise
-from replay.protocol.sync import ASK_AGAIN
-from replay.protocol.uris import subject
-from replay.render.text import one_line
+from lsptape.replay.protocol.framing import MAX_STORED_NOISE, Noise
+from lsptape.replay.protocol.sync import ASK_AGAIN
+from lsptape.replay.protocol.uris import subject
+from lsptape.replay.render.text import one_line
 
 _RETRY_SECONDS = 0.02
 _HANDSHAKE = {

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from recorder.client.places import Places
-from recorder.servers.catalogue import BUILT_IN, launch_for
-from recorder.servers.entries import BadConfig, parse_object, parse_servers, read_config
-from recorder.servers.spec import ServerSpec, extension
-from recorder.servers.trust import is_trusted, workspace_config
-from recorder.servers.vue import join_halves
-from replay.errors import UsageError
-from replay.model.events import Configured, Probe
-from replay.model.settings import Rules
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
+from lsptape.recorder.servers.entries import BadConfig, parse_object, parse_servers, read_config
+from lsptape.recorder.servers.spec import ServerSpec, extension
+from lsptape.recorder.servers.trust import is_trusted, workspace_config
+from lsptape.recorder.servers.vue import join_halves
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import Configured, Probe
+from lsptape.replay.model.settings import Rules
 
 UNTRUSTED = (
     ".lsptape/lsp.json names programs to run, and is not applied until the user reviews it and "

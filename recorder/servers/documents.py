@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from recorder.servers.abilities import Abilities
-from recorder.servers.builds import Builds
-from recorder.servers.client import Client, rpc
-from recorder.servers.spec import ServerSpec
-from recorder.servers.waves import Waves
-from recorder.store.tape import LiveTape
-from recorder.workspace.disk import Change
-from recorder.workspace.tree import Kind
-from replay.model.events import Json, Proof, Received, Sent
-from replay.protocol.uris import to_uri
+from lsptape.recorder.servers.abilities import Abilities
+from lsptape.recorder.servers.builds import Builds
+from lsptape.recorder.servers.client import Client, rpc
+from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.recorder.servers.waves import Waves
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.workspace.disk import Change
+from lsptape.recorder.workspace.tree import Kind
+from lsptape.replay.model.events import Json, Proof, Received, Sent
+from lsptape.replay.protocol.uris import to_uri
 
 MAX_OPEN = 200
 # How long a change waits for the push that answers the one before it. A server that has

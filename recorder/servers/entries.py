@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from recorder.servers.catalogue import BUILT_IN, launch_for
-from recorder.servers.spec import ServerSpec
-from replay.errors import LsptapeError
-from replay.model.events import Json
+from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
+from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.replay.errors import LsptapeError
+from lsptape.replay.model.events import Json
 
 MAX_CONFIG_BYTES = 1024 * 1024
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from recorder.servers.roots import upwards
-from recorder.servers.spec import Launch, Site
-from recorder.workspace import git
+from lsptape.recorder.servers.roots import upwards
+from lsptape.recorder.servers.spec import Launch, Site
+from lsptape.recorder.workspace import git
 
 
 def pyright_environment(launch: Launch, site: Site) -> Launch:

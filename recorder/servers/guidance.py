@@ -2,8 +2,8 @@
 
 import json
 
-from recorder.servers.config import Config
-from recorder.servers.spec import extension
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.spec import extension
 
 DISABLED = "LSP is off for this session (LSPTAPE_DISABLE is set). Unset it to use language servers."
 NO_SERVERS = (

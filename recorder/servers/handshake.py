@@ -4,9 +4,9 @@ import os
 import threading
 from typing import Any
 
-from recorder.servers.spec import Launch
-from replay.model.events import Json
-from replay.protocol.uris import to_uri
+from lsptape.recorder.servers.spec import Launch
+from lsptape.replay.model.events import Json
+from lsptape.replay.protocol.uris import to_uri
 
 METHOD_NOT_FOUND = -32601
 _ACKNOWLEDGED = {

@@ -6,14 +6,14 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
-from recorder.servers.bridge import Bridge
-from recorder.servers.client import Client, ServerError
-from recorder.servers.documents import Document
-from recorder.servers.server import Server
-from recorder.servers.spec import Launch, ServerSpec, Site
-from recorder.store.tape import LiveTape
-from recorder.workspace.disk import Change, Disk
-from replay.model.events import ServerExited, Warned, server_subject
+from lsptape.recorder.servers.bridge import Bridge
+from lsptape.recorder.servers.client import Client, ServerError
+from lsptape.recorder.servers.documents import Document
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.servers.spec import Launch, ServerSpec, Site
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.workspace.disk import Change, Disk
+from lsptape.replay.model.events import ServerExited, Warned, server_subject
 
 FIRST_BACKOFF_SECONDS = 0.2
 # A run this long shows that earlier crashes were not a loop.

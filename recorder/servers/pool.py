@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from recorder.client.places import Places
-from recorder.servers.config import Config
-from recorder.servers.instance import Instance
-from recorder.servers.roots import project_of
-from recorder.servers.spec import ServerSpec, Site
-from recorder.servers.vue import partner_among
-from recorder.store.tape import LiveTape
-from recorder.workspace.disk import Disk
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.servers.roots import project_of
+from lsptape.recorder.servers.spec import ServerSpec, Site
+from lsptape.recorder.servers.vue import partner_among
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.workspace.disk import Disk
 
 IDLE_SECONDS = 15 * 60
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from recorder.servers.spec import ServerSpec
-from recorder.workspace.sources import read_if_possible
-from replay.protocol.uris import is_inside
+from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.recorder.workspace.sources import read_if_possible
+from lsptape.replay.protocol.uris import is_inside
 
 _DEPENDENCY_FOLDERS = ("node_modules", ".venv", "site-packages")
 

@@ -5,14 +5,14 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from recorder.servers.abilities import Abilities
-from recorder.servers.client import Client, ServerError
-from recorder.servers.documents import Documents
-from recorder.servers.handshake import initialize_params
-from recorder.servers.spec import ServerSpec
-from recorder.workspace.disk import Change
-from replay.model.events import Encoding, ServerReady
-from replay.protocol.sync import agreed_encoding
+from lsptape.recorder.servers.abilities import Abilities
+from lsptape.recorder.servers.client import Client, ServerError
+from lsptape.recorder.servers.documents import Documents
+from lsptape.recorder.servers.handshake import initialize_params
+from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.recorder.workspace.disk import Change
+from lsptape.replay.model.events import Encoding, ServerReady
+from lsptape.replay.protocol.sync import agreed_encoding
 
 SHUTDOWN_SECONDS = 0.5
 # Until its first result, a server counts as cold for at most this long, unless it says it is busy.

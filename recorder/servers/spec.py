@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from recorder.workspace.imports import ImportStyle
-from replay.model.events import Encoding, Json
+from lsptape.recorder.workspace.imports import ImportStyle
+from lsptape.replay.model.events import Encoding, Json
 
 
 class Site(NamedTuple):

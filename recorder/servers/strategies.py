@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from msgspec import ValidationError
 
-from recorder.servers.abilities import TSSERVER_COMMAND
-from recorder.servers.builds import Builds
-from recorder.servers.client import Response, ServerError, ServerTimeout
-from recorder.servers.server import Server
-from recorder.store.tape import LiveTape
-from replay.model.diagnostic import ERROR, WARNING
-from replay.model.events import Checked, Json, Proof, RequestId
-from replay.protocol.diagnostics import carried_by
-from replay.render.text import one_line
+from lsptape.recorder.servers.abilities import TSSERVER_COMMAND
+from lsptape.recorder.servers.builds import Builds
+from lsptape.recorder.servers.client import Response, ServerError, ServerTimeout
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.store.tape import LiveTape
+from lsptape.replay.model.diagnostic import ERROR, WARNING
+from lsptape.replay.model.events import Checked, Json, Proof, RequestId
+from lsptape.replay.protocol.diagnostics import carried_by
+from lsptape.replay.render.text import one_line
 
 # A check goes on after its call has stopped waiting, so that a slow result still arrives.
 CHECK_SECONDS = 120

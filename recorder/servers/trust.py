@@ -3,8 +3,8 @@
 from hashlib import sha256
 from pathlib import Path
 
-from recorder.client.places import Places
-from replay.tape.files import write_atomically
+from lsptape.recorder.client.places import Places
+from lsptape.replay.tape.files import write_atomically
 
 
 def workspace_config(places: Places) -> Path:

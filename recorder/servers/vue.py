@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from recorder.servers.spec import ServerSpec
+from lsptape.recorder.servers.spec import ServerSpec
 
 PLUGIN = "@vue/typescript-plugin"
 

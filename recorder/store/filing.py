@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Insert, bindparam, select, update
 from sqlalchemy.dialects import sqlite
 
-from recorder.store.packing import Packer, Record, record_of
-from recorder.store.schema import blob_id, blobs, events, snapshots, tapes
-from replay.model.events import Entry, Gap, Started
+from lsptape.recorder.store.packing import Packer, Record, record_of
+from lsptape.recorder.store.schema import blob_id, blobs, events, snapshots, tapes
+from lsptape.replay.model.events import Entry, Gap, Started
 
 _USES = {"started", "edit", "turn", "query", "check"}
 

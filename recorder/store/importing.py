@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, update
 from sqlalchemy.exc import DBAPIError
 
-from recorder.store import files
-from recorder.store.database import cause_of, transaction
-from recorder.store.filing import Run, extend_tape, start_tape
-from recorder.store.log import Log
-from recorder.store.packing import Packer, record_of, storable
-from recorder.store.schema import tapes
-from replay.errors import LsptapeError, UnreadableTape
-from replay.model.events import Entry, Started
+from lsptape.recorder.store import files
+from lsptape.recorder.store.database import cause_of, transaction
+from lsptape.recorder.store.filing import Run, extend_tape, start_tape
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.store.packing import Packer, record_of, storable
+from lsptape.recorder.store.schema import tapes
+from lsptape.replay.errors import LsptapeError, UnreadableTape
+from lsptape.replay.model.events import Entry, Started
 
 RUN_EVENTS = 200
 

@@ -11,14 +11,14 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, 
 from sqlalchemy.exc import DBAPIError
 from zstandard import ZstdError
 
-from recorder.store import files
-from recorder.store.database import cause_of, open_database
-from recorder.store.leases import is_held
-from recorder.store.packing import Blob, Unpacker
-from recorder.store.schema import blobs, events, tapes
-from replay.errors import LsptapeError, UnreadableTape
-from replay.explain.slices import END, Slice, by_number
-from replay.model.events import Entry, Gap
+from lsptape.recorder.store import files
+from lsptape.recorder.store.database import cause_of, open_database
+from lsptape.recorder.store.leases import is_held
+from lsptape.recorder.store.packing import Blob, Unpacker
+from lsptape.recorder.store.schema import blobs, events, tapes
+from lsptape.replay.errors import LsptapeError, UnreadableTape
+from lsptape.replay.explain.slices import END, Slice, by_number
+from lsptape.replay.model.events import Entry, Gap
 
 # Pages of events grow, as many readers want only the first few.
 FIRST_PAGE, LARGEST_PAGE = 16, 512

@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import Connection, update
 
-from recorder.store import files
-from recorder.store.database import open_database, shows_damage, transaction
-from recorder.store.filing import Place, Run, extend_tape, start_tape, still_ends_at
-from recorder.store.leases import Lease, clear_dead
-from recorder.store.packing import Packer
-from recorder.store.schema import tapes
-from replay.model.events import Started
+from lsptape.recorder.store import files
+from lsptape.recorder.store.database import open_database, shows_damage, transaction
+from lsptape.recorder.store.filing import Place, Run, extend_tape, start_tape, still_ends_at
+from lsptape.recorder.store.leases import Lease, clear_dead
+from lsptape.recorder.store.packing import Packer
+from lsptape.recorder.store.schema import tapes
+from lsptape.replay.model.events import Started
 
 # A lock that is held longer than this counts as trouble.
 BUSY_SECONDS = 1

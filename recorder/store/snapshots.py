@@ -7,13 +7,13 @@ import msgspec
 import zstandard
 from sqlalchemy import select
 
-import replay
-from recorder.store.filing import Snapshot
-from recorder.store.log import StoredTape
-from recorder.store.schema import events, snapshots
-from replay.fold.state import State
-from replay.fold.step import step
-from replay.model.events import Decided, Offered
+from lsptape import replay
+from lsptape.recorder.store.filing import Snapshot
+from lsptape.recorder.store.log import StoredTape
+from lsptape.recorder.store.schema import events, snapshots
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.events import Decided, Offered
 
 # Changes whenever the meaning of a snapshot could. Taken now: an upgrade may replace the files.
 FOLD_CODE = blake2b(

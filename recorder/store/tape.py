@@ -3,14 +3,14 @@
 import time
 from collections.abc import Sequence
 
-from recorder.store.filing import Place
-from recorder.store.packing import storable
-from recorder.store.scribe import Reel
-from recorder.store.snapshots import freeze
-from recorder.store.writer import Writer
-from replay.fold.state import State
-from replay.fold.step import step
-from replay.model.events import Entry, Input, Output, Started
+from lsptape.recorder.store.filing import Place
+from lsptape.recorder.store.packing import storable
+from lsptape.recorder.store.scribe import Reel
+from lsptape.recorder.store.snapshots import freeze
+from lsptape.recorder.store.writer import Writer
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.events import Entry, Input, Output, Started
 
 # These bound what a resume has to fold.
 SNAPSHOT_EVENTS = 2000

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from recorder.store.database import cause_of
-from recorder.store.filing import Run, Snapshot
-from recorder.store.packing import record_of
-from recorder.store.scribe import BUSY_SECONDS, Reel, Scribe
-from replay.model.events import Entry
+from lsptape.recorder.store.database import cause_of
+from lsptape.recorder.store.filing import Run, Snapshot
+from lsptape.recorder.store.packing import record_of
+from lsptape.recorder.store.scribe import BUSY_SECONDS, Reel, Scribe
+from lsptape.replay.model.events import Entry
 
 # Events that nobody waits for are written within this time.
 LINGER_SECONDS = 0.02

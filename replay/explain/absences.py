@@ -1,10 +1,10 @@
 """Why a file has no diagnostic to speak of, or why what is known of it may not be all."""
 
-from replay.explain.slices import END, Indexed, Slice, backwards, numbered
-from replay.explain.stories import Moment
-from replay.model.diagnostic import Verdict
-from replay.model.events import Checked, Decided, Entry, Gap, Unchecked
-from replay.render.text import plural
+from lsptape.replay.explain.slices import END, Indexed, Slice, backwards, numbered
+from lsptape.replay.explain.stories import Moment
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Checked, Decided, Entry, Gap, Unchecked
+from lsptape.replay.render.text import plural
 
 
 def derived(path: str, verdict: Verdict, reason: str, *events: int) -> Moment:

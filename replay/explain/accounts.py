@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from replay.explain import wording
-from replay.explain.chain import Step, evidence, steps
-from replay.explain.slices import Indexed
-from replay.explain.stories import ENDINGS, Story
-from replay.explain.summaries import label, who
-from replay.model.diagnostic import Verdict
-from replay.model.events import Entry
-from replay.render.text import one_line
+from lsptape.replay.explain import wording
+from lsptape.replay.explain.chain import Step, evidence, steps
+from lsptape.replay.explain.slices import Indexed
+from lsptape.replay.explain.stories import ENDINGS, Story
+from lsptape.replay.explain.summaries import label, who
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Entry
+from lsptape.replay.render.text import one_line
 
 # An error that lives through a hundred edits is told by its start, its delivery and its end.
 MAX_DECISIONS = 5

@@ -8,10 +8,10 @@ from typing import NamedTuple, get_args
 
 import msgspec
 
-from replay.errors import UsageError
-from replay.explain.slices import END, Indexed, Slice, by_number
-from replay.explain.summaries import duration, summary
-from replay.model.events import Entry, Event, Json, Message, RequestId, server_name
+from lsptape.replay.errors import UsageError
+from lsptape.replay.explain.slices import END, Indexed, Slice, by_number
+from lsptape.replay.explain.summaries import duration, summary
+from lsptape.replay.model.events import Entry, Event, Json, Message, RequestId, server_name
 
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 MESSAGES = ("sent", "received")

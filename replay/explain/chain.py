@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from replay.explain.slices import Indexed, Slice, backwards, numbered
-from replay.explain.stories import Moment
-from replay.explain.summaries import duration, reported, summary
-from replay.explain.wording import cause
-from replay.model import events
-from replay.model.diagnostic import Verdict
-from replay.model.events import Entry
-from replay.render.text import one_line, plural
+from lsptape.replay.explain.slices import Indexed, Slice, backwards, numbered
+from lsptape.replay.explain.stories import Moment
+from lsptape.replay.explain.summaries import duration, reported, summary
+from lsptape.replay.explain.wording import cause
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Entry
+from lsptape.replay.render.text import one_line, plural
 
 MAX_DELAYS = 4
 

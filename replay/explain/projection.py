@@ -5,12 +5,20 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from replay.fold.decisions import cases
-from replay.fold.rules import judge
-from replay.fold.state import State
-from replay.fold.step import step
-from replay.model.diagnostic import Diagnostic, Verdict
-from replay.model.events import Decided, Entry, Gap, Offered, Sent, ServerExited, ServerStarted
+from lsptape.replay.fold.decisions import cases
+from lsptape.replay.fold.rules import judge
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.events import (
+    Decided,
+    Entry,
+    Gap,
+    Offered,
+    Sent,
+    ServerExited,
+    ServerStarted,
+)
 
 
 class Standing(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """Naming a moment of a session by its turn."""
 
-from replay.errors import UsageError
-from replay.explain.slices import Indexed, Slice
-from replay.model.events import Abandoned, Call, Confirmed, Decided, Offered, Turn
-from replay.render.text import plural
+from lsptape.replay.errors import UsageError
+from lsptape.replay.explain.slices import Indexed, Slice
+from lsptape.replay.model.events import Abandoned, Call, Confirmed, Decided, Offered, Turn
+from lsptape.replay.render.text import plural
 
 
 def end_of_turn(tape: Indexed, number: int) -> int:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from replay.explain import wording
-from replay.explain.absences import FileRecord, derived, last_loss
-from replay.explain.slices import END, Indexed, Slice, indexed
-from replay.explain.stories import Moment, Story, Wanted, gather
-from replay.explain.summaries import who
-from replay.model.diagnostic import SEVERITY_NAMES, Verdict
-from replay.model.events import Entry
+from lsptape.replay.explain import wording
+from lsptape.replay.explain.absences import FileRecord, derived, last_loss
+from lsptape.replay.explain.slices import END, Indexed, Slice, indexed
+from lsptape.replay.explain.stories import Moment, Story, Wanted, gather
+from lsptape.replay.explain.summaries import who
+from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
+from lsptape.replay.model.events import Entry
 
 
 class Decision(Struct, frozen=True):

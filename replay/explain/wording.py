@@ -4,12 +4,12 @@ import json
 import re
 from collections import Counter
 
-from replay.explain.stories import Moment, Story
-from replay.explain.summaries import who
-from replay.model.diagnostic import SEVERITY_NAMES, Verdict
-from replay.model.events import Decided
-from replay.model.settings import Rules
-from replay.render.text import one_line
+from lsptape.replay.explain.stories import Moment, Story
+from lsptape.replay.explain.summaries import who
+from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
+from lsptape.replay.model.events import Decided
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.text import one_line
 
 _RULE_NAME = re.compile(rf"\b({'|'.join(Rules.__struct_fields__)})=")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")

@@ -2,16 +2,16 @@
 
 from msgspec import ValidationError
 
-from replay.fold import traffic
-from replay.fold.decisions import cases
-from replay.fold.results import unknowns
-from replay.fold.state import Offer, State
-from replay.model.diagnostic import ERROR, Diagnostic
-from replay.model.events import Check, Finished, Offered, Query
-from replay.render.listing import FileListing, listing
-from replay.render.navigation import Found, render_navigation
-from replay.render.places import Places
-from replay.render.text import printable
+from lsptape.replay.fold import traffic
+from lsptape.replay.fold.decisions import cases
+from lsptape.replay.fold.results import unknowns
+from lsptape.replay.fold.state import Offer, State
+from lsptape.replay.model.diagnostic import ERROR, Diagnostic
+from lsptape.replay.model.events import Check, Finished, Offered, Query
+from lsptape.replay.render.listing import FileListing, listing
+from lsptape.replay.render.navigation import Found, render_navigation
+from lsptape.replay.render.places import Places
+from lsptape.replay.render.text import printable
 
 FAILED, UNKNOWN = 1, 3
 

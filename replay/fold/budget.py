@@ -4,9 +4,9 @@ from collections import Counter
 
 from msgspec import Struct
 
-from replay.fold.rules import Age, Case
-from replay.model.settings import Rules
-from replay.render.block import Block, row
+from lsptape.replay.fold.rules import Age, Case
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.block import Block, row
 
 
 class Selection(Struct):

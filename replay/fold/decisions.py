@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from replay.fold.rules import Case, Rule, judge
-from replay.fold.state import State
-from replay.model.diagnostic import Diagnostic, Verdict
-from replay.model.events import Decided
+from lsptape.replay.fold.rules import Case, Rule, judge
+from lsptape.replay.fold.state import State
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.events import Decided
 
 
 def cases(state: State, agent: str, path: str) -> Iterator[Case]:

@@ -5,13 +5,13 @@ from itertools import groupby
 
 from msgspec import Struct, field
 
-from replay.fold.budget import Selection, select
-from replay.fold.decisions import decide, decide_cases, judged
-from replay.fold.results import unknowns
-from replay.fold.rules import Age, Case
-from replay.fold.state import Offer, State
-from replay.model.diagnostic import ERROR, Diagnostic, Verdict
-from replay.model.events import (
+from lsptape.replay.fold.budget import Selection, select
+from lsptape.replay.fold.decisions import decide, decide_cases, judged
+from lsptape.replay.fold.results import unknowns
+from lsptape.replay.fold.rules import Age, Case
+from lsptape.replay.fold.state import Offer, State
+from lsptape.replay.model.diagnostic import ERROR, Diagnostic, Verdict
+from lsptape.replay.model.events import (
     Abandoned,
     Compacted,
     Confirmed,
@@ -23,8 +23,8 @@ from replay.model.events import (
     server_name,
     server_subject,
 )
-from replay.render import block as wording
-from replay.render.block import Block
+from lsptape.replay.render import block as wording
+from lsptape.replay.render.block import Block
 
 _CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
 _NOTED = {Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}

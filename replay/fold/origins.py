@@ -4,11 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from replay.fold.following import follow
-from replay.fold.state import Document, Finding, Result, State
-from replay.model.diagnostic import Diagnostic
-from replay.model.events import Checked
-from replay.protocol.positions import split_lines
+from lsptape.replay.fold.following import follow
+from lsptape.replay.fold.state import Document, Finding, Result, State
+from lsptape.replay.model.diagnostic import Diagnostic
+from lsptape.replay.model.events import Checked
+from lsptape.replay.protocol.positions import split_lines
 
 
 def trace(

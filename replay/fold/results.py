@@ -2,12 +2,12 @@
 
 from msgspec import ValidationError
 
-from replay.fold import origins, traffic
-from replay.fold.decisions import decide, decide_cases, decide_file, judged
-from replay.fold.state import Result, State
-from replay.model.diagnostic import Diagnostic, Verdict
-from replay.model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
-from replay.protocol.diagnostics import read_diagnostics
+from lsptape.replay.fold import origins, traffic
+from lsptape.replay.fold.decisions import decide, decide_cases, decide_file, judged
+from lsptape.replay.fold.state import Result, State
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
+from lsptape.replay.protocol.diagnostics import read_diagnostics
 
 
 def on_checked(state: State, event: Checked) -> list[Decided]:

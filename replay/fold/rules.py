@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from replay.fold.state import Finding, View
-from replay.model.diagnostic import Verdict
-from replay.model.settings import Rules
+from lsptape.replay.fold.state import Finding, View
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.settings import Rules
 
 
 class Age(IntEnum):

@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from replay.model.diagnostic import Diagnostic, Verdict
-from replay.model.events import (
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.events import (
     MAIN_AGENT,
     AnyCall,
     Channel,
@@ -13,7 +13,7 @@ from replay.model.events import (
     RequestId,
     Unchecked,
 )
-from replay.model.settings import Rules
+from lsptape.replay.model.settings import Rules
 
 
 class Finding(Struct, gc=False):

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from replay.fold import changes, delivery, results, traffic
-from replay.fold.answers import answer_check, answer_query
-from replay.fold.decisions import decide_file
-from replay.fold.state import State
-from replay.model import events
-from replay.model.diagnostic import Verdict
-from replay.model.events import Input, Output
+from lsptape.replay.fold import changes, delivery, results, traffic
+from lsptape.replay.fold.answers import answer_check, answer_query
+from lsptape.replay.fold.decisions import decide_file
+from lsptape.replay.fold.state import State
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Input, Output
 
 
 def step(state: State, event: Input) -> Sequence[Output]:

@@ -2,8 +2,8 @@
 
 from typing import Any, TypeVar
 
-from replay.fold.state import Answer, Link, State
-from replay.model.events import Received, RequestId, Sent, ServerReady, ServerStarted
+from lsptape.replay.fold.state import Answer, Link, State
+from lsptape.replay.model.events import Received, RequestId, Sent, ServerReady, ServerStarted
 
 K = TypeVar("K")
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from replay.model.diagnostic import Diagnostic, Verdict
-from replay.model.settings import Rules
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.settings import Rules
 
 Json = dict[str, Any]
 RequestId = int | str

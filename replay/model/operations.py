@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from replay.errors import UsageError
+from lsptape.replay.errors import UsageError
 
 
 class Operation(NamedTuple):

@@ -4,7 +4,7 @@ import posixpath
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from replay.model.events import Json
+from lsptape.replay.model.events import Json
 
 
 def to_uri(root: str, path: str) -> str:

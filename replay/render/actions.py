@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from replay.model.settings import Rules
-from replay.protocol.shapes import CodeAction, DocumentChange, TextEdit
-from replay.render.places import Places
-from replay.render.text import one_line
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.protocol.shapes import CodeAction, DocumentChange, TextEdit
+from lsptape.replay.render.places import Places
+from lsptape.replay.render.text import one_line
 
 UNUSED_CAUTION = "(Unused may mean not wired up yet: check before removing it.)"
 MAX_EDITS = 20

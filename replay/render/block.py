@@ -1,8 +1,8 @@
 """The `[DIAGNOSTICS]` block of both channels."""
 
-from replay.model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
-from replay.model.settings import Rules
-from replay.render.text import one_line, plural
+from lsptape.replay.model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.text import one_line, plural
 
 TAG = "[DIAGNOSTICS]"
 EDIT_HEADER = f"{TAG} Problems after your edit. Fix any that it caused before going on."

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from replay.model.diagnostic import Diagnostic
-from replay.model.settings import Rules
-from replay.render.block import heading, row
-from replay.render.text import one_line
+from lsptape.replay.model.diagnostic import Diagnostic
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.block import heading, row
+from lsptape.replay.render.text import one_line
 
 
 class FileListing(NamedTuple):

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from replay.model.events import Finished, Query
-from replay.model.settings import Rules
-from replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
-from replay.render.actions import render_actions
-from replay.render.hover import render_hover
-from replay.render.places import Places
-from replay.render.text import one_line
+from lsptape.replay.model.events import Finished, Query
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
+from lsptape.replay.render.actions import render_actions
+from lsptape.replay.render.hover import render_hover
+from lsptape.replay.render.places import Places
+from lsptape.replay.render.text import one_line
 
 SYMBOL_KINDS = (
     "Symbol", "File", "Module", "Namespace", "Package", "Class", "Method", "Property", "Field",

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from replay.model.events import Encoding
-from replay.protocol.positions import to_character
-from replay.protocol.shapes import Position
-from replay.protocol.uris import to_path
-from replay.render.text import one_line
+from lsptape.replay.model.events import Encoding
+from lsptape.replay.protocol.positions import to_character
+from lsptape.replay.protocol.shapes import Position
+from lsptape.replay.protocol.uris import to_path
+from lsptape.replay.render.text import one_line
 
 BOM = "\ufeff"
 

@@ -10,15 +10,15 @@ from typing import Any
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
-from replay.explain.absences import last_loss
-from replay.explain.slices import InMemory, Slice
-from replay.explain.stories import gather
-from replay.explain.summaries import duration
-from replay.model.events import ServerReady
-from replay.render.text import plural
-from replay.report.figures import figures
-from replay.report.lives import explanation, life, unchecked_files
-from replay.report.timeline import Timeline
+from lsptape.replay.explain.absences import last_loss
+from lsptape.replay.explain.slices import InMemory, Slice
+from lsptape.replay.explain.stories import gather
+from lsptape.replay.explain.summaries import duration
+from lsptape.replay.model.events import ServerReady
+from lsptape.replay.render.text import plural
+from lsptape.replay.report.figures import figures
+from lsptape.replay.report.lives import explanation, life, unchecked_files
+from lsptape.replay.report.timeline import Timeline
 
 # In order of dependence; together they are one module.
 SCRIPTS = ("dom.js", "data.js", "view.js", "lanes.js", "list.js", "detail.js", "main.js")
@@ -72,7 +72,7 @@ def build(tape: InMemory, track: Track = lambda items, label: items) -> str:
 
 
 def _source(name: str) -> str:
-    return files("replay.report").joinpath("page", name).read_text("utf-8")
+    return files("lsptape.replay.report").joinpath("page", name).read_text("utf-8")
 
 
 def _box(items: Sequence[Any]) -> str:

@@ -6,8 +6,8 @@ from itertools import compress, count, islice
 from operator import ne
 from typing import NamedTuple
 
-from replay.fold.following import MAX_COMPARED_LINES
-from replay.protocol.positions import split_lines
+from lsptape.replay.fold.following import MAX_COMPARED_LINES
+from lsptape.replay.protocol.positions import split_lines
 
 CONTEXT = 2
 MAX_ROWS = 300

@@ -5,12 +5,12 @@ from itertools import pairwise, zip_longest
 
 from msgspec import Struct
 
-from replay.explain.stories import Story
-from replay.model import events
-from replay.model.diagnostic import Verdict
-from replay.model.events import Entry
-from replay.model.settings import Rules
-from replay.render.block import row
+from lsptape.replay.explain.stories import Story
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Entry
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.block import row
 
 # The verdicts by which a rule keeps a row from the model.
 _WITHHOLDING = {

@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
-from replay.explain.absences import FileRecord
-from replay.explain.accounts import account, place, subject
-from replay.explain.chain import Step
-from replay.explain.slices import Indexed, Slice, backwards
-from replay.explain.stories import Story
-from replay.model.diagnostic import SEVERITY_NAMES, Verdict
-from replay.model.events import Decided, Seen
-from replay.report.diffs import Row, excerpt
+from lsptape.replay.explain.absences import FileRecord
+from lsptape.replay.explain.accounts import account, place, subject
+from lsptape.replay.explain.chain import Step
+from lsptape.replay.explain.slices import Indexed, Slice, backwards
+from lsptape.replay.explain.stories import Story
+from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
+from lsptape.replay.model.events import Decided, Seen
+from lsptape.replay.report.diffs import Row, excerpt
 
 
 class Life(Struct):

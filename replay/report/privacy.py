@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from replay.errors import LsptapeError
-from replay.explain.slices import InMemory
-from replay.model.events import Decided, Entry, Offered
-from replay.tape.export import masked, masked_inputs
-from replay.tape.masking import Machine, Masker
-from replay.tape.player import first_difference
+from lsptape.replay.errors import LsptapeError
+from lsptape.replay.explain.slices import InMemory
+from lsptape.replay.model.events import Decided, Entry, Offered
+from lsptape.replay.tape.export import masked, masked_inputs
+from lsptape.replay.tape.masking import Machine, Masker
+from lsptape.replay.tape.player import first_difference
 
 _CUT_WORD = re.compile(r"(?<!\S)\S+…")
 

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from replay.explain.browsing import paired
-from replay.model import events
-from replay.model.events import Entry
-from replay.render.text import one_line
-from replay.report.diffs import Row, diff
+from lsptape.replay.explain.browsing import paired
+from lsptape.replay.model import events
+from lsptape.replay.model.events import Entry
+from lsptape.replay.render.text import one_line
+from lsptape.replay.report.diffs import Row, diff
 
 AGENT, DELIVERIES = "Agent", "Deliveries"
 MAX_RAW_BYTES = 200_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from replay.model.events import (
+from lsptape.replay.model.events import (
     Encoding,
     Entry,
     Json,
@@ -13,9 +13,9 @@ from replay.model.events import (
     ServerExited,
     ServerStarted,
 )
-from replay.protocol import sync
-from replay.protocol.uris import document_uri
-from replay.rig.matching import TOKENS, Texts, identity, meaning
+from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.uris import document_uri
+from lsptape.replay.rig.matching import TOKENS, Texts, identity, meaning
 
 # Opening a file with a text and changing it to that text are the same news to a server.
 NEW_TEXT = "the text of"

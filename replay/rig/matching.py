@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
-from replay.model.events import Json
-from replay.protocol.positions import split_lines
-from replay.protocol.uris import is_inside, to_path
-from replay.render.text import one_line
-from replay.tape.secrets import is_masked_form
+from lsptape.replay.model.events import Json
+from lsptape.replay.protocol.positions import split_lines
+from lsptape.replay.protocol.uris import is_inside, to_path
+from lsptape.replay.render.text import one_line
+from lsptape.replay.tape.secrets import is_masked_form
 
 TOKENS = ("workDoneToken", "partialResultToken")
 # These differ from run to run without changing what is asked.

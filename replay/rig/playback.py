@@ -8,13 +8,13 @@ from difflib import get_close_matches
 from itertools import takewhile
 from typing import Any
 
-from replay.errors import UsageError
-from replay.model.events import Entry, Json, Started, server_name
-from replay.protocol import sync
-from replay.protocol.uris import document_uri, to_uri
-from replay.render.text import one_line
-from replay.rig.cues import NEW_TEXT, Cue, Desk, Script
-from replay.rig.matching import (
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import Entry, Json, Started, server_name
+from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.uris import document_uri, to_uri
+from lsptape.replay.render.text import one_line
+from lsptape.replay.rig.cues import NEW_TEXT, Cue, Desk, Script
+from lsptape.replay.rig.matching import (
     TOKENS,
     fingerprint,
     identity,

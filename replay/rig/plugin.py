@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from replay.rig.replayed import Replayed
-    from replay.rig.stand_in import StandIns
+    from lsptape.replay.rig.replayed import Replayed
+    from lsptape.replay.rig.stand_in import StandIns
 
 RECORD_MODES = ("once", "rewrite", "none")
 _FAILED = pytest.StashKey[bool]()
@@ -69,7 +69,7 @@ def lsptape_server(request: pytest.FixtureRequest, tmp_path_factory: Any) -> Ite
 
     It plays the test's cassette, or records it first: see `--lsptape-record`.
     """
-    from replay.rig.stand_in import StandIns
+    from lsptape.replay.rig.stand_in import StandIns
 
     test = request.node.nodeid.partition("::")[2]
     mode = request.config.getoption("--lsptape-record")
@@ -88,8 +88,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
 
 
 def _replayed(path: Path, rules: dict[str, Any]) -> "Replayed":
-    from replay.errors import LsptapeError
-    from replay.rig.replayed import Replayed
+    from lsptape.replay.errors import LsptapeError
+    from lsptape.replay.rig.replayed import Replayed
 
     try:
         return Replayed(path, rules)

@@ -3,13 +3,13 @@
 from functools import cached_property
 from pathlib import Path
 
-from replay.model.events import Decided, Entry, Offered
-from replay.model.settings import what_if
-from replay.tape.cassette import Cassette
-from replay.tape.comparison import explanation
-from replay.tape.implied import with_outputs
-from replay.tape.player import Overrides, first_difference, rederive
-from replay.tape.transcript import transcript
+from lsptape.replay.model.events import Decided, Entry, Offered
+from lsptape.replay.model.settings import what_if
+from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.tape.comparison import explanation
+from lsptape.replay.tape.implied import with_outputs
+from lsptape.replay.tape.player import Overrides, first_difference, rederive
+from lsptape.replay.tape.transcript import transcript
 
 
 class Replayed:

@@ -2,9 +2,9 @@
 
 from io import BufferedIOBase
 
-from replay.errors import LsptapeError
-from replay.protocol.framing import FrameReader, FrameTooLarge, Noise, frame
-from replay.rig.playback import Playback
+from lsptape.replay.errors import LsptapeError
+from lsptape.replay.protocol.framing import FrameReader, FrameTooLarge, Noise, frame
+from lsptape.replay.rig.playback import Playback
 
 PARSE_ERROR = -32700
 

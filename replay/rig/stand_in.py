@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from replay.errors import UnreadableTape
-from replay.tape.cassette import SUFFIX, Cassette
-from replay.tape.files import write_atomically
+from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.tape.cassette import SUFFIX, Cassette
+from lsptape.replay.tape.files import write_atomically
 
 # A client need not wait for its server to exit, and the cassette is written only then.
 RECORDING_SECONDS = 15

@@ -16,11 +16,11 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from replay.errors import LsptapeError, UnreadableTape
-from replay.model.events import Entry, Event, Started
-from replay.protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
-from replay.render.text import one_line
-from replay.tape.files import write_atomically
+from lsptape.replay.errors import LsptapeError, UnreadableTape
+from lsptape.replay.model.events import Entry, Event, Started
+from lsptape.replay.protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
+from lsptape.replay.render.text import one_line
+from lsptape.replay.tape.files import write_atomically
 
 FORMAT = 1
 SUFFIX = ".jsonl"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from replay.model.diagnostic import Verdict
-from replay.model.events import Decided, Entry, Offered, Output
-from replay.render.text import one_line
-from replay.tape.player import Overrides, diff, play, rederive
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Decided, Entry, Offered, Output
+from lsptape.replay.render.text import one_line
+from lsptape.replay.tape.player import Overrides, diff, play, rederive
 
 EVENTS_AROUND = 4
 _EVENT_WIDTH = 160

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from replay.errors import LsptapeError
-from replay.model.events import (
+from lsptape.replay.errors import LsptapeError
+from lsptape.replay.model.events import (
     Decided,
     Entry,
     Finished,
@@ -18,11 +18,11 @@ from replay.model.events import (
     ServerReady,
     Stderr,
 )
-from replay.protocol import sync
-from replay.tape.cassette import FORMAT, Header, write_cassette
-from replay.tape.implied import with_outputs
-from replay.tape.masking import Machine, Masker
-from replay.tape.player import play
+from lsptape.replay.protocol import sync
+from lsptape.replay.tape.cassette import FORMAT, Header, write_cassette
+from lsptape.replay.tape.implied import with_outputs
+from lsptape.replay.tape.masking import Machine, Masker
+from lsptape.replay.tape.player import play
 
 # How far the rest of a line of stderr is looked for.
 _MAX_HELD_EVENTS = 1000

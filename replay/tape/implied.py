@@ -9,10 +9,10 @@ from itertools import count, islice
 
 from msgspec.structs import replace
 
-from replay.fold.state import State
-from replay.fold.step import step
-from replay.model.diagnostic import Verdict
-from replay.model.events import (
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import (
     MAIN_AGENT,
     Checked,
     Configured,
@@ -36,9 +36,9 @@ from replay.model.events import (
     Turn,
     Unchecked,
 )
-from replay.model.settings import Rules
-from replay.protocol import sync
-from replay.protocol.uris import is_inside, relative, subject
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.uris import is_inside, relative, subject
 
 # A server may log a little before its client speaks.
 _HANDSHAKE_EVENTS = 100

@@ -9,10 +9,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from replay.model.events import Configured, Event, Message, Sent, ServerStarted, Started, Stderr
-from replay.protocol.uris import to_path
-from replay.tape.moving import Mover
-from replay.tape.secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
+from lsptape.replay.model.events import (
+    Configured,
+    Event,
+    Message,
+    Sent,
+    ServerStarted,
+    Started,
+    Stderr,
+)
+from lsptape.replay.protocol.uris import to_path
+from lsptape.replay.tape.moving import Mover
+from lsptape.replay.tape.secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
 
 E = TypeVar("E", bound=Event)
 

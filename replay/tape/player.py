@@ -6,12 +6,21 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from replay.errors import UnreadableTape
-from replay.fold.state import State
-from replay.fold.step import step
-from replay.model.events import Configured, Confirmed, Decided, Entry, Gap, Input, Offered, Output
-from replay.render.text import one_line
-from replay.tape.transcript import describe, transcript
+from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.events import (
+    Configured,
+    Confirmed,
+    Decided,
+    Entry,
+    Gap,
+    Input,
+    Offered,
+    Output,
+)
+from lsptape.replay.render.text import one_line
+from lsptape.replay.tape.transcript import describe, transcript
 
 Overrides = Mapping[str, Any]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from replay.model.events import (
+from lsptape.replay.model.events import (
     Call,
     Check,
     Compacted,
@@ -14,7 +14,7 @@ from replay.model.events import (
     Query,
     Turn,
 )
-from replay.render.text import one_line
+from lsptape.replay.render.text import one_line
 
 
 def transcript(tape: Iterable[Entry]) -> Iterator[str]:

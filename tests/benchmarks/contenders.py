@@ -3,11 +3,11 @@
 import json
 import subprocess
 
-from recorder.servers.config import Config
-from recorder.servers.handshake import answer, initialize_params
-from recorder.servers.strategies import TSSERVER_PASSES
-from replay.protocol.framing import FrameReader, frame
-from replay.protocol.uris import to_uri
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.handshake import answer, initialize_params
+from lsptape.recorder.servers.strategies import TSSERVER_PASSES
+from lsptape.replay.protocol.framing import FrameReader, frame
+from lsptape.replay.protocol.uris import to_uri
 from tests.support.programs import TOOLS
 
 

@@ -8,9 +8,9 @@ messages on the tape. Memory: 10,000 such edits, checked by the scripted server 
 import random
 from pathlib import Path
 
-from recorder.cli.output import table
-from recorder.store.files import log_bytes
-from replay.tape.player import first_difference
+from lsptape.recorder.cli.output import table
+from lsptape.recorder.store.files import log_bytes
+from lsptape.replay.tape.player import first_difference
 from tests.store.support import daemon_of, scratch_workspace
 
 

@@ -8,7 +8,7 @@ A proxy is killed during a thousand round trips a second, alone or with its reco
 import random
 import sys
 
-from recorder.cli.output import table
+from lsptape.recorder.cli.output import table
 from tests.store.kills import kill_daemons, kill_proxy
 from tests.store.support import scratch_workspace
 

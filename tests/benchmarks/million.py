@@ -12,8 +12,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from recorder.cli.output import table
-from recorder.store.files import log_bytes
+from lsptape.recorder.cli.output import table
+from lsptape.recorder.store.files import log_bytes
 from tests.store.support import begin, listed, python, scratch_workspace, sql, writing
 from tests.support.programs import LSPTAPE
 

@@ -18,8 +18,8 @@ from pathlib import Path
 
 import psutil
 
-from recorder.cli.output import table
-from replay.protocol.framing import frame
+from lsptape.recorder.cli.output import table
+from lsptape.replay.protocol.framing import frame
 from tests.store.support import proxy, python, scratch_workspace, sql
 from tests.support.programs import TOOLS
 from tests.support.workspace import wait_until

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
-from replay.model.operations import OPERATIONS
+from lsptape.replay.model.operations import OPERATIONS
 from tests.benchmarks.contenders import BareServer
 from tests.languages.projects import PYTHON, TYPESCRIPT
 from tests.support.workspace import Workspace

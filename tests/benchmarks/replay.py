@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from recorder.cli.output import table
-from replay.model.events import Event
-from replay.tape.cassette import Cassette
-from replay.tape.player import first_difference
+from lsptape.recorder.cli.output import table
+from lsptape.replay.model.events import Event
+from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.tape.player import first_difference
 from tests.cassette.shelf import CALC, EVERY, REAL
 from tests.support.programs import LSPTAPE
 from tests.support.workspace import CASSETTES, Workspace

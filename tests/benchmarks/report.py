@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from recorder.store.log import Log
+from lsptape.recorder.store.log import Log
 from tests.explain.browser import chromium
 from tests.support.workspace import Workspace
 

@@ -16,19 +16,19 @@ class Fault(NamedTuple):
 
 def _in(file, **faults):
     return [
-        Fault(name.replace("_", " "), f"replay/{file}.py", old, new)
+        Fault(name.replace("_", " "), f"lsptape/replay/{file}.py", old, new)
         for name, (old, new) in faults.items()
     ]
 
 
 def _filters():
     """Each entry of the table in turn never holds, so a new one needs no line here."""
-    from replay.fold.rules import RULES
+    from lsptape.replay.fold.rules import RULES
 
     return [
         Fault(
             f"without rule {index + 1}, {rule.verdict}",
-            "replay/fold/rules.py",
+            "lsptape/replay/fold/rules.py",
             "\nDUE = ",
             f"\nRULES = RULES[:{index}] + RULES[{index + 1}:]\nDUE = ",
         )

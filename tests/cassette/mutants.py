@@ -21,7 +21,7 @@ PYTEST = [
     "pytest",
     "-qx",
     "-p",
-    "replay.rig.plugin",
+    "lsptape.replay.rig.plugin",
     "-p",
     "no:cacheprovider",
 ]
@@ -41,7 +41,7 @@ def first_failure(copy):
 def main():
     with TemporaryDirectory() as folder:
         copy = Path(folder)
-        for name in ("replay", "cassettes"):
+        for name in ("lsptape", "cassettes"):
             left_out = shutil.ignore_patterns("__pycache__", "workspace")
             shutil.copytree(REPOSITORY / name, copy / name, ignore=left_out)
         assert first_failure(copy) is None, "a cassette fails with nothing broken"

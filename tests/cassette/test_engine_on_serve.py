@@ -5,14 +5,14 @@ import shlex
 
 import pytest
 
-from recorder.client.places import Places
-from recorder.rerun.verify import verify
-from recorder.servers.catalogue import BUILT_IN, launch_for
-from recorder.servers.spec import extension
-from recorder.servers.vue import PLUGIN
-from replay.model.events import Seen, ServerStarted
-from replay.tape.cassette import Cassette
-from replay.tape.masking import Machine
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.rerun.verify import verify
+from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
+from lsptape.recorder.servers.spec import extension
+from lsptape.recorder.servers.vue import PLUGIN
+from lsptape.replay.model.events import Seen, ServerStarted
+from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.tape.masking import Machine
 from tests.cassette.shelf import REAL
 from tests.support.programs import LSPTAPE
 

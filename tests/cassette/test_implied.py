@@ -2,12 +2,12 @@
 
 import pytest
 
-from replay.model.events import Decided, Offered, Seen
-from replay.tape.cassette import Cassette
-from replay.tape.export import export
-from replay.tape.implied import with_outputs
-from replay.tape.masking import Machine
-from replay.tape.player import first_difference
+from lsptape.replay.model.events import Decided, Offered, Seen
+from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.tape.export import export
+from lsptape.replay.tape.implied import with_outputs
+from lsptape.replay.tape.masking import Machine
+from lsptape.replay.tape.player import first_difference
 from tests.cassette.shelf import Traffic, at, problem, span
 
 

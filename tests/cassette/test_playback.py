@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from replay.errors import UsageError
-from replay.model.events import Entry, ServerExited, ServerStarted
-from replay.protocol.framing import FrameReader, frame
-from replay.rig.playback import Playback, read_scripts
-from replay.rig.serving import serve
-from replay.tape.cassette import Cassette
-from replay.tape.export import export
-from replay.tape.masking import Machine
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import Entry, ServerExited, ServerStarted
+from lsptape.replay.protocol.framing import FrameReader, frame
+from lsptape.replay.rig.playback import Playback, read_scripts
+from lsptape.replay.rig.serving import serve
+from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.tape.export import export
+from lsptape.replay.tape.masking import Machine
 from tests.cassette.shelf import CALC, Speaker, Traffic, at, problem, span
 from tests.support.programs import LSPTAPE
 

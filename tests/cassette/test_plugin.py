@@ -10,7 +10,7 @@ from tests.support.workspace import SCRIPTED_SERVER
 
 CLIENT_TEST = """
 import os, subprocess, sys
-from replay.protocol.framing import FrameReader, frame
+from lsptape.replay.protocol.framing import FrameReader, frame
 
 def test_hover(lsptape_server, tmp_path):
     command = lsptape_server([os.environ["SERVER"], {server!r}, "pull"])

@@ -1,6 +1,6 @@
 """Sessions recorded so that no fault of faults.py goes unnoticed."""
 
-from replay.render.navigation import INDEXING_NOTE
+from lsptape.replay.render.navigation import INDEXING_NOTE
 from tests.cassette.faults import FAULTS
 from tests.languages.helpers import answer_with, odd_entry, span
 from tests.support.programs import REPOSITORY

@@ -2,7 +2,7 @@
 
 from typer.testing import CliRunner
 
-from recorder.cli.app import app
+from lsptape.recorder.cli.app import app
 from tests.support.workspace import CASSETTES
 
 VERDICT_CASSETTES = "scripted-verdicts"

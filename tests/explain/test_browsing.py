@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from replay.errors import UnreadableTape
+from lsptape.replay.errors import UnreadableTape
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.support.programs import LSPTAPE
 

@@ -170,8 +170,7 @@ def test_an_upgrade_replaces_the_daemon_and_keeps_the_session(warm):
     ws = warm
     assert "told" in write(ws, Hooks(ws, "claude"), "a.txt", "ERROR told\n")
     old = daemon_pid(ws)
-    for package in ("recorder", "replay"):
-        shutil.copytree(REPOSITORY / package, ws.folder / "new" / package)
+    shutil.copytree(REPOSITORY / "lsptape", ws.folder / "new/lsptape")
 
     upgraded = Hooks(ws, "claude", env={"PYTHONPATH": str(ws.folder / "new")})
     assert upgraded("PostToolBatch") == upgraded.complaint == ""
@@ -185,6 +184,7 @@ def test_a_step_imports_no_library(warm):
     event = json.dumps({"hook_event_name": "PostToolBatch", "session_id": "one"})
     for step in ("hook claude", "turn", "edited warm.txt", "check warm.txt", "query diagnostics"):
         done = warm.run(*step.split(), input=event, env={"PYTHONPROFILEIMPORTTIME": "1"})
-        modules = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
-        assert done.returncode == 0 and "recorder" in modules
-        assert not modules & {"typer", "msgspec", "replay", "typing", "subprocess", "socket"}
+        modules = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+        assert done.returncode == 0 and "lsptape.recorder" in modules
+        slow = {"typer", "msgspec", "lsptape.replay", "typing", "subprocess", "socket"}
+        assert not modules & slow

@@ -7,9 +7,9 @@ import tomllib
 import pytest
 from typer.testing import CliRunner
 
-from recorder.cli.app import app
-from recorder.hosts.catalogue import HOSTS
-from replay.errors import LsptapeError
+from lsptape.recorder.cli.app import app
+from lsptape.recorder.hosts.catalogue import HOSTS
+from lsptape.replay.errors import LsptapeError
 from tests.support.programs import LSPTAPE, SCRIPTS
 
 THEIR_HOOK = {"type": "command", "command": "make format"}

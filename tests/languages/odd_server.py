@@ -16,7 +16,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from replay.protocol.framing import FrameReader, frame
+from lsptape.replay.protocol.framing import FrameReader, frame
 
 QUIRKS = sys.argv[1:]
 OFFERS = ("definition", "references", "hover", "callHierarchy", "documentSymbol", "workspaceSymbol")

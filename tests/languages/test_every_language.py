@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from replay.model.operations import OPERATIONS
-from replay.render.navigation import INDEXING_NOTE
+from lsptape.replay.model.operations import OPERATIONS
+from lsptape.replay.render.navigation import INDEXING_NOTE
 from tests.languages import projects
 from tests.languages.helpers import TYPESCRIPT_7, servers, told
 from tests.support.programs import TOOLS, require

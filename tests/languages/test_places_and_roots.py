@@ -5,10 +5,10 @@ import venv
 
 import pytest
 
-from recorder.servers import catalogue
-from recorder.servers.roots import project_of
-from replay.render.navigation import INDEXING_NOTE
-from replay.render.places import BOM
+from lsptape.recorder.servers import catalogue
+from lsptape.recorder.servers.roots import project_of
+from lsptape.replay.render.navigation import INDEXING_NOTE
+from lsptape.replay.render.places import BOM
 from tests.languages.helpers import servers, told
 from tests.support.workspace import Workspace, wait_until
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from recorder.servers.config import UNTRUSTED, Config
+from lsptape.recorder.servers.config import UNTRUSTED, Config
 from tests.languages.helpers import TYPESCRIPT_7, odd_entry, servers
 
 RUBY = {"command": "git", "extensionToLanguage": {".rb": "ruby"}}
@@ -159,12 +159,10 @@ def test_status_and_reload(ws):
 
 
 def test_status_does_not_wait_for_sqlalchemy(ws):
-    script = (
-        "import sys; from recorder.cli.app import operating as o; o.status(); print(*sys.modules)"
-    )
+    script = "import sys, lsptape.recorder.cli.app as a; a.operating.status(); print(*sys.modules)"
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, cwd=ws.root, env=ws.env, capture_output=True, text=True)
-    assert "recorder.daemon.status" in done.stdout
+    assert "lsptape.recorder.daemon.status" in done.stdout
     assert "sqlalchemy" not in done.stdout
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from recorder.daemon import requests
-from recorder.daemon.engine import Engine
-from recorder.servers import pool
-from replay.protocol.framing import MAX_STORED_STDERR_BYTES
+from lsptape.recorder.daemon import requests
+from lsptape.recorder.daemon.engine import Engine
+from lsptape.recorder.servers import pool
+from lsptape.replay.protocol.framing import MAX_STORED_STDERR_BYTES
 from tests.languages.helpers import answer_with, odd_entry, sent, servers, told
 from tests.support.workspace import wait_until
 
@@ -33,7 +33,7 @@ def test_a_noisy_and_nosy_server_is_answered_and_answers(ws):
 
 
 def test_a_fault_of_our_own_during_a_start_ends_the_wait(ws, monkeypatch):
-    monkeypatch.setattr("recorder.servers.server.initialize_params", lambda *_: 1 / 0)
+    monkeypatch.setattr("lsptape.recorder.servers.server.initialize_params", lambda *_: 1 / 0)
     ws.script()
     ws.write("a.txt", "alpha\n")
 

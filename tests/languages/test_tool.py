@@ -2,10 +2,10 @@
 
 import pytest
 
-from replay.protocol.walking import cited_lines
-from replay.render.actions import UNUSED_CAUTION
-from replay.render.hover import render_hover
-from replay.render.navigation import INDEXING_NOTE
+from lsptape.replay.protocol.walking import cited_lines
+from lsptape.replay.render.actions import UNUSED_CAUTION
+from lsptape.replay.render.hover import render_hover
+from lsptape.replay.render.navigation import INDEXING_NOTE
 from tests.languages.helpers import answer_with, odd_entry, sent, span
 from tests.support.programs import REPOSITORY
 

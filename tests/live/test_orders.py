@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from recorder.client.connection import Connection
+from lsptape.recorder.client.connection import Connection
 from tests.support.workspace import wait_until
 
 LIBRARY = "def add(a: int):\n    return a\n"

@@ -10,9 +10,9 @@ from contextlib import suppress
 
 import psutil
 
-from recorder.client.connection import Connection, DaemonError
-from replay.protocol.framing import frame
-from replay.tape.player import first_difference
+from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.replay.protocol.framing import frame
+from lsptape.replay.tape.player import first_difference
 from tests.store.support import daemon_of, is_gone, listed, proxy, sql
 from tests.support.workspace import wait_until
 

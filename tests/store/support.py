@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from recorder.store.log import Log
-from recorder.store.scribe import Reel
-from recorder.store.writer import Writer
-from replay.model.events import Entry, Started
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.store.scribe import Reel
+from lsptape.recorder.store.writer import Writer
+from lsptape.replay.model.events import Entry, Started
 from tests.support.programs import LSPTAPE
 from tests.support.workspace import Workspace
 

@@ -7,13 +7,13 @@ from contextlib import closing
 
 import pytest
 
-from recorder.store import files
-from recorder.store.database import MIGRATIONS
-from recorder.store.log import Log
-from recorder.store.schema import REVISION
-from recorder.store.snapshots import resume
-from replay.tape.cassette import FORMAT, Cassette
-from replay.tape.player import rederive
+from lsptape.recorder.store import files
+from lsptape.recorder.store.database import MIGRATIONS
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.store.schema import REVISION
+from lsptape.recorder.store.snapshots import resume
+from lsptape.replay.tape.cassette import FORMAT, Cassette
+from lsptape.replay.tape.player import rederive
 from tests.store.format_fixtures import FORMATS
 from tests.store.support import sql
 from tests.support.programs import REPOSITORY

@@ -6,10 +6,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from recorder.proxy import tap
-from recorder.proxy.transcriber import Transcriber
-from replay.model.events import Gap, Sent, ServerExited
-from replay.protocol.framing import MAX_FRAME_BYTES, MAX_STORED_STDERR_BYTES, frame
+from lsptape.recorder.proxy import tap
+from lsptape.recorder.proxy.transcriber import Transcriber
+from lsptape.replay.model.events import Gap, Sent, ServerExited
+from lsptape.replay.protocol.framing import MAX_FRAME_BYTES, MAX_STORED_STDERR_BYTES, frame
 from tests.store.support import is_gone, listed, locked, proxy, python, stored
 from tests.support.workspace import wait_until
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from replay.errors import UnreadableTape
-from replay.model.events import Entry, Received, Seen, Started
-from replay.protocol.framing import (
+from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.model.events import Entry, Received, Seen, Started
+from lsptape.replay.protocol.framing import (
     MAX_NESTING,
     FrameReader,
     FrameTooLarge,
@@ -18,7 +18,7 @@ from replay.protocol.framing import (
     frame,
     nested_too_deeply,
 )
-from replay.tape.cassette import FORMAT, Cassette, Header, write_cassette
+from lsptape.replay.tape.cassette import FORMAT, Cassette, Header, write_cassette
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, max_examples=50,
@@ -113,9 +113,9 @@ def test_half_a_surrogate_pair_costs_one_character(half):
 CAPPED = r"""
 import resource, sys
 from pathlib import Path
-from replay.errors import UnreadableTape
-from replay.protocol.framing import FrameReader, FrameTooLarge
-from replay.tape.cassette import Cassette
+from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.protocol.framing import FrameReader, FrameTooLarge
+from lsptape.replay.tape.cassette import Cassette
 
 resource.setrlimit(resource.RLIMIT_DATA, (500 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))

@@ -10,14 +10,14 @@ from contextlib import closing
 
 import pytest
 
-from recorder.store import files, scribe
-from recorder.store import writer as writer_module
-from recorder.store.importing import store_tape
-from recorder.store.log import Log
-from recorder.store.writer import Writer
-from replay.errors import LsptapeError, UnreadableTape
-from replay.explain.slices import InMemory, Slice
-from replay.model.events import Ended, Entry, Gap, Read, Received, Seen, Started, Turn
+from lsptape.recorder.store import files, scribe
+from lsptape.recorder.store import writer as writer_module
+from lsptape.recorder.store.importing import store_tape
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.store.writer import Writer
+from lsptape.replay.errors import LsptapeError, UnreadableTape
+from lsptape.replay.explain.slices import InMemory, Slice
+from lsptape.replay.model.events import Ended, Entry, Gap, Read, Received, Seen, Started, Turn
 from tests.store.support import append, begin, listed, locked, python, sql, stored, writing
 from tests.support.workspace import wait_until
 
@@ -225,7 +225,7 @@ def test_a_read_only_log_can_be_read(path):
     # Root heeds permissions only without its capabilities.
     humbly = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
     source = (
-        "import os, pathlib, sys; from recorder.store.log import Log;"
+        "import os, pathlib, sys; from lsptape.recorder.store.log import Log;"
         "path = pathlib.Path(sys.argv[1]);"
         "print(os.access(path, os.W_OK), len(list(Log(path).tape('s'))))"
     )

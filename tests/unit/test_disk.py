@@ -1,7 +1,7 @@
 import asyncio
 
-from recorder.workspace.disk import Change, Disk
-from recorder.workspace.tree import Kind
+from lsptape.recorder.workspace.disk import Change, Disk
+from lsptape.recorder.workspace.tree import Kind
 
 
 def test_a_change_is_reported_even_if_its_text_was_read_first(tmp_path):

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from recorder.workspace.tree import Kind, Tree
-from recorder.workspace.watcher import Watcher
+from lsptape.recorder.workspace.tree import Kind, Tree
+from lsptape.recorder.workspace.watcher import Watcher
 
 
 @pytest.fixture(params=["watched", "polled"])

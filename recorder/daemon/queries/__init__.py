@@ -1,5 +1,5 @@
 """Carries out an operation of the `lsp` tool. The fold makes the output from the replies."""
 
-from recorder.daemon.queries.inquiry import Inquiry
+from lsptape.recorder.daemon.queries.inquiry import Inquiry
 
 __all__ = ["Inquiry"]

@@ -3,13 +3,13 @@
 import asyncio
 import time
 
-from recorder.daemon.checks import Checks
-from recorder.daemon.queries.locating import Refusal
-from recorder.daemon.session import Session
-from recorder.servers import guidance
-from recorder.servers.instance import Instance
-from recorder.servers.server import Server
-from recorder.workspace.sources import named_like_a_secret
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.queries.locating import Refusal
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.servers import guidance
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.workspace.sources import named_like_a_secret
 
 # Some servers index only after their first diagnostics. This long from the start, a query waits.
 INDEXING_SECONDS = 5

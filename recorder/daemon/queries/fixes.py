@@ -3,13 +3,13 @@
 import time
 from contextlib import suppress
 
-from recorder.daemon.checks import wait_for
-from recorder.daemon.queries.interview import Interview
-from recorder.daemon.queries.locating import Refusal
-from recorder.servers.client import ServerError
-from recorder.servers.server import Server
-from replay.model.events import Json
-from replay.protocol.shapes import Range, WireDiagnostic, listed, read_all
+from lsptape.recorder.daemon.checks import wait_for
+from lsptape.recorder.daemon.queries.interview import Interview
+from lsptape.recorder.daemon.queries.locating import Refusal
+from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.servers.server import Server
+from lsptape.replay.model.events import Json
+from lsptape.replay.protocol.shapes import Range, WireDiagnostic, listed, read_all
 
 MAX_RANGES = 30
 MAX_RESOLVED_ACTIONS = 30

@@ -6,18 +6,18 @@ import time
 
 from msgspec import ValidationError
 
-from recorder.daemon.checks import Checks
-from recorder.daemon.queries.fixes import ask_for_fixes
-from recorder.daemon.queries.interview import Interview
-from recorder.daemon.queries.locating import Refusal, locate_in_line
-from recorder.daemon.session import Session
-from recorder.servers import guidance
-from recorder.servers.client import ServerError
-from recorder.servers.server import Server
-from replay.fold.answers import outstanding
-from replay.model.events import Finished, Query
-from replay.model.operations import OPERATIONS
-from replay.protocol.shapes import listed
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.queries.fixes import ask_for_fixes
+from lsptape.recorder.daemon.queries.interview import Interview
+from lsptape.recorder.daemon.queries.locating import Refusal, locate_in_line
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.servers import guidance
+from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.servers.server import Server
+from lsptape.replay.fold.answers import outstanding
+from lsptape.replay.model.events import Finished, Query
+from lsptape.replay.model.operations import OPERATIONS
+from lsptape.replay.protocol.shapes import listed
 
 MAX_HIERARCHY_ITEMS = 10
 

@@ -6,19 +6,19 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from recorder.daemon.checks import Checks
-from recorder.daemon.queries.choosing import servers_for
-from recorder.daemon.queries.locating import locate_in_line, locate_symbol
-from recorder.daemon.session import Session
-from recorder.servers.client import Response
-from recorder.servers.server import Server
-from recorder.workspace import git
-from replay.model.events import Finished, Json, Query, Reply
-from replay.model.operations import OPERATIONS, Operation
-from replay.protocol.positions import needs_converting, split_lines, to_units
-from replay.protocol.uris import is_inside, to_path
-from replay.protocol.walking import cited_lines
-from replay.render.places import BOM
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.queries.choosing import servers_for
+from lsptape.recorder.daemon.queries.locating import locate_in_line, locate_symbol
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.servers.client import Response
+from lsptape.recorder.servers.server import Server
+from lsptape.recorder.workspace import git
+from lsptape.replay.model.events import Finished, Json, Query, Reply
+from lsptape.replay.model.operations import OPERATIONS, Operation
+from lsptape.replay.protocol.positions import needs_converting, split_lines, to_units
+from lsptape.replay.protocol.uris import is_inside, to_path
+from lsptape.replay.protocol.walking import cited_lines
+from lsptape.replay.render.places import BOM
 
 _OUTLINE = OPERATIONS["documentSymbol"]
 
