@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, Self
 
-from lsptape.recorder.api.calls import Answer, Calls, StrPath
+from lsptape.recorder.api.caller import Answer, Calls, StrPath
 from lsptape.recorder.client.connection import switches
 from lsptape.recorder.hosts import tool
 from lsptape.replay.errors import UsageError

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli import agents, cassettes, demo, live, operating, proxying, reading, upkeep
+from lsptape.recorder.cli import admin, cassettes, demo, hosts, prune, query, record, report
 from lsptape.recorder.client.connection import DaemonError
 from lsptape.replay.errors import LsptapeError
 
@@ -21,11 +21,11 @@ app = typer.Typer(
 
 PANELS: dict[str, Sequence[Callable[..., None]]] = {
     "Start here": [demo.demo],
-    "Use with an agent": agents.COMMANDS,
-    "Ask language servers": live.COMMANDS,
-    "Ask why": reading.COMMANDS,
-    "Record and replay": [*cassettes.COMMANDS, *proxying.COMMANDS],
-    "Operate": [*operating.COMMANDS, *upkeep.COMMANDS],
+    "Use with an agent": hosts.COMMANDS,
+    "Ask language servers": query.COMMANDS,
+    "Ask why": report.COMMANDS,
+    "Record and replay": [*cassettes.COMMANDS, *record.COMMANDS],
+    "Operate": [*admin.COMMANDS, *prune.COMMANDS],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -23,7 +23,7 @@ def export(
     mask: Masks = None,
 ) -> None:
     """Write a session to a cassette, with machine paths and secrets masked."""
-    from lsptape.replay.tape.export import export
+    from lsptape.replay.cassette.export import export
 
     machine = this_machine(mask or ())
     tape = open_log(Places.of()).tape(session)
@@ -42,7 +42,7 @@ def import_(
 ) -> None:
     """Bring a cassette into this workspace's log, as a session to read."""
     from lsptape.recorder.store.importing import store_tape
-    from lsptape.replay.tape.cassette import Cassette
+    from lsptape.replay.cassette.format import Cassette
 
     cassette = Cassette(file)
     name = session or (file.absolute().parent.name if file.stem == "session" else file.stem)
@@ -60,7 +60,7 @@ def replay(
     update: Annotated[bool, typer.Option("--update", help="Accept the derived outputs.")] = False,
 ) -> None:
     """Derive all outputs again, with no server. Exit 0: same, 1: different, 3: unreadable."""
-    from lsptape.recorder.cli.replaying import Replays
+    from lsptape.recorder.cli.replay import Replays
     from lsptape.replay.model.settings import parse_overrides
 
     replays = Replays(parse_overrides(rule or []), show, update)
@@ -78,9 +78,9 @@ def serve(
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = False,  # Clients add it.
 ) -> None:
     """Act as the recorded language server, on stdio, for any LSP client."""
-    from lsptape.replay.rig.playback import Playback, read_scripts
-    from lsptape.replay.rig.serving import serve
-    from lsptape.replay.tape.cassette import Cassette
+    from lsptape.replay.cassette.format import Cassette
+    from lsptape.replay.testing.serve import Playback, read_scripts
+    from lsptape.replay.testing.serving import serve
 
     scripts = read_scripts(Cassette(cassette), server)
     playback = Playback(scripts, lambda miss: print(miss, file=sys.stderr), repeat)
@@ -94,7 +94,7 @@ def record(
     mask: Masks = None,
 ) -> None:
     """Stand between a client and a server like `proxy`, and write a cassette at the end."""
-    from lsptape.recorder.rerun.record import record
+    from lsptape.recorder.proxy.record import record
 
     raise typer.Exit(record(command, cassette, this_machine(mask or ())))
 
@@ -114,8 +114,8 @@ def verify(
     mask: Masks = None,
 ) -> None:
     """Run the agent's side again on live servers. Exit 0: same, 1: drifted, 3: unreadable."""
-    from lsptape.recorder.rerun.verify import verify
-    from lsptape.replay.tape.cassette import Cassette, write_cassette
+    from lsptape.recorder.verify.drift import verify
+    from lsptape.replay.cassette.format import Cassette, write_cassette
 
     recorded = Cassette(cassette)
     folder = workspace or cassette.with_name("workspace")

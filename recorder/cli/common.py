@@ -16,8 +16,8 @@ from lsptape.replay.errors import LsptapeError, UsageError
 
 if TYPE_CHECKING:
     from lsptape.recorder.store.log import Log
+    from lsptape.replay.cassette.masking import Machine
     from lsptape.replay.model.events import Entry
-    from lsptape.replay.tape.masking import Machine
 
 Session = Annotated[
     str | None,
@@ -48,15 +48,15 @@ def open_log(places: Places) -> "Log":
 
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
-    from lsptape.replay.tape.cassette import Cassette
-    from lsptape.replay.tape.implied import with_outputs
+    from lsptape.replay.cassette.format import Cassette
+    from lsptape.replay.cassette.proxy_events import with_outputs
 
     return with_outputs(Cassette(cassette) if cassette else open_log(Places.of()).tape(session))
 
 
 def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
     """With the user's own patterns: `masks`, and the lines of `masks.txt` beside either config."""
-    from lsptape.replay.tape.masking import Machine
+    from lsptape.replay.cassette.masking import Machine
 
     places = places or Places.of()
     patterns = [_compiled(mask, "--mask") for mask in masks]

@@ -40,7 +40,7 @@ def main() -> None:
 
 def _run_plain(command: str, arguments: list[str]) -> int | None:
     """None for any call but a plainly right one: help and usage errors are Typer's."""
-    from lsptape.recorder.cli import steps
+    from lsptape.recorder.cli import fast_path
 
     words, options, rest = [], {}, iter(arguments)
     for argument in rest:
@@ -52,16 +52,16 @@ def _run_plain(command: str, arguments: list[str]) -> int | None:
             words.append(argument)
     match command, words:
         case "edited", [_, *_]:
-            return steps.edited(words, **options)
+            return fast_path.edited(words, **options)
         case "check", [_, *_]:
-            return steps.check(words, **options)
+            return fast_path.check(words, **options)
         case "turn", []:
-            return steps.turn(**options)
+            return fast_path.turn(**options)
         case "query", [operation, *place] if len(place) <= 3:
             if all(number.isdecimal() for number in place[1:]):
                 line, character = [*map(int, place[1:]), None, None][:2]
                 file = place[0] if place else None
-                return steps.query(operation, file, line, character, **options)
+                return fast_path.query(operation, file, line, character, **options)
     return None
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.queries import Inquiry
+from lsptape.recorder.daemon.query import Inquiry
 from lsptape.recorder.daemon.ripples import Ripples
 from lsptape.recorder.daemon.session import Session
-from lsptape.recorder.servers import guidance
+from lsptape.recorder.servers import advice
 from lsptape.recorder.workspace.sources import named_like_a_secret
 from lsptape.replay.fold.decisions import judged
 from lsptape.replay.fold.delivery import files_to_check
@@ -96,7 +96,7 @@ class Calls:
         check = Check(paths, **self._call(request))
         session.tape.record(check)
         if request.disabled:
-            return self._finish(Finished(check.call, refusal=guidance.DISABLED))
+            return self._finish(Finished(check.call, refusal=advice.DISABLED))
         for path in paths:
             if os.path.isfile(os.path.join(session.disk.root, path)):
                 session.follow(path)

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable
 
 from lsptape.recorder.daemon.ripples import Ripples
 from lsptape.recorder.daemon.session import Session
-from lsptape.recorder.servers.client import ServerError, ServerTimeout
+from lsptape.recorder.lsp.client import ServerError, ServerTimeout
+from lsptape.recorder.lsp.diagnostics import Evidence, gather_evidence
+from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.servers.server import Server
-from lsptape.recorder.servers.strategies import Evidence, gather_evidence
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Unchecked
 

@@ -8,12 +8,12 @@ from lsptape.recorder.client.places import Places
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.calls import Calls
 from lsptape.recorder.daemon.changes import Changes
-from lsptape.recorder.daemon.journal import Journal
 from lsptape.recorder.daemon.offers import Outstanding
 from lsptape.recorder.daemon.requests import Answer, Request, SessionRequest
+from lsptape.recorder.daemon.restart_triggers import Surroundings
 from lsptape.recorder.daemon.session import Session
 from lsptape.recorder.daemon.status import instance_rows
-from lsptape.recorder.daemon.surroundings import Surroundings
+from lsptape.recorder.daemon.tapes import Journal
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.pool import Pool
 from lsptape.recorder.workspace.disk import Disk

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.replay.model import events
 
 

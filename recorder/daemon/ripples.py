@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from lsptape.recorder.daemon.session import Session
 from lsptape.recorder.daemon.suspects import Cause, examine
-from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.lsp.client import ServerError
+from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.servers.server import Server
 from lsptape.recorder.workspace import git
 from lsptape.recorder.workspace.disk import Change
 from lsptape.recorder.workspace.sources import decode

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterable
 
-from lsptape.recorder.servers import guidance
+from lsptape.recorder.lsp.documents import Document
+from lsptape.recorder.lsp.server import Server
+from lsptape.recorder.servers import advice
 from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.documents import Document
 from lsptape.recorder.servers.instance import Instance
 from lsptape.recorder.servers.pool import Pool
-from lsptape.recorder.servers.server import Server
-from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Change, Disk
 from lsptape.recorder.workspace.sources import Unreadable, read_source
 from lsptape.replay.model.diagnostic import Verdict
@@ -59,7 +59,7 @@ class Session:
             self.tape.record(Seen(path, *now))
         if text is not None:
             return None
-        obstacle = Unchecked(path, Verdict.NO_SERVER, guidance.no_server(self.config, path))
+        obstacle = Unchecked(path, Verdict.NO_SERVER, advice.no_server(self.config, path))
         if servers:
             try:
                 read_source(self.disk.root, path)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lsptape.recorder.languages.spec import ServerSpec
 from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.spec import ServerSpec
 from lsptape.recorder.store.files import log_bytes
 from lsptape.replay.model.events import Json
 

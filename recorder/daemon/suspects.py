@@ -9,8 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from lsptape.recorder.daemon.session import Session
-from lsptape.recorder.servers.server import Server
-from lsptape.recorder.servers.strategies import Evidence, ask, gather_evidence
+from lsptape.recorder.lsp.diagnostics import Evidence, ask, gather_evidence
+from lsptape.recorder.lsp.server import Server
 from lsptape.replay.model.events import Baseline, Checked
 
 

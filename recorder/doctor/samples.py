@@ -1,6 +1,6 @@
 """For each language, the smallest project with an error that any of its servers should report."""
 
-from lsptape.recorder.servers.spec import ServerSpec, extension
+from lsptape.recorder.languages.spec import ServerSpec, extension
 
 # The error is in the first file.
 _PROJECTS = (

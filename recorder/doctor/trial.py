@@ -13,16 +13,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon.journal import Journal
 from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.tapes import Journal
 from lsptape.recorder.doctor.samples import planted_project
-from lsptape.recorder.servers.client import ServerError
+from lsptape.recorder.languages.spec import ServerSpec
+from lsptape.recorder.lsp.client import ServerError
+from lsptape.recorder.lsp.diagnostics import gather_evidence
+from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.instance import Instance
 from lsptape.recorder.servers.pool import Pool
-from lsptape.recorder.servers.server import Server
-from lsptape.recorder.servers.spec import ServerSpec
-from lsptape.recorder.servers.strategies import gather_evidence
 from lsptape.recorder.workspace.disk import Disk
 
 # Pushes come in waves, and the first may be empty.

@@ -10,7 +10,7 @@ import sys
 from lsptape.recorder.client.connection import Connection, DaemonError, Unresponsive
 from lsptape.recorder.client.places import Places, remove
 from lsptape.recorder.hosts import callers
-from lsptape.recorder.hosts import catalogue as names
+from lsptape.recorder.hosts import vocabulary as names
 from lsptape.recorder.hosts.payload import Payload
 
 TYPE_CHECKING = False

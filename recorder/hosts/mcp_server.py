@@ -18,7 +18,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from lsptape.recorder.client.connection import Connection, DaemonError, switches
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.hosts import callers, tool
-from lsptape.recorder.hosts.catalogue import Host
+from lsptape.recorder.hosts.vocabulary import Host
 from lsptape.replay.errors import LsptapeError, UsageError
 
 POLL_SECONDS = 2

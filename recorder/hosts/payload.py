@@ -4,7 +4,7 @@ import os
 
 from lsptape.recorder.client.connection import switches
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.hosts.catalogue import (
+from lsptape.recorder.hosts.vocabulary import (
     AFTER_TOOL,
     COMPACTED,
     EDIT,

@@ -145,7 +145,7 @@ def _be_recorder(
         os.setsid()
         os.nice(5)
         intake = Intake(tap, kill_server)
-        from lsptape.recorder.proxy.recording import (
+        from lsptape.recorder.proxy.recorder import (
             record,  # Slow, but the server is running by now.
         )
 

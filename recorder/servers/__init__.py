@@ -1,1 +1,1 @@
-"""Language servers: which there are, how they start, and how each is asked."""
+"""Which servers are configured, and the pool of those that run."""

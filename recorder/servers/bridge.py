@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from lsptape.recorder.servers.abilities import TSSERVER_COMMAND
-from lsptape.recorder.servers.client import Client, ServerError
-from lsptape.recorder.servers.server import Server
+from lsptape.recorder.lsp.capabilities import TSSERVER_COMMAND
+from lsptape.recorder.lsp.client import Client, ServerError
+from lsptape.recorder.lsp.server import Server
 from lsptape.replay.model.events import Received
 
 RELAY_SECONDS = 60

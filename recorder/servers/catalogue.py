@@ -4,8 +4,9 @@ import posixpath
 
 from msgspec.structs import replace
 
-from lsptape.recorder.servers import fitting, roots
-from lsptape.recorder.servers.spec import Launch, ServerSpec
+from lsptape.recorder.languages import python
+from lsptape.recorder.languages.spec import Launch, ServerSpec
+from lsptape.recorder.servers import roots
 from lsptape.recorder.workspace import imports
 
 _EXTRACTED = "npm i -g vscode-langservers-extracted"
@@ -81,14 +82,14 @@ PYTHON = ServerSpec(
     "python",
     {".py": "python", ".pyi": "python"},
     (
-        Launch(("pyright-langserver", "--stdio"), fit=fitting.pyright_environment, counts_bom=True),
+        Launch(("pyright-langserver", "--stdio"), fit=python.pyright_environment, counts_bom=True),
         Launch(
-            ("basedpyright-langserver", "--stdio"), fit=fitting.pyright_environment, counts_bom=True
+            ("basedpyright-langserver", "--stdio"), fit=python.pyright_environment, counts_bom=True
         ),
-        Launch(("ty", "server"), fit=fitting.ty_environment, counts_bom=True),
+        Launch(("ty", "server"), fit=python.ty_environment, counts_bom=True),
         Launch(
             ("pylsp",),
-            fit=fitting.pylsp_environment,
+            fit=python.pylsp_environment,
             encoding="utf-32",
             diagnostic_encoding="utf-8",
             pushes_once=True,
@@ -129,7 +130,7 @@ RUST = ServerSpec(
             ("rust-analyzer",),
             options={"cachePriming": {"enable": False}},
             env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
-            fit=fitting.cargo_target,
+            fit=python.cargo_target,
             builds_on_save=True,
         ),
     ),
@@ -213,11 +214,7 @@ BASH = ServerSpec(
 C = ServerSpec(
     "c",
     {".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp"},
-    (
-        Launch(
-            ("clangd",), fit=fitting.clangd_index, nudge={"forceRebuild": True}, pushes_once=True
-        ),
-    ),
+    (Launch(("clangd",), fit=python.clangd_index, nudge={"forceRebuild": True}, pushes_once=True),),
     install="install clangd from your system's packages",
     markers=_CLANGD_FILES,
     surroundings=(*_CLANGD_FILES, "build/compile_commands.json"),

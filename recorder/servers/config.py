@@ -12,11 +12,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lsptape.recorder.client.places import Places
+from lsptape.recorder.languages.spec import ServerSpec, extension
+from lsptape.recorder.languages.vue import join_halves
 from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
-from lsptape.recorder.servers.entries import BadConfig, parse_object, parse_servers, read_config
-from lsptape.recorder.servers.spec import ServerSpec, extension
+from lsptape.recorder.servers.lsp_json import BadConfig, parse_object, parse_servers, read_config
 from lsptape.recorder.servers.trust import is_trusted, workspace_config
-from lsptape.recorder.servers.vue import join_halves
 from lsptape.replay.errors import UsageError
 from lsptape.replay.model.events import Configured, Probe
 from lsptape.replay.model.settings import Rules

@@ -6,12 +6,12 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
+from lsptape.recorder.languages.spec import Launch, ServerSpec, Site
+from lsptape.recorder.lsp.client import Client, ServerError
+from lsptape.recorder.lsp.documents import Document
+from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.bridge import Bridge
-from lsptape.recorder.servers.client import Client, ServerError
-from lsptape.recorder.servers.documents import Document
-from lsptape.recorder.servers.server import Server
-from lsptape.recorder.servers.spec import Launch, ServerSpec, Site
-from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Change, Disk
 from lsptape.replay.model.events import ServerExited, Warned, server_subject
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from lsptape.recorder.client.places import Places
+from lsptape.recorder.languages.spec import ServerSpec, Site
+from lsptape.recorder.languages.vue import partner_among
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.instance import Instance
 from lsptape.recorder.servers.roots import project_of
-from lsptape.recorder.servers.spec import ServerSpec, Site
-from lsptape.recorder.servers.vue import partner_among
-from lsptape.recorder.store.tape import LiveTape
+from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Disk
 
 IDLE_SECONDS = 15 * 60

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from lsptape.recorder.servers.spec import ServerSpec
+from lsptape.recorder.languages.spec import ServerSpec
 from lsptape.recorder.workspace.sources import read_if_possible
 from lsptape.replay.protocol.uris import is_inside
 

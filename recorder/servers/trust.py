@@ -4,7 +4,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from lsptape.recorder.client.places import Places
-from lsptape.replay.tape.files import write_atomically
+from lsptape.replay.atomic_write import write_atomically
 
 
 def workspace_config(places: Places) -> Path:

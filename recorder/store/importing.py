@@ -11,10 +11,10 @@ from sqlalchemy import Connection, update
 from sqlalchemy.exc import DBAPIError
 
 from lsptape.recorder.store import files
+from lsptape.recorder.store.appending import Run, extend_tape, start_tape
+from lsptape.recorder.store.compression import Packer, record_of, storable
 from lsptape.recorder.store.database import cause_of, transaction
-from lsptape.recorder.store.filing import Run, extend_tape, start_tape
 from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.packing import Packer, record_of, storable
 from lsptape.recorder.store.schema import tapes
 from lsptape.replay.errors import LsptapeError, UnreadableTape
 from lsptape.replay.model.events import Entry, Started

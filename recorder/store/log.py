@@ -12,13 +12,13 @@ from sqlalchemy.exc import DBAPIError
 from zstandard import ZstdError
 
 from lsptape.recorder.store import files
+from lsptape.recorder.store.compression import Blob, Unpacker
 from lsptape.recorder.store.database import cause_of, open_database
 from lsptape.recorder.store.leases import is_held
-from lsptape.recorder.store.packing import Blob, Unpacker
 from lsptape.recorder.store.schema import blobs, events, tapes
 from lsptape.replay.errors import LsptapeError, UnreadableTape
-from lsptape.replay.explain.slices import END, Slice, by_number
 from lsptape.replay.model.events import Entry, Gap
+from lsptape.replay.model.index import END, Slice, by_number
 
 # Pages of events grow, as many readers want only the first few.
 FIRST_PAGE, LARGEST_PAGE = 16, 512

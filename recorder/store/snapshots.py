@@ -8,7 +8,7 @@ import zstandard
 from sqlalchemy import select
 
 from lsptape import replay
-from lsptape.recorder.store.filing import Snapshot
+from lsptape.recorder.store.appending import Snapshot
 from lsptape.recorder.store.log import StoredTape
 from lsptape.recorder.store.schema import events, snapshots
 from lsptape.replay.fold.state import State

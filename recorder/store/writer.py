@@ -1,179 +1,126 @@
-"""Appending to a log from a thread of its own, so that no caller waits on the disk."""
+"""A writer's hold on the log file, which may be deleted, damaged or replaced under it."""
 
-import math
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from lsptape.recorder.store.database import cause_of
-from lsptape.recorder.store.filing import Run, Snapshot
-from lsptape.recorder.store.packing import record_of
-from lsptape.recorder.store.scribe import BUSY_SECONDS, Reel, Scribe
-from lsptape.replay.model.events import Entry
+import msgspec
+from sqlalchemy import Connection, update
 
-# Events that nobody waits for are written within this time.
-LINGER_SECONDS = 0.02
-RETRY_SECONDS = 0.2
-MAX_BATCH_BYTES = 1024 * 1024
-# What may wait for a slow log, and for one that cannot be written at all.
-MAX_QUEUED_BYTES = 128 * 1024 * 1024
-MAX_STALLED_BYTES = 16 * 1024 * 1024
-_RECORD_OVERHEAD_BYTES = 300
+from lsptape.recorder.store import files
+from lsptape.recorder.store.appending import Place, Run, extend_tape, start_tape, still_ends_at
+from lsptape.recorder.store.compression import Packer
+from lsptape.recorder.store.database import open_database, shows_damage, transaction
+from lsptape.recorder.store.leases import Lease, clear_dead
+from lsptape.recorder.store.schema import tapes
+from lsptape.replay.model.events import Started
+
+# A lock that is held longer than this counts as trouble.
+BUSY_SECONDS = 1
 
 
-class _Job(NamedTuple):
-    reel: Reel
-    run: Run
-    size: int = 0
+class Reel(msgspec.Struct, eq=False):
+    """A tape as its writer knows it: recorded up to `last_seq`, and stored up to `place`.
 
-
-class Writer:
-    """While the log cannot be written, events queue within a bound; a gap stands for the rest.
-
-    `tell` is called from the writer's thread with a sentence for the user: once for each spell
-    of trouble, and when a damaged log is set aside.
+    While it is `held`, `prune` leaves it alone. `cause` says why events were last dropped.
     """
 
-    def __init__(self, path: Path, tell: Callable[[str], None] = lambda sentence: None) -> None:
-        self.queued_bytes = 0
+    started: Started
+    place: Place | None = None
+    last_seq: int = 0
+    held: bool = True
+    cause: str = ""
+
+    @property
+    def is_stored(self) -> bool:
+        return self.last_seq == (self.place.last_seq if self.place else 0)
+
+
+class Scribe:
+    """For one thread. `tell` gets a sentence for the user when a damaged log is set aside."""
+
+    def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
+        self._path = path
         self._tell = tell
-        self._scribe = Scribe(path, tell)
-        self._cause = ""
-        self._queue: deque[_Job] = deque()
-        self._dropping: dict[Reel, None] = {}
-        # Each waiter is due once so many jobs are done.
-        self._waiters: deque[tuple[int, Callable[[], None]]] = deque()
-        self._done = 0
-        self._give_up_at = math.inf
-        self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name="log writer", daemon=True)
-        self._thread.start()
+        self._lease = Lease(path)
+        self._connection: Connection | None = None
+        self._identity: int | None = None
+        self._last_change = 0
+        self._packer = Packer()
+        self._inherited: list[Reel] = []
 
-    @property
-    def trouble(self) -> str | None:
-        if not (cause := self._cause):
-            return None
-        return f"The log cannot be written ({cause}). Work goes on, but its record may have a gap."
-
-    def append(self, reel: Reel, entries: Sequence[Entry]) -> int:
-        """`entries` are stored together or not at all. Returns their size in bytes."""
-        records = list(map(record_of, entries))
-        size = sum(len(each.body) + len(each.part) + _RECORD_OVERHEAD_BYTES for each in records)
-        with self._changed:
-            if self._has_room():
-                self._enqueue(_Job(reel, Run(reel.last_seq, entries[0].at, records), size))
-                reel.last_seq += len(records)
-            else:
-                self.skip(reel, len(records), self._cause or "the log could not keep up")
-        return size
-
-    def skip(self, reel: Reel, count: int, cause: str) -> None:
-        """So many events are lost, and will be a gap."""
-        with self._changed:
-            reel.last_seq += count
-            reel.cause = cause
-            self._dropping[reel] = None
-
-    def snapshot(self, reel: Reel, snapshot: Snapshot) -> None:
-        with self._changed:
-            if not self._cause and self._has_room():
-                run = Run(reel.last_seq, time.time(), snapshot=snapshot)
-                self._enqueue(_Job(reel, run, len(snapshot.data)))
-
-    def hold(self, reel: Reel, held: bool) -> None:
-        with self._changed:
-            reel.held = held
-            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
-
-    def flush(self, done: Callable[[], None]) -> None:
-        """Calls `done`, from any thread, once all so far is committed or cannot be."""
-        with self._changed:
-            if not self._cause and self._thread.is_alive():
-                self._waiters.append((self._done + len(self._queue), done))
-                self._changed.notify()
-                return
-        done()
-
-    def wait(self) -> None:
-        flushed = threading.Event()
-        self.flush(flushed.set)
-        flushed.wait()
-
-    def close(self, patience: float = 10) -> None:
-        """Keeps trying a log that cannot be written for `patience` seconds."""
-        with self._changed:
-            self._give_up_at = time.monotonic() + patience
-            self._changed.notify()
-        self._thread.join(patience + 2 * BUSY_SECONDS)
-
-    def _has_room(self) -> bool:
-        return self.queued_bytes < (MAX_STALLED_BYTES if self._cause else MAX_QUEUED_BYTES)
-
-    def _enqueue(self, job: _Job) -> None:
-        if not self._queue:
-            self._changed.notify()
-        self._queue.append(job)
-        self.queued_bytes += job.size
-
-    @property
-    def _is_closing(self) -> bool:
-        return self._give_up_at < math.inf
-
-    def _is_urgent(self) -> bool:
-        return bool(self._waiters) or self._is_closing or self.queued_bytes > MAX_BATCH_BYTES
-
-    def _run(self) -> None:
-        self._write([])  # Opens the log, so that the first event need not wait for that.
-        while (jobs := self._next_batch()) is not None:
-            self._write(jobs)
-            if self._cause:
-                time.sleep(RETRY_SECONDS)
-        with self._changed:
-            unstored = {job.reel: None for job in self._queue} | self._dropping
-        owing = [reel for reel in unstored if not reel.is_stored]
-        self._scribe.close(owing, self._cause)
-
-    def _next_batch(self) -> list[_Job] | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._queue or self._cause or self._is_urgent())
-            self._changed.wait_for(self._is_urgent, LINGER_SECONDS)
-            is_hopeless = self._cause and time.monotonic() > self._give_up_at
-            if is_hopeless or (self._is_closing and not self._queue and not self._waiters):
-                return None
-            jobs, size = [], 0
-            for job in self._queue:
-                jobs.append(job)
-                if (size := size + job.size) > MAX_BATCH_BYTES:
-                    break
-            return jobs
-
-    def _write(self, jobs: list[_Job]) -> None:
-        batch: dict[Reel, list[Run]] = {}
-        for job in jobs:
-            batch.setdefault(job.reel, []).append(job.run)
+    def write(self, batch: Mapping[Reel, list[Run]]) -> None:
+        """All of it, or none."""
         try:
-            self._scribe.write(batch)
-            cause = ""
-        except Exception as error:  # Whatever it is, callers must not be left waiting.
-            cause = cause_of(error) or repr(error)
-        with self._changed:
-            is_news, self._cause = not self._cause, cause
-            if not cause:
-                self._retire(len(jobs))
-            due = []
-            while self._waiters and (cause or self._waiters[0][0] <= self._done):
-                due.append(self._waiters.popleft()[1])
-        if is_news and self.trouble:
-            self._tell(self.trouble)
-        for done in due:
-            done()
+            self._write(batch)
+        except Exception as error:
+            if not shows_damage(error):
+                raise
+            if news := files.set_aside(self._path, self._identity):
+                self._tell(news)
+            self._write(batch)
 
-    def _retire(self, count: int) -> None:
-        self._done += count
-        self.queued_bytes -= sum(self._queue.popleft().size for _ in range(count))
-        for reel in self._dropping:  # Marks the gap even if no event ever follows it.
-            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
-        self._dropping.clear()
+    def close(self, unstored: Iterable[Reel], cause: str) -> None:
+        """The next writer puts a gap on each of the `unstored` tapes."""
+        owed = [*self._inherited]
+        owed += [msgspec.structs.replace(reel, held=False, cause=cause) for reel in unstored]
+        if self._connection and not owed:
+            with suppress(Exception), transaction(self._connection):
+                mine = tapes.c.lease == self._lease.name
+                self._connection.execute(update(tapes).where(mine).values(lease=None))
+        self._disconnect()
+        self._lease.give_up(msgspec.json.encode(owed) if owed else b"")
+
+    def _write(self, batch: Mapping[Reel, list[Run]]) -> None:
+        try:
+            connection = self._connected()
+            gaps = {reel: [Run(reel.last_seq, time.time())] for reel in self._inherited}
+            if not (batch := {**gaps, **batch}):
+                return
+            with transaction(connection):
+                places = [self._file(connection, reel, runs) for reel, runs in batch.items()]
+        except BaseException:
+            self._packer = Packer()
+            raise
+        self._inherited.clear()
+        self._lease.reserve()
+        for reel, place in zip(batch, places, strict=True):
+            reel.place = place
+
+    def _file(self, connection: Connection, reel: Reel, runs: list[Run]) -> Place:
+        place, cause = reel.place, reel.cause
+        if place and not still_ends_at(connection, place):
+            if not reel.held:  # It was pruned, and these are stragglers.
+                return place._replace(id=0, last_seq=reel.last_seq)
+            place, cause = None, "the start of this session was deleted or set aside"
+        place = place or start_tape(connection, reel.started, runs[0].at)
+        lease = self._lease.name if reel.held else None
+        return extend_tape(connection, self._packer, place, reel.started, runs, lease, cause)
+
+    def _connected(self) -> Connection:
+        if self._connection and files.identity(self._path) == self._identity:
+            if (change := files.last_change(self._path)) != self._last_change:
+                # Mostly a checkpoint. If it was damage, our cached pages would hide that.
+                open_database(self._path, BUSY_SECONDS).dispose()
+                self._last_change = change
+            return self._connection
+        self._disconnect()
+        self._packer = Packer()
+        files.create(self._path)
+        self._lease.take()
+        for last_words in clear_dead(self._path):
+            with suppress(msgspec.DecodeError):  # They were cut short.
+                self._inherited += msgspec.json.decode(last_words, type=list[Reel])
+        self._identity = files.identity(self._path)
+        if not files.is_writable(self._path):  # SQLite would open it read-only, and for good.
+            raise PermissionError(f"{self._path} is read-only")
+        self._connection = open_database(self._path, BUSY_SECONDS).connect()
+        self._last_change = files.last_change(self._path)
+        return self._connection
+
+    def _disconnect(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.close()
+            connection.engine.dispose()

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from lsptape.replay.explain import wording
-from lsptape.replay.explain.chain import Step, evidence, steps
-from lsptape.replay.explain.slices import Indexed
-from lsptape.replay.explain.stories import ENDINGS, Story
+from lsptape.replay.explain.explanation import Step, evidence, steps
+from lsptape.replay.explain.history import ENDINGS, Story
 from lsptape.replay.explain.summaries import label, who
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry
+from lsptape.replay.model.index import Indexed
 from lsptape.replay.render.text import one_line
 
 # An error that lives through a hundred edits is told by its start, its delivery and its end.

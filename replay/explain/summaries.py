@@ -5,12 +5,12 @@ import time
 
 from msgspec import ValidationError
 
+from lsptape.replay.cassette.transcript import command
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Diagnostic
 from lsptape.replay.model.events import Event, Message
 from lsptape.replay.protocol.diagnostics import carried_by
 from lsptape.replay.render.text import one_line, plural
-from lsptape.replay.tape.transcript import command
 
 MAX_SUMMARY = 400
 

@@ -1,8 +1,8 @@
 """Naming a moment of a session by its turn."""
 
 from lsptape.replay.errors import UsageError
-from lsptape.replay.explain.slices import Indexed, Slice
 from lsptape.replay.model.events import Abandoned, Call, Confirmed, Decided, Offered, Turn
+from lsptape.replay.model.index import Indexed, Slice
 from lsptape.replay.render.text import plural
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from lsptape.replay.explain import wording
-from lsptape.replay.explain.absences import FileRecord, derived, last_loss
-from lsptape.replay.explain.slices import END, Indexed, Slice, indexed
-from lsptape.replay.explain.stories import Moment, Story, Wanted, gather
+from lsptape.replay.explain.history import Moment, Story, Wanted, gather
 from lsptape.replay.explain.summaries import who
+from lsptape.replay.explain.unchecked import FileRecord, derived, last_loss
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from lsptape.replay.model.events import Entry
+from lsptape.replay.model.index import END, Indexed, Slice, indexed
 
 
 class Decision(Struct, frozen=True):

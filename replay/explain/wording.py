@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from lsptape.replay.explain.stories import Moment, Story
+from lsptape.replay.explain.history import Moment, Story
 from lsptape.replay.explain.summaries import who
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from lsptape.replay.model.events import Decided

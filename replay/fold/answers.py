@@ -9,8 +9,8 @@ from lsptape.replay.fold.state import Offer, State
 from lsptape.replay.model.diagnostic import ERROR, Diagnostic
 from lsptape.replay.model.events import Check, Finished, Offered, Query
 from lsptape.replay.render.listing import FileListing, listing
+from lsptape.replay.render.locations import Places
 from lsptape.replay.render.navigation import Found, render_navigation
-from lsptape.replay.render.places import Places
 from lsptape.replay.render.text import printable
 
 FAILED, UNKNOWN = 1, 3

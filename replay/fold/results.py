@@ -2,7 +2,7 @@
 
 from msgspec import ValidationError
 
-from lsptape.replay.fold import origins, traffic
+from lsptape.replay.fold import blame, traffic
 from lsptape.replay.fold.decisions import decide, decide_cases, decide_file, judged
 from lsptape.replay.fold.state import Result, State
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
@@ -44,11 +44,11 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         editor = state.agents.get(event.blame)
         events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
-    origins.trace(state, event, document, result, diagnostics)
+    blame.trace(state, event, document, result, diagnostics)
     if older is not None and event.blame is not None:
-        origins.attribute(result.findings, older, event.blame, state.seq)
+        blame.attribute(result.findings, older, event.blame, state.seq)
     if event.baseline and event.blame is not None:
-        origins.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
+        blame.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     return [
@@ -89,7 +89,7 @@ def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]
     replies = traffic.take_replies(state, event.server, baseline.requests)
     messages = [reply.message for reply in replies] + ([baseline.push] if baseline.push else [])
     text = state.document(event.path).text or ""
-    return origins.not_about(baseline.removed, _read(state, event, messages), text)
+    return blame.not_about(baseline.removed, _read(state, event, messages), text)
 
 
 def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:

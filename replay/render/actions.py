@@ -7,7 +7,7 @@ import msgspec
 
 from lsptape.replay.model.settings import Rules
 from lsptape.replay.protocol.shapes import CodeAction, DocumentChange, TextEdit
-from lsptape.replay.render.places import Places
+from lsptape.replay.render.locations import Places
 from lsptape.replay.render.text import one_line
 
 UNUSED_CAUTION = "(Unused may mean not wired up yet: check before removing it.)"

@@ -8,7 +8,7 @@ from lsptape.replay.model.settings import Rules
 from lsptape.replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
 from lsptape.replay.render.actions import render_actions
 from lsptape.replay.render.hover import render_hover
-from lsptape.replay.render.places import Places
+from lsptape.replay.render.locations import Places
 from lsptape.replay.render.text import one_line
 
 SYMBOL_KINDS = (

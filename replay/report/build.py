@@ -10,14 +10,14 @@ from typing import Any
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
-from lsptape.replay.explain.absences import last_loss
-from lsptape.replay.explain.slices import InMemory, Slice
-from lsptape.replay.explain.stories import gather
+from lsptape.replay.explain.history import gather
 from lsptape.replay.explain.summaries import duration
+from lsptape.replay.explain.unchecked import last_loss
 from lsptape.replay.model.events import ServerReady
+from lsptape.replay.model.index import InMemory, Slice
 from lsptape.replay.render.text import plural
+from lsptape.replay.report.diagnostics import explanation, life, unchecked_files
 from lsptape.replay.report.figures import figures
-from lsptape.replay.report.lives import explanation, life, unchecked_files
 from lsptape.replay.report.timeline import Timeline
 
 # In order of dependence; together they are one module.

@@ -6,7 +6,7 @@ from itertools import compress, count, islice
 from operator import ne
 from typing import NamedTuple
 
-from lsptape.replay.fold.following import MAX_COMPARED_LINES
+from lsptape.replay.fold.matching import MAX_COMPARED_LINES
 from lsptape.replay.protocol.positions import split_lines
 
 CONTEXT = 2

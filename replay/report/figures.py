@@ -5,7 +5,7 @@ from itertools import pairwise, zip_longest
 
 from msgspec import Struct
 
-from lsptape.replay.explain.stories import Story
+from lsptape.replay.explain.history import Story
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from lsptape.replay.explain.browsing import paired
+from lsptape.replay.explain.event_list import paired
 from lsptape.replay.model import events
 from lsptape.replay.model.events import Entry
 from lsptape.replay.render.text import one_line

@@ -3,9 +3,9 @@
 import json
 import subprocess
 
+from lsptape.recorder.lsp.diagnostics import TSSERVER_PASSES
+from lsptape.recorder.lsp.handshake import answer, initialize_params
 from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.handshake import answer, initialize_params
-from lsptape.recorder.servers.strategies import TSSERVER_PASSES
 from lsptape.replay.protocol.framing import FrameReader, frame
 from lsptape.replay.protocol.uris import to_uri
 from tests.support.programs import TOOLS

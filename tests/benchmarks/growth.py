@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lsptape.recorder.cli.output import table
 from lsptape.recorder.store.files import log_bytes
-from lsptape.replay.tape.player import first_difference
+from lsptape.replay.cassette.player import first_difference
 from tests.store.support import daemon_of, scratch_workspace
 
 

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from lsptape.recorder.cli.output import table
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.model.events import Event
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.player import first_difference
 from tests.cassette.shelf import CALC, EVERY, REAL
 from tests.support.programs import LSPTAPE
 from tests.support.workspace import CASSETTES, Workspace

@@ -50,7 +50,7 @@ FAULTS = [
             "if False:",
         ),
     ),
-    *_in("fold/origins", a_later_wave_has_no_baseline=("if previous and pushed:", "if False:")),
+    *_in("fold/blame", a_later_wave_has_no_baseline=("if previous and pushed:", "if False:")),
     *_in(
         "fold/changes",
         an_edit_keeps_dedup_records=(
@@ -87,7 +87,7 @@ FAULTS = [
         errors_do_not_come_first=("case.finding.diagnostic.severity)", "0)"),
     ),
     *_in(
-        "fold/following",
+        "fold/matching",
         nothing_is_followed_across_edits=("if not findings or not diagnostics:", "if True:"),
     ),
     *_in(

@@ -21,7 +21,7 @@ PYTEST = [
     "pytest",
     "-qx",
     "-p",
-    "lsptape.replay.rig.plugin",
+    "lsptape.replay.testing.pytest_plugin",
     "-p",
     "no:cacheprovider",
 ]

@@ -4,10 +4,10 @@ from itertools import count
 
 from lsptape.recorder.proxy.tap import STDERR, STDIN, STDOUT
 from lsptape.recorder.proxy.transcriber import Transcriber
+from lsptape.replay.cassette.format import find_cassettes
 from lsptape.replay.model.events import Entry, ServerStarted, Started
 from lsptape.replay.protocol.framing import frame
 from lsptape.replay.protocol.uris import to_uri
-from lsptape.replay.tape.cassette import find_cassettes
 from tests.support.workspace import CASSETTES
 
 EVERY = {str(path.parent.relative_to(CASSETTES)): path for path in find_cassettes([CASSETTES])}

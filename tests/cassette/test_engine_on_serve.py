@@ -6,13 +6,13 @@ import shlex
 import pytest
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.rerun.verify import verify
+from lsptape.recorder.languages.spec import extension
+from lsptape.recorder.languages.vue import PLUGIN
 from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
-from lsptape.recorder.servers.spec import extension
-from lsptape.recorder.servers.vue import PLUGIN
+from lsptape.recorder.verify.drift import verify
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.model.events import Seen, ServerStarted
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.masking import Machine
 from tests.cassette.shelf import REAL
 from tests.support.programs import LSPTAPE
 

@@ -2,12 +2,12 @@
 
 import pytest
 
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
+from lsptape.replay.cassette.player import first_difference
+from lsptape.replay.cassette.proxy_events import with_outputs
 from lsptape.replay.model.events import Decided, Offered, Seen
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.export import export
-from lsptape.replay.tape.implied import with_outputs
-from lsptape.replay.tape.masking import Machine
-from lsptape.replay.tape.player import first_difference
 from tests.cassette.shelf import Traffic, at, problem, span
 
 

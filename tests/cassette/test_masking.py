@@ -8,14 +8,14 @@ from difflib import unified_diff
 import pytest
 
 from lsptape.recorder.proxy.tap import STDOUT
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine, Masker
+from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.errors import LsptapeError
 from lsptape.replay.model.events import Configured, Probe, Received, Seen, Started
 from lsptape.replay.model.settings import Rules
 from lsptape.replay.protocol.framing import frame
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.export import export
-from lsptape.replay.tape.masking import Machine, Masker
-from lsptape.replay.tape.player import first_difference
 from tests.cassette.shelf import EVERY, Traffic, problem, span
 from tests.support.programs import REPOSITORY
 from tests.support.workspace import SCRIPTED_SERVER, Workspace

@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.errors import UsageError
 from lsptape.replay.model.events import Entry, ServerExited, ServerStarted
 from lsptape.replay.protocol.framing import FrameReader, frame
-from lsptape.replay.rig.playback import Playback, read_scripts
-from lsptape.replay.rig.serving import serve
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.export import export
-from lsptape.replay.tape.masking import Machine
+from lsptape.replay.testing.serve import Playback, read_scripts
+from lsptape.replay.testing.serving import serve
 from tests.cassette.shelf import CALC, Speaker, Traffic, at, problem, span
 from tests.support.programs import LSPTAPE
 

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
+from lsptape.replay.cassette.format import FORMAT, Cassette, write_cassette
+from lsptape.replay.cassette.player import first_difference, rederive
 from lsptape.replay.errors import UnreadableTape
-from lsptape.replay.tape.cassette import FORMAT, Cassette, write_cassette
-from lsptape.replay.tape.player import first_difference, rederive
 from tests.cassette.determinism import outcomes
 from tests.cassette.shelf import CALC, EVERY
 

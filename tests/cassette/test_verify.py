@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from lsptape.recorder.rerun.scratch import Scratch
+from lsptape.recorder.verify.scratch import Scratch
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.errors import LsptapeError
 from lsptape.replay.model.settings import Rules
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.player import first_difference
 from tests.cassette.shelf import CALC
 
 

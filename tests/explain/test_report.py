@@ -8,12 +8,12 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.model.events import Entry, Gap, Offered
 from lsptape.replay.report.build import build
 from lsptape.replay.report.diffs import diff
 from lsptape.replay.report.privacy import shareable
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.masking import Machine
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.explain.browser import chromium
 from tests.support.workspace import wait_until

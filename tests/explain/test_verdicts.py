@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from lsptape.replay.cassette.format import Cassette, write_cassette
 from lsptape.replay.explain.why import why
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry, Gap
-from lsptape.replay.tape.cassette import Cassette, write_cassette
 from tests.explain.asking import VERDICT_CASSETTES, lsptape, verdict_cassette
 from tests.support.programs import REPOSITORY
 from tests.support.workspace import wait_until

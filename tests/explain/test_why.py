@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import pytest
 
-from lsptape.replay.explain.slices import InMemory
+from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.explain.why import why
-from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.model.index import InMemory
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.support.programs import LSPTAPE
 from tests.support.workspace import SCRIPTED_SERVER, wait_until

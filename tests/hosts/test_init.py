@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lsptape.recorder.cli.app import app
-from lsptape.recorder.hosts.catalogue import HOSTS
+from lsptape.recorder.hosts.vocabulary import HOSTS
 from lsptape.replay.errors import LsptapeError
 from tests.support.programs import LSPTAPE, SCRIPTS
 

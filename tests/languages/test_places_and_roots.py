@@ -7,8 +7,8 @@ import pytest
 
 from lsptape.recorder.servers import catalogue
 from lsptape.recorder.servers.roots import project_of
+from lsptape.replay.render.locations import BOM
 from lsptape.replay.render.navigation import INDEXING_NOTE
-from lsptape.replay.render.places import BOM
 from tests.languages.helpers import servers, told
 from tests.support.workspace import Workspace, wait_until
 

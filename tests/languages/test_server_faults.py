@@ -33,7 +33,7 @@ def test_a_noisy_and_nosy_server_is_answered_and_answers(ws):
 
 
 def test_a_fault_of_our_own_during_a_start_ends_the_wait(ws, monkeypatch):
-    monkeypatch.setattr("lsptape.recorder.servers.server.initialize_params", lambda *_: 1 / 0)
+    monkeypatch.setattr("lsptape.recorder.lsp.server.initialize_params", lambda *_: 1 / 0)
     ws.script()
     ws.write("a.txt", "alpha\n")
 

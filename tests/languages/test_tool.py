@@ -2,7 +2,7 @@
 
 import pytest
 
-from lsptape.replay.protocol.walking import cited_lines
+from lsptape.replay.protocol.cited_lines import cited_lines
 from lsptape.replay.render.actions import UNUSED_CAUTION
 from lsptape.replay.render.hover import render_hover
 from lsptape.replay.render.navigation import INDEXING_NOTE

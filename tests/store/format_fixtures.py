@@ -9,8 +9,8 @@ does, so that neither names the machine that recorded it.
 import shutil
 
 from lsptape.recorder.store.schema import REVISION
-from lsptape.recorder.store.scribe import Reel
-from lsptape.replay.tape.cassette import FORMAT
+from lsptape.recorder.store.writer import Reel
+from lsptape.replay.cassette.format import FORMAT
 from tests.store.support import scratch_workspace, writing
 from tests.support.programs import REPOSITORY
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 import psutil
 
 from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.protocol.framing import frame
-from lsptape.replay.tape.player import first_difference
 from tests.store.support import daemon_of, is_gone, listed, proxy, sql
 from tests.support.workspace import wait_until
 

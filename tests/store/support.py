@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.scribe import Reel
-from lsptape.recorder.store.writer import Writer
+from lsptape.recorder.store.write_queue import Writer
+from lsptape.recorder.store.writer import Reel
 from lsptape.replay.model.events import Entry, Started
 from tests.support.programs import LSPTAPE
 from tests.support.workspace import Workspace

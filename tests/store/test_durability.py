@@ -14,15 +14,15 @@ import pytest
 
 from lsptape.recorder.client.connection import Connection
 from lsptape.recorder.store import files
+from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.store.log import Log
 from lsptape.recorder.store.snapshots import freeze, resume, thaw
-from lsptape.recorder.store.tape import LiveTape
+from lsptape.replay.cassette.format import Cassette, find_cassettes
+from lsptape.replay.cassette.player import first_difference
+from lsptape.replay.cassette.proxy_events import with_outputs
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
 from lsptape.replay.model.events import Output
-from lsptape.replay.tape.cassette import Cassette, find_cassettes
-from lsptape.replay.tape.implied import with_outputs
-from lsptape.replay.tape.player import first_difference
 from tests.store.kills import kill_daemons
 from tests.store.support import daemon_of, listed, locked, sql, writing
 from tests.support.workspace import CASSETTES, wait_until
@@ -151,7 +151,7 @@ def test_sixteen_agents_at_once_get_complete_separate_tapes(warm):
 
 
 def test_a_snapshot_is_only_a_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("lsptape.recorder.store.tape.SNAPSHOT_EVENTS", 30)
+    monkeypatch.setattr("lsptape.recorder.store.live_tape.SNAPSHOT_EVENTS", 30)
     path = tmp_path / "log.sqlite"
     started, *events = [entry.event for entry in Cassette(CASSETTES / "calc/session.jsonl")]
     with writing(path) as writer:

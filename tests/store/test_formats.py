@@ -12,8 +12,8 @@ from lsptape.recorder.store.database import MIGRATIONS
 from lsptape.recorder.store.log import Log
 from lsptape.recorder.store.schema import REVISION
 from lsptape.recorder.store.snapshots import resume
-from lsptape.replay.tape.cassette import FORMAT, Cassette
-from lsptape.replay.tape.player import rederive
+from lsptape.replay.cassette.format import FORMAT, Cassette
+from lsptape.replay.cassette.player import rederive
 from tests.store.format_fixtures import FORMATS
 from tests.store.support import sql
 from tests.support.programs import REPOSITORY

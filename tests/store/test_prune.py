@@ -8,9 +8,9 @@ import pytest
 from lsptape.recorder.store import pruning
 from lsptape.recorder.store.files import log_bytes
 from lsptape.recorder.store.log import Log
+from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.errors import UnreadableTape
 from lsptape.replay.model.events import Read, Seen
-from lsptape.replay.tape.player import first_difference
 from tests.store.support import append, begin, listed, sql, stored, writing
 
 DAY = 86400

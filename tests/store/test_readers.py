@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from lsptape.replay.cassette.format import FORMAT, Cassette, Header, write_cassette
 from lsptape.replay.errors import UnreadableTape
 from lsptape.replay.model.events import Entry, Received, Seen, Started
 from lsptape.replay.protocol.framing import (
@@ -18,7 +19,6 @@ from lsptape.replay.protocol.framing import (
     frame,
     nested_too_deeply,
 )
-from lsptape.replay.tape.cassette import FORMAT, Cassette, Header, write_cassette
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, max_examples=50,
@@ -115,7 +115,7 @@ import resource, sys
 from pathlib import Path
 from lsptape.replay.errors import UnreadableTape
 from lsptape.replay.protocol.framing import FrameReader, FrameTooLarge
-from lsptape.replay.tape.cassette import Cassette
+from lsptape.replay.cassette.format import Cassette
 
 resource.setrlimit(resource.RLIMIT_DATA, (500 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))

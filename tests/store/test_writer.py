@@ -10,22 +10,21 @@ from contextlib import closing
 
 import pytest
 
-from lsptape.recorder.store import files, scribe
-from lsptape.recorder.store import writer as writer_module
+from lsptape.recorder.store import files, write_queue
 from lsptape.recorder.store.importing import store_tape
 from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.writer import Writer
+from lsptape.recorder.store.write_queue import Writer
 from lsptape.replay.errors import LsptapeError, UnreadableTape
-from lsptape.replay.explain.slices import InMemory, Slice
 from lsptape.replay.model.events import Ended, Entry, Gap, Read, Received, Seen, Started, Turn
+from lsptape.replay.model.index import InMemory, Slice
 from tests.store.support import append, begin, listed, locked, python, sql, stored, writing
 from tests.support.workspace import wait_until
 
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(scribe, "BUSY_SECONDS", 0.05)
-    monkeypatch.setattr(writer_module, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr("lsptape.recorder.store.writer.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(write_queue, "RETRY_SECONDS", 0.01)
     return tmp_path / "home" / "workspaces" / "project" / "log.sqlite"
 
 
@@ -59,7 +58,7 @@ def test_edits_cost_what_changed_read_back_exactly_and_stay_private(path):
 
 
 def test_a_lock_is_told_once_and_what_overflows_the_queue_becomes_a_gap(path, monkeypatch):
-    monkeypatch.setattr(writer_module, "MAX_STALLED_BYTES", 20_000)
+    monkeypatch.setattr(write_queue, "MAX_STALLED_BYTES", 20_000)
     told = []
     with writing(path, told) as writer:
         reel = begin(writer, "early")

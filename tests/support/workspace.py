@@ -11,10 +11,10 @@ from lsptape.recorder.client.connection import Connection
 from lsptape.recorder.client.control import stop_daemon
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.store.log import Log
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.export import export
-from lsptape.replay.tape.masking import Machine
-from lsptape.replay.tape.player import first_difference
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
+from lsptape.replay.cassette.player import first_difference
 from tests.support.programs import LSPTAPE, REPOSITORY, require
 
 SCRIPTED_SERVER = str(Path(__file__).with_name("scripted_server.py"))

@@ -9,14 +9,14 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
+from lsptape.replay.cassette.player import play
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
 from lsptape.replay.model import events as e
 from lsptape.replay.model.settings import Rules
-from lsptape.replay.tape.cassette import Cassette
-from lsptape.replay.tape.export import export
-from lsptape.replay.tape.masking import Machine
-from lsptape.replay.tape.player import play
 
 FILES = st.sampled_from(["a.txt", "b.txt"])
 # A line is blank, or has a problem of that name and severity.

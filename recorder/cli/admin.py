@@ -1,0 +1,184 @@
+"""Commands that look after the daemon, its servers and its config."""
+
+import json
+import os
+import shlex
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lsptape.recorder.cli.common import AsJson
+from lsptape.recorder.cli.output import Span, Tone, say, table, working
+from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.control import stop_daemon
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import LsptapeError, UsageError
+from lsptape.replay.render.text import one_line
+
+if TYPE_CHECKING:
+    from lsptape.recorder.servers.config import Config
+
+_TONES: dict[str, Tone] = {
+    "stopped": "dim",
+    "starting": "warn",
+    "running": "good",
+    "error": "bad",
+    "ok": "good",
+    "unproven": "warn",
+    "failed": "bad",
+    "missing": "dim",
+}
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show each server's state, root and last failure, config problems, and the log's size."""
+    from lsptape.recorder.daemon.status import overview
+
+    config = _config()
+    try:
+        daemon = _tell_daemon(config.places, "status")
+    except DaemonError as error:
+        daemon = None
+        config.problems.append(str(error))
+    report = overview(config, daemon and daemon["data"])
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        _show_status(report)
+
+
+def reload() -> None:
+    """Read config and PATH again, and shut the servers down. New ones start at first use."""
+    _reload(_config())
+
+
+def trust(
+    revoke: Annotated[bool, typer.Option("--revoke", help="Withdraw the approval.")] = False,
+) -> None:
+    """Allow the programs that this workspace's .lsptape/lsp.json names, until it changes."""
+    from lsptape.recorder.servers import trust as records
+    from lsptape.recorder.servers.lsp_json import parse_servers, read_config
+
+    places = Places.of()
+    path = records.workspace_config(places)
+    try:
+        if revoke:
+            records.revoke(places)
+            say(f"{path} is no longer trusted.")
+        elif content := read_config(path):
+            specs, _ = parse_servers(path, content)
+            records.trust(places, content)
+            say(("Trusted", "good"), f" {path}, which runs:")
+            for spec in specs.values():
+                words = [*map("=".join, spec.env.items()), *spec.launches[0].command]
+                say(one_line(f"  {spec.name}: {shlex.join(words)}"))
+        else:
+            say(f"Nothing to trust: there is no {path}.")
+            return
+    except OSError as error:
+        raise LsptapeError(f"cannot write in {places.home}: {error.strerror}") from None
+    _reload(_config())
+
+
+def doctor(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[SERVER]...", help="Only these.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start each server and have it find a planted error. Exit 1 if something needs mending."""
+    import msgspec
+
+    from lsptape.recorder.doctor.trial import Outcome, examine
+
+    config = _config()
+    known = [spec.name for spec in (*config.servers, *config.missing)]
+    if unknown := [name for name in names or () if name not in known]:
+        raise UsageError(f"no server is named {unknown[0]!r}; there are {', '.join(known)}")
+
+    outcomes = []
+    for spec in (*config.servers, *config.missing):
+        if names and spec.name not in names:
+            continue
+        if spec in config.missing:
+            cause = f"{spec.launches[0].command[0]} is not on PATH"
+            outcome = Outcome(
+                spec.name, "missing", cause, spec.install and f"Install: {spec.install}"
+            )
+        else:
+            with working(f"Trying {spec.name}"):
+                outcome = examine(spec, config)
+        outcomes.append(outcome)
+        if not as_json:
+            name = one_line(spec.name).ljust(max(map(len, known)))
+            verdict = outcome.verdict.ljust(8), _TONES[outcome.verdict]
+            say(f"{name}  ", verdict, f"  {one_line(outcome.detail)}")
+            if outcome.advice:
+                say((f"{' ' * (len(name) + 12)}{one_line(outcome.advice)}", "dim"))
+    if as_json:
+        report = {"servers": msgspec.to_builtins(outcomes), "problems": config.problems}
+        print(json.dumps(report, indent=2))
+    else:
+        _show_problems(config.problems)
+
+    verdicts = {outcome.verdict for outcome in outcomes}
+    lacks = "missing" in verdicts and (names or len(verdicts) == 1)
+    raise typer.Exit(1 if "failed" in verdicts or lacks or config.problems else 0)
+
+
+def stop() -> None:
+    """End the daemon and its servers, and return when they are gone."""
+    say("Stopped." if stop_daemon(Places.of()) else "Not running.")
+
+
+def _config() -> "Config":
+    from lsptape.recorder.servers.config import Config
+
+    return Config(Places.of(), os.environ)
+
+
+def _tell_daemon(places: Places, request: str) -> dict[str, Any] | None:
+    """Starts none."""
+    with closing(Connection(places)) as connection:
+        answer = connection.ask_if_running(request)
+    if answer and answer["status"]:
+        raise DaemonError(answer["text"].removeprefix("lsptape: "))
+    return answer
+
+
+def _reload(config: "Config") -> None:
+    _tell_daemon(config.places, "reload")
+    names = ", ".join(spec.name for spec in config.servers) or "none; see `lsptape doctor`"
+    say(one_line(f"Reloaded. Servers: {names}"))
+    _show_problems(config.problems)
+
+
+def _show_status(report: dict[str, Any]) -> None:
+    root, daemon, log = report["workspace"], report["daemon"], report["log"]
+    say(("Workspace  ", "dim"), one_line(root))
+    say(("Daemon     ", "dim"), f"running (pid {daemon['pid']})" if daemon else "not running")
+    say(("Log        ", "dim"), f"{one_line(log['path'])} ({log['bytes'] / 1e6:.1f} MB)\n")
+    rows: list[list[Span]] = [
+        [
+            row["name"],
+            (row["state"], _TONES[row["state"]]),
+            os.path.relpath(row["root"], root),
+            shlex.join([os.path.basename(row["command"][0]), *row["command"][1:]]),
+            (row["last_failure"] or "", "bad"),
+        ]
+        for row in report["servers"]
+    ]
+    if rows:
+        table(["Server", "State", "Root", "Command", "Last failure"], rows)
+    if missing := ", ".join(each["name"] for each in report["missing"]):
+        say(("\nNot installed: ", "dim"), one_line(missing), (" (see `lsptape doctor`)", "dim"))
+    _show_problems([*report["problems"], *filter(None, [log["trouble"]])])
+
+
+def _show_problems(problems: list[str]) -> None:
+    for problem in problems:
+        say(("Warning: ", "warn"), one_line(problem))
+
+
+COMMANDS = (status, reload, stop, trust, doctor)

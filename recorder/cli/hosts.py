@@ -1,0 +1,78 @@
+"""Commands that connect an agent host."""
+
+from typing import Annotated
+
+import typer
+
+from lsptape.recorder.cli.common import Session
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.hosts.vocabulary import HOSTS
+from lsptape.replay.errors import UsageError
+
+_ONE_OF = f"one of {', '.join(HOSTS)}"
+HostName = Annotated[str, typer.Argument(metavar="HOST", help=f"The agent: {_ONE_OF}.")]
+
+
+def init(
+    host: HostName,
+    user: Annotated[
+        bool, typer.Option("--user/--project", help="For all your projects, or for this one.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the changes, and write nothing.")
+    ] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take lsptape out again.")] = False,
+) -> None:
+    """Add the `lsp` tool and the hooks to an agent's settings, and keep all else there."""
+    from difflib import unified_diff
+
+    from lsptape.recorder.hosts.init import Installation
+
+    installation = Installation(_known(host), Places.of(), user)
+    changes = installation.changes(remove)
+    for change in changes:
+        if dry_run:
+            before, after = ((text or "").splitlines() for text in (change.before, change.after))
+            name = str(change.path)
+            print("\n".join(unified_diff(before, after, name, name, lineterm="")))
+        else:
+            installation.apply(change)
+            print("Removed" if change.after is None else "Wrote", change.path)
+    if not changes:
+        print("Nothing to remove." if remove else "Already set up; nothing changed.")
+    elif dry_run:
+        print("Dry run: nothing was written.")
+    if not remove and not dry_run:
+        print("\n".join(installation.advice()))
+
+
+def mcp(
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help=f"Who starts it: {_ONE_OF}.")
+    ] = None,
+    session: Session = None,
+) -> None:
+    """Serve the `lsp` tool over MCP, on stdio."""
+    hosts = [HOSTS[_known(host)]] if host else list(HOSTS.values())
+
+    import anyio
+
+    from lsptape.recorder.hosts.mcp_server import ToolServer
+
+    anyio.run(ToolServer(hosts, session).run)
+
+
+def hook(host: HostName) -> None:
+    """Read a host's hook event on stdin, and print what its model should hear. Always exits 0."""
+    from lsptape.recorder.hosts.hook import run
+
+    run([host])
+
+
+def _known(host: str) -> str:
+    if host not in HOSTS:
+        raise UsageError(f"unknown host {host!r}; use {_ONE_OF}")
+    return host
+
+
+COMMANDS = (init, mcp, hook)

@@ -1,0 +1,47 @@
+"""Commands that ask language servers."""
+
+from typing import Annotated
+
+import typer
+
+from lsptape.recorder.cli import fast_path
+from lsptape.recorder.cli.common import Session
+from lsptape.replay.model.operations import OPERATIONS
+
+Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
+
+
+def check(files: Files, session: Session = None) -> None:
+    """Show diagnostics now, of all severities. Exit 0: no errors, 1: errors, 3: unknown."""
+    raise typer.Exit(fast_path.check(files, session))
+
+
+def query(
+    operation: Annotated[str, typer.Argument(help=f"One of {', '.join(OPERATIONS)}.")],
+    file: Annotated[str | None, typer.Argument()] = None,
+    line: Annotated[int | None, typer.Argument(help="From 1.")] = None,
+    character: Annotated[int | None, typer.Argument(help="From 1.")] = None,
+    symbol: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Stands in for the character, or the position."),
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What workspaceSymbol looks for.")
+    ] = None,
+    session: Session = None,
+) -> None:
+    """Run the agent's `lsp` tool. Exit 0: answered, 1: failed."""
+    raise typer.Exit(fast_path.query(operation, file, line, character, symbol, query, session))
+
+
+def edited(files: Files, session: Session = None) -> None:
+    """Report that files changed or are gone, and print their diagnostics block, if any."""
+    fast_path.edited(files, session)
+
+
+def turn(session: Session = None) -> None:
+    """Report that the model is about to be called, and print the injection that is due, if any."""
+    fast_path.turn(session)
+
+
+COMMANDS = (check, query, edited, turn)

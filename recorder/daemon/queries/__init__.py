@@ -1,5 +1,0 @@
-"""Carries out an operation of the `lsp` tool. The fold makes the output from the replies."""
-
-from lsptape.recorder.daemon.queries.inquiry import Inquiry
-
-__all__ = ["Inquiry"]

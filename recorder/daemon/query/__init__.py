@@ -1,0 +1,5 @@
+"""Carries out an operation of the `lsp` tool. The fold makes the output from the replies."""
+
+from lsptape.recorder.daemon.query.operations import Inquiry
+
+__all__ = ["Inquiry"]

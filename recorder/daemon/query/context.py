@@ -1,0 +1,104 @@
+"""The requests of one query, and the facts about the disk that its output will need."""
+
+import asyncio
+import os
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.query.positions import locate_in_line, locate_symbol
+from lsptape.recorder.daemon.query.servers import servers_for
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.lsp.client import Response
+from lsptape.recorder.lsp.server import Server
+from lsptape.recorder.workspace import git
+from lsptape.replay.model.events import Finished, Json, Query, Reply
+from lsptape.replay.model.operations import OPERATIONS, Operation
+from lsptape.replay.protocol.cited_lines import cited_lines
+from lsptape.replay.protocol.positions import needs_converting, split_lines, to_units
+from lsptape.replay.protocol.uris import is_inside, to_path
+from lsptape.replay.render.locations import BOM
+
+_OUTLINE = OPERATIONS["documentSymbol"]
+
+
+class Interview:
+    def __init__(self, session: Session, checks: Checks, query: Query) -> None:
+        self.session = session
+        self.checks = checks
+        self.query = query
+        self.path = query.path or ""
+        self._cited: list[tuple[Server, Response]] = []
+        self._indexing = False
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.session.text(self.path))
+
+    async def servers(self, operation: Operation) -> list[Server]:
+        return await servers_for(self.session, self.checks, self.query.path, operation.capability)
+
+    def document(self, server: Server) -> Json:
+        return {"textDocument": {"uri": server.documents.uri(self.path)}}
+
+    def position(self, server: Server, line: int, character: int) -> Json:
+        units = to_units(self.lines[line - 1], character, server.encoding)
+        return {"line": line - 1, "character": units}
+
+    async def locate(self) -> tuple[int, int]:
+        """The line and character that the query means."""
+        if self.query.line is not None:
+            return locate_in_line(self.query, self.lines)
+        for server in await self.servers(_OUTLINE):
+            outline = await self.request(server, _OUTLINE.method, self.document(server))
+            if outline.result:
+                return locate_symbol(self.query, self.lines, outline.result, server.encoding)
+        return locate_symbol(self.query, self.lines, None, "utf-16")
+
+    async def request(self, server: Server, method: str, params: Any) -> Response:
+        seconds = self.session.state.rules.request_timeout_ms / 1000
+        was_indexing = server.abilities.indexing
+        with server.urgently():
+            response = await server.client.request(method, params, self.session.tape, seconds)
+        self._indexing |= was_indexing or server.is_loading
+        return response
+
+    def cite(self, server: Server, response: Response) -> None:
+        """Makes the reply part of the output."""
+        self._cited.append((server, response))
+
+    async def ask(self, server: Server, method: str, params: Any) -> Any:
+        self.cite(server, response := await self.request(server, method, params))
+        return response.result
+
+    async def finished(self) -> Finished:
+        disk = self.session.disk
+        lines: dict[str, dict[int, str]] = {}
+        doubtful: dict[str, None] = {}
+        for server, response in self._cited:
+            here = server.documents.uri(self.path)
+            for uri, numbers in cited_lines(response.result, here).items():
+                path = to_path(disk.root, uri)
+                if path not in disk.tree.files and is_inside(path):  # The tree has none ignored.
+                    doubtful[path] = None
+                wide = disk.non_ascii_lines(path)
+                for number in sorted(numbers & wide.keys()) if wide else ():
+                    if needs_converting(wide[number], server.encoding):
+                        lines.setdefault(path, {})[number] = wide[number]
+                if 1 in numbers and _counts_a_bom(server, path):
+                    lines.setdefault(path, {})[1] = BOM + wide.get(1, "")
+
+        ignored, env = [], self.session.config.env
+        if doubtful and OPERATIONS[self.query.operation].drops_ignored:
+            ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
+        replies = [Reply(server.client.label, response.id) for server, response in self._cited]
+        return Finished(self.query.call, replies, ignored, lines, self._indexing)
+
+
+def _counts_a_bom(server: Server, path: str) -> bool:
+    """The text of an open file is sent without its mark."""
+    if server.client.launch.counts_bom and path not in server.documents.open:
+        with suppress(OSError), open(os.path.join(server.client.workspace, path), "rb", 0) as file:
+            return file.read(3) == BOM.encode()
+    return False

@@ -1,0 +1,111 @@
+"""One query, from its arguments to the event that ends it."""
+
+import asyncio
+import os
+import time
+
+from msgspec import ValidationError
+
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.query.context import Interview
+from lsptape.recorder.daemon.query.positions import Refusal, locate_in_line
+from lsptape.recorder.daemon.query.quick_fixes import ask_for_fixes
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.lsp.client import ServerError
+from lsptape.recorder.lsp.server import Server
+from lsptape.recorder.servers import advice
+from lsptape.replay.fold.answers import outstanding
+from lsptape.replay.model.events import Finished, Query
+from lsptape.replay.model.operations import OPERATIONS
+from lsptape.replay.protocol.shapes import listed
+
+MAX_HIERARCHY_ITEMS = 10
+
+
+class Inquiry:
+    def __init__(self, session: Session, checks: Checks, query: Query) -> None:
+        self._session = session
+        self._checks = checks
+        self._query = query
+        self._operation = OPERATIONS[query.operation]
+
+    async def run(self) -> Finished:
+        try:
+            self._require_arguments()
+            if self._query.operation != "diagnostics":
+                return await self._navigate()
+            await self._diagnostics()
+            return Finished(self._query.call)
+        except (Refusal, ServerError) as error:
+            return Finished(self._query.call, refusal=str(error))
+        except ValidationError as error:
+            return Finished(self._query.call, refusal=f"The server's answer is unreadable: {error}")
+
+    def _require_arguments(self) -> None:
+        query, needs = self._query, self._operation.needs
+        if query.disabled:
+            raise Refusal(advice.DISABLED)
+        if query.path is None and needs in ("position", "file"):
+            raise Refusal(f"{query.operation} needs a file.")
+        if needs == "query" and not (query.query or query.symbol):
+            raise Refusal(f"{query.operation} needs a query.")
+        if needs == "position" and not (query.symbol or None not in (query.line, query.character)):
+            raise Refusal(f"{query.operation} needs a line and a character, or a symbol.")
+        if query.path is not None:
+            location = os.path.join(self._session.disk.root, query.path)
+            if not os.path.isfile(location):
+                cause = "is not a file" if os.path.exists(location) else "does not exist"
+                raise Refusal(f"{query.path} {cause}.")
+            if obstacle := self._session.follow(query.path):
+                raise Refusal(obstacle.reason)
+
+    async def _diagnostics(self) -> None:
+        session, path = self._session, self._query.path
+        paths = [path] if path else outstanding(session.state, self._query.agent)
+        checks = self._checks.start_all(paths)
+        seconds = session.state.rules.check_timeout_ms / 1000
+        seconds = max([seconds, *(i.spec.startup_seconds for _, i in checks if not i.warm)])
+        await self._checks.settle(checks, time.monotonic() + seconds)
+        self._checks.note_timeouts(paths, seconds)
+
+    async def _navigate(self) -> Finished:
+        query, interview = self._query, Interview(self._session, self._checks, self._query)
+        takes_position = self._operation.needs == "position" or query.operation == "codeAction"
+        if takes_position and query.line is not None:  # A bad one starts no server.
+            locate_in_line(query, interview.lines)
+        if not (servers := await interview.servers(self._operation)):
+            labels = [instance.label for instance in self._session.instances(interview.path)]
+            who = f"The {' or '.join(labels)} server does not" if labels else "No server here can"
+            raise Refusal(f"{who} offer {query.operation}.")
+        if query.operation == "workspaceSymbol":
+            await self._search(interview, servers)
+        elif query.operation == "codeAction":
+            await ask_for_fixes(interview, servers)
+        else:
+            await self._first_answer(interview, servers)
+        return await interview.finished()
+
+    async def _search(self, interview: Interview, servers: list[Server]) -> None:
+        params = {"query": self._query.query or self._query.symbol}
+        requests = (interview.request(each, self._operation.method, params) for each in servers)
+        for server, response in zip(servers, await asyncio.gather(*requests), strict=True):
+            interview.cite(server, response)
+
+    async def _first_answer(self, interview: Interview, servers: list[Server]) -> None:
+        """Of servers that share a file, each may know only part of it: a script, or a style."""
+        method = self._operation.method
+        has_prepare_step = method.startswith("callHierarchy/")
+        first_step = OPERATIONS["prepareCallHierarchy"].method if has_prepare_step else method
+        place = await interview.locate() if self._operation.needs == "position" else None
+        for server in servers:
+            params = interview.document(server)
+            if place:
+                params["position"] = interview.position(server, *place)
+            if method == "textDocument/references":
+                params["context"] = {"includeDeclaration": True}
+            response = await interview.request(server, first_step, params)
+            if response.result:
+                break
+        interview.cite(server, response)
+        for item in listed(response.result)[:MAX_HIERARCHY_ITEMS] if has_prepare_step else ():
+            await interview.ask(server, method, {"item": item})

@@ -1,0 +1,79 @@
+"""Which servers a query goes to, and the wait until they can give a whole answer."""
+
+import asyncio
+import time
+
+from lsptape.recorder.daemon.checks import Checks
+from lsptape.recorder.daemon.query.positions import Refusal
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.lsp.server import Server
+from lsptape.recorder.servers import advice
+from lsptape.recorder.servers.instance import Instance
+from lsptape.recorder.workspace.sources import named_like_a_secret
+
+# Some servers index only after their first diagnostics. This long from the start, a query waits.
+INDEXING_SECONDS = 5
+
+
+async def servers_for(
+    session: Session, checks: Checks, path: str | None, capability: str
+) -> list[Server]:
+    """Those that have the capability, in the order of the config."""
+    wanted = dict.fromkeys(session.instances(path), path) if path else await _projects(session)
+    waits = (_ready(session, checks, *each, capability) for each in wanted.items())
+    outcomes = await asyncio.gather(*waits, return_exceptions=True)
+    if servers := [outcome for outcome in outcomes if isinstance(outcome, Server)]:
+        return servers
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return []
+
+
+async def _projects(session: Session) -> dict[Instance, str]:
+    """With no file to go by: one for each instance in use, and for each other language here."""
+    in_use = {i: path for path in session.state.documents for i in session.instances(path)}
+    await asyncio.shield(session.disk.scanned)
+    for spec in session.config.servers:
+        if spec.markers and not any(instance.spec.name == spec.name for instance in in_use):
+            suffixes = tuple(spec.languages)
+            files = [path for path in session.disk.tree.files if path.endswith(suffixes)]
+            files = [path for path in files if not named_like_a_secret(path)]
+            if files and not session.follow(path := max(files, key=_looks_central)):
+                in_use.update(dict.fromkeys(session.instances(path), path))
+    if not session.config.servers:
+        raise Refusal(advice.NO_SERVERS)
+    if not in_use:
+        raise Refusal("workspaceSymbol needs a file here, to pick a server.")
+    return in_use
+
+
+def _looks_central(path: str) -> tuple[bool, bool]:
+    return "src/" in path, "test" not in path and "config" not in path
+
+
+async def _ready(
+    session: Session, checks: Checks, instance: Instance, path: str, capability: str
+) -> Server | None:
+    """None if it lacks the capability."""
+    seconds = instance.spec.startup_seconds
+    try:
+        async with asyncio.timeout(seconds):
+            server = await instance.started(session)
+    except TimeoutError:
+        raise Refusal(advice.not_ready(instance.label, seconds)) from None
+    if not server.abilities.offers(capability):
+        return None
+
+    documents = server.documents
+    with server.urgently():
+        document = documents.hold(path, session.text(path), session.tape)
+    if not server.has_answered:  # Its first diagnostics show that it has loaded the project.
+        checks.join(path, instance)
+    while left := server.loading_seconds_left:
+        await server.until(lambda: server.has_answered, min(left, 0.5))
+    if (left := server.started_at + INDEXING_SECONDS - time.monotonic()) > 0:
+        await server.until(lambda: not server.abilities.indexing, left)
+    with server.urgently():
+        await server.until(lambda: document.sent is document.text or path not in documents.open)
+    return server

@@ -1,0 +1,123 @@
+"""The daemon's side of the log: it opens tapes, and never lets the log hold an answer up."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from secrets import token_hex
+
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.store import files
+from lsptape.recorder.store.appending import Place
+from lsptape.recorder.store.database import shows_damage
+from lsptape.recorder.store.live_tape import LiveTape
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.store.snapshots import resume
+from lsptape.recorder.store.write_queue import Writer
+from lsptape.replay.model.events import Started, Warned
+
+COMMIT_SECONDS = 0.25
+PATIENT_COMMIT_SECONDS = 10
+CLOSE_SECONDS = 2
+
+
+class Journal:
+    """`warn` tells the open sessions of a problem with the log."""
+
+    def __init__(self, places: Places, warn: Callable[[str], None]) -> None:
+        self._places = places
+        self._path = Path(places.log)
+        self._loop = asyncio.get_running_loop()
+        self._warn = warn
+        self._open: set[str] = set()
+        # Closed sessions stay here until the log has all of them.
+        self._released: dict[str, LiveTape] = {}
+        self._unheard: str | None = None
+        self._writer = Writer(self._path, lambda text: self._from_thread(self._tell, text))
+
+    @property
+    def trouble(self) -> str | None:
+        return self._writer.trouble
+
+    async def open(self) -> None:
+        await self.commit(patient=True)
+
+    async def session_tape(self, name: str, host: str) -> tuple[LiveTape, float]:
+        """The tape, resumed if the log has all of it, and when it was last written."""
+        await self.commit()
+        self._forget_stored()
+        started, last_at = Started(name, self._places.root, host=host), 0.0
+        if tape := self._released.pop(name, None):
+            self._writer.hold(tape.reel, True)
+        else:
+            file = files.identity(self._path)
+            try:
+                tape, last_at = await asyncio.to_thread(self._resume, started)
+            except Exception as error:  # Whatever is wrong with the past, the session goes on.
+                tape = LiveTape(self._writer, started)
+                await self._report_unresumed(error, file)
+        self._open.add(name)
+        if self._unheard:
+            tape.record(Warned(self._unheard, self._unheard))
+            self._unheard = None
+        return tape, last_at
+
+    def server_tape(self, label: str) -> LiveTape:
+        name = f"{label}~{time.strftime('%Y%m%d')}-{token_hex(4)}"
+        return LiveTape(self._writer, Started(name, self._places.root, "server"))
+
+    def release(self, tape: LiveTape) -> None:
+        """The session is closed, and may be pruned. Its last few events can still follow."""
+        self._forget_stored()
+        self._open.discard(tape.started.session)
+        self._released[tape.started.session] = tape
+        self._writer.hold(tape.reel, False)
+
+    async def commit(self, patient: bool = False) -> None:
+        committed = self._loop.create_future()
+
+        def wake() -> None:
+            if not committed.done():
+                committed.set_result(None)
+
+        timer = self._loop.call_later(PATIENT_COMMIT_SECONDS if patient else COMMIT_SECONDS, wake)
+        self._writer.flush(lambda: self._from_thread(wake))
+        await committed
+        timer.cancel()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._writer.close, CLOSE_SECONDS)
+
+    def _resume(self, started: Started) -> tuple[LiveTape, float]:
+        """What cannot be continued is kept under another name: see `filing.start_tape`."""
+        if self._path.exists():
+            with closing(Log(self._path, COMMIT_SECONDS)) as log:
+                stored = log.find(started.session)
+                if stored and stored.info.is_resumable:
+                    info = stored.info
+                    place = Place(info.id, info.started_at, info.events)
+                    return LiveTape(self._writer, started, resume(stored), place), info.last_at
+        return LiveTape(self._writer, started), 0
+
+    async def _report_unresumed(self, error: Exception, file: int | None) -> None:
+        if shows_damage(error.__cause__):
+            with suppress(OSError):
+                if news := await asyncio.to_thread(files.set_aside, self._path, file):
+                    self._warn(news)
+                    self._unheard = news
+        elif not self.trouble:
+            self._unheard = f"This session could not be resumed, so it starts anew: {error}"
+
+    def _forget_stored(self) -> None:
+        for name in [name for name, tape in self._released.items() if tape.reel.is_stored]:
+            self._released.pop(name).detach()
+
+    def _tell(self, text: str) -> None:
+        if self._open:
+            self._warn(text)
+        elif text != self.trouble:  # Lasting trouble is told to each session as it opens.
+            self._unheard = text
+
+    def _from_thread(self, callback: Callable[..., None], *arguments: str) -> None:
+        self._loop.call_soon_threadsafe(callback, *arguments)

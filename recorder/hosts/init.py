@@ -1,0 +1,182 @@
+"""`lsptape init`: the changes to a host's settings that add lsptape, or take it out."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.hosts import vocabulary as names
+from lsptape.recorder.hosts.hook import DEADLINE_SECONDS
+from lsptape.recorder.hosts.settings_file import Change, Table, get, put, put_default
+from lsptape.recorder.hosts.setups import SETUPS, File
+from lsptape.replay.atomic_write import write_atomically
+from lsptape.replay.errors import LsptapeError
+
+TIMEOUT_SECONDS = DEADLINE_SECONDS + 3
+# The kinds of tool that the hook has something to do for.
+_MATCHED = {
+    names.BEFORE_TOOL: {names.EDIT, names.PATCH, names.SHELL, names.LSP},
+    names.AFTER_TOOL: {names.READ, names.EDIT, names.PATCH, names.SHELL},
+    names.TOOL_FAILED: {names.SHELL},
+}
+
+
+class Installation:
+    def __init__(self, host: str, places: Places, for_user: bool) -> None:
+        self._host = names.HOSTS[host]
+        self._setup = SETUPS[host]
+        self._places = places
+        self._for_user = for_user
+        self._program = _program()
+        # Some hosts strip the environment.
+        self._env = {"LSPTAPE_HOME": places.home} if os.environ.get("LSPTAPE_HOME") else {}
+
+    def changes(self, remove: bool) -> list[Change]:
+        """Reads every file, and writes none."""
+        hooks = Change(self._path(self._setup.hooks))
+        if hooks.path.suffix == ".js":
+            self._put_plugin(hooks, remove)
+        else:
+            hooks.edit(lambda settings: self._put_hooks(settings, remove))
+        path = self._path(self._setup.servers)
+        servers = hooks if path == hooks.path else Change(path)
+        servers.edit(lambda settings: self._put_server(settings, remove))
+        return [each for each in dict.fromkeys((hooks, servers)) if each.after != each.before]
+
+    def apply(self, change: Change) -> None:
+        path = change.path
+        try:
+            if change.after is None:
+                path.unlink()
+                _remove_empty_folders(path)
+                return
+            if self._for_user and change.before is None:  # A host may add its account to it.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(0o600)
+        except OSError as error:
+            raise LsptapeError(f"cannot change {path}: {error.strerror}") from None
+        write_atomically(path, [change.after.encode(errors="backslashreplace")])
+
+    def advice(self) -> list[str]:
+        setup = self._setup
+        approval = setup.user_approval if self._for_user else setup.project_approval
+        lines = [
+            f"Left for you: restart {setup.title}, {approval}."
+            if approval
+            else f"Left for you: restart {setup.title}. There is nothing to approve."
+        ]
+        texts = {
+            path: path.read_text(errors="replace")
+            for path in (self._path(setup.hooks), self._path(setup.hooks, other_scope=True))
+            if os.access(path, os.R_OK)
+        }
+        ours = [path for path, text in texts.items() if self._is_our_command(text)]
+        if len(ours) > 1:
+            lines.append(f"lsptape is in {ours[1]} too. Remove one, or hooks may run twice.")
+        for plugin in re.findall(r'"([\w-]+-lsp@[\w-]+)"\s*:\s*true', "".join(texts.values())):
+            lines.append(f"The plugin {plugin} reports diagnostics too. Disable it to hear once.")
+        return lines
+
+    def _path(self, file: File, other_scope: bool = False) -> Path:
+        if self._for_user == other_scope:
+            return Path(self._places.root, file.project)
+        variable, folder, path = file.user
+        return Path(os.environ.get(variable) or folder, path).expanduser()
+
+    def _hook_command(self) -> str:
+        """Harmless once lsptape is gone: some hosts put a failed hook in the tool's result."""
+        variables = [f"{name}={shlex.quote(value)}" for name, value in self._env.items()]
+        command = shlex.join([self._program, "hook", self._host.name])
+        return " ".join([*variables, command, "2>/dev/null || true"])
+
+    def _is_our_command(self, command: object) -> bool:
+        return bool(re.search(rf"\blsptape['\"]? hook {self._host.name}\b", str(command)))
+
+    def _put_hooks(self, settings: Table, remove: bool) -> None:
+        for event in dict.fromkeys([*get(settings, ["hooks"], dict), *self._host.moments]):
+            wanted = None if remove or event not in self._host.moments else self._group(event)
+            if not wanted and not self._is_our_command(get(settings, ["hooks"], dict).get(event)):
+                continue
+            groups = get(settings, ["hooks", event], list)
+            # Ours keeps its place: Codex files its approvals by position.
+            kept = [group if group == wanted else self._without_ours(group) for group in groups] + (
+                [wanted] if wanted and wanted not in groups else []
+            )
+            put(settings, ["hooks", event], [group for group in kept if group is not None])
+
+    def _without_ours(self, group: Any) -> Any:
+        if not isinstance(group, dict):
+            return group
+        hooks = get(group, ["hooks"], list)
+        others = [
+            hook
+            for hook in hooks
+            if not (isinstance(hook, dict) and self._is_our_command(hook.get("command")))
+        ]
+        if others == hooks:
+            return group
+        return group | {"hooks": others} if others else None
+
+    def _group(self, event: str) -> dict[str, Any]:
+        host, setup, moment = self._host, self._setup, self._host.moments[event]
+        seconds = (moment == names.END and setup.max_end_seconds) or TIMEOUT_SECONDS
+        hook = {"type": "command", "command": self._hook_command()}
+        group = {"hooks": [hook | {"timeout": seconds * setup.timeout_units_per_second}]}
+        if moment in _MATCHED and (host.reports_steps or moment == names.BEFORE_TOOL):
+            tools = [name for name, kind in host.tools.items() if kind in _MATCHED[moment]]
+            return {"matcher": f"^({'|'.join(tools)})$", **group}
+        if moment == names.COMPACTED and host.compaction_trigger:
+            return {"matcher": host.compaction_trigger, **group}
+        return group
+
+    def _put_plugin(self, change: Change, remove: bool) -> None:
+        if change.before is not None and not self._is_our_command(change.before):
+            raise LsptapeError(f"{change.path} was not written by lsptape; nothing was changed")
+        source = files("lsptape.recorder.hosts").joinpath("opencode.js").read_text()
+        plugin = source.replace('"lsptape hook opencode"', json.dumps(self._hook_command()))
+        change.after = None if remove else plugin
+
+    def _put_server(self, settings: Table, remove: bool) -> None:
+        keys = [*self._setup.servers_key, "lsptape"]
+        if self._setup.default:
+            put_default(settings, *self._setup.default, remove=remove)
+        if remove:
+            put(settings, keys, None)
+            return
+        entry = self._setup.server([self._program, "mcp", "--host", self._host.name], self._env)
+        if not get(settings, keys, dict):
+            put(settings, keys, {key: value for key, value in entry.items() if value != {}})
+        # What the user has added to the entry stays, in its environment too.
+        for key, value in entry.items():
+            if isinstance(value, dict):
+                put(settings, [*keys, key, "LSPTAPE_HOME"], value.get("LSPTAPE_HOME"))
+            elif get(settings, keys, dict).get(key) != value:
+                get(settings, keys, dict)[key] = value
+
+
+def _remove_empty_folders(file: Path) -> None:
+    """Only those that `init` may have made."""
+    with suppress(OSError):
+        for folder in file.parents:
+            if folder.name.lstrip(".") not in ("plugins", *SETUPS):
+                break
+            folder.rmdir()
+
+
+def _program() -> str:
+    """The bare name suits shared settings, but a virtual environment may be off the host's PATH."""
+    own, found = os.path.abspath(sys.argv[0]), shutil.which("lsptape")
+    scripts = sysconfig.get_path("scripts")
+    if os.path.basename(own) != "lsptape":
+        own = os.path.join(scripts, "lsptape")
+    if not found or os.path.realpath(found) != os.path.realpath(own):
+        return own
+    return own if sys.prefix != sys.base_prefix and os.path.dirname(found) == scripts else "lsptape"

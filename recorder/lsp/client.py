@@ -1,0 +1,215 @@
+"""One run of a server: JSON-RPC with it, and the tapes that each message goes on.
+
+A request and its reply go on the asker's tape; traffic about a file on the tapes that hold the
+file; the handshake on every tape. What could name another session's files goes on the server's
+own tape, unless the server has only ever had one session.
+"""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
+
+from lsptape.recorder.languages.spec import Launch
+from lsptape.recorder.lsp import handshake
+from lsptape.recorder.lsp.process import Process
+from lsptape.recorder.store.live_tape import LiveTape
+from lsptape.replay.model.events import (
+    Garbled,
+    Input,
+    Json,
+    Received,
+    RequestId,
+    Sent,
+    ServerStarted,
+    Stderr,
+)
+from lsptape.replay.protocol.framing import MAX_STORED_NOISE, Noise
+from lsptape.replay.protocol.sync import ASK_AGAIN
+from lsptape.replay.protocol.uris import subject
+from lsptape.replay.render.text import one_line
+
+_RETRY_SECONDS = 0.02
+_HANDSHAKE = {
+    "initialize",
+    "initialized",
+    "client/registerCapability",
+    "workspace/didChangeConfiguration",
+    "experimental/serverStatus",
+}
+
+
+class ServerError(Exception):
+    pass
+
+
+class ServerTimeout(ServerError):
+    pass
+
+
+class Response(NamedTuple):
+    id: int
+    message: Json
+
+    @property
+    def result(self) -> Any:
+        return self.message.get("result")
+
+
+class _Pending(NamedTuple):
+    method: str
+    path: str | None
+    tapes: Collection[LiveTape] | None
+    reply: asyncio.Future[Json]
+
+
+def rpc(method: str, params: Any, **fields: Any) -> Json:
+    message = {"jsonrpc": "2.0", **fields, "method": method}
+    return message if params is None else message | {"params": params}
+
+
+class Client:
+    def __init__(
+        self, label: str, workspace: str, root: str, launch: Launch, own: LiveTape
+    ) -> None:
+        self.label = label
+        self.workspace = workspace
+        self.root = root
+        self.launch = launch
+        self.tapes: list[LiveTape] = []
+        self.process = Process(self._on_item, self._on_stderr)
+        self.process.exited.add_done_callback(self._fail_pending)
+        # Set by whoever builds on this.
+        self.holders: Callable[[str], Collection[LiveTape]] = lambda path: ()
+        self.listeners: list[Callable[[Received], None]] = []
+        self._own = own
+        self._sessions = 0
+        self._in_handshake = True
+        self._inheritance: list[Input] = []
+        self._ids = itertools.count(1)
+        self._pending: dict[RequestId, _Pending] = {}
+        self._noise = 0
+
+    def attach(self, tape: LiveTape) -> None:
+        if tape not in self.tapes:
+            self.tapes.append(tape)
+            self._sessions += 1
+            tape.record(
+                ServerStarted(self.label, list(self.launch.command), bool(self._inheritance))
+            )
+            for event in self._inheritance:
+                tape.record(event)
+
+    def announce(self, event: Input) -> None:
+        """For every tape, now and to come."""
+        self._inheritance.append(event)
+        self._record(event, self.tapes)
+
+    def end_handshake(self) -> None:
+        self._in_handshake = False
+
+    def notify(self, method: str, params: Any, tapes: Collection[LiveTape] | None = None) -> Sent:
+        return self._send(rpc(method, params), method, tapes)
+
+    async def request(
+        self,
+        method: str,
+        params: Any,
+        tape: LiveTape | None,
+        seconds: float,
+        path: str | None = None,
+    ) -> Response:
+        try:
+            async with asyncio.timeout(seconds):
+                for attempt in itertools.count():
+                    response = await self._request_once(method, params, tape, path)
+                    error = response.message.get("error")
+                    if not isinstance(error, dict) or error.get("code") not in ASK_AGAIN:
+                        break
+                    await asyncio.sleep(min(1, _RETRY_SECONDS * 2**attempt))
+        except TimeoutError:
+            raise ServerTimeout(f"{self.label} did not answer {method} in {seconds:g} s") from None
+        if error:
+            cause = error.get("message") if isinstance(error, dict) else error
+            raise ServerError(f"{self.label} refused {method}: {one_line(str(cause), 300)}")
+        return response
+
+    def exit_cause(self) -> str:
+        words = self.process.last_words()
+        status = self.process.exited.result()
+        return f"{self.label} exited with status {status}" + (f": {words}" if words else "")
+
+    async def _request_once(
+        self, method: str, params: Any, tape: LiveTape | None, path: str | None
+    ) -> Response:
+        if self.process.exited.done():
+            raise ServerError(self.exit_cause())
+        request, tapes = next(self._ids), [tape] if tape else None
+        sent = self._send(rpc(method, params, id=request), method, tapes, path)
+        reply = asyncio.get_running_loop().create_future()
+        self._pending[request] = _Pending(method, sent.path, tapes, reply)
+        try:
+            return Response(request, await reply)
+        except asyncio.CancelledError:
+            self.notify("$/cancelRequest", {"id": request}, tapes)
+            raise
+
+    def _send(
+        self,
+        message: Json,
+        method: str,
+        tapes: Collection[LiveTape] | None,
+        path: str | None = None,
+    ) -> Sent:
+        self.process.send(message)
+        event = Sent(self.label, method, message, path or subject(self.workspace, message))
+        self._route(event, tapes)
+        return event
+
+    def _on_item(self, item: Json | Noise) -> None:
+        if isinstance(item, Noise):
+            self._noise += 1
+            if self._noise <= MAX_STORED_NOISE:
+                self._record(Garbled(self.label, *item), self.sole_session())
+        elif "method" in item:
+            event = Received(self.label, str(item["method"]), item, subject(self.workspace, item))
+            self._route(event, None)
+            if item.get("id") is not None:
+                outcome = handshake.answer(item, self.root, self.launch.settings)
+                reply = {"jsonrpc": "2.0", "id": item["id"], **outcome}
+                self._send(reply, event.method, None, event.path)
+            for listener in self.listeners:
+                listener(event)
+        elif isinstance(request := item.get("id"), RequestId) and request in self._pending:
+            method, path, tapes, waiting = self._pending.pop(request)
+            self._route(Received(self.label, method, item, path), tapes)
+            if not waiting.done():
+                waiting.set_result(item)
+        else:
+            self._record(Received(self.label, "", item), self.sole_session())
+
+    def _on_stderr(self, text: str) -> None:
+        self._record(Stderr(self.label, text), self.sole_session())
+
+    def _route(self, event: Sent | Received, tapes: Collection[LiveTape] | None) -> None:
+        if tapes is not None:
+            self._record(event, tapes)
+        elif event.path is not None:
+            self._record(event, self.holders(event.path))
+        elif event.method in _HANDSHAKE and self._in_handshake:
+            self.announce(event)
+        else:
+            self._record(event, self.sole_session())
+
+    def sole_session(self) -> list[LiveTape]:
+        return self.tapes if self._sessions == 1 else []
+
+    def _record(self, event: Input, tapes: Iterable[LiveTape]) -> None:
+        for tape in [each for each in tapes if each in self.tapes] or [self._own]:
+            tape.record(event)
+
+    def _fail_pending(self, _: object) -> None:
+        for pending in self._pending.values():
+            if not pending.reply.done():
+                pending.reply.set_exception(ServerError(self.exit_cause()))
+        self._pending.clear()

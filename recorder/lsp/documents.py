@@ -1,0 +1,232 @@
+"""The documents open in one server, kept equal to the disk."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from lsptape.recorder.languages.rust import Builds
+from lsptape.recorder.languages.spec import ServerSpec
+from lsptape.recorder.lsp.capabilities import Abilities
+from lsptape.recorder.lsp.client import Client, rpc
+from lsptape.recorder.lsp.empty_pushes import Waves
+from lsptape.recorder.store.live_tape import LiveTape
+from lsptape.recorder.workspace.disk import Change
+from lsptape.recorder.workspace.tree import Kind
+from lsptape.replay.model.events import Json, Proof, Received, Sent
+from lsptape.replay.protocol.uris import to_uri
+
+MAX_OPEN = 200
+# How long a change waits for the push that answers the one before it. A server that has
+# never pushed may be one that is silent about clean files.
+HOLD_SECONDS, FIRST_HOLD_SECONDS = 8, 3
+
+
+@dataclass
+class Document:
+    text: str
+    version: int = 0
+    # What the server has: `text`, unless a change is held back or it is being shown old text.
+    sent: str | None = None
+    sent_at: float = 0
+    holders: list[LiveTape] = field(default_factory=list)
+    # The version that the latest push was for, and the highest that any was.
+    pushed_version: int = 0
+    answered_version: int = 0
+    # Another file changed, and the server pushes again only if it is nudged.
+    doubted: bool = False
+
+    @property
+    def answered(self) -> bool:
+        return self.sent is self.text and self.answered_version == self.version
+
+
+class Documents:
+    """`on_push` is told of each push that is a result, and whether it is its version's first."""
+
+    def __init__(self, client: Client, spec: ServerSpec, abilities: Abilities) -> None:
+        self.open: dict[str, Document] = {}
+        self.pushes: dict[str, Received] = {}
+        self.builds = Builds(client, self.pushes) if client.launch.builds_on_save else None
+        self.waves = Waves(possible=not client.launch.pushes_once)
+        self.on_push: Callable[[str, Document, bool], None] = lambda path, document, first: None
+        self._client = client
+        self._spec = spec
+        self._abilities = abilities
+        self._versions_pushes = False
+        self._last_versions: dict[str, int] = {}
+        self._closed: set[str] = set()
+        self._pretended: list[str] = []
+        self._pretender: list[LiveTape] = []
+        client.holders = self._holders
+        client.listeners.append(self._hear)
+
+    @property
+    def push_proof(self) -> Proof:
+        return "version" if self._versions_pushes else "sole_change"
+
+    def uri(self, path: str) -> str:
+        return to_uri(self._client.workspace, path)
+
+    def hold(self, path: str, text: str, tape: LiveTape) -> Document:
+        """Opens the file, or records on `tape` what it inherits."""
+        document = self.open.pop(path, None) or self._new(path, text)
+        self.open[path] = document
+        if tape not in document.holders:
+            document.holders.append(tape)
+            if document.sent is not None:
+                message = rpc("textDocument/didOpen", self._opening(path, document))
+                tape.record(Sent(self._client.label, message["method"], message, path))
+            if push := self.pushes.get(path):
+                tape.record(push)
+        if document.sent is None or document.doubted:
+            self._send(path, document, document.text)
+        if len(self.open) > MAX_OPEN:
+            self._close(oldest := next(iter(self.open)))
+            self._report([Change(oldest, Kind.CHANGED, None, None)])
+        return document
+
+    def release(self, tape: LiveTape) -> None:
+        for path, document in list(self.open.items()):
+            if tape in document.holders:
+                document.holders.remove(tape)
+                if not document.holders:
+                    self._close(path)
+                    self._report([Change(path, Kind.CHANGED, None, None)])
+
+    def follow(self, changes: list[Change]) -> None:
+        self.stop_pretending()
+        self.waves.note_change()
+        for change in changes:
+            if document := self.open.get(change.path):
+                if change.text is None:
+                    self._close(change.path)
+                else:
+                    document.text = change.text
+                    self._catch_up(change.path)
+        self._report([c for c in changes if c.path not in self.open])
+        sources = [
+            c.path
+            for c in changes
+            if self._spec.covers(c.path) or c.path.endswith(self._spec.markers)
+        ]
+        if sources and self._client.launch.nudge:
+            for path, document in self.open.items():
+                document.doubted |= sources != [path]
+        if self.builds and sources:
+            self.builds.request()
+
+    def pretend(self, texts: Mapping[str, str], tape: LiveTape) -> None:
+        """Shows the server other texts, to learn what was wrong before an edit."""
+        if list(texts) == self._pretended:
+            return
+        self.stop_pretending()
+        self._pretender = [tape]
+        for path, text in texts.items():
+            self._pretended.append(path)
+            document = self.open.get(path) or self.open.setdefault(path, self._new(path, text))
+            self._send(path, document, text, self._pretender)
+
+    def stop_pretending(self) -> None:
+        while self._pretended:
+            path = self._pretended.pop()
+            if document := self.open.get(path):
+                if document.holders:
+                    self._send(path, document, document.text)
+                else:
+                    self._close(path, self._pretender)
+
+    def _new(self, path: str, text: str) -> Document:
+        return Document(text, self._last_versions.pop(path, 0))
+
+    def _holders(self, path: str) -> list[LiveTape]:
+        if path in self.open:
+            return self.open[path].holders
+        # What a build says of a file that is not open is the baseline for the next edit.
+        return self._client.sole_session() if self.builds else []
+
+    def _catch_up(self, path: str) -> None:
+        """A push with no version can be tied to its text only if one change is in flight."""
+        document = self.open.get(path)
+        if document is None or document.sent is document.text:
+            return
+        pushed = not self._abilities.can_be_asked
+        hold = HOLD_SECONDS if self.pushes else FIRST_HOLD_SECONDS
+        wait = document.sent_at + hold - time.monotonic()
+        if document.answered_version == document.version:
+            wait = self.waves.seconds_left(path)
+        if pushed and not self._versions_pushes and wait > 0:
+            asyncio.get_running_loop().call_later(wait, self._catch_up, path)
+            return
+        self._send(path, document, document.text)
+        save = self._abilities.option("textDocumentSync", "save")
+        if pushed and save not in (None, False):
+            params: Json = {"textDocument": {"uri": self.uri(path)}}
+            if isinstance(save, dict) and save.get("includeText"):
+                params["text"] = document.text
+            self._client.notify("textDocument/didSave", params)
+        self._abilities.wake()
+
+    def _send(
+        self, path: str, document: Document, text: str, tapes: list[LiveTape] | None = None
+    ) -> None:
+        opening, doubted, document.doubted = document.sent is None, document.doubted, False
+        document.version += 1
+        self.waves.note_change()
+        document.sent, document.sent_at = text, time.monotonic()
+        if opening:
+            self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
+        else:
+            identifier = {"uri": self.uri(path), "version": document.version}
+            params = {"textDocument": identifier, "contentChanges": [{"text": text}]}
+            nudge = self._client.launch.nudge if doubted else None
+            self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
+
+    def _opening(self, path: str, document: Document) -> Json:
+        item = {"uri": self.uri(path), "languageId": self._spec.language(path)}
+        return {"textDocument": item | {"version": document.version, "text": document.sent}}
+
+    def _close(self, path: str, tapes: list[LiveTape] | None = None) -> None:
+        params = {"textDocument": {"uri": self.uri(path)}}
+        self._client.notify("textDocument/didClose", params, tapes)
+        self._last_versions[path] = self.open.pop(path).version
+        self._closed.add(path)
+        if not self.builds:
+            self.pushes.pop(path, None)
+        self._abilities.wake()
+
+    def _report(self, changes: list[Change]) -> None:
+        """On the server's own tape: the paths may be any session's."""
+        if changes:
+            events = [{"uri": self.uri(c.path), "type": int(c.kind)} for c in changes]
+            self._client.notify("workspace/didChangeWatchedFiles", {"changes": events}, ())
+
+    def _hear(self, event: Received) -> None:
+        if event.method != "textDocument/publishDiagnostics" or event.path is None:
+            return
+        if self.builds:
+            self.pushes[event.path] = event
+        follows_close = event.path in self._closed
+        self._closed.discard(event.path)
+        document = self.open.get(event.path)
+        if document is None or self._abilities.can_be_asked:
+            return
+        version = event.message["params"].get("version")
+        if isinstance(version, int):
+            self._versions_pushes = True
+        elif (
+            follows_close
+            and self._versions_pushes
+            and not event.message["params"].get("diagnostics")
+        ):
+            return  # The empty list that follows a close is no verdict.
+        else:
+            version = document.version
+        first = version > document.answered_version
+        document.pushed_version = version
+        if document.answered_version <= version <= document.version:
+            document.answered_version, self.pushes[event.path] = version, event
+            self.waves.hear(event.path, first, not event.message["params"].get("diagnostics"))
+        self.on_push(event.path, document, first)
+        self._catch_up(event.path)
+        self._abilities.wake()

@@ -1,0 +1,139 @@
+"""A running server: started, initialised, shared between urgent and background work, stopped."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from lsptape.recorder.languages.spec import ServerSpec
+from lsptape.recorder.lsp.capabilities import Abilities
+from lsptape.recorder.lsp.client import Client, ServerError
+from lsptape.recorder.lsp.documents import Documents
+from lsptape.recorder.lsp.handshake import initialize_params
+from lsptape.recorder.workspace.disk import Change
+from lsptape.replay.model.events import Encoding, ServerReady
+from lsptape.replay.protocol.sync import agreed_encoding
+
+SHUTDOWN_SECONDS = 0.5
+# Until its first result, a server counts as cold for at most this long, unless it says it is busy.
+LOADING_SECONDS = {True: 5.0, False: 1.5}  # By whether it can be asked.
+
+
+class Server:
+    def __init__(self, client: Client, spec: ServerSpec) -> None:
+        self.client = client
+        self.spec = spec
+        self.abilities = Abilities(client.launch.builds_on_save)
+        self.documents = Documents(client, spec, self.abilities)
+        self.encoding: Encoding = "utf-16"
+        self.version = ""
+        self.has_answered = False
+        self.started_at = time.monotonic()
+        self._urgent = 0
+        self._background: asyncio.Future[None] | None = None
+        self._one_in_background = asyncio.Lock()
+        client.listeners.append(self.abilities.hear)
+        client.process.exited.add_done_callback(lambda _: self.abilities.wake())
+
+    @property
+    def exited(self) -> bool:
+        return self.client.process.exited.done()
+
+    @property
+    def is_loading(self) -> bool:
+        return self.abilities.indexing or (self.abilities.can_be_asked and not self.has_answered)
+
+    @property
+    def loading_seconds_left(self) -> float:
+        if self.has_answered:
+            return 0
+        patience = LOADING_SECONDS[self.abilities.can_be_asked]
+        if self.abilities.indexing:
+            patience = self.spec.startup_seconds
+        return max(0, self.started_at + patience - time.monotonic())
+
+    async def start(self, env: Mapping[str, str]) -> None:
+        client, launch = self.client, self.client.launch
+        try:
+            await client.process.start(launch.command, client.root, {**env, **self.spec.env})
+        except (OSError, ValueError) as error:
+            raise ServerError(f"{client.label} could not be run: {error}") from None
+        try:
+            params = await asyncio.to_thread(initialize_params, client.root, launch)
+            response = await client.request("initialize", params, None, self.spec.startup_seconds)
+        except BaseException:
+            client.process.kill()
+            raise
+        match response.result:
+            case {"capabilities": dict(capabilities)}:
+                self.abilities.capabilities.update(capabilities)
+        match response.result:
+            case {"serverInfo": {"name": str(name)} as info}:
+                self.version = f"{name} {str(info.get('version', ''))[:60]}".strip()
+        self.encoding = launch.encoding or agreed_encoding(response.message)
+        self.started_at = time.monotonic()
+        client.announce(
+            ServerReady(client.label, self.encoding, self.version, launch.diagnostic_encoding)
+        )
+        client.notify("initialized", {})
+        if launch.settings:
+            client.notify("workspace/didChangeConfiguration", {"settings": launch.settings})
+
+    async def stop(self) -> None:
+        process = self.client.process
+        family = process.descendants()
+        with suppress(ServerError):
+            await self.client.request("shutdown", None, None, SHUTDOWN_SECONDS)
+            self.client.notify("exit", None)
+            await asyncio.wait([process.exited], timeout=SHUTDOWN_SECONDS)
+        process.kill(family)
+        await asyncio.shield(process.exited)
+
+    def note_answer(self) -> None:
+        if not self.has_answered:
+            self.has_answered = True
+            self.client.end_handshake()
+            self.abilities.wake()
+
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
+        """Returns after `seconds` at the latest. Raises `ServerError` if the server exits."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.abilities.until(lambda: self.exited or condition())
+        if self.exited:
+            raise ServerError(self.client.exit_cause())
+
+    def follow(self, changes: list[Change]) -> None:
+        self._interrupt()
+        self.documents.follow(changes)
+
+    @contextmanager
+    def urgently(self) -> Iterator[None]:
+        """Someone is waiting: background work gives way, and the server sees the true texts."""
+        self._interrupt()
+        self._urgent += 1
+        try:
+            yield
+        finally:
+            self._urgent -= 1
+            self.abilities.wake()
+
+    async def when_idle(self, job: Callable[[], Awaitable[None]]) -> bool:
+        """Returns whether the job ran to its end, uninterrupted."""
+        async with self._one_in_background:
+            await self.until(lambda: not self._urgent)
+            self._background = running = asyncio.ensure_future(job())
+            try:
+                await asyncio.wait([running])
+            finally:
+                self._interrupt()
+            if running.cancelled():
+                return False
+            running.result()
+            return True
+
+    def _interrupt(self) -> None:
+        if self._background:
+            self._background.cancel()
+            self._background = None
+        self.documents.stop_pretending()

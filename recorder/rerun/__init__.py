@@ -1,1 +1,0 @@
-"""Cassettes that need real programs: running the agent's side again, and recording a client."""

@@ -1,0 +1,62 @@
+"""A tape being recorded: each input is folded, and stored with the outputs that it causes."""
+
+import time
+from collections.abc import Sequence
+
+from lsptape.recorder.store.appending import Place
+from lsptape.recorder.store.compression import storable
+from lsptape.recorder.store.snapshots import freeze
+from lsptape.recorder.store.write_queue import Writer
+from lsptape.recorder.store.writer import Reel
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.events import Entry, Input, Output, Started
+
+# These bound what a resume has to fold.
+SNAPSHOT_EVENTS = 2000
+SNAPSHOT_BYTES = 32 * 1024 * 1024
+
+
+class LiveTape:
+    """A resumed one has the `state` that its stored part leads to, and the `place` of its end."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        started: Started,
+        state: State | None = None,
+        place: Place | None = None,
+    ) -> None:
+        self.started = started
+        self.state = state or State()
+        self.reel = Reel(storable(started), place, self.state.seq)
+        self._writer: Writer | None = writer
+        self._snapshot_at = 0
+        self._bytes_since = 0
+
+    def record(self, event: Input) -> Sequence[Output]:
+        if self.state.seq == 0 and event is not self.started:
+            self.record(self.started)
+        first, now = self.state.seq + 1, time.time()
+        outputs: Sequence[Output] = ()
+        try:
+            outputs = step(self.state, event)
+        finally:  # An input that breaks the fold is the one that most needs to be on record.
+            self._store(
+                [Entry(seq, now, each) for seq, each in enumerate((event, *outputs), first)]
+            )
+        return outputs
+
+    def detach(self) -> None:
+        """Stores nothing more, so that another may continue the tape."""
+        self._writer = None
+
+    def _store(self, entries: list[Entry]) -> None:
+        if self._writer is None:
+            return
+        self._bytes_since += self._writer.append(self.reel, entries)
+        events_since = self.state.seq - self._snapshot_at
+        if events_since >= SNAPSHOT_EVENTS or self._bytes_since >= SNAPSHOT_BYTES:
+            self._snapshot_at, self._bytes_since = self.state.seq, 0
+            if self.started.role == "agent" and (snapshot := freeze(self.state)):
+                self._writer.snapshot(self.reel, snapshot)

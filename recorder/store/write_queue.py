@@ -1,0 +1,179 @@
+"""Appending to a log from a thread of its own, so that no caller waits on the disk."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from lsptape.recorder.store.appending import Run, Snapshot
+from lsptape.recorder.store.compression import record_of
+from lsptape.recorder.store.database import cause_of
+from lsptape.recorder.store.writer import BUSY_SECONDS, Reel, Scribe
+from lsptape.replay.model.events import Entry
+
+# Events that nobody waits for are written within this time.
+LINGER_SECONDS = 0.02
+RETRY_SECONDS = 0.2
+MAX_BATCH_BYTES = 1024 * 1024
+# What may wait for a slow log, and for one that cannot be written at all.
+MAX_QUEUED_BYTES = 128 * 1024 * 1024
+MAX_STALLED_BYTES = 16 * 1024 * 1024
+_RECORD_OVERHEAD_BYTES = 300
+
+
+class _Job(NamedTuple):
+    reel: Reel
+    run: Run
+    size: int = 0
+
+
+class Writer:
+    """While the log cannot be written, events queue within a bound; a gap stands for the rest.
+
+    `tell` is called from the writer's thread with a sentence for the user: once for each spell
+    of trouble, and when a damaged log is set aside.
+    """
+
+    def __init__(self, path: Path, tell: Callable[[str], None] = lambda sentence: None) -> None:
+        self.queued_bytes = 0
+        self._tell = tell
+        self._scribe = Scribe(path, tell)
+        self._cause = ""
+        self._queue: deque[_Job] = deque()
+        self._dropping: dict[Reel, None] = {}
+        # Each waiter is due once so many jobs are done.
+        self._waiters: deque[tuple[int, Callable[[], None]]] = deque()
+        self._done = 0
+        self._give_up_at = math.inf
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="log writer", daemon=True)
+        self._thread.start()
+
+    @property
+    def trouble(self) -> str | None:
+        if not (cause := self._cause):
+            return None
+        return f"The log cannot be written ({cause}). Work goes on, but its record may have a gap."
+
+    def append(self, reel: Reel, entries: Sequence[Entry]) -> int:
+        """`entries` are stored together or not at all. Returns their size in bytes."""
+        records = list(map(record_of, entries))
+        size = sum(len(each.body) + len(each.part) + _RECORD_OVERHEAD_BYTES for each in records)
+        with self._changed:
+            if self._has_room():
+                self._enqueue(_Job(reel, Run(reel.last_seq, entries[0].at, records), size))
+                reel.last_seq += len(records)
+            else:
+                self.skip(reel, len(records), self._cause or "the log could not keep up")
+        return size
+
+    def skip(self, reel: Reel, count: int, cause: str) -> None:
+        """So many events are lost, and will be a gap."""
+        with self._changed:
+            reel.last_seq += count
+            reel.cause = cause
+            self._dropping[reel] = None
+
+    def snapshot(self, reel: Reel, snapshot: Snapshot) -> None:
+        with self._changed:
+            if not self._cause and self._has_room():
+                run = Run(reel.last_seq, time.time(), snapshot=snapshot)
+                self._enqueue(_Job(reel, run, len(snapshot.data)))
+
+    def hold(self, reel: Reel, held: bool) -> None:
+        with self._changed:
+            reel.held = held
+            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
+
+    def flush(self, done: Callable[[], None]) -> None:
+        """Calls `done`, from any thread, once all so far is committed or cannot be."""
+        with self._changed:
+            if not self._cause and self._thread.is_alive():
+                self._waiters.append((self._done + len(self._queue), done))
+                self._changed.notify()
+                return
+        done()
+
+    def wait(self) -> None:
+        flushed = threading.Event()
+        self.flush(flushed.set)
+        flushed.wait()
+
+    def close(self, patience: float = 10) -> None:
+        """Keeps trying a log that cannot be written for `patience` seconds."""
+        with self._changed:
+            self._give_up_at = time.monotonic() + patience
+            self._changed.notify()
+        self._thread.join(patience + 2 * BUSY_SECONDS)
+
+    def _has_room(self) -> bool:
+        return self.queued_bytes < (MAX_STALLED_BYTES if self._cause else MAX_QUEUED_BYTES)
+
+    def _enqueue(self, job: _Job) -> None:
+        if not self._queue:
+            self._changed.notify()
+        self._queue.append(job)
+        self.queued_bytes += job.size
+
+    @property
+    def _is_closing(self) -> bool:
+        return self._give_up_at < math.inf
+
+    def _is_urgent(self) -> bool:
+        return bool(self._waiters) or self._is_closing or self.queued_bytes > MAX_BATCH_BYTES
+
+    def _run(self) -> None:
+        self._write([])  # Opens the log, so that the first event need not wait for that.
+        while (jobs := self._next_batch()) is not None:
+            self._write(jobs)
+            if self._cause:
+                time.sleep(RETRY_SECONDS)
+        with self._changed:
+            unstored = {job.reel: None for job in self._queue} | self._dropping
+        owing = [reel for reel in unstored if not reel.is_stored]
+        self._scribe.close(owing, self._cause)
+
+    def _next_batch(self) -> list[_Job] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._cause or self._is_urgent())
+            self._changed.wait_for(self._is_urgent, LINGER_SECONDS)
+            is_hopeless = self._cause and time.monotonic() > self._give_up_at
+            if is_hopeless or (self._is_closing and not self._queue and not self._waiters):
+                return None
+            jobs, size = [], 0
+            for job in self._queue:
+                jobs.append(job)
+                if (size := size + job.size) > MAX_BATCH_BYTES:
+                    break
+            return jobs
+
+    def _write(self, jobs: list[_Job]) -> None:
+        batch: dict[Reel, list[Run]] = {}
+        for job in jobs:
+            batch.setdefault(job.reel, []).append(job.run)
+        try:
+            self._scribe.write(batch)
+            cause = ""
+        except Exception as error:  # Whatever it is, callers must not be left waiting.
+            cause = cause_of(error) or repr(error)
+        with self._changed:
+            is_news, self._cause = not self._cause, cause
+            if not cause:
+                self._retire(len(jobs))
+            due = []
+            while self._waiters and (cause or self._waiters[0][0] <= self._done):
+                due.append(self._waiters.popleft()[1])
+        if is_news and self.trouble:
+            self._tell(self.trouble)
+        for done in due:
+            done()
+
+    def _retire(self, count: int) -> None:
+        self._done += count
+        self.queued_bytes -= sum(self._queue.popleft().size for _ in range(count))
+        for reel in self._dropping:  # Marks the gap even if no event ever follows it.
+            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
+        self._dropping.clear()

@@ -1,0 +1,1 @@
+"""`lsptape verify`: the agent's side of a cassette, run again on live servers."""

@@ -1,0 +1,66 @@
+"""The agent's side of a cassette, run again on today's servers."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.verify.driver import drive
+from lsptape.recorder.verify.scratch import Scratch
+from lsptape.recorder.verify.steps import agent_steps
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette, Header
+from lsptape.replay.cassette.masking import Machine
+from lsptape.replay.cassette.path_masking import EXTERNAL
+from lsptape.replay.cassette.player import diff, first_difference
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import Call, Configured, Edit, Entry, Offered, Started
+from lsptape.replay.render.navigation import INDEXING_NOTE
+
+_NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
+
+
+class Rerun(NamedTuple):
+    """The new recording, and a diff of what the agent was told."""
+
+    header: Header
+    entries: list[Entry]
+    drift: list[str]
+
+
+def verify(cassette: Cassette, original: Places, env: dict[str, str], machine: Machine) -> Rerun:
+    first_difference(cassette)  # Refuses one that is damaged or incomplete.
+    steps = agent_steps(cassette)
+    match [entry.event for entry in cassette][:1], [step.action for step in steps[:1]]:
+        case [Started(role="agent") as started], [Configured(rules=rules)]:
+            pass
+        case _:
+            raise UsageError(f"{cassette.path} holds no agent's side; record its client again")
+    with TemporaryDirectory(prefix="lsptape-verify-") as folder:
+        scratch = Scratch(Path(folder), original, env)
+        scratch.fill(rules)
+        tape = asyncio.run(drive(started, steps, scratch, env))
+        header = export(tape, anew := Path(folder, "anew.jsonl"), machine)
+        entries = list(Cassette(anew))
+    return Rerun(header, entries, diff(_answers(cassette), _answers(entries), "today"))
+
+
+def _answers(tape: Iterable[Entry]) -> Iterator[Entry]:
+    """Each call with its answer. Verdicts, and a note on indexing, depend on timing."""
+    calls: dict[int, list[Entry]] = {}
+    for entry in tape:
+        match entry.event:
+            case Edit(paths=[]):  # A change too large to be an edit: its texts are not on tape.
+                pass
+            case Call(call=call):
+                calls[call] = [entry]
+            case Offered(call=call, text=text) as answer if call in calls:
+                text = text.removesuffix(f"\n{INDEXING_NOTE}")
+                answer = replace(answer, text=_NUMBERED_FOLDER.sub(f"{EXTERNAL}/", text))
+                calls[call].append(replace(entry, event=answer))
+    return (entry for pair in calls.values() for entry in pair)

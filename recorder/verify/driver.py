@@ -1,0 +1,110 @@
+"""Plays the agent's part against an engine of this process."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lsptape.recorder.daemon import requests
+from lsptape.recorder.daemon.engine import Engine
+from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.lsp.client import ServerError
+from lsptape.recorder.store.log import Log
+from lsptape.recorder.verify.scratch import Scratch
+from lsptape.recorder.verify.steps import Action, Step, knowledge
+from lsptape.replay.fold.state import State
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Entry, Started
+
+# How long a server may take over what the recorded one had answered by the agent's next step.
+ANSWER_SECONDS = 20
+# A server that pushes may correct itself. It gets the agent's recorded pause, within these bounds.
+PAUSE_SECONDS = 0.3, 5
+
+
+async def drive(
+    started: Started, steps: list[Step], scratch: Scratch, env: dict[str, str]
+) -> list[Entry]:
+    """The new tape."""
+    for path, text in steps[0].writes.items():
+        scratch.write(path, text)
+    engine = Engine(scratch.places)
+    await engine.open()
+    try:
+        await engine.handle(requests.Read([], session=started.session, host=started.host), env)
+        for step in steps[1:]:
+            request = _request(step.action, started.session, scratch)  # Refuses a bad path.
+            await _prepare(engine.session(started.session), step)
+            await _let_servers_speak(engine.session(started.session).state, step)
+            for path, text in step.writes.items():
+                scratch.write(path, text)
+            _, offer = await engine.handle(request, env)
+            if offer:
+                offer.settle(step.confirmed)
+        await engine.handle(requests.Flush(), env)
+        log = Log(Path(scratch.places.log))
+        try:
+            return list(log.tape(started.session))
+        finally:
+            log.close()
+    finally:
+        await engine.close()
+
+
+async def _prepare(session: Session, step: Step) -> None:
+    """Does what other sessions had done by then. The step itself reports a failure."""
+    if isinstance(step.action, events.Read):  # It counts only for a server that was used.
+        for spec in session.config.covering(step.action.path):
+            session.pool.note_use(spec)
+    instances = [each for path in step.warm for each in session.pool.serving(path, session.config)]
+    with suppress(ServerError):
+        for instance in instances:
+            await instance.started()
+        await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
+
+
+async def _let_servers_speak(state: State, step: Step) -> None:
+    """The agent's next step comes when the servers have said as much as they had then."""
+
+    def is_awaited(path: str) -> bool:
+        document = state.documents.get(path)
+        failures = document.failures.values() if document else ()
+        has_failed = any(failure.verdict is not Verdict.SERVER_COLD for failure in failures)
+        return bool(document and state.awaited(path) and not has_failed)
+
+    await _until(lambda: not any(map(is_awaited, step.known)), ANSWER_SECONDS)
+    least, most = PAUSE_SECONDS
+    await _until(lambda: knowledge(state, step.known) == step.known, min(least + step.pause, most))
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.005)
+
+
+def _request(action: Action, session: str, scratch: Scratch) -> requests.Request:
+    who: dict[str, Any] = {"session": session, "agent": getattr(action, "agent", "")}
+    if isinstance(action, events.Call):
+        who |= {"read_only": action.read_only, "disabled": action.disabled}
+    match action:
+        case events.Edit(paths=paths):
+            return requests.Edited([*map(scratch.locate, paths)], autodiag=action.autodiag, **who)
+        case events.Check(paths=paths):
+            return requests.Check([*map(scratch.locate, paths)], **who)
+        case events.Turn(stopping=stopping):
+            return requests.Turn(stopping, **who)
+        case events.Query(path=path):
+            place = path and scratch.locate(path), action.line, action.character
+            return requests.Query(action.operation, *place, action.symbol, action.query, **who)
+        case events.Read(path=path):
+            return requests.Read([scratch.locate(path)], **who)
+        case events.Compacted():
+            return requests.Compacted(**who)
+        case events.Claimed(path=path):
+            return requests.Edited([scratch.locate(path)], session=f"{session}-other")
+        case events.Configured():  # The daemon was reloaded or restarted.
+            return requests.Reload()

@@ -1,0 +1,91 @@
+"""A copy of a workspace, with a home of its own. A cassette can write nowhere else."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict
+
+from lsptape.recorder.client.places import Places
+from lsptape.recorder.servers.config import Config
+from lsptape.recorder.servers.trust import is_trusted, trust, workspace_config
+from lsptape.replay.atomic_write import write_atomically
+from lsptape.replay.errors import LsptapeError, UsageError
+from lsptape.replay.model.settings import Rules
+from lsptape.replay.render.text import one_line
+
+# What is written in these could name a program to run.
+_GUARDED = {".git", ".lsptape"}
+
+
+class Scratch:
+    def __init__(self, folder: Path, original: Places, env: Mapping[str, str]) -> None:
+        self._folder = folder.resolve()
+        self._original = original
+        self._env = env
+        self.root = self._folder / "copy" / (Path(original.root).name or "workspace")
+        self.places = Places(str(self.root), str(self._folder / "home"))
+
+    def fill(self, recorded: Rules) -> None:
+        """The servers are those configured for the original; so are any rules that it sets."""
+        self._copy_workspace()
+        original, home = self._original, Path(self.places.home)
+        home.mkdir()
+        with suppress(OSError):  # `lsptape status` reports a config that cannot be read.
+            shutil.copyfile(Path(original.home, "lsp.json"), home / "lsp.json")
+        with suppress(OSError):
+            if is_trusted(original, content := workspace_config(original).read_bytes()):
+                write_atomically(workspace_config(self.places), [content])
+                trust(self.places, content)
+        own = asdict(Config(original, self._env).rules).items() - asdict(Rules()).items()
+        (home / "rules.json").write_bytes(msgspec.json.encode(recorded.changed(dict(own))))
+
+    def locate(self, path: str) -> str:
+        """A file that was outside the recorded workspace is outside the copy too, but only just."""
+        base = self._folder / "outside" if path.startswith("/") else self.root
+        target = Path(os.path.realpath(f"{base}/{path}".replace("\0", "")))
+        if not target.is_relative_to(base) or _GUARDED & set(
+            str(target.relative_to(base)).lower().split("/")
+        ):
+            raise LsptapeError(f"the cassette names {one_line(path)}, which verify may not touch")
+        return str(target)
+
+    def write(self, path: str, text: str | None) -> None:
+        target = Path(self.locate(path))
+        try:
+            if text is None:
+                target.unlink(missing_ok=True)
+            elif not target.exists() or target.read_bytes() != text.encode():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(text.encode())
+        except OSError as error:
+            raise LsptapeError(
+                f"cannot write {one_line(path)} in the copy: {error.strerror}"
+            ) from None
+
+    def _copy_workspace(self) -> None:
+        source = self._original.root
+        if source in ("/", os.path.realpath(Path.home())):
+            raise UsageError(f"{source} is too much to copy; name the project's own folder")
+
+        def left_out(folder: str, names: list[str]) -> list[str]:
+            places = {name: Path(folder, name) for name in names}
+            return [
+                name
+                for name, place in places.items()
+                if name == ".lsptape"
+                or place == self._folder
+                or not (place.is_symlink() or place.is_dir() or place.is_file())
+            ]
+
+        try:
+            shutil.copytree(source, self.root, symlinks=True, ignore=left_out)
+        except OSError as error:
+            raise LsptapeError(f"cannot copy {source}: {one_line(str(error), 300)}") from None
+        if not (self.root / ".git").exists():
+            with suppress(OSError):  # Without git, nothing is ignored, as when recording.
+                subprocess.run(["git", "init", "-q"], cwd=self.root, env=self._env, check=False)

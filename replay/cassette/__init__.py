@@ -1,0 +1,1 @@
+"""Cassettes: their format, and exporting, masking, replaying and comparing them."""

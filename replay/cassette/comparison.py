@@ -1,0 +1,68 @@
+"""What a replay found: where it differs from the recording, and what that gains and loses."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from lsptape.replay.cassette.player import Overrides, diff, play, rederive
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Decided, Entry, Offered, Output
+from lsptape.replay.render.text import one_line
+
+EVENTS_AROUND = 4
+_EVENT_WIDTH = 160
+
+
+class Change(NamedTuple):
+    """`deliveries` are answers to an edit or a turn that said something."""
+
+    deliveries_gained: int = 0
+    deliveries_lost: int = 0
+    diagnostics_gained: int = 0
+    diagnostics_lost: int = 0
+    characters_gained: int = 0
+    characters_lost: int = 0
+
+    def plus(self, other: "Change") -> "Change":
+        return Change(*map(sum, zip(self, other, strict=True)))
+
+
+def change(tape: Iterable[Entry], overrides: Overrides | None = None) -> Change:
+    """A diagnostic that only comes at another call is neither gained nor lost."""
+    total = Change()
+    injected: Counter[tuple[str, str, int]] = Counter()
+    for _, recorded, derived in play(tape, overrides):
+        injected.update(_injected(derived))
+        injected.subtract(_injected(recorded))
+        for then, now in zip(_offers(recorded), _offers(derived), strict=False):
+            more = bool(now.text) - bool(then.text) if now.channel in ("edit", "turn") else 0
+            longer = len(now.text) - len(then.text)
+            total = total.plus(
+                Change(max(more, 0), max(-more, 0), 0, 0, max(longer, 0), max(-longer, 0))
+            )
+    return total.plus(Change(0, 0, (+injected).total(), (-injected).total()))
+
+
+def explanation(tape: Iterable[Entry], first: int, overrides: Overrides | None = None) -> list[str]:
+    """The diff, then the recorded events around the one numbered `first`."""
+    lines = [*diff(tape, rederive(tape, overrides)), "", f"The first difference follows #{first}:"]
+    for entry in tape:
+        if abs(entry.seq - first) <= EVENTS_AROUND:
+            fields = one_line(msgspec.json.encode(entry.event).decode(), _EVENT_WIDTH)
+            lines.append(f"{'>' if entry.seq == first else ' '} #{entry.seq} {fields}")
+    return lines
+
+
+def _offers(outputs: Iterable[Output]) -> list[Offered]:
+    return [output for output in outputs if isinstance(output, Offered)]
+
+
+def _injected(outputs: Iterable[Output]) -> list[tuple[str, str, int]]:
+    return [
+        (output.agent, output.path, diagnostic.id)
+        for output in outputs
+        if isinstance(output, Decided) and output.verdict is Verdict.INJECTED
+        for diagnostic in output.diagnostics
+    ]

@@ -1,0 +1,111 @@
+"""A session becomes a cassette: checked, masked, and derived again."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lsptape.replay.cassette.format import FORMAT, Header, write_cassette
+from lsptape.replay.cassette.masking import Machine, Masker
+from lsptape.replay.cassette.player import play
+from lsptape.replay.cassette.proxy_events import with_outputs
+from lsptape.replay.errors import LsptapeError
+from lsptape.replay.model.events import (
+    Decided,
+    Entry,
+    Finished,
+    Offered,
+    Output,
+    Seen,
+    Sent,
+    ServerReady,
+    Stderr,
+)
+from lsptape.replay.protocol import sync
+
+# How far the rest of a line of stderr is looked for.
+_MAX_HELD_EVENTS = 1000
+_LAST_WORD = re.compile(r"(?<!\S)\S{1,4096}\Z")
+
+
+def export(tape: Iterable[Entry], path: Path, machine: Machine) -> Header:
+    """`tape` is read several times, and never held whole."""
+    tape = with_outputs(tape)
+    servers: dict[str, str] = {}
+    files: set[str] = set()
+    masker = Masker((entry.event for entry in tape), machine)
+    for each in play(tape):
+        if each.differs:
+            raise LsptapeError(
+                f"the session does not replay as it was recorded, from event #{each.entry.seq}; "
+                "it may have been recorded by another version of lsptape"
+            )
+        match each.entry.event:
+            case ServerReady() as ready:
+                ready = masker.mask(ready)
+                servers[ready.server] = ready.version
+            case Seen(path=file, text=str()) | Sent(method=sync.OPEN, path=str(file)):
+                files.add(file)
+            case Finished(lines=lines):
+                files.update(lines)
+    held = sorted(masker.mask(Seen(file, None)).path for file in sorted(files))
+    header = Header(FORMAT, servers, held)
+    write_cassette(path, header, masked(tape, masker))
+    return header
+
+
+def masked(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
+    """Outputs are derived from the masked inputs, as a mask could miss what was cut in two."""
+    seq = 0
+    for entry, recorded, derived in play(masked_inputs(tape, masker)):
+        if list(map(_outcome, recorded)) != list(map(_outcome, derived)):
+            raise LsptapeError(
+                f"masking changes a verdict at event #{entry.seq}; "
+                "a mask may be hiding a path or a part of the protocol"
+            )
+        for event in (entry.event, *derived):
+            seq += 1
+            yield Entry(seq, entry.at, event)
+
+
+def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
+    """Outputs pass as they are, and every event keeps its number."""
+    with_secrets: dict[str | None, str | None] = {}
+    for entry in _with_whole_words(tape):
+        event = entry.event if isinstance(entry.event, Output) else masker.mask(entry.event)
+        match entry.event, event:
+            case Seen(text=text), Seen() if text != event.text or event.path in with_secrets:
+                with_secrets[event.path] = event.text
+            # A secret that was typed is in no single change, so the whole text stands for them.
+            case _, Sent(
+                method=sync.CHANGE, message={"params": {"contentChanges": [{"range": _}, *_]}}
+            ) if event.path in with_secrets:
+                event.message["params"]["contentChanges"] = [{"text": with_secrets[event.path]}]
+        yield Entry(entry.seq, entry.at, event)
+
+
+def _with_whole_words(tape: Iterable[Entry]) -> Iterator[Entry]:
+    """A word that two reads of stderr cut apart goes to the second, where a mask can find it."""
+    held: list[Entry] = []
+    for entry in tape:
+        event = entry.event
+        if held and isinstance(first := held[0].event, Stderr) and isinstance(event, Stderr):
+            if first.server == event.server and (word := _LAST_WORD.search(first.text)):
+                held[0] = replace(held[0], event=replace(first, text=first.text[: word.start()]))
+                entry = replace(entry, event=replace(event, text=word[0] + event.text))
+            yield from held
+            held = []
+        held.append(entry)
+        if not isinstance(held[0].event, Stderr) or len(held) > _MAX_HELD_EVENTS:
+            yield from held
+            held = []
+    yield from held
+
+
+def _outcome(output: Output) -> object:
+    match output:
+        case Decided(verdict=verdict, diagnostics=diagnostics):
+            return verdict, [(d.id, d.line, d.character) for d in diagnostics]
+        case Offered(status=status, text=text):
+            return status, bool(text)

@@ -1,0 +1,180 @@
+"""The cassette file: a header, one event a line, an end marker.
+
+Events are numbered by their place, and their times stand together in the end marker, so two
+recordings of the same steps differ only where something different happened.
+"""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain, repeat
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+from lsptape.replay.atomic_write import write_atomically
+from lsptape.replay.errors import LsptapeError, UnreadableTape
+from lsptape.replay.model.events import Entry, Event, Started
+from lsptape.replay.protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
+from lsptape.replay.render.text import one_line
+
+FORMAT = 1
+SUFFIX = ".jsonl"
+MAX_LINE_BYTES = 2 * MAX_FRAME_BYTES
+
+
+class Header(Struct, frozen=True):
+    """`servers` gives each one's version; `files` are those whose text the cassette holds."""
+
+    lsptape: int
+    servers: dict[str, str] = {}
+    files: list[str] = []
+
+
+class End(Struct, frozen=True, tag="end", tag_field="kind"):
+    """`ms` is each event's time after `started`."""
+
+    started: float = 0
+    ms: list[float] = []
+
+
+class _Version(Struct):
+    lsptape: int
+
+
+class _Kind(Struct):
+    kind: str
+
+
+_decode_event = msgspec.json.Decoder(Event).decode
+
+
+class Cassette:
+    """Checks the header and the end marker at once; events are read as they are iterated."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._opened() as file:
+            first = next((line for line in _lines(file) if not line.isspace()), None)
+            if first is None:
+                raise self._refusal("it is empty")
+            self.header = self._read_header(first.removeprefix(codecs.BOM_UTF8))
+            self._events_at = file.tell()
+            with mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+                stop = len(content)
+                while content[stop - 1 : stop].isspace():
+                    stop -= 1
+                self._end_at = content.rfind(b"\n", 0, stop) + 1
+            file.seek(self._end_at)
+            self._end = self._read_end(file.readline(MAX_LINE_BYTES))
+
+    def __iter__(self) -> Iterator[Entry]:
+        started, ms = self._end.started, self._end.ms
+        times = chain(ms, repeat(ms[-1] if ms else 0))
+        seq = 0
+        with self._opened() as file:
+            file.seek(self._events_at)
+            for line in _lines(file):
+                try:
+                    if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, MAX_NESTING + 1):
+                        raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
+                    event = _decode_event(line)
+                    if seq == 0 and not isinstance(event, Started):
+                        raise ValueError("the first event must be `started`")
+                except (ValueError, RecursionError) as error:
+                    if file.tell() > self._end_at and seq:
+                        return
+                    if line.isspace():
+                        continue
+                    raise self._damage(file, line, error) from None
+                seq += 1
+                yield Entry(seq, started + next(times) / 1000, event)
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        try:
+            with self.path.open("rb") as file:
+                yield file
+        except IsADirectoryError:
+            raise self._refusal(f"it is a folder, where a *{SUFFIX} file was expected") from None
+        except OSError as error:
+            raise self._refusal(str(error.strerror or error).lower()) from None
+
+    def _read_header(self, line: bytes) -> Header:
+        try:
+            version = msgspec.json.decode(line, type=_Version).lsptape
+            if version > FORMAT:
+                raise self._refusal(
+                    f"its format {version} is newer than this lsptape's {FORMAT}; upgrade lsptape"
+                )
+            return msgspec.json.decode(line, type=Header)
+        except (ValueError, RecursionError):
+            raise self._refusal("its first line is not a cassette header in UTF-8") from None
+
+    def _read_end(self, line: bytes) -> End:
+        try:
+            msgspec.json.decode(line, type=_Kind)  # `End` alone would accept any object.
+            return msgspec.json.decode(line, type=End)
+        except (ValueError, RecursionError):
+            raise self._refusal("it is cut short: the end marker is missing") from None
+
+    def _damage(self, file: BinaryIO, line: bytes, error: Exception) -> UnreadableTape:
+        reached = file.tell()
+        file.seek(0)
+        number = next(n for n, _ in enumerate(_lines(file), start=1) if file.tell() >= reached)
+        if len(line) == MAX_LINE_BYTES:
+            return self._refusal(f"line {number} is over the limit of 128 MiB")
+        if reached > self._end_at:
+            return self._refusal("it holds no events")
+        return self._refusal(f"line {number} is damaged: {one_line(str(error), 200)}")
+
+    def _refusal(self, cause: str) -> UnreadableTape:
+        return UnreadableTape(f"cannot read cassette {self.path}: {cause}")
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(file.readline, MAX_LINE_BYTES), b"")
+
+
+def protect(path: Path) -> None:
+    """A slip of the hand must not write a cassette over a source file."""
+    with suppress(OSError):  # Writing will name the cause.
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                if b'"lsptape"' not in file.read(64) and path.suffix.lower() != SUFFIX:
+                    raise LsptapeError(f"{path} exists and is not a cassette; name another file")
+
+
+def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None:
+    def lines() -> Iterator[bytes]:
+        yield msgspec.json.encode(header) + b"\n"
+        times: list[float] = []
+        for entry in entries:
+            times.append(entry.at)
+            yield msgspec.json.encode(entry.event) + b"\n"
+        started = round(times[0], 3) if times else 0
+        ms = [round((at - times[0]) * 1000, 1) for at in times]
+        yield msgspec.json.encode(End(started, ms)) + b"\n"
+
+    protect(path)
+    write_atomically(path, lines())
+
+
+def find_cassettes(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the cassettes below it, apart from those in recorded workspaces.
+
+    One with none stands for itself, and is refused when it is read.
+    """
+    found = []
+    for path in paths:
+        below = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() == SUFFIX and "workspace" not in file.relative_to(path).parts
+        ]
+        found += below or [path]
+    return list(dict.fromkeys(found))

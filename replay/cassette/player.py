@@ -1,0 +1,95 @@
+"""Replay: takes a tape's inputs alone, derives every output again, and compares."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import unified_diff
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from lsptape.replay.cassette.transcript import describe, transcript
+from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.fold.state import State
+from lsptape.replay.fold.step import step
+from lsptape.replay.model.events import (
+    Configured,
+    Confirmed,
+    Decided,
+    Entry,
+    Gap,
+    Input,
+    Offered,
+    Output,
+)
+from lsptape.replay.render.text import one_line
+
+Overrides = Mapping[str, Any]
+
+
+class Step(NamedTuple):
+    """An input (with any overrides applied), and what followed it then and now."""
+
+    entry: Entry
+    recorded: list[Output]
+    derived: list[Output]
+
+    @property
+    def differs(self) -> bool:
+        """The wording of a reason may change between releases; text and verdicts may not."""
+        if self.recorded == self.derived:
+            return False
+        if len(self.recorded) != len(self.derived):
+            return True
+        return any(
+            then != now and describe(then) != describe(now)
+            for then, now in zip(self.recorded, self.derived, strict=True)
+        )
+
+
+def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[Step]:
+    state = State()
+    current: Step | None = None
+    for entry in tape:
+        event = entry.event
+        if isinstance(event, (Offered, Decided)):
+            if current:
+                current.recorded.append(event)
+                if isinstance(event, Offered) and not event.text and event.call in state.offers:
+                    # There was nothing to confirm then. The client would have confirmed this.
+                    yield current
+                    confirmed = Confirmed(event.call)
+                    current = Step(replace(entry, event=confirmed), [], [*step(state, confirmed)])
+            continue
+        if current:
+            yield current
+        if isinstance(event, Gap):
+            raise UnreadableTape(
+                f"the recording is incomplete: {event.lost} events were lost before "
+                f"#{entry.seq} ({one_line(event.cause)})"
+            )
+        given: Input = event
+        if overrides and isinstance(event, Configured):
+            given = replace(event, rules=event.rules.changed(overrides))
+            entry = replace(entry, event=given)
+        current = Step(entry, [], [*step(state, given)])
+    if current:
+        yield current
+
+
+def rederive(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[Entry]:
+    """The tape as today's fold would have recorded it."""
+    seq = 0
+    for entry, _, derived in play(tape, overrides):
+        for event in (entry.event, *derived):
+            seq += 1
+            yield Entry(seq, entry.at, event)
+
+
+def first_difference(tape: Iterable[Entry], overrides: Overrides | None = None) -> int | None:
+    """The number of the first input whose outputs changed. Reads the tape to its end."""
+    differing = [each.entry.seq for each in play(tape, overrides) if each.differs]
+    return differing[0] if differing else None
+
+
+def diff(then: Iterable[Entry], now: Iterable[Entry], label: str = "replayed") -> list[str]:
+    lines = list(transcript(then)), list(transcript(now))
+    return list(unified_diff(*lines, "recorded", label, lineterm=""))

@@ -1,0 +1,113 @@
+"""The events behind some decisions, in order: edit, request, answer, proof, rule, delivery."""
+
+from collections.abc import Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from lsptape.replay.explain.history import Moment
+from lsptape.replay.explain.summaries import duration, reported, summary
+from lsptape.replay.explain.wording import cause
+from lsptape.replay.model import events
+from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.events import Entry
+from lsptape.replay.model.index import Indexed, Slice, backwards, numbered
+from lsptape.replay.render.text import one_line, plural
+
+MAX_DELAYS = 4
+
+_DELAYING = {Verdict.SERVER_COLD, Verdict.TIMED_OUT, Verdict.SERVER_FAILED}
+_LABELS = {"seen": "change", "shifted": "change", "checked": "proof"}
+
+
+class Step(NamedTuple):
+    """A run of messages is one step. `label` is a verdict, where the step is a decision."""
+
+    events: list[int]
+    at: float
+    label: str
+    text: str
+
+
+def evidence(tape: Indexed, moments: list[Moment]) -> list[Entry]:
+    """The events that the decisions cite, with the text of each delivery."""
+    cited = sorted({number for moment in moments for number in moment.decided.events})
+    found = {entry.seq: entry for number in cited if (entry := numbered(tape, number))}
+    found |= {offer.seq: offer for entry in found.values() if (offer := _offer(tape, entry))}
+    found |= {delay.seq: delay for moment in moments for delay in _delays(tape, moment, found)}
+    found |= {m.seq: Entry(m.seq, m.at, m.decided) for m in moments if m.seq}
+    return [found[number] for number in sorted(found)]
+
+
+def steps(entries: list[Entry]) -> list[Step]:
+    chain: list[Step] = []
+    asked_at: dict[str, float] = {}
+    endings = (events.Confirmed, events.Abandoned)
+    carrying = {entry.event.call for entry in entries if isinstance(entry.event, endings)}
+    for _, group in groupby(entries, _run_of):
+        run = list(group)
+        first = run[0]
+        label = _LABELS.get(first.event.kind, first.event.kind)
+        match first.event:
+            case events.Finished() | events.Unchecked():  # The decision that follows says it all.
+                continue
+            case events.Decided():
+                label, text = first.event.verdict, cause(first.event)
+            case events.Sent(server=server):
+                asked_at[server] = first.at
+                text = _request(first.event, len(run))
+            case events.Received(server=server):
+                text = _answer(server, run, asked_at.get(server))
+            case events.Offered(call=call, text=words) if call not in carrying:
+                text = "the delivery went out without it" if words else "nothing was delivered"
+            case events.Offered():
+                text = f"{plural(len(first.event.text), 'character')} went out for the model"
+            case events.Confirmed():
+                text = "the client confirmed that it passed them on"
+            case events.Abandoned():
+                text = "the client went away without confirming"
+            case _:
+                text = summary(first.event)
+        chain.append(Step([entry.seq for entry in run], first.at, label, one_line(text)))
+    return chain
+
+
+def _run_of(entry: Entry) -> object:
+    event = entry.event
+    if isinstance(event, events.Message):
+        return event.kind, event.server, "id" in event.message
+    return entry.seq
+
+
+def _request(sent: events.Sent, count: int) -> str:
+    if "id" not in sent.message:
+        return f"{sent.server} was given the text ({sent.method})"
+    how = sent.method if count == 1 else plural(count, "request")
+    return f"{sent.server} was asked for the file's problems ({how})"
+
+
+def _answer(server: str, run: list[Entry], asked_at: float | None) -> str:
+    counts = (reported(e.event) or 0 for e in run if isinstance(e.event, events.Message))
+    wait = "" if asked_at is None else f" after {duration(run[-1].at - asked_at)}"
+    return f"{server} reported {plural(sum(counts), 'diagnostic')}{wait}"
+
+
+def _delays(tape: Indexed, moment: Moment, cited: dict[int, Entry]) -> Iterator[Entry]:
+    """Why a diagnostic missed its edit's own answer: a cold or slow server, say."""
+    numbers = (n for n in moment.decided.events if n in cited and cited[n].event.kind == "edit")
+    if moment.verdict is Verdict.PENDING and (edit := max(numbers, default=0)):
+        since = tape.select(Slice(("decided",), moment.decided.path, edit, moment.seq))
+        for entry in islice(since, MAX_DELAYS):
+            if getattr(entry.event, "verdict", None) in _DELAYING:
+                yield entry
+
+
+def _offer(tape: Indexed, cited: Entry) -> Entry | None:
+    """The answer that a call came to, or that a client confirmed or did not."""
+    match cited.event:
+        case events.Finished(call=call):
+            offers = tape.select(Slice(("offered",), first=cited.seq))
+        case events.Confirmed(call=call) | events.Abandoned(call=call):
+            offers = backwards(tape, "offered", last=cited.seq)
+        case _:
+            return None
+    return next((offer for offer in offers if getattr(offer.event, "call", 0) == call), None)

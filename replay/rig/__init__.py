@@ -1,1 +1,0 @@
-"""The replay rig: a cassette as a language server, and as a test."""

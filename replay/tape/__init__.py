@@ -1,1 +1,0 @@
-"""Tapes at rest: cassettes, and replaying, comparing and exporting them."""

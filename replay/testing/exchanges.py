@@ -1,0 +1,167 @@
+"""One server's side of a tape, as cues: what the client said, and what the server did about it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lsptape.replay.model.events import (
+    Encoding,
+    Entry,
+    Json,
+    Received,
+    RequestId,
+    Sent,
+    ServerExited,
+    ServerStarted,
+)
+from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.uris import document_uri
+from lsptape.replay.testing.matching import TOKENS, Texts, identity, meaning
+
+# Opening a file with a text and changing it to that text are the same news to a server.
+NEW_TEXT = "the text of"
+# These tell of the server's own state. A request that happened to be under way did not cause them.
+_UNPROMPTED = {
+    sync.PUSH,
+    "$/progress",
+    "window/workDoneProgress/create",
+    "client/registerCapability",
+    "client/unregisterCapability",
+    "experimental/serverStatus",
+}
+
+
+@dataclass(eq=False)
+class Cue:
+    seq: int
+    method: str
+    parameters: Any
+    texts: Texts
+    message: Json
+    effects: list[Json] = field(default_factory=list)
+    reply: Json | None = None
+    # The server exited after it, unasked, with this status.
+    crash: int | None = None
+
+    @property
+    def was_answered(self) -> bool:
+        """Not cancelled; and not a failure to start, after which another program may have."""
+        error = (self.reply or {}).get("error")
+        if isinstance(error, dict):
+            return error.get("code") not in sync.ASK_AGAIN and self.method != "initialize"
+        return self.reply is not None
+
+    def token(self, name: str) -> Any:
+        params = self.message.get("params")
+        return params.get(name) if isinstance(params, dict) else None
+
+
+class Desk:
+    """What one client has open. Both the recorded client and the live one have one."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.encoding: Encoding = "utf-16"
+        self.buffers: dict[str, sync.Buffer] = {}
+        self._texts: Texts = {}
+
+    def about(self, message: Json) -> str | None:
+        uri = document_uri(message)
+        return None if uri is None else identity(self.root, uri)
+
+    def hear(self, message: Json, seq: int = 0) -> Cue:
+        """A notification is told apart by its method and its file alone."""
+        method, path = str(message["method"]), self.about(message)
+        if "id" in message:
+            return Cue(seq, method, meaning(message, self.root), self._texts, message)
+        if path is not None and method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
+            before = self.buffers.pop(path, None)
+            if buffer := sync.synchronised(before, message, self.encoding):
+                self.buffers[path], method = buffer, NEW_TEXT
+            self._texts = {path: buffer.text for path, buffer in self.buffers.items()}
+        return Cue(seq, method, path, self._texts, message)
+
+
+class Script:
+    """The runs of a server that was restarted follow one another."""
+
+    def __init__(self, root: str, entries: list[Entry]) -> None:
+        self.root = root
+        # The recorded client's own root, which may lie below the workspace.
+        sent = (entry.event for entry in entries if isinstance(entry.event, Sent))
+        roots = (sync.client_root(each.message) for each in sent if each.method == "initialize")
+        self.folder = next(roots, None) or root
+        self.cues: list[Cue] = []
+        self._runs = 0
+        self._begin_run()
+        for entry in entries:
+            match entry.event:
+                case ServerStarted():
+                    self._runs += 1
+                    self._begin_run()
+                case Sent(message={"method": _} as message):
+                    self._on_client(self._desk.hear(message, entry.seq))
+                case Received(message={"method": _} as message):
+                    self._on_server(message)
+                case Received(message={"id": int(request) | str(request)} as message):
+                    self._on_reply(request, message)
+                case ServerExited(status=int(status)) if status > 0 and self._runs == 1:
+                    self._on_exit(status)
+        if self._runs > 1:  # Each run would meet the first one's crash.
+            for cue in self.cues:
+                cue.crash = None
+
+    def _begin_run(self) -> None:
+        self._desk = Desk(self.folder)
+        self._early: list[Json] = []
+        self._asked: dict[RequestId, Cue] = {}
+        self._last_news: Cue | None = None
+        self._versions: dict[tuple[str | None, int], Cue] = {}
+        self._awaiting_push: dict[str | None, Cue] = {}
+
+    def _on_client(self, cue: Cue) -> None:
+        if cue.method.startswith("$/"):
+            return
+        self.cues.append(cue)
+        if isinstance(request := cue.message.get("id"), RequestId):
+            self._asked[request] = cue
+        if "id" not in cue.message or cue.method == "initialize":
+            self._last_news = cue
+            cue.effects, self._early = self._early, []
+        if cue.method == NEW_TEXT:
+            self._versions[cue.parameters, self._desk.buffers[cue.parameters].version] = cue
+        if cue.method in (NEW_TEXT, sync.CLOSE):
+            self._awaiting_push[cue.parameters] = cue
+
+    def _on_reply(self, request: RequestId, message: Json) -> None:
+        if cue := self._asked.pop(request, None):
+            cue.reply = message
+            if cue.method == "initialize":
+                self._desk.encoding = sync.agreed_encoding(message)
+
+    def _on_server(self, message: Json) -> None:
+        match message.get("params"):
+            case {"value": {"kind": "begin"}} if self._last_news and not self._last_news.parameters:
+                # Work that was asked for as a whole, such as a build: what follows is its result.
+                self._awaiting_push.clear()
+        cause = self._cause(message) or self._last_news
+        (cause.effects if cause else self._early).append(message)
+
+    def _cause(self, message: Json) -> Cue | None:
+        """None, if nothing is likelier than the client's last notification."""
+        match message["method"], message.get("params"):
+            case sync.PUSH, dict(params):
+                path, version = self._desk.about(message), params.get("version")
+                buffer = self._desk.buffers.get(path or "")
+                if buffer and isinstance(version, int) and version != buffer.version:
+                    return self._versions.get((path, version))
+                return self._awaiting_push.pop(path, None)
+            case "$/progress", {"token": int(token) | str(token)}:
+                owners = (c for c in self._asked.values() if token in map(c.token, TOKENS))
+                return next(owners, None)
+            case str(method), _ if method in _UNPROMPTED:
+                return None
+        return next(reversed(self._asked.values()), None)
+
+    def _on_exit(self, status: int) -> None:
+        if self.cues and not any(cue.method in ("shutdown", "exit") for cue in self.cues):
+            self.cues[-1].crash = status

@@ -1,0 +1,56 @@
+"""A cassette's outputs, derived again, as a test wants to look at them."""
+
+from functools import cached_property
+from pathlib import Path
+
+from lsptape.replay.cassette.comparison import explanation
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.player import Overrides, first_difference, rederive
+from lsptape.replay.cassette.proxy_events import with_outputs
+from lsptape.replay.cassette.transcript import transcript
+from lsptape.replay.model.events import Decided, Entry, Offered
+from lsptape.replay.model.settings import what_if
+
+
+class Replayed:
+    def __init__(self, path: Path, rules: Overrides) -> None:
+        self._rules = what_if(rules)
+        self._recorded = with_outputs(Cassette(path))
+        self._first_difference = first_difference(self._recorded, self._rules)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return list(rederive(self._recorded, self._rules))
+
+    @property
+    def transcript(self) -> str:
+        """What `lsptape replay --print` shows. It has no event numbers and no times."""
+        return "\n".join(transcript(self.entries))
+
+    @property
+    def deliveries(self) -> list[str]:
+        """The text of each answer to an edit or a turn that said something."""
+        offers = (entry.event for entry in self.entries if isinstance(entry.event, Offered))
+        return [offer.text for offer in offers if offer.text and offer.channel in ("edit", "turn")]
+
+    def verdicts(self, path: str, line: int | None = None, message: str = "") -> list[str]:
+        """In order, for the diagnostics on `line` whose message holds `message`.
+
+        With neither, those on the file itself, such as `clean`, are among them.
+        """
+        found = []
+        for entry in self.entries:
+            if isinstance(decided := entry.event, Decided) and decided.path == path:
+                places = [(d.line, d.message) for d in decided.diagnostics] or [(0, "")]
+                found += [
+                    str(decided.verdict)
+                    for at, words in places
+                    if line in (None, at) and message in words
+                ]
+        return found
+
+    def assert_same(self) -> None:
+        """Fails with a diff unless every output is as it was recorded."""
+        __tracebackhide__ = True
+        if (first := self._first_difference) is not None:
+            raise AssertionError("\n".join(explanation(self._recorded, first, self._rules)))

@@ -1,0 +1,214 @@
+"""A cassette as a language server: messages in, messages out, and never a wait."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from itertools import takewhile
+from typing import Any
+
+from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import Entry, Json, Started, server_name
+from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.uris import document_uri, to_uri
+from lsptape.replay.render.text import one_line
+from lsptape.replay.testing.exchanges import NEW_TEXT, Cue, Desk, Script
+from lsptape.replay.testing.matching import (
+    TOKENS,
+    fingerprint,
+    identity,
+    parameter_differences,
+    same_texts,
+    text_differences,
+)
+
+REQUEST_FAILED = -32803
+_ERROR_MESSAGE = 1
+_MAX_DIFFERENCES = 3
+
+
+class Miss(Exception):
+    pass
+
+
+def read_scripts(tape: Iterable[Entry], server: str | None = None) -> list[Script]:
+    """One for each project folder in which the server ran."""
+    root, by_label = "", defaultdict(list)
+    for entry in tape:
+        if isinstance(entry.event, Started):
+            root = entry.event.root
+        elif entry.event.kind in ("sent", "received", "server_started", "server_exited"):
+            by_label[getattr(entry.event, "server", "")].append(entry)
+    names = sorted({server_name(label) for label in by_label})
+    chosen = [label for label in by_label if server in (None, label, server_name(label))]
+    if not names:
+        raise UsageError("the cassette holds no server's traffic")
+    if not chosen or (server is None and len(names) > 1):
+        raise UsageError(
+            f"pick a server of the cassette with --server: {one_line(', '.join(names))}"
+        )
+    return [Script(root, by_label[label]) for label in chosen]
+
+
+class Playback:
+    """Each recorded answer is given once, or with `repeat` as often as it is asked for."""
+
+    def __init__(
+        self, scripts: list[Script], on_miss: Callable[[str], None], repeat: bool = False
+    ) -> None:
+        self.exit_status: int | None = None
+        self._scripts = scripts
+        self._on_miss = on_miss
+        self._repeat = repeat
+        self._shut_down = False
+        self._spellings: dict[str, str] = {}
+        self._begin(None)
+
+    def receive(self, message: Json) -> list[Json]:
+        method = message.get("method")
+        if not isinstance(method, str):  # An answer to one of the server's requests.
+            return []
+        if method == "initialize":
+            self._begin(sync.client_root(message) or os.getcwd())
+        elif method == "shutdown":
+            self._shut_down = True
+        elif method == "exit":
+            self.exit_status = 0 if self._shut_down else 1
+        if uri := document_uri(message):
+            self._spellings[identity(self._desk.root, uri)] = uri
+        live = self._desk.hear(message)
+        try:
+            return self._play(self._take(live), live)
+        except Miss as miss:
+            return self._refuse(live, f"lsptape serve: {one_line(str(miss))}")
+
+    def _begin(self, folder: str | None) -> None:
+        """The client's folder stands for the recorded one."""
+        self._script = script = max(self._scripts, key=lambda s: _likeness(s.folder, folder or ""))
+        self._desk = Desk(folder or script.folder)
+        # What lies beside a project in a larger workspace moves too, if the client has the same.
+        below = script.folder.removeprefix(script.root)
+        self._moves = {script.folder: self._desk.root}
+        if below and self._desk.root.endswith(below):
+            self._moves[script.root] = self._desk.root.removesuffix(below)
+        places = "|".join(map(re.escape, self._moves))
+        self._mention = re.compile(rf"(file://)?(?<![\w.~-])({places})(?![\w-])")
+        self._fresh: dict[tuple[str, bytes], list[Cue]] = defaultdict(list)
+        self._used: dict[tuple[str, bytes], list[Cue]] = defaultdict(list)
+        for cue in sorted(script.cues, key=lambda cue: not cue.was_answered):
+            self._fresh[_key(cue)].append(cue)
+
+    def _take(self, live: Cue) -> Cue:
+        fresh, used = self._fresh[_key(live)], self._used[_key(live)]
+        again = self._repeat or "id" not in live.message
+        for texts in _texts_to_match(live):
+            for cue in fresh:
+                if same_texts(cue.texts, texts):
+                    fresh.remove(cue)
+                    used.append(cue)
+                    return cue
+            if spent := [cue for cue in used if same_texts(cue.texts, texts)]:
+                if again:
+                    return max(reversed(spent), key=lambda cue: cue.was_answered)
+                raise Miss(
+                    f"the recordings of this {live.method} are used up: the last was event "
+                    f"#{spent[-1].seq}; --repeat gives it again"
+                )
+        raise Miss(self._nearest(live))
+
+    def _nearest(self, live: Cue) -> str:
+        def differences(cue: Cue) -> list[str]:
+            found = parameter_differences(cue.parameters, live.parameters)
+            return [*found, *text_differences(cue.texts, live.texts)]
+
+        asked = f"{NEW_TEXT} {live.parameters}" if live.method == NEW_TEXT else live.method
+        kin = [cue for cue in self._script.cues if cue.method == live.method]
+        if not kin:
+            methods = sorted({cue.method for cue in self._script.cues if "id" in cue.message})
+            closest = get_close_matches(live.method, methods, cutoff=0)
+            return f"{asked} was never recorded; the nearest that were: {', '.join(closest)}"
+        nearest = min(kin, key=lambda cue: len(differences(cue)))
+        how = "; ".join(differences(nearest)[:_MAX_DIFFERENCES])
+        return f"no recording matches {asked}; the nearest is event #{nearest.seq}, but {how}"
+
+    def _play(self, cue: Cue, live: Cue) -> list[Json]:
+        tokens = {
+            cue.token(name): live.token(name) for name in TOKENS if _is_token(cue.token(name))
+        }
+        effects = []
+        for effect in map(self._moved, cue.effects):
+            match effect:
+                case {"method": "$/progress", "params": {"token": int(token) | str(token)}}:
+                    if (token := tokens.get(token, token)) is None:
+                        continue
+                    effect["params"]["token"] = token
+            effects.append(effect)
+        if cue.crash is not None:
+            self.exit_status = cue.crash
+        if "id" not in live.message or (cue.reply is None and cue.crash is not None):
+            return effects
+        if cue.reply is None:
+            raise Miss(f"the server never answered this {live.method} (event #{cue.seq})")
+        if live.method == "initialize":
+            self._desk.encoding = sync.agreed_encoding(cue.reply)
+        return [*effects, self._moved(cue.reply) | {"id": live.message["id"]}]
+
+    def _refuse(self, live: Cue, complaint: str) -> list[Json]:
+        if "id" in live.message:
+            answer: Json = {"id": live.message["id"], "result": None}
+            if live.method != "shutdown":  # A recording need not have come to its end.
+                self._on_miss(complaint)
+                del answer["result"]
+                answer["error"] = {"code": REQUEST_FAILED, "message": complaint}
+        elif live.method == NEW_TEXT:
+            self._on_miss(complaint)
+            params = {"type": _ERROR_MESSAGE, "message": complaint}
+            answer = {"method": "window/showMessage", "params": params}
+        else:
+            return []
+        return [{"jsonrpc": "2.0", **answer}]
+
+    def _moved(self, value: Any) -> Any:
+        """With the client's paths, as it spells them, and its versions of documents."""
+        if isinstance(value, str):
+            if value.startswith("file:/") and (own := self._spellings.get(self._identity(value))):
+                return own
+            return self._mention.sub(self._new_root, value)
+        if isinstance(value, list):
+            return [self._moved(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        moved = {self._moved(k): v if k == "newText" else self._moved(v) for k, v in value.items()}
+        match value:
+            case {"uri": str(uri), "version": int()} if self._identity(uri) in self._desk.buffers:
+                moved["version"] = self._desk.buffers[self._identity(uri)].version
+        return moved
+
+    def _identity(self, recorded_uri: str) -> str:
+        return identity(self._script.folder, recorded_uri)
+
+    def _new_root(self, match: re.Match[str]) -> str:
+        folder = self._moves[match[2]]
+        return to_uri(folder, "") if match[1] else folder
+
+
+def _likeness(recorded: str, folder: str) -> tuple[int, int]:
+    """How many names two folders share at their ends; then, the higher the better."""
+    ends = [path.split("/")[::-1] for path in (recorded, folder)]
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False))
+    return len(list(shared)), -len(recorded)
+
+
+def _key(cue: Cue) -> tuple[str, bytes]:
+    return cue.method, fingerprint(cue.parameters)
+
+
+def _texts_to_match(live: Cue) -> list[dict[str, str]]:
+    """Strictest first. A notification needs only its own file to be as it was."""
+    own = {path: text for path, text in live.texts.items() if path == live.parameters}
+    return [dict(live.texts)] if "id" in live.message else [dict(live.texts), own]
+
+
+def _is_token(value: Any) -> bool:
+    return isinstance(value, (int, str))
