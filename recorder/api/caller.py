@@ -25,7 +25,7 @@ class Answer:
     ok: bool
 
 
-class Offer:
+class Unconfirmed:
     """An answer that is offered again unless it is accepted."""
 
     def __init__(self, answer: Answer, connection: Connection) -> None:
@@ -46,26 +46,26 @@ class Offer:
         return answer.text if answer.ok else ""
 
 
-class Calls:
+class Caller:
     def __init__(self, folder: str, caller: Mapping[str, Any]) -> None:
         self.folder = folder
         self.caller = caller
         self.places = Places.of(folder)
 
-    def ask(self, op: str, **arguments: Any) -> Offer:
+    def ask(self, op: str, **arguments: Any) -> Unconfirmed:
         connection = Connection(self.places)
         ask = connection.ask_if_running if op == "end" else connection.ask
         try:
             reply = ask(op, **self.caller, **arguments) or {"text": "", "status": 0}
         except DaemonError as error:
-            return Offer(Answer(f"lsptape: {error}", ok=False), connection)
-        return Offer(Answer(reply["text"], ok=not reply["status"]), connection)
+            return Unconfirmed(Answer(f"lsptape: {error}", ok=False), connection)
+        return Unconfirmed(Answer(reply["text"], ok=not reply["status"]), connection)
 
-    def about(self, op: str, paths: Iterable[StrPath]) -> Offer:
+    def about(self, op: str, paths: Iterable[StrPath]) -> Unconfirmed:
         return self.ask(op, paths=[os.path.join(self.folder, path) for path in paths])
 
-    def query(self, arguments: Mapping[str, Any]) -> Offer:
+    def query(self, arguments: Mapping[str, Any]) -> Unconfirmed:
         try:
             return self.ask("query", **tool.query_fields(arguments, self.folder, self.places.root))
         except UsageError as error:
-            return Offer(Answer(f"lsptape: {error}", ok=False), Connection(self.places))
+            return Unconfirmed(Answer(f"lsptape: {error}", ok=False), Connection(self.places))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, Self
 
-from lsptape.recorder.api.caller import Answer, Calls, StrPath
+from lsptape.recorder.api.caller import Answer, Caller, StrPath
 from lsptape.recorder.client.connection import switches
 from lsptape.recorder.hosts import tool
 from lsptape.replay.errors import UsageError
@@ -52,20 +52,20 @@ class _Base:
         self.name: str = name or caller["session"]
         self.read_only: bool = read_only or caller["read_only"]
         caller |= {"session": self.name, "read_only": self.read_only, "host": "api"}
-        self._calls = Calls(os.path.abspath(folder), caller)
+        self._caller = Caller(os.path.abspath(folder), caller)
 
     @property
     def tools(self) -> list[Tool]:
         """The `lsp` tool, or nothing while no language server is registered."""
         lsp = Tool(tool.NAME, tool.DESCRIPTION, copy.deepcopy(tool.INPUT_SCHEMA))
-        return [lsp] if tool.is_available(self._calls.places) else []
+        return [lsp] if tool.is_available(self._caller.places) else []
 
     def _why(self, path: StrPath, line: int | None) -> list[Decision]:
         from lsptape.recorder.cli.common import open_log
 
-        places = self._calls.places
+        places = self._caller.places
         with closing(open_log(places)) as log:
-            file = places.identify(os.path.join(self._calls.folder, path))
+            file = places.identify(os.path.join(self._caller.folder, path))
             return why(log.tape(self.name), file, line)
 
 
@@ -87,26 +87,26 @@ class Session(_Base):
 
     def call(self, arguments: Mapping[str, Any]) -> Answer:
         """Runs the `lsp` tool on arguments as the model gave them, however wrong."""
-        return self._calls.query(arguments).accept()
+        return self._caller.query(arguments).accept()
 
     def read(self, *paths: StrPath) -> None:
         """The agent has read these files, or is about to edit them: they get a baseline."""
-        self._calls.about("read", paths).accept_text()
+        self._caller.about("read", paths).accept_text()
 
     def edited(self, *paths: StrPath) -> str:
         """These files changed, or are gone. Returns what to add to the tool's result, or ""."""
-        return self._calls.about("edited", paths).accept_text()
+        return self._caller.about("edited", paths).accept_text()
 
     def turn(self, *, stopping: bool = False) -> str:
         """Returns what to put before the model now, or "".
 
         When `stopping`, that is only the errors that the agent introduced and has not heard of.
         """
-        return self._calls.ask("turn", stopping=stopping).accept_text()
+        return self._caller.ask("turn", stopping=stopping).accept_text()
 
     def compacted(self) -> None:
         """The model's context was cut down, so what is outstanding should come again."""
-        self._calls.ask("compacted").accept_text()
+        self._caller.ask("compacted").accept_text()
 
     def why(self, path: StrPath, line: int | None = None) -> list[Decision]:
         """What was decided about the diagnostics of a file, or of one line, oldest first."""
@@ -114,7 +114,7 @@ class Session(_Base):
 
     def close(self) -> None:
         """Ends the session. Its tape stays, and `why` still works."""
-        self._calls.ask("end").accept_text()
+        self._caller.ask("end").accept_text()
 
     def __enter__(self) -> Self:
         return self
@@ -139,25 +139,25 @@ class AsyncSession(_Base):
         return await self.call(_arguments(operation, file_path, line, character, symbol, query))
 
     async def call(self, arguments: Mapping[str, Any]) -> Answer:
-        return (await to_thread(self._calls.query, arguments)).accept()
+        return (await to_thread(self._caller.query, arguments)).accept()
 
     async def read(self, *paths: StrPath) -> None:
-        (await to_thread(self._calls.about, "read", paths)).accept_text()
+        (await to_thread(self._caller.about, "read", paths)).accept_text()
 
     async def edited(self, *paths: StrPath) -> str:
-        return (await to_thread(self._calls.about, "edited", paths)).accept_text()
+        return (await to_thread(self._caller.about, "edited", paths)).accept_text()
 
     async def turn(self, *, stopping: bool = False) -> str:
-        return (await to_thread(self._calls.ask, "turn", stopping=stopping)).accept_text()
+        return (await to_thread(self._caller.ask, "turn", stopping=stopping)).accept_text()
 
     async def compacted(self) -> None:
-        (await to_thread(self._calls.ask, "compacted")).accept_text()
+        (await to_thread(self._caller.ask, "compacted")).accept_text()
 
     async def why(self, path: StrPath, line: int | None = None) -> list[Decision]:
         return await to_thread(self._why, path, line)
 
     async def close(self) -> None:
-        (await to_thread(self._calls.ask, "end")).accept_text()
+        (await to_thread(self._caller.ask, "end")).accept_text()
 
     async def __aenter__(self) -> Self:
         return self

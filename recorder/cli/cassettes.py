@@ -8,7 +8,7 @@ from typing import Annotated, cast
 
 import typer
 
-from lsptape.recorder.cli.common import Masks, Session, open_log, this_machine
+from lsptape.recorder.cli.common import Masks, SessionOption, open_log, this_machine
 from lsptape.recorder.cli.output import say, say_diff, working
 from lsptape.recorder.client.places import Places, lsptape_home
 from lsptape.replay.errors import LsptapeError, UsageError
@@ -19,7 +19,7 @@ CassettePath = Annotated[Path, typer.Argument(metavar="CASSETTE")]
 
 def export(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
-    session: Session = None,
+    session: SessionOption = None,
     mask: Masks = None,
 ) -> None:
     """Write a session to a cassette, with machine paths and secrets masked."""
@@ -79,11 +79,11 @@ def serve(
 ) -> None:
     """Act as the recorded language server, on stdio, for any LSP client."""
     from lsptape.replay.cassette.format import Cassette
-    from lsptape.replay.testing.serve import Playback, read_scripts
+    from lsptape.replay.testing.serve import Playback, read_recordings
     from lsptape.replay.testing.serving import serve
 
-    scripts = read_scripts(Cassette(cassette), server)
-    playback = Playback(scripts, lambda miss: print(miss, file=sys.stderr), repeat)
+    recordings = read_recordings(Cassette(cassette), server)
+    playback = Playback(recordings, lambda miss: print(miss, file=sys.stderr), repeat)
     source, sink = (cast(BufferedIOBase, stream.buffer) for stream in (sys.stdin, sys.stdout))
     raise typer.Exit(serve(playback, source, sink))
 

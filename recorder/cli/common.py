@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from lsptape.replay.cassette.masking import Machine
     from lsptape.replay.model.events import Entry
 
-Session = Annotated[
+SessionOption = Annotated[
     str | None,
     typer.Option("--session", metavar="NAME", envvar="LSPTAPE_SESSION", help="The session to use."),
 ]

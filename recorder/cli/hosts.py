@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import Session
+from lsptape.recorder.cli.common import SessionOption
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.hosts.vocabulary import HOSTS
 from lsptape.replay.errors import UsageError
@@ -50,7 +50,7 @@ def mcp(
     host: Annotated[
         str | None, typer.Option("--host", metavar="HOST", help=f"Who starts it: {_ONE_OF}.")
     ] = None,
-    session: Session = None,
+    session: SessionOption = None,
 ) -> None:
     """Serve the `lsp` tool over MCP, on stdio."""
     hosts = [HOSTS[_known(host)]] if host else list(HOSTS.values())

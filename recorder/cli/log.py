@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson, CassetteFile, Session, open_log
+from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption, open_log
 from lsptape.recorder.cli.output import Span, Tone, say, table
 from lsptape.recorder.cli.why import on_tape, open_indexed
 from lsptape.recorder.client.places import Places
@@ -18,7 +18,7 @@ from lsptape.replay.errors import UsageError
 
 if TYPE_CHECKING:
     from lsptape.recorder.store.log import StoredTape, TapeInfo
-    from lsptape.replay.explain.event_list import Filter, Row
+    from lsptape.replay.explain.event_list import EventRow, Filter
     from lsptape.replay.model.events import Entry
     from lsptape.replay.model.index import Indexed
 
@@ -91,7 +91,7 @@ def log(
     tail: Annotated[int | None, typer.Option("--tail", "-n", min=1, help="The last N.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
     as_json: AsJson = False,
-    session: Session = None,
+    session: SessionOption = None,
     cassette: CassetteFile = None,
 ) -> None:
     """List a session's events, with each reply paired to its request."""
@@ -158,7 +158,7 @@ def _follow(
     _print(event_list.rows(growing(found), wanted, first), as_json)
 
 
-def _print(rows: "Iterable[Row]", as_json: bool) -> None:
+def _print(rows: "Iterable[EventRow]", as_json: bool) -> None:
     import msgspec
 
     from lsptape.replay.explain.summaries import clock
@@ -172,7 +172,7 @@ def _print(rows: "Iterable[Row]", as_json: bool) -> None:
             say((where, "dim"), (f"{kind:14}", _TONES.get(kind, "plain")), f"  {row.summary}")
 
 
-def _print_in_full(row: "Row", as_json: bool) -> None:
+def _print_in_full(row: "EventRow", as_json: bool) -> None:
     import msgspec
 
     _print([row], as_json)

@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from lsptape.recorder.cli import fast_path
-from lsptape.recorder.cli.common import Session
+from lsptape.recorder.cli.common import SessionOption
 from lsptape.replay.model.operations import OPERATIONS
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
 
 
-def check(files: Files, session: Session = None) -> None:
+def check(files: Files, session: SessionOption = None) -> None:
     """Show diagnostics now, of all severities. Exit 0: no errors, 1: errors, 3: unknown."""
     raise typer.Exit(fast_path.check(files, session))
 
@@ -28,18 +28,18 @@ def query(
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What workspaceSymbol looks for.")
     ] = None,
-    session: Session = None,
+    session: SessionOption = None,
 ) -> None:
     """Run the agent's `lsp` tool. Exit 0: answered, 1: failed."""
     raise typer.Exit(fast_path.query(operation, file, line, character, symbol, query, session))
 
 
-def edited(files: Files, session: Session = None) -> None:
+def edited(files: Files, session: SessionOption = None) -> None:
     """Report that files changed or are gone, and print their diagnostics block, if any."""
     fast_path.edited(files, session)
 
 
-def turn(session: Session = None) -> None:
+def turn(session: SessionOption = None) -> None:
     """Report that the model is about to be called, and print the injection that is due, if any."""
     fast_path.turn(session)
 

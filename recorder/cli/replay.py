@@ -7,7 +7,7 @@ from functools import reduce
 from pathlib import Path
 
 from lsptape.recorder.cli.output import say, say_diff, table
-from lsptape.replay.cassette.comparison import Change, change
+from lsptape.replay.cassette.comparison import Effect, effect
 from lsptape.replay.cassette.format import Cassette, find_cassettes, write_cassette
 from lsptape.replay.cassette.player import Overrides, diff, first_difference, rederive
 from lsptape.replay.cassette.proxy_events import with_outputs
@@ -25,7 +25,7 @@ class Replays:
         self._overrides = overrides
         self._show = show
         self._update = update
-        self._changes: dict[Path, Change] = {}
+        self._changes: dict[Path, Effect] = {}
 
     def run(self, paths: Iterable[Path]) -> int:
         """The worst exit status. A cassette that cannot be read does not stop the others."""
@@ -55,7 +55,7 @@ class Replays:
             if not differs:
                 say(f"{path}: ", ("same", "good"))
                 return 0
-            self._changes[path] = change(tape, self._overrides)
+            self._changes[path] = effect(tape, self._overrides)
             say_diff(diff(tape, rederive(tape, self._overrides)))
             if self._update:
                 write_cassette(path, cassette.header, rederive(tape, self._overrides))
@@ -67,7 +67,7 @@ class Replays:
         say()
         say(("What if ", "strong"), (rules, "accent"))
         rows = [(str(path), each) for path, each in self._changes.items()]
-        rows.append(("total", reduce(Change.plus, self._changes.values(), Change())))
+        rows.append(("total", reduce(Effect.plus, self._changes.values(), Effect())))
         table(
             ["Cassette", "Deliveries", "Diagnostics", "Characters"],
             [

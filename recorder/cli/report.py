@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import CassetteFile, Masks, Session, this_machine
+from lsptape.recorder.cli.common import CassetteFile, Masks, SessionOption, this_machine
 from lsptape.recorder.cli.log import log, sessions
 from lsptape.recorder.cli.output import progress, say, working
 from lsptape.recorder.cli.why import open_indexed, state, why
@@ -20,7 +20,7 @@ def report(
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="Where to write it.")
     ] = Path("lsptape-report.html"),
     masks: Masks = None,
-    session: Session = None,
+    session: SessionOption = None,
     cassette: CassetteFile = None,
 ) -> None:
     """Write a session as one offline page, masked as an export is."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson, CassetteFile, Session, open_log, open_tape
+from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption, open_log, open_tape
 from lsptape.recorder.cli.output import progress, say
 from lsptape.recorder.client.places import Places
 from lsptape.replay.errors import UsageError
@@ -43,13 +43,13 @@ def why(
     at: AtEvent = None,
     whole: Annotated[bool, typer.Option("--all", help="Every story and every step.")] = False,
     as_json: AsJson = False,
-    session: Session = None,
+    session: SessionOption = None,
     cassette: CassetteFile = None,
 ) -> None:
     """Tell why the agent heard of a diagnostic, or did not."""
     import msgspec
 
-    from lsptape.recorder.cli.why_output import tell
+    from lsptape.recorder.cli.why_output import print_why
     from lsptape.replay.explain import why as explain
     from lsptape.replay.explain.history import Wanted
     from lsptape.replay.explain.unchecked import derived
@@ -62,17 +62,17 @@ def why(
     stored = None if cassette else _stored(session)
     if stored or cassette:
         tape = open_indexed(stored.info.name if stored else None, cassette)
-        findings = explain.find(
+        result = explain.find(
             tape, path, Wanted(line, code, message, agent), _until(tape, at, turn)
         )
     else:
         tape, reason = InMemory(()), "no session has been recorded in this workspace"
-        findings = explain.unexplained(derived(path or "", Verdict.NOT_RECORDED, reason))
+        result = explain.unexplained(derived(path or "", Verdict.NOT_RECORDED, reason))
 
     if as_json:
-        print(msgspec.json.encode(explain.decisions(findings, line)).decode())
+        print(msgspec.json.encode(explain.decisions(result, line)).decode())
         return
-    tell(tape, findings, whole)
+    print_why(tape, result, whole)
     if stored and path and at is None and turn is None:
         say()
         say((" ".join([f"Session {stored.info.name}.", *_asides(stored, tape, path)]), "dim"))
@@ -82,23 +82,23 @@ def state(
     turn: AtTurn = None,
     at: AtEvent = None,
     as_json: AsJson = False,
-    session: Session = None,
+    session: SessionOption = None,
     cassette: CassetteFile = None,
 ) -> None:
     """Show what is delivered, pending and open, now or at any event."""
     import msgspec
 
-    from lsptape.recorder.cli.why_output import show_projection
-    from lsptape.replay.explain.state import project
+    from lsptape.recorder.cli.why_output import show_state
+    from lsptape.replay.explain.state import summarise
     from lsptape.replay.model.index import Slice
 
     tape = open_indexed(session, cassette)
     until = _until(tape, at, turn)
-    projection = project(progress(tape.select(Slice()), "Replaying", until), until)
+    summary = summarise(progress(tape.select(Slice()), "Replaying", until), until)
     if as_json:
-        print(msgspec.json.encode(projection).decode())
+        print(msgspec.json.encode(summary).decode())
     else:
-        show_projection(projection)
+        show_state(summary)
 
 
 def open_indexed(session: str | None, cassette: Path | None) -> "Indexed":

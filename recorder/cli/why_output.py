@@ -6,12 +6,12 @@ import textwrap
 from collections.abc import Sized
 
 from lsptape.recorder.cli.output import Span, Tone, say, table
-from lsptape.replay.explain.accounts import account, place, subject
-from lsptape.replay.explain.explanation import Step
-from lsptape.replay.explain.history import Story
-from lsptape.replay.explain.state import Projection
+from lsptape.replay.explain.accounts import explain_history, place, subject
+from lsptape.replay.explain.explanation import ChainRow
+from lsptape.replay.explain.history import History
+from lsptape.replay.explain.state import StateSummary
 from lsptape.replay.explain.summaries import clock, label
-from lsptape.replay.explain.why import Findings
+from lsptape.replay.explain.why import WhyResult
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.index import Indexed
 from lsptape.replay.render.text import one_line, plural
@@ -29,40 +29,44 @@ def tone(word: str) -> Tone:
     return "bad" if word in _BAD else "warn" if word in Verdict.__members__.values() else "accent"
 
 
-def tell(tape: Indexed, findings: Findings, whole: bool) -> None:
-    _paragraph(findings.answer, "strong")
-    files = [story for story in findings.stories if story.latest.diagnostic is None]
-    others = [story for story in findings.stories if story.latest.diagnostic]
+def print_why(tape: Indexed, result: WhyResult, whole: bool) -> None:
+    _paragraph(result.answer, "strong")
+    files = [history for history in result.histories if history.latest.diagnostic is None]
+    others = [history for history in result.histories if history.latest.diagnostic]
     in_full = len(others) if whole else MAX_IN_FULL
-    for story in [*files, *others[:in_full]]:
-        _tell_one(tape, story, whole, findings.answer)
+    for history in [*files, *others[:in_full]]:
+        _print_history(tape, history, whole, result.answer)
     if rest := others[in_full:]:
         say()
         rows: list[list[Span]] = [
-            [place(story), (story.deciding.verdict, tone(story.deciding.verdict)), subject(story)]
-            for story in rest[:MAX_LISTED]
+            [
+                place(history),
+                (history.deciding.verdict, tone(history.deciding.verdict)),
+                subject(history),
+            ]
+            for history in rest[:MAX_LISTED]
         ]
         table(["Also", "Verdict", "Diagnostic"], rows)
         more = f"{len(rest) - MAX_LISTED} more. " if len(rest) > MAX_LISTED else ""
         say((f"{more}Ask for FILE:LINE to have one in full, or add --all.", "dim"))
-    for caveat in findings.caveats:
+    for caveat in result.caveats:
         cited = "".join(f" (#{number})" for number in caveat.decided.events)
         say()
         _paragraph(f"This may not be all: {caveat.decided.reason}{cited}.", "warn")
 
 
-def show_projection(projection: Projection) -> None:
+def show_state(summary: StateSummary) -> None:
     groups: dict[str, Sized] = {
-        "delivered": projection.delivered,
-        "pending": projection.pending,
-        "withheld": projection.withheld,
-        "open": projection.open,
+        "delivered": summary.delivered,
+        "pending": summary.pending,
+        "withheld": summary.withheld,
+        "open": summary.open,
     }
     counts = ", ".join(f"{len(group)} {name}" for name, group in groups.items())
-    say((f"At event #{projection.seq}: {counts}.", "strong"))
-    if not projection.complete:
+    say((f"At event #{summary.seq}: {counts}.", "strong"))
+    if not summary.complete:
         say(("Events were lost before it, so this may be wrong.", "warn"))
-    if standings := [*projection.delivered, *projection.pending, *projection.withheld]:
+    if standings := [*summary.delivered, *summary.pending, *summary.withheld]:
         rows: list[list[Span]] = [
             [
                 (each.verdict, tone(each.verdict)),
@@ -74,29 +78,29 @@ def show_projection(projection: Projection) -> None:
         ]
         say()
         table(["State", "Place", "Agent", "Diagnostic"], rows)
-    if projection.open:
+    if summary.open:
         rows = [
             [each.path, each.server, str(each.version), "yes" if each.checked else "no"]
-            for each in projection.open
+            for each in summary.open
         ]
         say()
         table(["Open document", "Server", "Version", "Checked"], rows)
 
 
-def _tell_one(tape: Indexed, story: Story, whole: bool, said: str) -> None:
-    told, verdict = account(tape, story, whole), story.deciding.verdict
-    about = f"  {subject(story)}" if story.latest.diagnostic else ""
+def _print_history(tape: Indexed, history: History, whole: bool, said: str) -> None:
+    told, verdict = explain_history(tape, history, whole), history.deciding.verdict
+    about = f"  {subject(history)}" if history.latest.diagnostic else ""
     say()
-    say((place(story) or "(any file)", "strong"), "  ", (verdict, tone(verdict)), about)
+    say((place(history) or "(any file)", "strong"), "  ", (verdict, tone(verdict)), about)
     if told.answer != said:
         _paragraph(told.answer, "plain", "  ")
-    numbers = [_numbers(step) for step in told.chain]
+    numbers = [_numbers(row) for row in told.chain]
     number_width = max(map(len, numbers), default=0)
-    label_width = max((len(step.label) for step in told.chain), default=0)
-    for number, step in zip(numbers, told.chain, strict=True):
-        where = f"  {number:{number_width}}  {clock(step.at)}  "
-        first, *rest = _wrapped(step.text, len(where) + label_width + 2)
-        say((where, "dim"), (f"{step.label:{label_width}}", tone(step.label)), f"  {first}")
+    label_width = max((len(row.label) for row in told.chain), default=0)
+    for number, row in zip(numbers, told.chain, strict=True):
+        where = f"  {number:{number_width}}  {clock(row.at)}  "
+        first, *rest = _wrapped(row.text, len(where) + label_width + 2)
+        say((where, "dim"), (f"{row.label:{label_width}}", tone(row.label)), f"  {first}")
         for line in rest:
             say(" " * (len(where) + label_width + 2), line)
     if told.omitted:
@@ -105,8 +109,8 @@ def _tell_one(tape: Indexed, story: Story, whole: bool, said: str) -> None:
         _paragraph(f"Next: {told.next_step}", "strong", "  ")
 
 
-def _numbers(step: Step) -> str:
-    first, last = step.events[0], step.events[-1]
+def _numbers(row: ChainRow) -> str:
+    first, last = row.events[0], row.events[-1]
     return f"#{first}" if first == last else f"#{first}-{last}"
 
 

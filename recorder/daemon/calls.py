@@ -8,9 +8,9 @@ from typing import Any
 
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query import Inquiry
+from lsptape.recorder.daemon.query import QueryRun
 from lsptape.recorder.daemon.ripples import Ripples
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.servers import advice
 from lsptape.recorder.workspace.sources import named_like_a_secret
 from lsptape.replay.fold.decisions import judged
@@ -25,20 +25,20 @@ READING_SHARE = 0.25
 
 
 class Calls:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LiveSession) -> None:
         self.session = session
         self.ripples = Ripples(session)
         self.checks = Checks(session, self.ripples)
         # Something changed that no running server was told of, so no ripple covers it.
         self._in_doubt = False
 
-    async def edit(self, request: requests.Base, paths: list[str], unchecked: int = 0) -> Offered:
+    async def edit(self, request: requests.Common, paths: list[str], unchecked: int = 0) -> Offered:
         session = self.session
         seconds = session.state.rules.edit_timeout_ms / 1000
         deadline = time.monotonic() + seconds
         for path in () if request.disabled else paths:
             if is_inside(path):
-                session.follow(path)
+                session.track(path)
             else:
                 session.fail(Unchecked(path, Verdict.OUT_OF_SCOPE, "it is outside the workspace"))
         edit = Edit(paths, request.autodiag, unchecked, **self._call(request))
@@ -86,7 +86,7 @@ class Calls:
         self.session.tape.record(query)
         if path is None and (ripples := self.ripples.hurry()):
             await asyncio.wait([ripples], timeout=self.session.state.rules.edit_timeout_ms / 1000)
-        finished = await Inquiry(self.session, self.checks, query).run()
+        finished = await QueryRun(self.session, self.checks, query).run()
         if path is not None and finished.refusal is None:
             self.checks.ensure(self._never_checked([path]))
         return self._finish(finished)
@@ -99,7 +99,7 @@ class Calls:
             return self._finish(Finished(check.call, refusal=advice.DISABLED))
         for path in paths:
             if os.path.isfile(os.path.join(session.disk.root, path)):
-                session.follow(path)
+                session.track(path)
             else:
                 session.fail(Unchecked(path, Verdict.NEVER_SEEN, "there is no such file"))
         seconds = session.state.rules.check_timeout_ms / 1000
@@ -115,7 +115,7 @@ class Calls:
             is_listed = path in session.disk.tree.files and not named_like_a_secret(path)
             if is_listed and any(map(session.pool.was_used, specs)):
                 session.tape.record(Read(path, request.agent))
-                session.follow(path)
+                session.track(path)
                 self.checks.ensure(self._never_checked([path]))
 
     def doubt_results(self) -> None:
@@ -134,7 +134,7 @@ class Calls:
         if not all(load.done() for load in loads):
             await asyncio.wait(loads, timeout=seconds)
 
-    def _call(self, request: requests.Base) -> dict[str, Any]:
+    def _call(self, request: requests.Common) -> dict[str, Any]:
         return {
             "call": self.session.state.last_call + 1,
             "agent": request.agent,

@@ -28,7 +28,7 @@ class Changes:
         # When each agent's shell command started and, for a host that never says, its last call.
         self._marks: dict[tuple[str, str, str | None], Mark] = {}
 
-    def note_call(self, request: requests.Base) -> None:
+    def note_call(self, request: requests.Common) -> None:
         self._marks[request.session, request.agent, None] = Mark(self._claims.tick())
 
     def synchronise(self, named: list[str]) -> None:
@@ -40,9 +40,9 @@ class Changes:
                 calls.session.last_edit = None, set()
                 calls.ripples.add(changes, None)
             for instance in self._pool:
-                instance.follow(changes)
+                instance.apply_changes(changes)
 
-    async def edit(self, calls: Calls, request: requests.Base, paths: list[str]) -> Offered:
+    async def edit(self, calls: Calls, request: requests.Common, paths: list[str]) -> Offered:
         changes = self._claims.take(paths)
         for other in self._sessions.values():
             blame = request.agent if other is calls else OTHER_SESSION
@@ -50,14 +50,14 @@ class Changes:
             if other is not calls:
                 other.ripples.add(changes, blame)
                 for change in changes:
-                    if other.session.follows(change.path):
+                    if other.session.tracks(change.path):
                         other.session.tape.record(events.Claimed(change.path))
         # A change from before this daemon started was never noticed, but is an edit all the same.
         noticed = {change.path for change in changes}
         changes += [
             Change(path, Kind.CHANGED, None, None)
             for path in paths
-            if path not in noticed and is_inside(path) and not calls.session.follows(path)
+            if path not in noticed and is_inside(path) and not calls.session.tracks(path)
         ]
         if not request.disabled:
             calls.ripples.add(changes, request.agent)
@@ -104,9 +104,9 @@ class Changes:
             if claim.is_of(text := self._disk.text(claim.path))
         }
         for path, document in list(session.state.documents.items()):
-            if session.follows(path):
+            if session.tracks(path):
                 before = document.text
-                session.follow(path)
+                session.track(path)
                 if document.text != before and path in theirs:
                     session.tape.record(events.Claimed(path))
                 elif document.text != before:

@@ -6,9 +6,9 @@ import time
 from collections.abc import Collection, Iterable
 
 from lsptape.recorder.daemon.ripples import Ripples
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.lsp.client import ServerError, ServerTimeout
-from lsptape.recorder.lsp.diagnostics import Evidence, gather_evidence
+from lsptape.recorder.lsp.diagnostics import CheckResult, check_file
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.instance import Instance
 from lsptape.replay.model.diagnostic import Verdict
@@ -16,24 +16,24 @@ from lsptape.replay.model.events import Unchecked
 
 OVERDUE_SECONDS = 8
 
-Check = asyncio.Task[Evidence | None]
+CheckTask = asyncio.Task[CheckResult | None]
 Subject = tuple[str, Instance]
 
 
-async def wait_for(tasks: Collection[asyncio.Future[Evidence | None]], deadline: float) -> None:
+async def wait_for(tasks: Collection[asyncio.Future[CheckResult | None]], deadline: float) -> None:
     """The tasks go on past the deadline."""
     if unfinished := [task for task in tasks if not task.done()]:
         await asyncio.wait(unfinished, timeout=max(0, deadline - time.monotonic()))
 
 
 class Checks:
-    def __init__(self, session: Session, ripples: Ripples) -> None:
+    def __init__(self, session: LiveSession, ripples: Ripples) -> None:
         self._ripples = ripples
         self._session = session
-        self._latest: dict[Subject, Check] = {}
-        self._started_at: dict[Check, float] = {}
+        self._latest: dict[Subject, CheckTask] = {}
+        self._started_at: dict[CheckTask, float] = {}
 
-    def start(self, path: str, instance: Instance, hurried: bool = False) -> Check:
+    def start(self, path: str, instance: Instance, hurried: bool = False) -> CheckTask:
         """A check still under way is left to finish, but never waited for: it may hang."""
         if not instance.warm and instance.state != "error":
             reason = f"{instance.label} was still starting"
@@ -45,17 +45,17 @@ class Checks:
         check.add_done_callback(lambda _: self._forget(path, instance, check))
         return check
 
-    def join(self, path: str, instance: Instance) -> Check:
+    def join(self, path: str, instance: Instance) -> CheckTask:
         return self._latest.get((path, instance)) or self.start(path, instance)
 
-    def start_all(self, paths: Iterable[str], hurried: bool = False) -> dict[Subject, Check]:
+    def start_all(self, paths: Iterable[str], hurried: bool = False) -> dict[Subject, CheckTask]:
         return {
             (path, instance): self.start(path, instance, hurried)
             for path in paths
             for instance in self._session.instances(path)
         }
 
-    def ensure(self, paths: Iterable[str]) -> dict[Subject, Check]:
+    def ensure(self, paths: Iterable[str]) -> dict[Subject, CheckTask]:
         """The checks that these files still need, joined or started."""
         return {
             (path, instance): self.join(path, instance)
@@ -65,7 +65,7 @@ class Checks:
             if instance.label in awaited
         }
 
-    def promising(self, checks: dict[Subject, Check]) -> dict[Subject, Check]:
+    def promising(self, checks: dict[Subject, CheckTask]) -> dict[Subject, CheckTask]:
         """A server that is silent on clean files must not cost every later turn its wait."""
         cutoff = time.monotonic() - OVERDUE_SECONDS
         return {
@@ -74,7 +74,7 @@ class Checks:
             if self._started_at.get(check, math.inf) > cutoff or not subject[1].warm
         }
 
-    async def settle(self, checks: dict[Subject, Check], deadline: float) -> bool:
+    async def settle(self, checks: dict[Subject, CheckTask], deadline: float) -> bool:
         """Whether all ended in time. A result that another call's change overtook is no end."""
         while True:
             await wait_for(checks.values(), deadline)
@@ -99,21 +99,21 @@ class Checks:
         for check in self._started_at:
             check.cancel()
 
-    async def _check(self, path: str, instance: Instance, hurried: bool) -> Evidence | None:
+    async def _check(self, path: str, instance: Instance, hurried: bool) -> CheckResult | None:
         session = self._session
         try:
             server = await instance.ready(session)
             session.pool.note_use(instance.spec)
-            evidence = None
+            result = None
             while instance in session.instances(path):
-                evidence = await self._ask(server, path, hurried)
+                result = await self._ask(server, path, hurried)
                 superseded = self._latest.get((path, instance)) is not asyncio.current_task()
-                if evidence.partial and not superseded:
+                if result.partial and not superseded:
                     self.start(path, instance)
                     break
                 if superseded or not self._lacks_result(path, instance):
                     break
-            return evidence
+            return result
         except ServerError as error:
             verdict = (
                 Verdict.TIMED_OUT if isinstance(error, ServerTimeout) else Verdict.SERVER_FAILED
@@ -132,16 +132,16 @@ class Checks:
             and not (failed and failed.verdict is Verdict.SERVER_FAILED)
         )
 
-    async def _ask(self, server: Server, path: str, hurried: bool) -> Evidence:
+    async def _ask(self, server: Server, path: str, hurried: bool) -> CheckResult:
         session, label = self._session, server.client.label
         with server.urgently():
             server.documents.hold(path, session.text(path), session.tape)
-            evidence = await gather_evidence(server, path, session.tape, hurried)
-        if evidence.responses or label in session.state.awaited(path):  # Else `on_push` did it.
-            session.tape.record(evidence.event(server, path, self._ripples.blame_for(path)))
-        return evidence
+            result = await check_file(server, path, session.tape, hurried)
+        if result.responses or label in session.state.awaited(path):  # Else `on_push` did it.
+            session.tape.record(result.event(server, path, self._ripples.blame_for(path)))
+        return result
 
-    def _forget(self, path: str, instance: Instance, check: Check) -> None:
+    def _forget(self, path: str, instance: Instance, check: CheckTask) -> None:
         del self._started_at[check]
         if self._latest.get((path, instance)) is check:
             del self._latest[path, instance]

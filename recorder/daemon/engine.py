@@ -8,12 +8,12 @@ from lsptape.recorder.client.places import Places
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.calls import Calls
 from lsptape.recorder.daemon.changes import Changes
-from lsptape.recorder.daemon.offers import Outstanding
-from lsptape.recorder.daemon.requests import Answer, Request, SessionRequest
-from lsptape.recorder.daemon.restart_triggers import Surroundings
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.offers import PendingOffer
+from lsptape.recorder.daemon.requests import Reply, Request, SessionRequest
+from lsptape.recorder.daemon.restart_triggers import RestartTriggers
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.daemon.status import instance_rows
-from lsptape.recorder.daemon.tapes import Journal
+from lsptape.recorder.daemon.tapes import Tapes
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.pool import Pool
 from lsptape.recorder.workspace.disk import Disk
@@ -28,48 +28,48 @@ SCAN_SECONDS = 0.5
 class Engine:
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._journal = Journal(places, self._warn_all)
+        self._tapes = Tapes(places, self._warn_all)
         self._disk = Disk(places.root, places.home)
-        self._pool = Pool(places, self._disk, self._journal.server_tape)
-        self._surroundings = Surroundings(places.root)
+        self._pool = Pool(places, self._disk, self._tapes.server_tape)
+        self._restart_triggers = RestartTriggers(places.root)
         self._sessions: dict[str, Calls] = {}
         self._changes = Changes(places, self._disk, self._pool, self._sessions)
         self._opening = asyncio.Lock()
 
     async def open(self) -> None:
-        await self._journal.open()
+        await self._tapes.open()
         await asyncio.wait([self._disk.scanned], timeout=SCAN_SECONDS)
 
     async def handle(
         self, request: Request, env: dict[str, str]
-    ) -> tuple[Answer, Outstanding | None]:
+    ) -> tuple[Reply, PendingOffer | None]:
         match request:
             case requests.Flush() | requests.Confirm():
-                await self._journal.commit(patient=True)
-                return Answer(), None
+                await self._tapes.commit(patient=True)
+                return Reply(), None
             case requests.Status():
-                rows = {"servers": instance_rows(self._pool), "log_trouble": self._journal.trouble}
-                return Answer(data=rows | {"pid": os.getpid()}), None
+                rows = {"servers": instance_rows(self._pool), "log_trouble": self._tapes.trouble}
+                return Reply(data=rows | {"pid": os.getpid()}), None
             case requests.Reload():
                 await self._reload(env)
-                return Answer(), None
+                return Reply(), None
 
         calls = self._sessions.get(request.session) or await self._open_session(request, env)
         tape, calls.session.used_at = calls.session.tape, time.monotonic()
         await self._restart_outdated()
         offered = await self._call(calls, request)
-        self._surroundings.note(self._pool, calls.session.config.env)
+        self._restart_triggers.note(self._pool, calls.session.config.env)
         if offered is None:
-            return Answer(), None
-        offer = Outstanding(tape, offered.call) if offered.call in tape.state.offers else None
+            return Reply(), None
+        offer = PendingOffer(tape, offered.call) if offered.call in tape.state.offers else None
         if offered.text:  # What an agent is told is in the log first.
-            await self._journal.commit()
-        return Answer(offered.text, offered.status), offer
+            await self._tapes.commit()
+        return Reply(offered.text, offered.status), offer
 
-    def session(self, name: str) -> Session:
+    def session(self, name: str) -> LiveSession:
         return self._sessions[name].session
 
-    async def upkeep(self) -> None:
+    async def stop_idle(self) -> None:
         await self._pool.stop_idle()
         for name, calls in list(self._sessions.items()):
             if time.monotonic() - calls.session.used_at > IDLE_SESSION_SECONDS:
@@ -79,7 +79,7 @@ class Engine:
     async def close(self) -> None:
         self._changes.hand_over()
         await self._pool.stop()
-        await self._journal.close()
+        await self._tapes.close()
 
     async def _call(self, calls: Calls, request: SessionRequest) -> Offered | None:
         named = [request.path] if isinstance(request, requests.Query) and request.path else []
@@ -108,7 +108,7 @@ class Engine:
         return None
 
     async def _restart_outdated(self) -> None:
-        if outdated := self._surroundings.outdated():
+        if outdated := self._restart_triggers.outdated():
             for calls in self._sessions.values():
                 calls.doubt_results()
             await asyncio.gather(*(instance.stop() for instance in outdated))
@@ -117,12 +117,12 @@ class Engine:
         async with self._opening:
             if calls := self._sessions.get(request.session):
                 return calls
-            tape, last_at = await self._journal.session_tape(request.session, request.host)
+            tape, last_at = await self._tapes.session_tape(request.session, request.host)
             self._changes.synchronise([])
-            session = Session(tape, Config(self._places, env), self._disk, self._pool)
+            session = LiveSession(tape, Config(self._places, env), self._disk, self._pool)
             for call in sorted({*tape.state.calls, *tape.state.offers}):
                 tape.record(events.Abandoned(call))
-            if trouble := self._journal.trouble:
+            if trouble := self._tapes.trouble:
                 session.warn(trouble)
             self._sessions[request.session] = calls = Calls(session)
             self._changes.catch_up(calls, last_at)
@@ -135,7 +135,7 @@ class Engine:
             instance.release(calls.session)
         for event in last:
             calls.session.tape.record(event)
-        self._journal.release(calls.session.tape)
+        self._tapes.release(calls.session.tape)
         self._changes.forget(name)
 
     async def _reload(self, env: dict[str, str]) -> None:
@@ -143,8 +143,8 @@ class Engine:
             calls.cancel()
             session = calls.session
             session.configure(Config(self._places, env))
-            for path in [path for path in session.state.documents if session.follows(path)]:
-                session.follow(path)
+            for path in [path for path in session.state.documents if session.tracks(path)]:
+                session.track(path)
             calls.doubt_results()
         await self._pool.stop()
 

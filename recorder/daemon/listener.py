@@ -15,8 +15,8 @@ from lsptape.recorder.client.connection import build_id
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.engine import Engine
-from lsptape.recorder.daemon.offers import Outstanding
-from lsptape.recorder.daemon.requests import Answer, Request
+from lsptape.recorder.daemon.offers import PendingOffer
+from lsptape.recorder.daemon.requests import Reply, Request
 from lsptape.replay.errors import LsptapeError
 
 IDLE_SECONDS = 30 * 60
@@ -55,7 +55,7 @@ class Listener:
         os.chmod(self._places.socket, 0o600)
         on_listening()
         while self._is_needed():
-            await self._engine.upkeep()
+            await self._engine.stop_idle()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._leaving.wait(), UPKEEP_SECONDS)
         server.close()
@@ -88,7 +88,7 @@ class Listener:
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         env: dict[str, str] = {}
-        offer: Outstanding | None = None
+        offer: PendingOffer | None = None
         try:
             while line := await reader.readline():
                 self._used_at = time.monotonic()
@@ -100,7 +100,7 @@ class Listener:
                     break
                 if isinstance(request, requests.Confirm):
                     continue
-                if isinstance(request, Answer):
+                if isinstance(request, Reply):
                     answer = request
                 else:
                     env = request.env or env
@@ -115,30 +115,30 @@ class Listener:
                 offer.settle(confirmed=False)
             writer.close()
 
-    def _read(self, line: bytes) -> Request | Answer:
+    def _read(self, line: bytes) -> Request | Reply:
         """A client of another build makes this daemon leave, whatever else its request holds."""
         try:
             request: Request = _decode(line)
         except msgspec.DecodeError as error:
             if build_id() != self._build:
                 self._leaving.set()
-            return Answer(f"lsptape: bad request: {error}", 2)
+            return Reply(f"lsptape: bad request: {error}", 2)
         if request.build not in (None, self._build) or not self._has_its_root():
             self._leaving.set()
         return request
 
     async def _answer(
         self, request: Request, env: dict[str, str], writer: asyncio.StreamWriter
-    ) -> tuple[Answer, Outstanding | None]:
+    ) -> tuple[Reply, PendingOffer | None]:
         heartbeat = asyncio.create_task(_beat(writer))
         try:
             return await self._engine.handle(request, env)
         except LsptapeError as error:
-            return Answer(f"lsptape: {error}", error.exit_code), None
+            return Reply(f"lsptape: {error}", error.exit_code), None
         except Exception as error:  # One failed request must not end the others.
             traceback.print_exc()
             cause = f"lsptape: internal error ({error!r}); see {self._places.daemon_output}"
-            return Answer(cause, 1), None
+            return Reply(cause, 1), None
         finally:
             heartbeat.cancel()
 

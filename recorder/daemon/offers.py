@@ -6,7 +6,7 @@ from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.replay.model import events
 
 
-class Outstanding:
+class PendingOffer:
     """An offer on its way to a client."""
 
     def __init__(self, tape: LiveTape, call: int) -> None:

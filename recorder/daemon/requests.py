@@ -7,7 +7,7 @@ from msgspec import Struct
 from lsptape.replay.model.events import MAIN_AGENT
 
 
-class Base(Struct, frozen=True, kw_only=True, tag_field="op"):
+class Common(Struct, frozen=True, kw_only=True, tag_field="op"):
     session: str = "default"
     agent: str = MAIN_AGENT
     host: str = ""
@@ -19,17 +19,17 @@ class Base(Struct, frozen=True, kw_only=True, tag_field="op"):
     env: dict[str, str] | None = None
 
 
-class Edited(Base, frozen=True, tag="edited"):
+class Edited(Common, frozen=True, tag="edited"):
     paths: list[str]
 
 
-class Turn(Base, frozen=True, tag="turn"):
+class Turn(Common, frozen=True, tag="turn"):
     """`stopping`: the agent wants to finish, and hears only of errors that it introduced."""
 
     stopping: bool = False
 
 
-class Query(Base, frozen=True, tag="query"):
+class Query(Common, frozen=True, tag="query"):
     operation: str
     path: str | None = None
     line: int | None = None
@@ -38,47 +38,47 @@ class Query(Base, frozen=True, tag="query"):
     query: str | None = None
 
 
-class Check(Base, frozen=True, tag="check"):
+class Check(Common, frozen=True, tag="check"):
     paths: list[str]
 
 
-class Read(Base, frozen=True, tag="read"):
+class Read(Common, frozen=True, tag="read"):
     """The agent has read these files, or is about to edit them."""
 
     paths: list[str]
 
 
-class ShellStarted(Base, frozen=True, tag="shell_started"):
+class ShellStarted(Common, frozen=True, tag="shell_started"):
     command_id: str = ""
 
 
-class ShellFinished(Base, frozen=True, tag="shell_finished"):
+class ShellFinished(Common, frozen=True, tag="shell_finished"):
     """Answered like an edit of whatever the command changed."""
 
     command_id: str = ""
 
 
-class Compacted(Base, frozen=True, tag="compacted"):
+class Compacted(Common, frozen=True, tag="compacted"):
     pass
 
 
-class End(Base, frozen=True, tag="end"):
+class End(Common, frozen=True, tag="end"):
     pass
 
 
-class Confirm(Base, frozen=True, tag="confirm"):
+class Confirm(Common, frozen=True, tag="confirm"):
     """The connection's last answer was written out. Gets no answer."""
 
 
-class Flush(Base, frozen=True, tag="flush"):
+class Flush(Common, frozen=True, tag="flush"):
     """Answered once the log holds all that has happened."""
 
 
-class Status(Base, frozen=True, tag="status"):
+class Status(Common, frozen=True, tag="status"):
     pass
 
 
-class Reload(Base, frozen=True, tag="reload"):
+class Reload(Common, frozen=True, tag="reload"):
     pass
 
 
@@ -88,7 +88,7 @@ SessionRequest = (
 Request = SessionRequest | Confirm | Flush | Status | Reload
 
 
-class Answer(Struct, frozen=True):
+class Reply(Struct, frozen=True):
     text: str = ""
     status: int = 0
     data: Any = None

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 from lsptape.recorder.servers.instance import Instance
 
 
-class Surroundings:
+class RestartTriggers:
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
         self._known: WeakKeyDictionary[Instance, tuple[list[str], list[int]]] = WeakKeyDictionary()
@@ -29,7 +29,7 @@ class Surroundings:
                 patterns = [
                     os.path.join(glob.escape(str(folder)), Template(pattern).safe_substitute(env))
                     for folder in (project, *above)
-                    for pattern in instance.spec.surroundings
+                    for pattern in instance.spec.restart_triggers
                 ]
                 self._known[instance] = patterns, _look(patterns)
 

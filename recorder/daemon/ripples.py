@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.daemon.suspects import Cause, examine
 from lsptape.recorder.lsp.client import ServerError
 from lsptape.recorder.lsp.server import Server
@@ -36,7 +36,7 @@ class Backlog(NamedTuple):
 
 
 class Ripples:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LiveSession) -> None:
         self._session = session
         self._untraced: dict[tuple[str, str | None], Change] = {}
         self._suspects: dict[str, Cause] = {}

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from lsptape.recorder.lsp.documents import Document
+from lsptape.recorder.lsp.documents import OpenDocument
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers import advice
 from lsptape.recorder.servers.config import Config
@@ -16,7 +16,7 @@ from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Checked, Seen, Shifted, Unchecked, Warned
 
 
-class Session:
+class LiveSession:
     def __init__(self, tape: LiveTape, config: Config, disk: Disk, pool: Pool) -> None:
         self.tape = tape
         self.state = tape.state
@@ -37,7 +37,7 @@ class Session:
         if text not in self.state.warnings:
             self.tape.record(Warned(text, text))
 
-    def follows(self, path: str) -> bool:
+    def tracks(self, path: str) -> bool:
         return path in self.state.documents and self.state.documents[path].changed_at > 0
 
     def text(self, path: str) -> str:
@@ -48,7 +48,7 @@ class Session:
         document = self.state.documents.get(path)
         return self.pool.serving(path, self.config) if document and document.servers else []
 
-    def follow(self, path: str) -> Unchecked | None:
+    def track(self, path: str) -> Unchecked | None:
         """Puts the file's text on the tape, or the reason why no server will see it."""
         servers = [instance.label for instance in self.pool.serving(path, self.config)]
         text = self.disk.text(path) if servers else None
@@ -75,9 +75,9 @@ class Session:
 
     def notice(self, changes: Iterable[Change]) -> None:
         """The tape learns the new text of its own files; of others, only that some changed."""
-        own = [change.path for change in changes if self.follows(change.path)]
+        own = [change.path for change in changes if self.tracks(change.path)]
         for path in own:
-            self.follow(path)
+            self.track(path)
         if not own:
             self.doubt_results()
 
@@ -85,7 +85,7 @@ class Session:
         if self.state.documents and self.state.changed_at != self.state.seq:
             self.tape.record(Shifted())
 
-    def on_push(self, server: Server, path: str, document: Document, first: bool) -> None:
+    def on_push(self, server: Server, path: str, document: OpenDocument, first: bool) -> None:
         editor, edited = self.last_edit
         blame = None if first or path in edited else editor
         proof, version = server.documents.push_proof, document.pushed_version

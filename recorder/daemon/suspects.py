@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lsptape.recorder.daemon.session import Session
-from lsptape.recorder.lsp.diagnostics import Evidence, ask, gather_evidence
+from lsptape.recorder.daemon.session import LiveSession
+from lsptape.recorder.lsp.diagnostics import CheckResult, ask, check_file
 from lsptape.recorder.lsp.server import Server
 from lsptape.replay.model.events import Baseline, Checked
 
@@ -21,37 +21,37 @@ class Cause(NamedTuple):
     old_texts: dict[str, str]
 
 
-async def examine(session: Session, server: Server, paths: list[str], cause: Cause) -> None:
-    if server.has_answered and not server.abilities.can_be_asked:
+async def examine(session: LiveSession, server: Server, paths: list[str], cause: Cause) -> None:
+    if server.has_answered and not server.capabilities.can_be_asked:
         return  # It pushes for its open files by itself.
-    troubled: list[tuple[Checked, Evidence]] = []
+    troubled: list[tuple[Checked, CheckResult]] = []
     for path in paths:
         if session.disk.text(path) is None or await _is_plainly_clean(session, server, path):
             continue
-        session.follow(path)
+        session.track(path)
         server.documents.hold(path, session.text(path), session.tape)
-        evidence = await gather_evidence(server, path, session.tape)
-        checked = evidence.event(server, path, cause.blame)
-        if cause.old_texts and evidence.responses and evidence.shows():
-            troubled.append((checked, evidence))
+        result = await check_file(server, path, session.tape)
+        checked = result.event(server, path, cause.blame)
+        if cause.old_texts and result.responses and result.shows():
+            troubled.append((checked, result))
         else:
             session.tape.record(checked)
-    for checked, evidence in troubled:
-        baseline = await _baseline(session, server, checked.path, evidence, cause)
+    for checked, result in troubled:
+        baseline = await _baseline(session, server, checked.path, result, cause)
         session.tape.record(replace(checked, baseline=baseline))
 
 
-async def _is_plainly_clean(session: Session, server: Server, path: str) -> bool:
+async def _is_plainly_clean(session: LiveSession, server: Server, path: str) -> bool:
     """Most importers are unharmed, and need be neither opened nor put on the tape."""
-    if session.follows(path) or not server.client.launch.checks_unopened:
+    if session.tracks(path) or not server.client.launch.checks_unopened:
         return False
     if not server.documents.open:  # It loads its project when a file is opened.
         return False
-    return not (await gather_evidence(server, path, session.tape)).shows()
+    return not (await check_file(server, path, session.tape)).shows()
 
 
 async def _baseline(
-    session: Session, server: Server, path: str, now: Evidence, cause: Cause
+    session: LiveSession, server: Server, path: str, now: CheckResult, cause: Cause
 ) -> Baseline:
     documents = server.documents
     # A file that was itself edited is asked about with its own text as it is now.

@@ -9,12 +9,12 @@ from secrets import token_hex
 
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.store import files
-from lsptape.recorder.store.appending import Place
+from lsptape.recorder.store.appending import TapeEnd
 from lsptape.recorder.store.database import shows_damage
 from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.store.log import Log
 from lsptape.recorder.store.snapshots import resume
-from lsptape.recorder.store.write_queue import Writer
+from lsptape.recorder.store.write_queue import WriteQueue
 from lsptape.replay.model.events import Started, Warned
 
 COMMIT_SECONDS = 0.25
@@ -22,7 +22,7 @@ PATIENT_COMMIT_SECONDS = 10
 CLOSE_SECONDS = 2
 
 
-class Journal:
+class Tapes:
     """`warn` tells the open sessions of a problem with the log."""
 
     def __init__(self, places: Places, warn: Callable[[str], None]) -> None:
@@ -34,11 +34,11 @@ class Journal:
         # Closed sessions stay here until the log has all of them.
         self._released: dict[str, LiveTape] = {}
         self._unheard: str | None = None
-        self._writer = Writer(self._path, lambda text: self._from_thread(self._tell, text))
+        self._queue = WriteQueue(self._path, lambda text: self._from_thread(self._tell, text))
 
     @property
     def trouble(self) -> str | None:
-        return self._writer.trouble
+        return self._queue.trouble
 
     async def open(self) -> None:
         await self.commit(patient=True)
@@ -49,13 +49,13 @@ class Journal:
         self._forget_stored()
         started, last_at = Started(name, self._places.root, host=host), 0.0
         if tape := self._released.pop(name, None):
-            self._writer.hold(tape.reel, True)
+            self._queue.hold(tape.progress, True)
         else:
             file = files.identity(self._path)
             try:
                 tape, last_at = await asyncio.to_thread(self._resume, started)
             except Exception as error:  # Whatever is wrong with the past, the session goes on.
-                tape = LiveTape(self._writer, started)
+                tape = LiveTape(self._queue, started)
                 await self._report_unresumed(error, file)
         self._open.add(name)
         if self._unheard:
@@ -65,14 +65,14 @@ class Journal:
 
     def server_tape(self, label: str) -> LiveTape:
         name = f"{label}~{time.strftime('%Y%m%d')}-{token_hex(4)}"
-        return LiveTape(self._writer, Started(name, self._places.root, "server"))
+        return LiveTape(self._queue, Started(name, self._places.root, "server"))
 
     def release(self, tape: LiveTape) -> None:
         """The session is closed, and may be pruned. Its last few events can still follow."""
         self._forget_stored()
         self._open.discard(tape.started.session)
         self._released[tape.started.session] = tape
-        self._writer.hold(tape.reel, False)
+        self._queue.hold(tape.progress, False)
 
     async def commit(self, patient: bool = False) -> None:
         committed = self._loop.create_future()
@@ -82,12 +82,12 @@ class Journal:
                 committed.set_result(None)
 
         timer = self._loop.call_later(PATIENT_COMMIT_SECONDS if patient else COMMIT_SECONDS, wake)
-        self._writer.flush(lambda: self._from_thread(wake))
+        self._queue.flush(lambda: self._from_thread(wake))
         await committed
         timer.cancel()
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._writer.close, CLOSE_SECONDS)
+        await asyncio.to_thread(self._queue.close, CLOSE_SECONDS)
 
     def _resume(self, started: Started) -> tuple[LiveTape, float]:
         """What cannot be continued is kept under another name: see `filing.start_tape`."""
@@ -96,9 +96,9 @@ class Journal:
                 stored = log.find(started.session)
                 if stored and stored.info.is_resumable:
                     info = stored.info
-                    place = Place(info.id, info.started_at, info.events)
-                    return LiveTape(self._writer, started, resume(stored), place), info.last_at
-        return LiveTape(self._writer, started), 0
+                    end = TapeEnd(info.id, info.started_at, info.events)
+                    return LiveTape(self._queue, started, resume(stored), end), info.last_at
+        return LiveTape(self._queue, started), 0
 
     async def _report_unresumed(self, error: Exception, file: int | None) -> None:
         if shows_damage(error.__cause__):
@@ -110,7 +110,7 @@ class Journal:
             self._unheard = f"This session could not be resumed, so it starts anew: {error}"
 
     def _forget_stored(self) -> None:
-        for name in [name for name, tape in self._released.items() if tape.reel.is_stored]:
+        for name in [name for name, tape in self._released.items() if tape.progress.is_stored]:
             self._released.pop(name).detach()
 
     def _tell(self, text: str) -> None:

@@ -13,12 +13,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon.session import Session
-from lsptape.recorder.daemon.tapes import Journal
+from lsptape.recorder.daemon.session import LiveSession
+from lsptape.recorder.daemon.tapes import Tapes
 from lsptape.recorder.doctor.samples import planted_project
 from lsptape.recorder.languages.spec import ServerSpec
 from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.diagnostics import gather_evidence
+from lsptape.recorder.lsp.diagnostics import check_file
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.instance import Instance
@@ -52,25 +52,25 @@ def examine(spec: ServerSpec, config: Config) -> Outcome:
 
 
 async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outcome:
-    journal, disk = Journal(places, lambda warning: None), Disk(places.root, places.home)
-    pool = Pool(places, disk, journal.server_tape)
+    tapes, disk = Tapes(places, lambda warning: None), Disk(places.root, places.home)
+    pool = Pool(places, disk, tapes.server_tape)
     config = copy(config)
     config.servers = [replace(each, folder=None) for each in config.servers]
-    session = Session(journal.server_tape("doctor"), config, disk, pool)
+    session = LiveSession(tapes.server_tape("doctor"), config, disk, pool)
     try:
         return await _trial(session, pool.at("", replace(spec, folder=None), config))
     finally:
         await pool.stop()
-        await journal.close()
+        await tapes.close()
 
 
-async def _trial(session: Session, instance: Instance) -> Outcome:
+async def _trial(session: LiveSession, instance: Instance) -> Outcome:
     spec, began = instance.spec, time.monotonic()
     files, is_certain = planted_project(spec)
     path = next(iter(files))
     mend = f"Reinstall it: {spec.install}" if spec.install else "Check its entry in lsp.json."
     try:
-        session.follow(path)
+        session.track(path)
         server = await instance.ready(session)
         async with asyncio.timeout(spec.startup_seconds):
             found = await _finds_error(session, server, path)
@@ -91,13 +91,13 @@ async def _trial(session: Session, instance: Instance) -> Outcome:
     return Outcome(spec.name, "unproven", detail, "Try `lsptape check` on a file with an error.")
 
 
-async def _finds_error(session: Session, server: Server, path: str) -> bool:
+async def _finds_error(session: LiveSession, server: Server, path: str) -> bool:
     server.documents.hold(path, session.text(path), session.tape)
-    evidence = await gather_evidence(server, path, session.tape)
-    if not evidence.shows() and not server.abilities.can_be_asked:
+    result = await check_file(server, path, session.tape)
+    if not result.shows() and not server.capabilities.can_be_asked:
         pushes = server.documents.pushes
         await server.until(
             lambda: pushes[path].message["params"].get("diagnostics"), LATER_WAVE_SECONDS
         )
-        evidence = await gather_evidence(server, path, session.tape)
-    return evidence.shows()
+        result = await check_file(server, path, session.tape)
+    return result.shows()

@@ -15,7 +15,7 @@ from typing import Any
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.hosts import vocabulary as names
 from lsptape.recorder.hosts.hook import DEADLINE_SECONDS
-from lsptape.recorder.hosts.settings_file import Change, Table, get, put, put_default
+from lsptape.recorder.hosts.settings_file import SettingsFile, Table, get, put, put_default
 from lsptape.recorder.hosts.setups import SETUPS, File
 from lsptape.replay.atomic_write import write_atomically
 from lsptape.replay.errors import LsptapeError
@@ -39,19 +39,19 @@ class Installation:
         # Some hosts strip the environment.
         self._env = {"LSPTAPE_HOME": places.home} if os.environ.get("LSPTAPE_HOME") else {}
 
-    def changes(self, remove: bool) -> list[Change]:
+    def changes(self, remove: bool) -> list[SettingsFile]:
         """Reads every file, and writes none."""
-        hooks = Change(self._path(self._setup.hooks))
+        hooks = SettingsFile(self._path(self._setup.hooks))
         if hooks.path.suffix == ".js":
             self._put_plugin(hooks, remove)
         else:
             hooks.edit(lambda settings: self._put_hooks(settings, remove))
         path = self._path(self._setup.servers)
-        servers = hooks if path == hooks.path else Change(path)
+        servers = hooks if path == hooks.path else SettingsFile(path)
         servers.edit(lambda settings: self._put_server(settings, remove))
         return [each for each in dict.fromkeys((hooks, servers)) if each.after != each.before]
 
-    def apply(self, change: Change) -> None:
+    def apply(self, change: SettingsFile) -> None:
         path = change.path
         try:
             if change.after is None:
@@ -137,7 +137,7 @@ class Installation:
             return {"matcher": host.compaction_trigger, **group}
         return group
 
-    def _put_plugin(self, change: Change, remove: bool) -> None:
+    def _put_plugin(self, change: SettingsFile, remove: bool) -> None:
         if change.before is not None and not self._is_our_command(change.before):
             raise LsptapeError(f"{change.path} was not written by lsptape; nothing was changed")
         source = files("lsptape.recorder.hosts").joinpath("opencode.js").read_text()

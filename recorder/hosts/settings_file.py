@@ -16,7 +16,7 @@ _BOM = "\ufeff"
 _MARK = "set by lsptape"
 
 
-class Change:
+class SettingsFile:
     """A file's text before and after. None: there is no such file."""
 
     def __init__(self, path: Path) -> None:

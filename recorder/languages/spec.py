@@ -73,7 +73,7 @@ class ServerSpec(Struct, frozen=True):
     # Whether a folder is the root of a group that a project below it belongs to: see roots.py.
     groups: Callable[[str, str], bool] | None = None
     # What it reads once, at its start, in its project or above: it is restarted when one changes.
-    surroundings: tuple[str, ...] = ()
+    restart_triggers: tuple[str, ...] = ()
     imports: ImportStyle | None = None
     env: dict[str, str] = {}
     startup_seconds: float = 30

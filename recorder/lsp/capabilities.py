@@ -13,18 +13,21 @@ _PROVIDERS = {operation.method: operation.capability for operation in OPERATIONS
 _PROVIDERS["textDocument/diagnostic"] = "diagnosticProvider"
 
 
-class Abilities:
+class Capabilities:
     def __init__(self, builds_on_save: bool) -> None:
-        self.capabilities: Json = {}
+        self._offered: Json = {}
         self.quiescent = not builds_on_save
         self._working: set[str] = set()
         self._news = asyncio.Event()
 
+    def update(self, capabilities: Json) -> None:
+        self._offered.update(capabilities)
+
     def offers(self, capability: str) -> bool:
-        return self.capabilities.get(capability) not in (None, False)
+        return self._offered.get(capability) not in (None, False)
 
     def option(self, capability: str, name: str) -> Any:
-        options = self.capabilities.get(capability)
+        options = self._offered.get(capability)
         return options.get(name) if isinstance(options, dict) else None
 
     @property
@@ -53,7 +56,7 @@ class Abilities:
             case "client/registerCapability", {"registrations": list(registrations)}:
                 for each in registrations:
                     if isinstance(each, dict) and (name := _PROVIDERS.get(each.get("method", ""))):
-                        self.capabilities[name] = each.get("registerOptions") or True
+                        self._offered[name] = each.get("registerOptions") or True
             case "experimental/serverStatus", {"quiescent": bool(quiescent)}:
                 self.quiescent = quiescent
             case "$/progress", {"token": token, "value": {"kind": "begin" | "end" as kind}}:

@@ -32,7 +32,7 @@ TSSERVER_PASSES = (
 )
 
 
-class Evidence(NamedTuple):
+class CheckResult(NamedTuple):
     proof: Proof
     responses: list[Response]
     version: int | None = None
@@ -61,38 +61,38 @@ class Evidence(NamedTuple):
         return any(not isinstance(each, int) or each <= severity for each in given)
 
 
-async def gather_evidence(
+async def check_file(
     server: Server, path: str, tape: LiveTape, hurried: bool = False
-) -> Evidence:
+) -> CheckResult:
     """The file is open already, unless its server checks unopened files."""
-    abilities, documents = server.abilities, server.documents
+    capabilities, documents = server.capabilities, server.documents
     try:
         async with asyncio.timeout(CHECK_SECONDS):
             await _until_pushed_or_askable(server, path, hurried)
-            if not abilities.can_be_asked:
-                evidence = _pushed(server, path)
+            if not capabilities.can_be_asked:
+                result = _pushed(server, path)
             elif documents.builds:
-                evidence = await _after_build(server, documents.builds, path, tape, hurried)
+                result = await _after_build(server, documents.builds, path, tape, hurried)
             else:
-                evidence = await ask(server, path, tape)
+                result = await ask(server, path, tape)
     except TimeoutError:
         raise ServerTimeout(f"{server.client.label} said nothing in {CHECK_SECONDS} s") from None
     except ServerError:
         server.note_answer()  # A refusal, too, shows that it has started.
         raise
     server.note_answer()
-    return evidence
+    return result
 
 
-async def ask(server: Server, path: str, tape: LiveTape) -> Evidence:
-    if server.abilities.speaks_tsserver:
+async def ask(server: Server, path: str, tape: LiveTape) -> CheckResult:
+    if server.capabilities.speaks_tsserver:
         return await _ask_tsserver(server, path, tape)
     params = {"textDocument": {"uri": server.documents.uri(path)}}
     pulled = await server.client.request("textDocument/diagnostic", params, tape, CHECK_SECONDS)
-    return Evidence("pull", [pulled])
+    return CheckResult("pull", [pulled])
 
 
-async def _ask_tsserver(server: Server, path: str, tape: LiveTape) -> Evidence:
+async def _ask_tsserver(server: Server, path: str, tape: LiveTape) -> CheckResult:
     file = {"file": posixpath.join(server.client.workspace, path)}
     requests = (
         server.client.request(
@@ -104,7 +104,7 @@ async def _ask_tsserver(server: Server, path: str, tape: LiveTape) -> Evidence:
         )
         for name in TSSERVER_PASSES
     )
-    return Evidence("tsserver", await asyncio.gather(*requests))
+    return CheckResult("tsserver", await asyncio.gather(*requests))
 
 
 async def _until_pushed_or_askable(server: Server, path: str, hurried: bool) -> None:
@@ -112,10 +112,10 @@ async def _until_pushed_or_askable(server: Server, path: str, hurried: bool) -> 
     documents = server.documents
 
     def seconds_left() -> float | None:
-        if server.abilities.can_be_asked or path not in documents.open:
+        if server.capabilities.can_be_asked or path not in documents.open:
             return 0
         answered = documents.open[path].answered
-        return documents.waves.seconds_left(path, wary=not hurried) if answered else None
+        return documents.empty_pushes.seconds_left(path, wary=not hurried) if answered else None
 
     while True:
         await server.until(lambda: seconds_left() is not None)
@@ -124,31 +124,31 @@ async def _until_pushed_or_askable(server: Server, path: str, hurried: bool) -> 
         await server.until(lambda: not seconds_left(), seconds)
 
 
-def _pushed(server: Server, path: str) -> Evidence:
+def _pushed(server: Server, path: str) -> CheckResult:
     documents = server.documents
     if path not in documents.open:
         raise ServerError(f"{path} was closed before {server.client.label} answered")
     version, push = documents.open[path].version, documents.pushes[path].message
-    return Evidence(documents.push_proof, [], version, push)
+    return CheckResult(documents.push_proof, [], version, push)
 
 
 async def _after_build(
     server: Server, builds: Builds, path: str, tape: LiveTape, hurried: bool
-) -> Evidence:
+) -> CheckResult:
     """The server's own analysis by pull, plus what the build after the last change pushed."""
     documents = server.documents
-    await server.until(lambda: server.abilities.quiescent)
+    await server.until(lambda: server.capabilities.quiescent)
     impatient_at = time.monotonic() + BUILD_PATIENCE_SECONDS
 
     def settled() -> bool:
-        return server.abilities.quiescent and builds.settled
+        return server.capabilities.quiescent and builds.settled
 
     while not settled():
         await server.until(settled, seconds=0.05)
         if hurried and time.monotonic() > impatient_at:
             hurried, early = False, await ask(server, path, tape)
             if early.shows(ERROR):
-                return Evidence("saved", early.responses, partial=True)
+                return CheckResult("saved", early.responses, partial=True)
     pulled = await ask(server, path, tape)  # Its reply follows the build's last push.
     if builds.failure and not pulled.shows(ERROR):
         raise ServerError(
@@ -158,6 +158,6 @@ async def _after_build(
     if any(each.get("code") == "unlinked-file" for each in pulled.diagnostics):
         raise ServerError(f"{path} is in no crate, so nothing checks it: declare it with `mod`")
     if builds.failure or path not in documents.pushes or path not in documents.open:
-        return Evidence("saved", pulled.responses)
+        return CheckResult("saved", pulled.responses)
     version = documents.open[path].version
-    return Evidence("saved", pulled.responses, version, documents.pushes[path].message)
+    return CheckResult("saved", pulled.responses, version, documents.pushes[path].message)

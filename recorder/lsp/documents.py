@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from lsptape.recorder.languages.rust import Builds
 from lsptape.recorder.languages.spec import ServerSpec
-from lsptape.recorder.lsp.capabilities import Abilities
+from lsptape.recorder.lsp.capabilities import Capabilities
 from lsptape.recorder.lsp.client import Client, rpc
-from lsptape.recorder.lsp.empty_pushes import Waves
+from lsptape.recorder.lsp.empty_pushes import EmptyPushes
 from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Change
 from lsptape.recorder.workspace.tree import Kind
@@ -23,7 +23,7 @@ HOLD_SECONDS, FIRST_HOLD_SECONDS = 8, 3
 
 
 @dataclass
-class Document:
+class OpenDocument:
     text: str
     version: int = 0
     # What the server has: `text`, unless a change is held back or it is being shown old text.
@@ -41,18 +41,18 @@ class Document:
         return self.sent is self.text and self.answered_version == self.version
 
 
-class Documents:
+class DocumentSync:
     """`on_push` is told of each push that is a result, and whether it is its version's first."""
 
-    def __init__(self, client: Client, spec: ServerSpec, abilities: Abilities) -> None:
-        self.open: dict[str, Document] = {}
+    def __init__(self, client: Client, spec: ServerSpec, capabilities: Capabilities) -> None:
+        self.open: dict[str, OpenDocument] = {}
         self.pushes: dict[str, Received] = {}
         self.builds = Builds(client, self.pushes) if client.launch.builds_on_save else None
-        self.waves = Waves(possible=not client.launch.pushes_once)
-        self.on_push: Callable[[str, Document, bool], None] = lambda path, document, first: None
+        self.empty_pushes = EmptyPushes(possible=not client.launch.pushes_once)
+        self.on_push: Callable[[str, OpenDocument, bool], None] = lambda path, document, first: None
         self._client = client
         self._spec = spec
-        self._abilities = abilities
+        self._capabilities = capabilities
         self._versions_pushes = False
         self._last_versions: dict[str, int] = {}
         self._closed: set[str] = set()
@@ -68,7 +68,7 @@ class Documents:
     def uri(self, path: str) -> str:
         return to_uri(self._client.workspace, path)
 
-    def hold(self, path: str, text: str, tape: LiveTape) -> Document:
+    def hold(self, path: str, text: str, tape: LiveTape) -> OpenDocument:
         """Opens the file, or records on `tape` what it inherits."""
         document = self.open.pop(path, None) or self._new(path, text)
         self.open[path] = document
@@ -94,9 +94,9 @@ class Documents:
                     self._close(path)
                     self._report([Change(path, Kind.CHANGED, None, None)])
 
-    def follow(self, changes: list[Change]) -> None:
+    def apply_changes(self, changes: list[Change]) -> None:
         self.stop_pretending()
-        self.waves.note_change()
+        self.empty_pushes.note_change()
         for change in changes:
             if document := self.open.get(change.path):
                 if change.text is None:
@@ -136,8 +136,8 @@ class Documents:
                 else:
                     self._close(path, self._pretender)
 
-    def _new(self, path: str, text: str) -> Document:
-        return Document(text, self._last_versions.pop(path, 0))
+    def _new(self, path: str, text: str) -> OpenDocument:
+        return OpenDocument(text, self._last_versions.pop(path, 0))
 
     def _holders(self, path: str) -> list[LiveTape]:
         if path in self.open:
@@ -150,29 +150,29 @@ class Documents:
         document = self.open.get(path)
         if document is None or document.sent is document.text:
             return
-        pushed = not self._abilities.can_be_asked
+        pushed = not self._capabilities.can_be_asked
         hold = HOLD_SECONDS if self.pushes else FIRST_HOLD_SECONDS
         wait = document.sent_at + hold - time.monotonic()
         if document.answered_version == document.version:
-            wait = self.waves.seconds_left(path)
+            wait = self.empty_pushes.seconds_left(path)
         if pushed and not self._versions_pushes and wait > 0:
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)
             return
         self._send(path, document, document.text)
-        save = self._abilities.option("textDocumentSync", "save")
+        save = self._capabilities.option("textDocumentSync", "save")
         if pushed and save not in (None, False):
             params: Json = {"textDocument": {"uri": self.uri(path)}}
             if isinstance(save, dict) and save.get("includeText"):
                 params["text"] = document.text
             self._client.notify("textDocument/didSave", params)
-        self._abilities.wake()
+        self._capabilities.wake()
 
     def _send(
-        self, path: str, document: Document, text: str, tapes: list[LiveTape] | None = None
+        self, path: str, document: OpenDocument, text: str, tapes: list[LiveTape] | None = None
     ) -> None:
         opening, doubted, document.doubted = document.sent is None, document.doubted, False
         document.version += 1
-        self.waves.note_change()
+        self.empty_pushes.note_change()
         document.sent, document.sent_at = text, time.monotonic()
         if opening:
             self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
@@ -182,7 +182,7 @@ class Documents:
             nudge = self._client.launch.nudge if doubted else None
             self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
 
-    def _opening(self, path: str, document: Document) -> Json:
+    def _opening(self, path: str, document: OpenDocument) -> Json:
         item = {"uri": self.uri(path), "languageId": self._spec.language(path)}
         return {"textDocument": item | {"version": document.version, "text": document.sent}}
 
@@ -193,7 +193,7 @@ class Documents:
         self._closed.add(path)
         if not self.builds:
             self.pushes.pop(path, None)
-        self._abilities.wake()
+        self._capabilities.wake()
 
     def _report(self, changes: list[Change]) -> None:
         """On the server's own tape: the paths may be any session's."""
@@ -209,7 +209,7 @@ class Documents:
         follows_close = event.path in self._closed
         self._closed.discard(event.path)
         document = self.open.get(event.path)
-        if document is None or self._abilities.can_be_asked:
+        if document is None or self._capabilities.can_be_asked:
             return
         version = event.message["params"].get("version")
         if isinstance(version, int):
@@ -226,7 +226,9 @@ class Documents:
         document.pushed_version = version
         if document.answered_version <= version <= document.version:
             document.answered_version, self.pushes[event.path] = version, event
-            self.waves.hear(event.path, first, not event.message["params"].get("diagnostics"))
+            self.empty_pushes.hear(
+                event.path, first, not event.message["params"].get("diagnostics")
+            )
         self.on_push(event.path, document, first)
         self._catch_up(event.path)
-        self._abilities.wake()
+        self._capabilities.wake()

@@ -11,7 +11,7 @@ UNSURE_SECONDS = 2
 MAX_SECONDS = 6
 
 
-class Waves:
+class EmptyPushes:
     def __init__(self, possible: bool) -> None:
         self._possible = possible
         # How long findings may trail an empty push. None until the server has had findings.

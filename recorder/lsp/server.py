@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from lsptape.recorder.languages.spec import ServerSpec
-from lsptape.recorder.lsp.capabilities import Abilities
+from lsptape.recorder.lsp.capabilities import Capabilities
 from lsptape.recorder.lsp.client import Client, ServerError
-from lsptape.recorder.lsp.documents import Documents
+from lsptape.recorder.lsp.documents import DocumentSync
 from lsptape.recorder.lsp.handshake import initialize_params
 from lsptape.recorder.workspace.disk import Change
 from lsptape.replay.model.events import Encoding, ServerReady
@@ -23,8 +23,8 @@ class Server:
     def __init__(self, client: Client, spec: ServerSpec) -> None:
         self.client = client
         self.spec = spec
-        self.abilities = Abilities(client.launch.builds_on_save)
-        self.documents = Documents(client, spec, self.abilities)
+        self.capabilities = Capabilities(client.launch.builds_on_save)
+        self.documents = DocumentSync(client, spec, self.capabilities)
         self.encoding: Encoding = "utf-16"
         self.version = ""
         self.has_answered = False
@@ -32,8 +32,8 @@ class Server:
         self._urgent = 0
         self._background: asyncio.Future[None] | None = None
         self._one_in_background = asyncio.Lock()
-        client.listeners.append(self.abilities.hear)
-        client.process.exited.add_done_callback(lambda _: self.abilities.wake())
+        client.listeners.append(self.capabilities.hear)
+        client.process.exited.add_done_callback(lambda _: self.capabilities.wake())
 
     @property
     def exited(self) -> bool:
@@ -41,14 +41,16 @@ class Server:
 
     @property
     def is_loading(self) -> bool:
-        return self.abilities.indexing or (self.abilities.can_be_asked and not self.has_answered)
+        return self.capabilities.indexing or (
+            self.capabilities.can_be_asked and not self.has_answered
+        )
 
     @property
     def loading_seconds_left(self) -> float:
         if self.has_answered:
             return 0
-        patience = LOADING_SECONDS[self.abilities.can_be_asked]
-        if self.abilities.indexing:
+        patience = LOADING_SECONDS[self.capabilities.can_be_asked]
+        if self.capabilities.indexing:
             patience = self.spec.startup_seconds
         return max(0, self.started_at + patience - time.monotonic())
 
@@ -66,7 +68,7 @@ class Server:
             raise
         match response.result:
             case {"capabilities": dict(capabilities)}:
-                self.abilities.capabilities.update(capabilities)
+                self.capabilities.update(capabilities)
         match response.result:
             case {"serverInfo": {"name": str(name)} as info}:
                 self.version = f"{name} {str(info.get('version', ''))[:60]}".strip()
@@ -93,19 +95,19 @@ class Server:
         if not self.has_answered:
             self.has_answered = True
             self.client.end_handshake()
-            self.abilities.wake()
+            self.capabilities.wake()
 
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
         """Returns after `seconds` at the latest. Raises `ServerError` if the server exits."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self.abilities.until(lambda: self.exited or condition())
+                await self.capabilities.until(lambda: self.exited or condition())
         if self.exited:
             raise ServerError(self.client.exit_cause())
 
-    def follow(self, changes: list[Change]) -> None:
+    def apply_changes(self, changes: list[Change]) -> None:
         self._interrupt()
-        self.documents.follow(changes)
+        self.documents.apply_changes(changes)
 
     @contextmanager
     def urgently(self) -> Iterator[None]:
@@ -116,7 +118,7 @@ class Server:
             yield
         finally:
             self._urgent -= 1
-            self.abilities.wake()
+            self.capabilities.wake()
 
     async def when_idle(self, job: Callable[[], Awaitable[None]]) -> bool:
         """Returns whether the job ran to its end, uninterrupted."""

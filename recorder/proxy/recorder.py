@@ -13,8 +13,8 @@ from lsptape.recorder.client.places import Places
 from lsptape.recorder.proxy.tap import Piece
 from lsptape.recorder.proxy.transcriber import Transcriber
 from lsptape.recorder.store.compression import storable
-from lsptape.recorder.store.write_queue import MAX_STALLED_BYTES, Writer
-from lsptape.recorder.store.writer import Reel
+from lsptape.recorder.store.write_queue import MAX_STALLED_BYTES, WriteQueue
+from lsptape.recorder.store.writer import TapeProgress
 from lsptape.replay.model.events import Entry, Gap, Input, ServerStarted, Started
 
 # How long a log that cannot be written is tried again, after the client has gone.
@@ -30,27 +30,27 @@ def record(
 ) -> None:
     places, server = Places.of(), os.path.basename(command[0])
     name = session or f"{server}-{time.strftime('%Y%m%d-%H%M%S')}-{token_hex(2)}"
-    reel = Reel(storable(Started(name, places.root, "proxy")))
-    writer, transcriber = Writer(Path(places.log), _tell), Transcriber(places.root, server)
+    progress = TapeProgress(storable(Started(name, places.root, "proxy")))
+    queue, transcriber = WriteQueue(Path(places.log), _tell), Transcriber(places.root, server)
 
     def store(at: float, events: Iterable[Input]) -> None:
         match list(events):
             case [Gap(lost=lost, cause=cause)]:
-                writer.skip(reel, lost, cause)
+                queue.skip(progress, lost, cause)
             case [_, *_] as found:
-                numbered = enumerate(found, reel.last_seq + 1)
-                writer.append(reel, [Entry(seq, at, event) for seq, event in numbered])
-        if writer.queued_bytes > MAX_STALLED_BYTES / 2:  # Here, waiting delays nobody.
-            writer.wait()
+                numbered = enumerate(found, progress.last_seq + 1)
+                queue.append(progress, [Entry(seq, at, event) for seq, event in numbered])
+        if queue.queued_bytes > MAX_STALLED_BYTES / 2:  # Here, waiting delays nobody.
+            queue.wait()
 
-    store(started_at, [reel.started, ServerStarted(server, command)])
+    store(started_at, [progress.started, ServerStarted(server, command)])
     for pieces in parcels:
         for kind, at, data in pieces:
             store(at, transcriber.events(kind, data))
-    writer.hold(reel, False)
-    writer.wait()
+    queue.hold(progress, False)
+    queue.wait()
     on_stored()
-    writer.close(PATIENCE_SECONDS)
+    queue.close(PATIENCE_SECONDS)
 
 
 @cache  # Once is enough, however often the trouble comes back.

@@ -66,7 +66,7 @@ TYPESCRIPT = ServerSpec(
     ),
     install="npm i -g typescript-language-server typescript",
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
-    surroundings=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
+    restart_triggers=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
     imports=imports.ECMASCRIPT,
 )
 VUE = ServerSpec(
@@ -76,7 +76,7 @@ VUE = ServerSpec(
     install="npm i -g @vue/language-server @vue/typescript-plugin "
     "typescript-language-server typescript@6",
     markers=TYPESCRIPT.markers,
-    surroundings=TYPESCRIPT.surroundings,
+    restart_triggers=TYPESCRIPT.restart_triggers,
 )
 PYTHON = ServerSpec(
     "python",
@@ -97,7 +97,7 @@ PYTHON = ServerSpec(
     ),
     install="npm i -g pyright",
     markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
-    surroundings=(
+    restart_triggers=(
         "pyrightconfig.json",
         "pyproject.toml",
         "ty.toml",
@@ -217,7 +217,7 @@ C = ServerSpec(
     (Launch(("clangd",), fit=python.clangd_index, nudge={"forceRebuild": True}, pushes_once=True),),
     install="install clangd from your system's packages",
     markers=_CLANGD_FILES,
-    surroundings=(*_CLANGD_FILES, "build/compile_commands.json"),
+    restart_triggers=(*_CLANGD_FILES, "build/compile_commands.json"),
 )
 
 BUILT_IN = (TYPESCRIPT, VUE, PYTHON, GO, RUST, JSON, HTML, CSS, YAML, BASH, C)

@@ -19,7 +19,7 @@ from lsptape.recorder.servers.lsp_json import BadConfig, parse_object, parse_ser
 from lsptape.recorder.servers.trust import is_trusted, workspace_config
 from lsptape.replay.errors import UsageError
 from lsptape.replay.model.events import Configured, Probe
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 
 UNTRUSTED = (
     ".lsptape/lsp.json names programs to run, and is not applied until the user reviews it and "
@@ -35,7 +35,7 @@ class Config:
         self.env = env
         self.problems: list[str] = []
         self.missing: list[ServerSpec] = []
-        self.rules = Rules()
+        self.rules = RuleSettings()
         self._probes: list[Probe] = []
 
         specs = {spec.name: spec for spec in BUILT_IN}

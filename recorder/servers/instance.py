@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from lsptape.recorder.languages.spec import Launch, ServerSpec, Site
 from lsptape.recorder.lsp.client import Client, ServerError
-from lsptape.recorder.lsp.documents import Document
+from lsptape.recorder.lsp.documents import OpenDocument
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.bridge import Bridge
 from lsptape.recorder.store.live_tape import LiveTape
@@ -25,7 +25,7 @@ class User(Protocol):
 
     tape: LiveTape
 
-    def on_push(self, server: Server, path: str, document: Document, first: bool) -> None: ...
+    def on_push(self, server: Server, path: str, document: OpenDocument, first: bool) -> None: ...
 
 
 class Instance:
@@ -94,9 +94,9 @@ class Instance:
             server.client.attach(user.tape)
         return server
 
-    def follow(self, changes: list[Change]) -> None:
+    def apply_changes(self, changes: list[Change]) -> None:
         if self.server and not self.server.exited:
-            self.server.follow(changes)
+            self.server.apply_changes(changes)
 
     def release(self, user: User) -> None:
         if user in self._users:
@@ -129,7 +129,7 @@ class Instance:
 
     async def _live(self) -> None:
         """Returns when the server has been given up on."""
-        reopen: dict[str, Document] = {}
+        reopen: dict[str, OpenDocument] = {}
         style = self.spec.imports
         loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []
         await asyncio.shield(self._disk.scanned)
@@ -168,7 +168,7 @@ class Instance:
     async def _start(self, launch: Launch) -> Server:
         if launch.fit:
             launch = await asyncio.to_thread(launch.fit, launch, self._site)
-        if self.partner and not (await self.partner.started()).abilities.speaks_tsserver:
+        if self.partner and not (await self.partner.started()).capabilities.speaks_tsserver:
             raise ServerError("it needs typescript-language-server with TypeScript 5 or 6")
         server = self._new_server(launch)
         try:
@@ -189,7 +189,7 @@ class Instance:
             typescript = self.partner.started if self.partner else None
             client.listeners.append(Bridge(client, typescript).hear)
 
-        def on_push(path: str, document: Document, first: bool) -> None:
+        def on_push(path: str, document: OpenDocument, first: bool) -> None:
             server.note_answer()
             for user in () if self.spec.blind else self._users:
                 if user.tape in document.holders:
@@ -198,7 +198,7 @@ class Instance:
         server.documents.on_push = on_push
         return server
 
-    def _reopen(self, server: Server, documents: dict[str, Document]) -> None:
+    def _reopen(self, server: Server, documents: dict[str, OpenDocument]) -> None:
         for path, document in documents.items():
             if (text := self._disk.text(path)) is not None:
                 for tape in document.holders:

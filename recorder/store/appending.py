@@ -17,7 +17,7 @@ from lsptape.replay.model.events import Entry, Gap, Started
 _USES = {"started", "edit", "turn", "query", "check"}
 
 
-class Place(NamedTuple):
+class TapeEnd(NamedTuple):
     """Where a tape ends. `started_at` tells it from one with the same id in another file."""
 
     id: int
@@ -57,13 +57,13 @@ _ADVANCE = (
 )
 
 
-def still_ends_at(connection: Connection, place: Place) -> bool:
-    return tuple(connection.execute(_ENDS, {"tape": place.id}).first() or ()) == place
+def still_ends_at(connection: Connection, end: TapeEnd) -> bool:
+    return tuple(connection.execute(_ENDS, {"tape": end.id}).first() or ()) == end
 
 
 def start_tape(
     connection: Connection, started: Started, at: float, imported: bool = False
-) -> Place:
+) -> TapeEnd:
     """The newest tape has the name, and the one before becomes NAME~ID.
 
     An agent's session, which is resumed by its name, gives that up to no other sort of tape.
@@ -78,21 +78,21 @@ def start_tape(
     if holder and holder.role == "agent" != started.role and not holder.imported:
         _rename(connection, tape, _free_name(connection, name, tape))
         _rename(connection, holder.id, name)
-    return Place(tape, at, 0)
+    return TapeEnd(tape, at, 0)
 
 
 def extend_tape(
     connection: Connection,
     packer: Packer,
-    place: Place,
+    end: TapeEnd,
     started: Started,
     runs: Iterable[Run],
     lease: str | None = None,
     cause: str = "",
-) -> Place:
+) -> TapeEnd:
     """`cause` is that of any gap."""
     records: list[Record] = []
-    last_seq, missing = place.last_seq, 0
+    last_seq, missing = end.last_seq, 0
     for run in runs:
         if last_seq == 0 < run.after:
             records.append(record_of(Entry(last_seq := 1, run.at, started)))
@@ -102,15 +102,15 @@ def extend_tape(
         records += run.records
         last_seq = run.after + len(run.records)
         if run.snapshot:
-            connection.exec_driver_sql(_SET_SNAPSHOT, (place.id, *run.snapshot))
-    _insert(connection, packer, place.id, records)
+            connection.exec_driver_sql(_SET_SNAPSHOT, (end.id, *run.snapshot))
+    _insert(connection, packer, end.id, records)
 
     changes: dict[str, object] = {"last_seq": last_seq, "missing": missing, "lease": lease}
     uses = (each for each in reversed(records) if started.role != "agent" or each.kind in _USES)
     if use := next(uses, None):
         changes["used_at"] = use.at
-    connection.execute(_ADVANCE, changes | {"tape": place.id})
-    return place._replace(last_seq=last_seq)
+    connection.execute(_ADVANCE, changes | {"tape": end.id})
+    return end._replace(last_seq=last_seq)
 
 
 def _insert(connection: Connection, packer: Packer, tape: int, records: list[Record]) -> None:

@@ -41,8 +41,8 @@ def _store(connection: Connection, entries: Iterable[Entry], name: str) -> None:
         raise UnreadableTape("the tape does not open with a `started` event")
     started = storable(replace(first.event, session=name))
     records = map(record_of, chain([replace(first, event=started)], rest))
-    place, packer = start_tape(connection, started, first.at, imported=True), Packer()
+    end, packer = start_tape(connection, started, first.at, imported=True), Packer()
     while run := list(islice(records, RUN_EVENTS)):
-        place = extend_tape(connection, packer, place, started, [Run(place.last_seq, 0, run)])
+        end = extend_tape(connection, packer, end, started, [Run(end.last_seq, 0, run)])
     # It is now the latest session, and its age for `prune` counts from here.
-    connection.execute(update(tapes).where(tapes.c.id == place.id).values(used_at=time.time()))
+    connection.execute(update(tapes).where(tapes.c.id == end.id).values(used_at=time.time()))

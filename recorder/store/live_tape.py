@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from lsptape.recorder.store.appending import Place
+from lsptape.recorder.store.appending import TapeEnd
 from lsptape.recorder.store.compression import storable
 from lsptape.recorder.store.snapshots import freeze
-from lsptape.recorder.store.write_queue import Writer
-from lsptape.recorder.store.writer import Reel
+from lsptape.recorder.store.write_queue import WriteQueue
+from lsptape.recorder.store.writer import TapeProgress
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
 from lsptape.replay.model.events import Entry, Input, Output, Started
@@ -18,19 +18,19 @@ SNAPSHOT_BYTES = 32 * 1024 * 1024
 
 
 class LiveTape:
-    """A resumed one has the `state` that its stored part leads to, and the `place` of its end."""
+    """A resumed one has the `state` that its stored part leads to, and the `end` of its end."""
 
     def __init__(
         self,
-        writer: Writer,
+        queue: WriteQueue,
         started: Started,
         state: State | None = None,
-        place: Place | None = None,
+        end: TapeEnd | None = None,
     ) -> None:
         self.started = started
         self.state = state or State()
-        self.reel = Reel(storable(started), place, self.state.seq)
-        self._writer: Writer | None = writer
+        self.progress = TapeProgress(storable(started), end, self.state.seq)
+        self._queue: WriteQueue | None = queue
         self._snapshot_at = 0
         self._bytes_since = 0
 
@@ -49,14 +49,14 @@ class LiveTape:
 
     def detach(self) -> None:
         """Stores nothing more, so that another may continue the tape."""
-        self._writer = None
+        self._queue = None
 
     def _store(self, entries: list[Entry]) -> None:
-        if self._writer is None:
+        if self._queue is None:
             return
-        self._bytes_since += self._writer.append(self.reel, entries)
+        self._bytes_since += self._queue.append(self.progress, entries)
         events_since = self.state.seq - self._snapshot_at
         if events_since >= SNAPSHOT_EVENTS or self._bytes_since >= SNAPSHOT_BYTES:
             self._snapshot_at, self._bytes_since = self.state.seq, 0
             if self.started.role == "agent" and (snapshot := freeze(self.state)):
-                self._writer.snapshot(self.reel, snapshot)
+                self._queue.snapshot(self.progress, snapshot)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lsptape.recorder.store.appending import Run, Snapshot
 from lsptape.recorder.store.compression import record_of
 from lsptape.recorder.store.database import cause_of
-from lsptape.recorder.store.writer import BUSY_SECONDS, Reel, Scribe
+from lsptape.recorder.store.writer import BUSY_SECONDS, TapeProgress, Writer
 from lsptape.replay.model.events import Entry
 
 # Events that nobody waits for are written within this time.
@@ -25,12 +25,12 @@ _RECORD_OVERHEAD_BYTES = 300
 
 
 class _Job(NamedTuple):
-    reel: Reel
+    progress: TapeProgress
     run: Run
     size: int = 0
 
 
-class Writer:
+class WriteQueue:
     """While the log cannot be written, events queue within a bound; a gap stands for the rest.
 
     `tell` is called from the writer's thread with a sentence for the user: once for each spell
@@ -40,10 +40,10 @@ class Writer:
     def __init__(self, path: Path, tell: Callable[[str], None] = lambda sentence: None) -> None:
         self.queued_bytes = 0
         self._tell = tell
-        self._scribe = Scribe(path, tell)
+        self._writer = Writer(path, tell)
         self._cause = ""
-        self._queue: deque[_Job] = deque()
-        self._dropping: dict[Reel, None] = {}
+        self._jobs: deque[_Job] = deque()
+        self._dropping: dict[TapeProgress, None] = {}
         # Each waiter is due once so many jobs are done.
         self._waiters: deque[tuple[int, Callable[[], None]]] = deque()
         self._done = 0
@@ -58,41 +58,41 @@ class Writer:
             return None
         return f"The log cannot be written ({cause}). Work goes on, but its record may have a gap."
 
-    def append(self, reel: Reel, entries: Sequence[Entry]) -> int:
+    def append(self, progress: TapeProgress, entries: Sequence[Entry]) -> int:
         """`entries` are stored together or not at all. Returns their size in bytes."""
         records = list(map(record_of, entries))
         size = sum(len(each.body) + len(each.part) + _RECORD_OVERHEAD_BYTES for each in records)
         with self._changed:
             if self._has_room():
-                self._enqueue(_Job(reel, Run(reel.last_seq, entries[0].at, records), size))
-                reel.last_seq += len(records)
+                self._enqueue(_Job(progress, Run(progress.last_seq, entries[0].at, records), size))
+                progress.last_seq += len(records)
             else:
-                self.skip(reel, len(records), self._cause or "the log could not keep up")
+                self.skip(progress, len(records), self._cause or "the log could not keep up")
         return size
 
-    def skip(self, reel: Reel, count: int, cause: str) -> None:
+    def skip(self, progress: TapeProgress, count: int, cause: str) -> None:
         """So many events are lost, and will be a gap."""
         with self._changed:
-            reel.last_seq += count
-            reel.cause = cause
-            self._dropping[reel] = None
+            progress.last_seq += count
+            progress.cause = cause
+            self._dropping[progress] = None
 
-    def snapshot(self, reel: Reel, snapshot: Snapshot) -> None:
+    def snapshot(self, progress: TapeProgress, snapshot: Snapshot) -> None:
         with self._changed:
             if not self._cause and self._has_room():
-                run = Run(reel.last_seq, time.time(), snapshot=snapshot)
-                self._enqueue(_Job(reel, run, len(snapshot.data)))
+                run = Run(progress.last_seq, time.time(), snapshot=snapshot)
+                self._enqueue(_Job(progress, run, len(snapshot.data)))
 
-    def hold(self, reel: Reel, held: bool) -> None:
+    def hold(self, progress: TapeProgress, held: bool) -> None:
         with self._changed:
-            reel.held = held
-            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
+            progress.held = held
+            self._enqueue(_Job(progress, Run(progress.last_seq, time.time())))
 
     def flush(self, done: Callable[[], None]) -> None:
         """Calls `done`, from any thread, once all so far is committed or cannot be."""
         with self._changed:
             if not self._cause and self._thread.is_alive():
-                self._waiters.append((self._done + len(self._queue), done))
+                self._waiters.append((self._done + len(self._jobs), done))
                 self._changed.notify()
                 return
         done()
@@ -113,9 +113,9 @@ class Writer:
         return self.queued_bytes < (MAX_STALLED_BYTES if self._cause else MAX_QUEUED_BYTES)
 
     def _enqueue(self, job: _Job) -> None:
-        if not self._queue:
+        if not self._jobs:
             self._changed.notify()
-        self._queue.append(job)
+        self._jobs.append(job)
         self.queued_bytes += job.size
 
     @property
@@ -132,30 +132,30 @@ class Writer:
             if self._cause:
                 time.sleep(RETRY_SECONDS)
         with self._changed:
-            unstored = {job.reel: None for job in self._queue} | self._dropping
-        owing = [reel for reel in unstored if not reel.is_stored]
-        self._scribe.close(owing, self._cause)
+            unstored = {job.progress: None for job in self._jobs} | self._dropping
+        owing = [progress for progress in unstored if not progress.is_stored]
+        self._writer.close(owing, self._cause)
 
     def _next_batch(self) -> list[_Job] | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._queue or self._cause or self._is_urgent())
+            self._changed.wait_for(lambda: self._jobs or self._cause or self._is_urgent())
             self._changed.wait_for(self._is_urgent, LINGER_SECONDS)
             is_hopeless = self._cause and time.monotonic() > self._give_up_at
-            if is_hopeless or (self._is_closing and not self._queue and not self._waiters):
+            if is_hopeless or (self._is_closing and not self._jobs and not self._waiters):
                 return None
             jobs, size = [], 0
-            for job in self._queue:
+            for job in self._jobs:
                 jobs.append(job)
                 if (size := size + job.size) > MAX_BATCH_BYTES:
                     break
             return jobs
 
     def _write(self, jobs: list[_Job]) -> None:
-        batch: dict[Reel, list[Run]] = {}
+        batch: dict[TapeProgress, list[Run]] = {}
         for job in jobs:
-            batch.setdefault(job.reel, []).append(job.run)
+            batch.setdefault(job.progress, []).append(job.run)
         try:
-            self._scribe.write(batch)
+            self._writer.write(batch)
             cause = ""
         except Exception as error:  # Whatever it is, callers must not be left waiting.
             cause = cause_of(error) or repr(error)
@@ -173,7 +173,7 @@ class Writer:
 
     def _retire(self, count: int) -> None:
         self._done += count
-        self.queued_bytes -= sum(self._queue.popleft().size for _ in range(count))
-        for reel in self._dropping:  # Marks the gap even if no event ever follows it.
-            self._enqueue(_Job(reel, Run(reel.last_seq, time.time())))
+        self.queued_bytes -= sum(self._jobs.popleft().size for _ in range(count))
+        for progress in self._dropping:  # Marks the gap even if no event ever follows it.
+            self._enqueue(_Job(progress, Run(progress.last_seq, time.time())))
         self._dropping.clear()

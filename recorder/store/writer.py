@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection, update
 
 from lsptape.recorder.store import files
-from lsptape.recorder.store.appending import Place, Run, extend_tape, start_tape, still_ends_at
+from lsptape.recorder.store.appending import Run, TapeEnd, extend_tape, start_tape, still_ends_at
 from lsptape.recorder.store.compression import Packer
 from lsptape.recorder.store.database import open_database, shows_damage, transaction
 from lsptape.recorder.store.leases import Lease, clear_dead
@@ -20,24 +20,24 @@ from lsptape.replay.model.events import Started
 BUSY_SECONDS = 1
 
 
-class Reel(msgspec.Struct, eq=False):
-    """A tape as its writer knows it: recorded up to `last_seq`, and stored up to `place`.
+class TapeProgress(msgspec.Struct, eq=False):
+    """A tape as its writer knows it: recorded up to `last_seq`, and stored up to `end`.
 
     While it is `held`, `prune` leaves it alone. `cause` says why events were last dropped.
     """
 
     started: Started
-    place: Place | None = None
+    end: TapeEnd | None = None
     last_seq: int = 0
     held: bool = True
     cause: str = ""
 
     @property
     def is_stored(self) -> bool:
-        return self.last_seq == (self.place.last_seq if self.place else 0)
+        return self.last_seq == (self.end.last_seq if self.end else 0)
 
 
-class Scribe:
+class Writer:
     """For one thread. `tell` gets a sentence for the user when a damaged log is set aside."""
 
     def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
@@ -48,9 +48,9 @@ class Scribe:
         self._identity: int | None = None
         self._last_change = 0
         self._packer = Packer()
-        self._inherited: list[Reel] = []
+        self._inherited: list[TapeProgress] = []
 
-    def write(self, batch: Mapping[Reel, list[Run]]) -> None:
+    def write(self, batch: Mapping[TapeProgress, list[Run]]) -> None:
         """All of it, or none."""
         try:
             self._write(batch)
@@ -61,10 +61,12 @@ class Scribe:
                 self._tell(news)
             self._write(batch)
 
-    def close(self, unstored: Iterable[Reel], cause: str) -> None:
+    def close(self, unstored: Iterable[TapeProgress], cause: str) -> None:
         """The next writer puts a gap on each of the `unstored` tapes."""
         owed = [*self._inherited]
-        owed += [msgspec.structs.replace(reel, held=False, cause=cause) for reel in unstored]
+        owed += [
+            msgspec.structs.replace(progress, held=False, cause=cause) for progress in unstored
+        ]
         if self._connection and not owed:
             with suppress(Exception), transaction(self._connection):
                 mine = tapes.c.lease == self._lease.name
@@ -72,31 +74,33 @@ class Scribe:
         self._disconnect()
         self._lease.give_up(msgspec.json.encode(owed) if owed else b"")
 
-    def _write(self, batch: Mapping[Reel, list[Run]]) -> None:
+    def _write(self, batch: Mapping[TapeProgress, list[Run]]) -> None:
         try:
             connection = self._connected()
-            gaps = {reel: [Run(reel.last_seq, time.time())] for reel in self._inherited}
+            gaps = {progress: [Run(progress.last_seq, time.time())] for progress in self._inherited}
             if not (batch := {**gaps, **batch}):
                 return
             with transaction(connection):
-                places = [self._file(connection, reel, runs) for reel, runs in batch.items()]
+                places = [
+                    self._append(connection, progress, runs) for progress, runs in batch.items()
+                ]
         except BaseException:
             self._packer = Packer()
             raise
         self._inherited.clear()
         self._lease.reserve()
-        for reel, place in zip(batch, places, strict=True):
-            reel.place = place
+        for progress, end in zip(batch, places, strict=True):
+            progress.end = end
 
-    def _file(self, connection: Connection, reel: Reel, runs: list[Run]) -> Place:
-        place, cause = reel.place, reel.cause
-        if place and not still_ends_at(connection, place):
-            if not reel.held:  # It was pruned, and these are stragglers.
-                return place._replace(id=0, last_seq=reel.last_seq)
-            place, cause = None, "the start of this session was deleted or set aside"
-        place = place or start_tape(connection, reel.started, runs[0].at)
-        lease = self._lease.name if reel.held else None
-        return extend_tape(connection, self._packer, place, reel.started, runs, lease, cause)
+    def _append(self, connection: Connection, progress: TapeProgress, runs: list[Run]) -> TapeEnd:
+        end, cause = progress.end, progress.cause
+        if end and not still_ends_at(connection, end):
+            if not progress.held:  # It was pruned, and these are stragglers.
+                return end._replace(id=0, last_seq=progress.last_seq)
+            end, cause = None, "the start of this session was deleted or set aside"
+        end = end or start_tape(connection, progress.started, runs[0].at)
+        lease = self._lease.name if progress.held else None
+        return extend_tape(connection, self._packer, end, progress.started, runs, lease, cause)
 
     def _connected(self) -> Connection:
         if self._connection and files.identity(self._path) == self._identity:
@@ -111,7 +115,7 @@ class Scribe:
         self._lease.take()
         for last_words in clear_dead(self._path):
             with suppress(msgspec.DecodeError):  # They were cut short.
-                self._inherited += msgspec.json.decode(last_words, type=list[Reel])
+                self._inherited += msgspec.json.decode(last_words, type=list[TapeProgress])
         self._identity = files.identity(self._path)
         if not files.is_writable(self._path):  # SQLite would open it read-only, and for good.
             raise PermissionError(f"{self._path} is read-only")

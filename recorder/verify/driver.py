@@ -9,11 +9,11 @@ from typing import Any
 
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.engine import Engine
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.lsp.client import ServerError
 from lsptape.recorder.store.log import Log
 from lsptape.recorder.verify.scratch import Scratch
-from lsptape.recorder.verify.steps import Action, Step, knowledge
+from lsptape.recorder.verify.steps import Action, AgentStep, knowledge
 from lsptape.replay.fold.state import State
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
@@ -26,7 +26,7 @@ PAUSE_SECONDS = 0.3, 5
 
 
 async def drive(
-    started: Started, steps: list[Step], scratch: Scratch, env: dict[str, str]
+    started: Started, steps: list[AgentStep], scratch: Scratch, env: dict[str, str]
 ) -> list[Entry]:
     """The new tape."""
     for path, text in steps[0].writes.items():
@@ -54,7 +54,7 @@ async def drive(
         await engine.close()
 
 
-async def _prepare(session: Session, step: Step) -> None:
+async def _prepare(session: LiveSession, step: AgentStep) -> None:
     """Does what other sessions had done by then. The step itself reports a failure."""
     if isinstance(step.action, events.Read):  # It counts only for a server that was used.
         for spec in session.config.covering(step.action.path):
@@ -66,7 +66,7 @@ async def _prepare(session: Session, step: Step) -> None:
         await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
 
 
-async def _let_servers_speak(state: State, step: Step) -> None:
+async def _let_servers_speak(state: State, step: AgentStep) -> None:
     """The agent's next step comes when the servers have said as much as they had then."""
 
     def is_awaited(path: str) -> bool:

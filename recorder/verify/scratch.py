@@ -15,7 +15,7 @@ from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.trust import is_trusted, trust, workspace_config
 from lsptape.replay.atomic_write import write_atomically
 from lsptape.replay.errors import LsptapeError, UsageError
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.text import one_line
 
 # What is written in these could name a program to run.
@@ -30,7 +30,7 @@ class Scratch:
         self.root = self._folder / "copy" / (Path(original.root).name or "workspace")
         self.places = Places(str(self.root), str(self._folder / "home"))
 
-    def fill(self, recorded: Rules) -> None:
+    def fill(self, recorded: RuleSettings) -> None:
         """The servers are those configured for the original; so are any rules that it sets."""
         self._copy_workspace()
         original, home = self._original, Path(self.places.home)
@@ -41,7 +41,7 @@ class Scratch:
             if is_trusted(original, content := workspace_config(original).read_bytes()):
                 write_atomically(workspace_config(self.places), [content])
                 trust(self.places, content)
-        own = asdict(Config(original, self._env).rules).items() - asdict(Rules()).items()
+        own = asdict(Config(original, self._env).rules).items() - asdict(RuleSettings()).items()
         (home / "rules.json").write_bytes(msgspec.json.encode(recorded.changed(dict(own))))
 
     def locate(self, path: str) -> str:

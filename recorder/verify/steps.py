@@ -16,7 +16,7 @@ Knowledge = dict[str, set[tuple[int, str]]]
 
 
 @dataclass
-class Step:
+class AgentStep:
     """`known` is what the servers had said, unasked, in the `pause` before the action.
 
     `warm` holds the files whose servers it did not find cold, as another session may have
@@ -44,7 +44,7 @@ def knowledge(state: State, paths: Iterable[str]) -> Knowledge:
     }
 
 
-def agent_steps(tape: Iterable[Entry]) -> list[Step]:
+def agent_steps(tape: Iterable[Entry]) -> list[AgentStep]:
     """The first is the session's `Configured`."""
     reader = _Reader()
     for entry in tape:
@@ -58,9 +58,9 @@ def agent_steps(tape: Iterable[Entry]) -> list[Step]:
 
 class _Reader:
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[AgentStep] = []
         self._state = State()
-        self._calls: dict[int, Step] = {}
+        self._calls: dict[int, AgentStep] = {}
         # Since the last action.
         self._first_seen: dict[str, str | None] = {}
         self._changed: dict[str, str | None] = {}
@@ -110,7 +110,9 @@ class _Reader:
             if path in self._first_seen and path not in self._changed:
                 self._changed[path] = self._first_seen.pop(path)
         self.backdate()
-        self.steps.append(Step(action, self._changed, self._known, at - (self._idle_since or at)))
+        self.steps.append(
+            AgentStep(action, self._changed, self._known, at - (self._idle_since or at))
+        )
         self._changed, self._known = {}, {}
         match action:
             case events.Edit(paths=paths, disabled=False):

@@ -15,7 +15,7 @@ EVENTS_AROUND = 4
 _EVENT_WIDTH = 160
 
 
-class Change(NamedTuple):
+class Effect(NamedTuple):
     """`deliveries` are answers to an edit or a turn that said something."""
 
     deliveries_gained: int = 0
@@ -25,13 +25,13 @@ class Change(NamedTuple):
     characters_gained: int = 0
     characters_lost: int = 0
 
-    def plus(self, other: "Change") -> "Change":
-        return Change(*map(sum, zip(self, other, strict=True)))
+    def plus(self, other: "Effect") -> "Effect":
+        return Effect(*map(sum, zip(self, other, strict=True)))
 
 
-def change(tape: Iterable[Entry], overrides: Overrides | None = None) -> Change:
+def effect(tape: Iterable[Entry], overrides: Overrides | None = None) -> Effect:
     """A diagnostic that only comes at another call is neither gained nor lost."""
-    total = Change()
+    total = Effect()
     injected: Counter[tuple[str, str, int]] = Counter()
     for _, recorded, derived in play(tape, overrides):
         injected.update(_injected(derived))
@@ -40,12 +40,14 @@ def change(tape: Iterable[Entry], overrides: Overrides | None = None) -> Change:
             more = bool(now.text) - bool(then.text) if now.channel in ("edit", "turn") else 0
             longer = len(now.text) - len(then.text)
             total = total.plus(
-                Change(max(more, 0), max(-more, 0), 0, 0, max(longer, 0), max(-longer, 0))
+                Effect(max(more, 0), max(-more, 0), 0, 0, max(longer, 0), max(-longer, 0))
             )
-    return total.plus(Change(0, 0, (+injected).total(), (-injected).total()))
+    return total.plus(Effect(0, 0, (+injected).total(), (-injected).total()))
 
 
-def explanation(tape: Iterable[Entry], first: int, overrides: Overrides | None = None) -> list[str]:
+def failure_report(
+    tape: Iterable[Entry], first: int, overrides: Overrides | None = None
+) -> list[str]:
     """The diff, then the recorded events around the one numbered `first`."""
     lines = [*diff(tape, rederive(tape, overrides)), "", f"The first difference follows #{first}:"]
     for entry in tape:

@@ -35,7 +35,7 @@ class Header(Struct, frozen=True):
     files: list[str] = []
 
 
-class End(Struct, frozen=True, tag="end", tag_field="kind"):
+class EndMarker(Struct, frozen=True, tag="end", tag_field="kind"):
     """`ms` is each event's time after `started`."""
 
     started: float = 0
@@ -115,10 +115,10 @@ class Cassette:
         except (ValueError, RecursionError):
             raise self._refusal("its first line is not a cassette header in UTF-8") from None
 
-    def _read_end(self, line: bytes) -> End:
+    def _read_end(self, line: bytes) -> EndMarker:
         try:
-            msgspec.json.decode(line, type=_Kind)  # `End` alone would accept any object.
-            return msgspec.json.decode(line, type=End)
+            msgspec.json.decode(line, type=_Kind)  # `EndMarker` alone would accept any object.
+            return msgspec.json.decode(line, type=EndMarker)
         except (ValueError, RecursionError):
             raise self._refusal("it is cut short: the end marker is missing") from None
 
@@ -158,7 +158,7 @@ def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None
             yield msgspec.json.encode(entry.event) + b"\n"
         started = round(times[0], 3) if times else 0
         ms = [round((at - times[0]) * 1000, 1) for at in times]
-        yield msgspec.json.encode(End(started, ms)) + b"\n"
+        yield msgspec.json.encode(EndMarker(started, ms)) + b"\n"
 
     protect(path)
     write_atomically(path, lines())

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from lsptape.replay.cassette.path_masking import Mover
+from lsptape.replay.cassette.path_masking import PathMasker
 from lsptape.replay.cassette.secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
 from lsptape.replay.model.events import (
     Configured,
@@ -62,7 +62,7 @@ class Masker:
         first = next(events)
         self.secrets = Secrets(machine.patterns)
         root = first.root if isinstance(first, Started) else ""
-        self._mover = Mover(root, machine.home, machine.user)
+        self._paths = PathMasker(root, machine.home, machine.user)
         for place in (root, machine.home):  # Servers name their logs and caches after a path.
             for joiner in "_-" if place.count("/") > 1 else "":
                 self.secrets.add(place.replace("/", joiner))
@@ -107,9 +107,9 @@ class Masker:
         if what is _Is.SECRET:
             self.secrets.add(text)
         elif what in (_Is.PATH, _Is.ENV):
-            self._mover.learn([text])
+            self._paths.learn([text])
         elif text.startswith("file:/"):
-            self._mover.learn(["/" + to_path("/", text)])
+            self._paths.learn(["/" + to_path("/", text)])
         self.secrets.learn(text)
         return text
 
@@ -117,11 +117,11 @@ class Masker:
         if what in (_Is.SECRET, _Is.ENV):
             return self.secrets.placeholder(text)
         if what is _Is.SOURCE:
-            text = self._mover.own_places.sub(lambda own: self.secrets.placeholder(own[0]), text)
+            text = self._paths.own_places.sub(lambda own: self.secrets.placeholder(own[0]), text)
         elif what is _Is.PATH and text.startswith("/"):
-            text = self._mover.path(text)
+            text = self._paths.path(text)
         else:
-            text = self._mover.in_text(text)
+            text = self._paths.in_text(text)
         text = self.secrets.mask(text)
         return self._user.sub("user", text) if what is _Is.LOG else text
 

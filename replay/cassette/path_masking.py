@@ -18,7 +18,7 @@ _END = r"(?![\w-]|\.\w)"
 _REST = r"""(?:/[^\s"'`<>()\[\],:;]*)?"""
 
 
-class Mover:
+class PathMasker:
     """Learn every folder first. Outside the workspace a file keeps its name, but not its folder."""
 
     def __init__(self, root: str, home: str, user: str) -> None:

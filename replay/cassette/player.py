@@ -25,7 +25,7 @@ from lsptape.replay.render.text import one_line
 Overrides = Mapping[str, Any]
 
 
-class Step(NamedTuple):
+class PlayedInput(NamedTuple):
     """An input (with any overrides applied), and what followed it then and now."""
 
     entry: Entry
@@ -45,9 +45,9 @@ class Step(NamedTuple):
         )
 
 
-def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[Step]:
+def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[PlayedInput]:
     state = State()
-    current: Step | None = None
+    current: PlayedInput | None = None
     for entry in tape:
         event = entry.event
         if isinstance(event, (Offered, Decided)):
@@ -57,7 +57,9 @@ def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[
                     # There was nothing to confirm then. The client would have confirmed this.
                     yield current
                     confirmed = Confirmed(event.call)
-                    current = Step(replace(entry, event=confirmed), [], [*step(state, confirmed)])
+                    current = PlayedInput(
+                        replace(entry, event=confirmed), [], [*step(state, confirmed)]
+                    )
             continue
         if current:
             yield current
@@ -70,7 +72,7 @@ def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[
         if overrides and isinstance(event, Configured):
             given = replace(event, rules=event.rules.changed(overrides))
             entry = replace(entry, event=given)
-        current = Step(entry, [], [*step(state, given)])
+        current = PlayedInput(entry, [], [*step(state, given)])
     if current:
         yield current
 

@@ -36,7 +36,7 @@ from lsptape.replay.model.events import (
     Turn,
     Unchecked,
 )
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.protocol import sync
 from lsptape.replay.protocol.uris import is_inside, relative, subject
 
@@ -101,7 +101,7 @@ class _Editor:
         """The event, among those that it implies."""
         match event:
             case Started():
-                return [replace(event, root=self._root), Configured(Rules())]
+                return [replace(event, root=self._root), Configured(RuleSettings())]
             case Sent():
                 return self._on_sent(replace(event, path=self._subject(event)))
             case Received():

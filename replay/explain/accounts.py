@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from lsptape.replay.explain import wording
-from lsptape.replay.explain.explanation import Step, evidence, steps
-from lsptape.replay.explain.history import ENDINGS, Story
+from lsptape.replay.explain.explanation import ChainRow, chain_rows, evidence
+from lsptape.replay.explain.history import ENDINGS, History
 from lsptape.replay.explain.summaries import label, who
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry
@@ -15,38 +15,38 @@ from lsptape.replay.render.text import one_line
 MAX_DECISIONS = 5
 
 
-class Account(NamedTuple):
+class Explanation(NamedTuple):
     """`omitted` counts the decisions that the chain leaves out."""
 
     answer: str
     entries: list[Entry]
-    chain: list[Step]
+    chain: list[ChainRow]
     omitted: int
     next_step: str
 
 
-def account(tape: Indexed, story: Story, whole: bool = False) -> Account:
-    moments, deciding = story.moments, story.deciding
-    if not whole and len(moments) > MAX_DECISIONS:
-        index, last = moments.index(deciding), len(moments) - 1
-        mending = last - 1 if moments[last - 1].verdict is Verdict.INVALIDATED else last
+def explain_history(tape: Indexed, history: History, whole: bool = False) -> Explanation:
+    decisions, deciding = history.decisions, history.deciding
+    if not whole and len(decisions) > MAX_DECISIONS:
+        index, last = decisions.index(deciding), len(decisions) - 1
+        mending = last - 1 if decisions[last - 1].verdict is Verdict.INVALIDATED else last
         kept = {0, max(index - 1, 0), index, mending, last}
-        moments = [moments[each] for each in sorted(kept)]
-    entries = evidence(tape, moments)
-    standing = deciding if story.latest.verdict in ENDINGS else story.latest
-    omitted = len(story.moments) - len(moments)
-    return Account(
-        wording.answer(story), entries, steps(entries), omitted, wording.next_step(standing)
+        decisions = [decisions[each] for each in sorted(kept)]
+    entries = evidence(tape, decisions)
+    standing = deciding if history.latest.verdict in ENDINGS else history.latest
+    omitted = len(history.decisions) - len(decisions)
+    return Explanation(
+        wording.answer(history), entries, chain_rows(entries), omitted, wording.next_step(standing)
     )
 
 
-def place(story: Story) -> str:
-    path, d = story.latest.decided.path, story.latest.diagnostic
+def place(history: History) -> str:
+    path, d = history.latest.decided.path, history.latest.diagnostic
     return one_line(f"{path}:{d.line}:{d.character}" if d else path)
 
 
-def subject(story: Story) -> str:
+def subject(history: History) -> str:
     """The diagnostic in its latest words, or what is wrong with the file."""
-    decided, diagnostic = story.latest.decided, story.latest.diagnostic
+    decided, diagnostic = history.latest.decided, history.latest.diagnostic
     words = label(diagnostic) if diagnostic else one_line(decided.reason)
     return f"{words} (for {who(decided.agent)})" if decided.agent else words

@@ -20,7 +20,7 @@ PAIRING_REACH = 2000
 MAX_UNANSWERED = 10_000
 
 
-class Row(NamedTuple):
+class EventRow(NamedTuple):
     """`request` is what the event replies to, if it is a reply."""
 
     entry: Entry
@@ -70,7 +70,7 @@ def known_kinds(words: Iterable[str]) -> tuple[str, ...]:
     return kinds
 
 
-def paired(entries: Iterable[Entry]) -> Iterator[Row]:
+def paired(entries: Iterable[Entry]) -> Iterator[EventRow]:
     unanswered: dict[tuple[str, str, RequestId], Entry] = {}
     for entry in entries:
         event, request = entry.event, None
@@ -82,7 +82,7 @@ def paired(entries: Iterable[Entry]) -> Iterator[Row]:
             else:
                 asker = "sent" if event.kind == "received" else "received"
                 request = unanswered.pop((event.server, asker, id_), None)
-        yield Row(entry, request)
+        yield EventRow(entry, request)
 
 
 def candidates(tape: Indexed, wanted: Filter, first: int = 1, last: int = END) -> Iterator[Entry]:
@@ -102,18 +102,18 @@ def start_of_tail(tape: Indexed, wanted: Filter, first: int, last: int, count: i
     return min(islice(passing, min(count, END)), default=first)
 
 
-def rows(entries: Iterable[Entry], wanted: Filter, first: int = 1) -> Iterator[Row]:
+def rows(entries: Iterable[Entry], wanted: Filter, first: int = 1) -> Iterator[EventRow]:
     return (r for r in paired(entries) if r.entry.seq >= first and wanted.passes(r.entry.event))
 
 
-def exchange(tape: Indexed, seq: int) -> list[Row]:
+def exchange(tape: Indexed, seq: int) -> list[EventRow]:
     """One event and, for a request or a reply, its other half."""
     nearby = tape.select(Slice(first=max(1, seq - PAIRING_REACH), last=seq + PAIRING_REACH))
     found = [r for r in paired(nearby) if seq in (r.entry.seq, r.request and r.request.seq)]
     if not found:
         raise UsageError(f"this session has no event #{seq}")
     request = found[0].request
-    return [Row(request), *found] if request else found
+    return [EventRow(request), *found] if request else found
 
 
 def _select(tape: Indexed, part: Slice) -> Iterator[Entry]:

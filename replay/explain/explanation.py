@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from lsptape.replay.explain.history import Moment
+from lsptape.replay.explain.history import DecisionEntry
 from lsptape.replay.explain.summaries import duration, reported, summary
 from lsptape.replay.explain.wording import cause
 from lsptape.replay.model import events
@@ -19,7 +19,7 @@ _DELAYING = {Verdict.SERVER_COLD, Verdict.TIMED_OUT, Verdict.SERVER_FAILED}
 _LABELS = {"seen": "change", "shifted": "change", "checked": "proof"}
 
 
-class Step(NamedTuple):
+class ChainRow(NamedTuple):
     """A run of messages is one step. `label` is a verdict, where the step is a decision."""
 
     events: list[int]
@@ -28,18 +28,20 @@ class Step(NamedTuple):
     text: str
 
 
-def evidence(tape: Indexed, moments: list[Moment]) -> list[Entry]:
+def evidence(tape: Indexed, decisions: list[DecisionEntry]) -> list[Entry]:
     """The events that the decisions cite, with the text of each delivery."""
-    cited = sorted({number for moment in moments for number in moment.decided.events})
+    cited = sorted({number for decision in decisions for number in decision.decided.events})
     found = {entry.seq: entry for number in cited if (entry := numbered(tape, number))}
     found |= {offer.seq: offer for entry in found.values() if (offer := _offer(tape, entry))}
-    found |= {delay.seq: delay for moment in moments for delay in _delays(tape, moment, found)}
-    found |= {m.seq: Entry(m.seq, m.at, m.decided) for m in moments if m.seq}
+    found |= {
+        delay.seq: delay for decision in decisions for delay in _delays(tape, decision, found)
+    }
+    found |= {m.seq: Entry(m.seq, m.at, m.decided) for m in decisions if m.seq}
     return [found[number] for number in sorted(found)]
 
 
-def steps(entries: list[Entry]) -> list[Step]:
-    chain: list[Step] = []
+def chain_rows(entries: list[Entry]) -> list[ChainRow]:
+    chain: list[ChainRow] = []
     asked_at: dict[str, float] = {}
     endings = (events.Confirmed, events.Abandoned)
     carrying = {entry.event.call for entry in entries if isinstance(entry.event, endings)}
@@ -67,7 +69,7 @@ def steps(entries: list[Entry]) -> list[Step]:
                 text = "the client went away without confirming"
             case _:
                 text = summary(first.event)
-        chain.append(Step([entry.seq for entry in run], first.at, label, one_line(text)))
+        chain.append(ChainRow([entry.seq for entry in run], first.at, label, one_line(text)))
     return chain
 
 
@@ -91,11 +93,11 @@ def _answer(server: str, run: list[Entry], asked_at: float | None) -> str:
     return f"{server} reported {plural(sum(counts), 'diagnostic')}{wait}"
 
 
-def _delays(tape: Indexed, moment: Moment, cited: dict[int, Entry]) -> Iterator[Entry]:
+def _delays(tape: Indexed, decision: DecisionEntry, cited: dict[int, Entry]) -> Iterator[Entry]:
     """Why a diagnostic missed its edit's own answer: a cold or slow server, say."""
-    numbers = (n for n in moment.decided.events if n in cited and cited[n].event.kind == "edit")
-    if moment.verdict is Verdict.PENDING and (edit := max(numbers, default=0)):
-        since = tape.select(Slice(("decided",), moment.decided.path, edit, moment.seq))
+    numbers = (n for n in decision.decided.events if n in cited and cited[n].event.kind == "edit")
+    if decision.verdict is Verdict.PENDING and (edit := max(numbers, default=0)):
+        since = tape.select(Slice(("decided",), decision.decided.path, edit, decision.seq))
         for entry in islice(since, MAX_DELAYS):
             if getattr(entry.event, "verdict", None) in _DELAYING:
                 yield entry

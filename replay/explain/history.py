@@ -12,7 +12,7 @@ from lsptape.replay.model.events import Decided, Entry
 ENDINGS = {Verdict.RESOLVED, Verdict.INVALIDATED}
 
 
-class Moment(NamedTuple):
+class DecisionEntry(NamedTuple):
     """One decision, and the diagnostic as it then stood. Without one, it is about the file."""
 
     seq: int
@@ -25,27 +25,29 @@ class Moment(NamedTuple):
         return self.decided.verdict
 
 
-class Story(Struct, gc=False):
-    """`moments` are oldest first. One numbered 0 is derived from what the tape lacks."""
+class History(Struct, gc=False):
+    """`decisions` are oldest first. One numbered 0 is derived from what the tape lacks."""
 
-    moments: list[Moment]
-
-    @property
-    def latest(self) -> Moment:
-        return self.moments[-1]
+    decisions: list[DecisionEntry]
 
     @property
-    def deciding(self) -> Moment:
+    def latest(self) -> DecisionEntry:
+        return self.decisions[-1]
+
+    @property
+    def deciding(self) -> DecisionEntry:
         """The decision that answers "was the agent told?": the last delivery, if there was one."""
-        last = {moment.verdict: moment for moment in self.moments}
+        last = {decision.verdict: decision for decision in self.decisions}
         if delivery := last.get(Verdict.INJECTED) or last.get(Verdict.UNCONFIRMED):
             return delivery
-        judged = next((m for m in reversed(self.moments) if m.verdict not in ENDINGS), self.latest)
+        judged = next(
+            (m for m in reversed(self.decisions) if m.verdict not in ENDINGS), self.latest
+        )
         return self.latest if judged.verdict is Verdict.PENDING else judged
 
     @property
     def told(self) -> bool:
-        return any(moment.verdict is Verdict.INJECTED for moment in self.moments)
+        return any(decision.verdict is Verdict.INJECTED for decision in self.decisions)
 
     @property
     def over(self) -> bool:
@@ -64,36 +66,36 @@ class Wanted(NamedTuple):
     message: str | None = None
     agent: str | None = None
 
-    def rank(self, story: Story) -> tuple[bool, int, bool]:
+    def rank(self, history: History) -> tuple[bool, int, bool]:
         """What a person most likely means comes first: still on the line, grave and present."""
-        d = story.latest.diagnostic
-        return bool(d and self.line not in (None, d.line)), d.severity if d else 0, story.over
+        d = history.latest.diagnostic
+        return bool(d and self.line not in (None, d.line)), d.severity if d else 0, history.over
 
-    def among(self, stories: list[Story]) -> list[Story]:
+    def among(self, histories: list[History]) -> list[History]:
         """One that ever started on the line counts; failing those, one that reached over it."""
         for reach in (False, True):
-            if found := [s for s in stories if any(self._fits(m, reach) for m in s.moments)]:
+            if found := [s for s in histories if any(self._fits(m, reach) for m in s.decisions)]:
                 return sorted(found, key=lambda s: (self.rank(s), -s.latest.seq * s.over, s.told))
         return []
 
-    def _fits(self, moment: Moment, reach: bool) -> bool:
-        d = moment.diagnostic
+    def _fits(self, decision: DecisionEntry, reach: bool) -> bool:
+        d = decision.diagnostic
         return (
             d is not None
             and (self.line is None or d.line <= self.line <= (d.end_line if reach else d.line))
             and (self.code is None or self.code.casefold() == d.code.casefold())
             and (self.message is None or self.message.casefold() in d.message.casefold())
-            and (self.agent is None or self.agent == moment.decided.agent)
+            and (self.agent is None or self.agent == decision.decided.agent)
         )
 
 
-def gather(decisions: Iterable[Entry]) -> list[Story]:
+def gather(decisions: Iterable[Entry]) -> list[History]:
     """A diagnostic keeps its id as its lines shift, so a story follows it wherever it moved."""
-    stories: dict[Hashable, list[Moment]] = {}
+    histories: dict[Hashable, list[DecisionEntry]] = {}
     for entry in decisions:
         if isinstance(decided := entry.event, Decided):
             for diagnostic in decided.diagnostics:
                 key = decided.agent, decided.path, diagnostic.id or diagnostic
-                moment = Moment(entry.seq, entry.at, decided, diagnostic)
-                stories.setdefault(key, []).append(moment)
-    return list(map(Story, stories.values()))
+                decision = DecisionEntry(entry.seq, entry.at, decided, diagnostic)
+                histories.setdefault(key, []).append(decision)
+    return list(map(History, histories.values()))

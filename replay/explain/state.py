@@ -28,7 +28,7 @@ class Standing(Struct, frozen=True):
     diagnostic: Diagnostic
 
 
-class OpenDocument(Struct, frozen=True):
+class OpenFile(Struct, frozen=True):
     """`checked`: the server's latest result is for the file's latest text."""
 
     path: str
@@ -37,7 +37,7 @@ class OpenDocument(Struct, frozen=True):
     checked: bool
 
 
-class Projection(Struct):
+class StateSummary(Struct):
     """Not `complete` after lost events: what they changed is then unknown."""
 
     seq: int = 0
@@ -45,16 +45,16 @@ class Projection(Struct):
     delivered: list[Standing] = []
     pending: list[Standing] = []
     withheld: list[Standing] = []
-    open: list[OpenDocument] = []
+    open: list[OpenFile] = []
 
 
-def project(tape: Iterable[Entry], until: int) -> Projection:
-    state, projection = State(), Projection()
+def summarise(tape: Iterable[Entry], until: int) -> StateSummary:
+    state, summary = State(), StateSummary()
     versions: dict[str, dict[str, int]] = {}
     for entry in takewhile(lambda entry: entry.seq <= until, tape):
         event = entry.event
-        projection.complete &= entry.seq == projection.seq + 1 and not isinstance(event, Gap)
-        projection.seq = entry.seq
+        summary.complete &= entry.seq == summary.seq + 1 and not isinstance(event, Gap)
+        summary.seq = entry.seq
         if not isinstance(event, (Offered, Decided)):
             state.seq = entry.seq - 1
             step(state, event)
@@ -69,12 +69,12 @@ def project(tape: Iterable[Entry], until: int) -> Projection:
     for server, files in versions.items():
         for path, version in sorted(files.items()):
             checked = server in state.document(path).results and server not in state.awaited(path)
-            projection.open.append(OpenDocument(path, server, version, checked))
+            summary.open.append(OpenFile(path, server, version, checked))
     for name, agent in state.agents.items():
         for case in (case for path in sorted(agent.views) for case in cases(state, name, path)):
             diagnostic = case.finding.diagnostic
             verdict = Verdict.INJECTED if diagnostic in case.view.told else judge(case).verdict
-            group = {Verdict.INJECTED: projection.delivered, Verdict.PENDING: projection.pending}
+            group = {Verdict.INJECTED: summary.delivered, Verdict.PENDING: summary.pending}
             standing = Standing(case.path, name, verdict, diagnostic)
-            group.get(verdict, projection.withheld).append(standing)
-    return projection
+            group.get(verdict, summary.withheld).append(standing)
+    return summary

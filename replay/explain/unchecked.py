@@ -1,17 +1,17 @@
 """Why a file has no diagnostic to speak of, or why what is known of it may not be all."""
 
-from lsptape.replay.explain.history import Moment
+from lsptape.replay.explain.history import DecisionEntry
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Checked, Decided, Entry, Gap, Unchecked
 from lsptape.replay.model.index import END, Indexed, Slice, backwards, numbered
 from lsptape.replay.render.text import plural
 
 
-def derived(path: str, verdict: Verdict, reason: str, *events: int) -> Moment:
-    return Moment(0, 0, Decided(path, verdict, reason, list(events)))
+def derived(path: str, verdict: Verdict, reason: str, *events: int) -> DecisionEntry:
+    return DecisionEntry(0, 0, Decided(path, verdict, reason, list(events)))
 
 
-def last_loss(tape: Indexed, path: str, until: int = END) -> tuple[int, Moment] | None:
+def last_loss(tape: Indexed, path: str, until: int = END) -> tuple[int, DecisionEntry] | None:
     """The number of the last event that is missing, and what can be said of that."""
     gap = next(backwards(tape, "gap", last=until), None)
     hole = next((each for each in reversed(tape.holes()) if each.start <= until), None)
@@ -33,16 +33,16 @@ class FileRecord:
         self.seen = next(backwards(tape, "seen", path=path, last=until), None)
         self._tape = tape
         self._until = until
-        self._last_word: Moment | None = None
+        self._last_word: DecisionEntry | None = None
         self._stale: set[int] = set()
         for entry in self.decisions:
             match entry.event:
                 case Decided(diagnostics=[]) as decided:
-                    self._last_word = Moment(entry.seq, entry.at, decided)
+                    self._last_word = DecisionEntry(entry.seq, entry.at, decided)
                 case Decided(verdict=Verdict.STALE, diagnostics=[first, *_]) if not first.id:
                     self._stale.update(entry.event.events)
 
-    def obstacle(self) -> Moment | None:
+    def obstacle(self) -> DecisionEntry | None:
         """The recorded reason why the file is unchecked, unless a result has come since."""
         word = self._last_word
         if word is None or word.verdict is Verdict.CLEAN:
@@ -51,7 +51,7 @@ class FileRecord:
         server = cause.event.server if cause and isinstance(cause.event, Unchecked) else ""
         return None if self._result_after(word.seq, server) else word
 
-    def unchecked_change(self) -> Moment | None:
+    def unchecked_change(self) -> DecisionEntry | None:
         if self.seen is None or self._result_after(self.seen.seq):
             return None
         if getattr(self.seen.event, "text", None) is None:
@@ -59,7 +59,7 @@ class FileRecord:
         reason = "no server has reported on its latest text yet"
         return derived(self.path, Verdict.NEVER_SEEN, reason, self.seen.seq)
 
-    def nothing_found(self, sought: str) -> Moment:
+    def nothing_found(self, sought: str) -> DecisionEntry:
         """`sought` says what was looked for, such as "on line 9". Silence is never clean."""
         if unknown := self.obstacle() or self.unchecked_change():
             return unknown
@@ -71,7 +71,7 @@ class FileRecord:
         reason = f"the server checked the current text and reported nothing {sought}".strip()
         return derived(self.path, Verdict.CLEAN, reason, result.seq)
 
-    def _never_checked(self) -> Moment:
+    def _never_checked(self) -> DecisionEntry:
         query = next(backwards(self._tape, "query", path=self.path, last=self._until), None)
         if query is None:
             reason = "this session has no record of an edit, a query or a check of it"

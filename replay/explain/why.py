@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from lsptape.replay.explain import wording
-from lsptape.replay.explain.history import Moment, Story, Wanted, gather
+from lsptape.replay.explain.history import DecisionEntry, History, Wanted, gather
 from lsptape.replay.explain.summaries import who
 from lsptape.replay.explain.unchecked import FileRecord, derived, last_loss
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
@@ -33,12 +33,12 @@ class Decision(Struct, frozen=True):
     next_step: str = ""
 
 
-class Findings(Struct, frozen=True):
-    """The most telling of `stories` is first. `caveats` qualify all of them."""
+class WhyResult(Struct, frozen=True):
+    """The most telling of `histories` is first. `caveats` qualify all of them."""
 
     answer: str
-    stories: list[Story]
-    caveats: list[Moment] = []
+    histories: list[History]
+    caveats: list[DecisionEntry] = []
 
 
 def why(
@@ -54,18 +54,18 @@ def why(
     return decisions(find(indexed(tape), path, Wanted(line, code, message), until), line)
 
 
-def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> Findings:
+def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> WhyResult:
     record = FileRecord(tape, path, until) if path else None
     recorded = record.decisions if record else list(tape.select(Slice(("decided",), last=until)))
-    stories = wanted.among(gather(recorded))
+    histories = wanted.among(gather(recorded))
 
-    doubts: list[Moment] = []
-    caveats: list[Moment] = []
+    doubts: list[DecisionEntry] = []
+    caveats: list[DecisionEntry] = []
     if loss := last_loss(tape, path or "", until):
         # What was lost before the file's latest decision cannot have overturned it.
         (caveats if recorded and recorded[-1].seq > loss[0] else doubts).append(loss[1])
     sought = _sought(wanted)
-    if not stories:
+    if not histories:
         sought += f" for {who(wanted.agent)}" if wanted.agent else ""
         reason = f"this session has no diagnostic {sought}".strip()
         nothing = (
@@ -78,30 +78,30 @@ def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> F
     elif record and (change := record.unchecked_change()):
         caveats.append(change)
     place = " ".join(filter(None, [f"in {path}" if path else "", sought])) or "of this session"
-    stands_out = len(stories) == 1 or wanted.rank(stories[0]) != wanted.rank(stories[1])
-    answer = wording.answer(stories[0]) if stands_out else wording.overview(stories, place)
-    if doubts and all(story.over for story in stories):
-        answer = wording.answer(Story(doubts[:1]))
-    return Findings(answer, [*stories, *(Story([doubt]) for doubt in doubts)], caveats)
+    stands_out = len(histories) == 1 or wanted.rank(histories[0]) != wanted.rank(histories[1])
+    answer = wording.answer(histories[0]) if stands_out else wording.overview(histories, place)
+    if doubts and all(history.over for history in histories):
+        answer = wording.answer(History(doubts[:1]))
+    return WhyResult(answer, [*histories, *(History([doubt]) for doubt in doubts)], caveats)
 
 
-def unexplained(absence: Moment, caveats: Iterable[Moment] = ()) -> Findings:
-    story = Story([absence])
-    return Findings(wording.answer(story), [story], list(caveats))
+def unexplained(absence: DecisionEntry, caveats: Iterable[DecisionEntry] = ()) -> WhyResult:
+    history = History([absence])
+    return WhyResult(wording.answer(history), [history], list(caveats))
 
 
-def decisions(findings: Findings, line: int | None = None) -> list[Decision]:
-    moments = (moment for story in findings.stories for moment in story.moments)
-    return [_decision(moment, line) for moment in sorted(moments, key=_in_order)]
+def decisions(result: WhyResult, line: int | None = None) -> list[Decision]:
+    recorded = (decision for history in result.histories for decision in history.decisions)
+    return [_decision(decision, line) for decision in sorted(recorded, key=_in_order)]
 
 
-def _in_order(moment: Moment) -> tuple[int, int, int]:
-    d = moment.diagnostic
-    return moment.seq or END, d.line if d else 0, d.character if d else 0
+def _in_order(decision: DecisionEntry) -> tuple[int, int, int]:
+    d = decision.diagnostic
+    return decision.seq or END, d.line if d else 0, d.character if d else 0
 
 
-def _decision(moment: Moment, line: int | None) -> Decision:
-    decided, d = moment.decided, moment.diagnostic
+def _decision(decision: DecisionEntry, line: int | None) -> Decision:
+    decided, d = decision.decided, decision.diagnostic
     return Decision(
         decided.path,
         d.line if d else line,
@@ -113,8 +113,8 @@ def _decision(moment: Moment, line: int | None) -> Decision:
         SEVERITY_NAMES[d.severity].lower() if d else "",
         d.code if d else "",
         decided.agent,
-        moment.seq or None,
-        "" if d else wording.next_step(moment),
+        decision.seq or None,
+        "" if d else wording.next_step(decision),
     )
 
 

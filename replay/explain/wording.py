@@ -4,14 +4,14 @@ import json
 import re
 from collections import Counter
 
-from lsptape.replay.explain.history import Moment, Story
+from lsptape.replay.explain.history import DecisionEntry, History
 from lsptape.replay.explain.summaries import who
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from lsptape.replay.model.events import Decided
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.text import one_line
 
-_RULE_NAME = re.compile(rf"\b({'|'.join(Rules.__struct_fields__)})=")
+_RULE_NAME = re.compile(rf"\b({'|'.join(RuleSettings.__struct_fields__)})=")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 _NEXT_STEPS = {
@@ -60,8 +60,8 @@ _SINCE = {
 }
 
 
-def answer(story: Story) -> str:
-    deciding, latest = story.deciding, story.latest
+def answer(history: History) -> str:
+    deciding, latest = history.deciding, history.latest
     path, reason = deciding.decided.path, cause(deciding.decided)
     if latest.diagnostic is None:
         return _sentence(_about_file(path, latest.verdict, reason))
@@ -70,7 +70,7 @@ def answer(story: Story) -> str:
     severity = SEVERITY_NAMES[latest.diagnostic.severity].lower()
     noun = f"the {severity} at {path}:{latest.diagnostic.line}"
     since = _SINCE.get(latest.verdict, f"; now {cause(latest.decided)}") * (latest is not deciding)
-    if story.told:
+    if history.told:
         how = reason.removeprefix("it was delivered")
         return _sentence(f"{agent} was told of {noun}{how if how != reason else ''}{since}")
     verb = {
@@ -82,11 +82,11 @@ def answer(story: Story) -> str:
     return _sentence(f"{agent} {verb}: {reason}{gone}")
 
 
-def overview(stories: list[Story], place: str) -> str:
-    agents = {story.latest.decided.agent for story in stories}
+def overview(histories: list[History], place: str) -> str:
+    agents = {history.latest.decided.agent for history in histories}
     hearer = f"{who(*agents)} was" if len(agents) == 1 else "the agents were"
-    untold = Counter(story.deciding.verdict for story in stories if not story.told)
-    told, whole = len(stories) - untold.total(), f"{len(stories)} diagnostics {place}"
+    untold = Counter(history.deciding.verdict for history in histories if not history.told)
+    told, whole = len(histories) - untold.total(), f"{len(histories)} diagnostics {place}"
     if not untold:
         return _sentence(f"{hearer} told of each of the {whole}")
     reasons = ", ".join(f"{count} {verdict}" for verdict, count in untold.most_common())
@@ -99,12 +99,12 @@ def cause(decided: Decided) -> str:
     return re.sub("^No ", "no ", _SENTENCE_END.split(decided.reason, 1)[0].rstrip("."))
 
 
-def next_step(moment: Moment) -> str:
+def next_step(decision: DecisionEntry) -> str:
     """A recorded reason may go on to give its own, such as an install command."""
-    if own := _SENTENCE_END.split(moment.decided.reason, 1)[1:]:
+    if own := _SENTENCE_END.split(decision.decided.reason, 1)[1:]:
         return one_line(own[0])
-    path = moment.decided.path or "FILE"
-    return one_line(_NEXT_STEPS[moment.verdict].format(path=path, setting=_setting(moment)))
+    path = decision.decided.path or "FILE"
+    return one_line(_NEXT_STEPS[decision.verdict].format(path=path, setting=_setting(decision)))
 
 
 def _about_file(path: str, verdict: Verdict, reason: str) -> str:
@@ -117,13 +117,13 @@ def _about_file(path: str, verdict: Verdict, reason: str) -> str:
     return f"the agent could not hear of problems in {path}, which is unchecked: {reason}"
 
 
-def _setting(moment: Moment) -> str:
-    named = _RULE_NAME.search(moment.decided.reason)
+def _setting(decision: DecisionEntry) -> str:
+    named = _RULE_NAME.search(decision.decided.reason)
     value: object
-    if moment.verdict is Verdict.DUPLICATE:
+    if decision.verdict is Verdict.DUPLICATE:
         rule, value = "dedup", False
-    elif moment.verdict is Verdict.BELOW_SEVERITY and moment.diagnostic:
-        rule, value = "min_severity", SEVERITY_NAMES[moment.diagnostic.severity].lower()
+    elif decision.verdict is Verdict.BELOW_SEVERITY and decision.diagnostic:
+        rule, value = "min_severity", SEVERITY_NAMES[decision.diagnostic.severity].lower()
     elif named and named[1] == "only_new":
         rule, value = "only_new", False
     else:

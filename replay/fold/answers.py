@@ -9,7 +9,7 @@ from lsptape.replay.fold.state import Offer, State
 from lsptape.replay.model.diagnostic import ERROR, Diagnostic
 from lsptape.replay.model.events import Check, Finished, Offered, Query
 from lsptape.replay.render.listing import FileListing, listing
-from lsptape.replay.render.locations import Places
+from lsptape.replay.render.locations import Locations
 from lsptape.replay.render.navigation import Found, render_navigation
 from lsptape.replay.render.text import printable
 
@@ -25,7 +25,9 @@ def answer_query(state: State, query: Query, call_at: int, end: Finished) -> Off
         found = [
             Found(
                 traffic.take_replies(state, reply.server, [reply.id])[0].message.get("result"),
-                Places(state.root, traffic.link(state, reply.server).encoding, end.lines),
+                Locations(
+                    state.root, traffic.traffic_with(state, reply.server).encoding, end.lines
+                ),
             )
             for reply in end.replies
         ]

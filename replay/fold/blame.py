@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from lsptape.replay.fold.matching import follow
+from lsptape.replay.fold.matching import match_findings
 from lsptape.replay.fold.state import Document, Finding, Result, State
 from lsptape.replay.model.diagnostic import Diagnostic
 from lsptape.replay.model.events import Checked
@@ -25,7 +25,7 @@ def trace(
     matches: list[Finding | None] = [None] * len(diagnostics)
     has_baseline = previous is not None
     if previous:
-        matches = follow(previous.findings, previous.text, diagnostics, result.text)
+        matches = match_findings(previous.findings, previous.text, diagnostics, result.text)
     if previous and pushed:
         # A first wave may be empty. What a later one brings is judged against the previous text.
         result.earlier = replace(previous, earlier=None) if text_changed else previous.earlier
@@ -34,7 +34,7 @@ def trace(
             held = {match.diagnostic.id for match in matches if match}
             lapsed = [f for f in result.earlier.findings if f.diagnostic.id not in held]
             fresh = [d for d, match in zip(diagnostics, matches, strict=True) if not match]
-            returned = iter(follow(lapsed, result.earlier.text, fresh, result.text))
+            returned = iter(match_findings(lapsed, result.earlier.text, fresh, result.text))
             matches = [match or next(returned) for match in matches]
 
     for diagnostic, match in zip(diagnostics, matches, strict=True):

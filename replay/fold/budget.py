@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct
 
 from lsptape.replay.fold.rules import Age, Case
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.block import Block, row
 
 
@@ -15,7 +15,7 @@ class Selection(Struct):
     cut: list[tuple[Case, str]] = []
 
 
-def select(due: list[Case], block: Block, rules: Rules) -> Selection:
+def select(due: list[Case], block: Block, rules: RuleSettings) -> Selection:
     """Fills `block`: what the edit introduced first, errors before warnings."""
     selection = Selection()
     in_file: Counter[str] = Counter()

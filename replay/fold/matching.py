@@ -18,7 +18,7 @@ CONTEXT_LINES = 20
 MAX_REWRITTEN_IN_PLACE = 4
 
 
-def follow(
+def match_findings(
     findings: list[Finding], old_text: str, diagnostics: list[Diagnostic], text: str
 ) -> list[Finding | None]:
     """For each of `diagnostics`, the earlier finding that it continues, if any."""

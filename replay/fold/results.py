@@ -81,7 +81,7 @@ def unknowns(state: State, path: str) -> list[Unchecked]:
 
 def _read(state: State, event: Checked, messages: list[Json]) -> list[Diagnostic]:
     text = state.document(event.path).text or ""
-    encoding = traffic.link(state, event.server).diagnostic_encoding
+    encoding = traffic.traffic_with(state, event.server).diagnostic_encoding
     return read_diagnostics(messages, text, encoding, state.root, event.server)
 
 

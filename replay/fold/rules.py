@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from lsptape.replay.fold.state import Finding, View
 from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 
 
 class Age(IntEnum):
@@ -32,7 +32,7 @@ class Case(Struct, gc=False):
     finding: Finding
     agent: str
     view: View
-    rules: Rules
+    rules: RuleSettings
     read_only: bool
     fresh: bool
     events: list[int]

@@ -13,7 +13,7 @@ from lsptape.replay.model.events import (
     RequestId,
     Unchecked,
 )
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 
 
 class Finding(Struct, gc=False):
@@ -93,7 +93,7 @@ class Offer(Struct):
     warnings: list[str] = []
 
 
-class Answer(Struct):
+class ServerMessage(Struct):
     """A server's message, and the event that it answers."""
 
     asked_at: int
@@ -101,14 +101,14 @@ class Answer(Struct):
     message: Json
 
 
-class Link(Struct):
+class Traffic(Struct):
     """Traffic with one server that a later event may cite."""
 
     encoding: Encoding = "utf-16"
     diagnostic_encoding: Encoding = "utf-16"
     requests: dict[RequestId, int] = {}
-    replies: dict[RequestId, Answer] = {}
-    pushes: dict[str, Answer] = {}
+    replies: dict[RequestId, ServerMessage] = {}
+    pushes: dict[str, ServerMessage] = {}
     # The last full report for each file: an editor's next pull may be answered "unchanged".
     reports: dict[str, Json] = {}
     versions: dict[str, dict[int, int]] = {}
@@ -116,12 +116,12 @@ class Link(Struct):
 
 class State(Struct):
     root: str = ""
-    rules: Rules = field(default_factory=Rules)
+    rules: RuleSettings = field(default_factory=RuleSettings)
     seq: int = 0
     changed_at: int = 0
     last_call: int = 0
     last_diagnostic: int = 0
-    links: dict[str, Link] = {}
+    traffic: dict[str, Traffic] = {}
     documents: dict[str, Document] = {}
     agents: dict[str, Agent] = field(default_factory=lambda: {MAIN_AGENT: Agent()})
     calls: dict[int, tuple[int, AnyCall]] = {}

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from lsptape.replay.fold.state import Answer, Link, State
+from lsptape.replay.fold.state import ServerMessage, State, Traffic
 from lsptape.replay.model.events import Received, RequestId, Sent, ServerReady, ServerStarted
 
 K = TypeVar("K")
@@ -12,22 +12,22 @@ MAX_UNCITED = 512
 MAX_VERSIONS = 16
 
 
-def link(state: State, server: str) -> Link:
-    return state.links.get(server) or state.links.setdefault(server, Link())
+def traffic_with(state: State, server: str) -> Traffic:
+    return state.traffic.get(server) or state.traffic.setdefault(server, Traffic())
 
 
 def on_server_started(state: State, event: ServerStarted) -> None:
-    state.links[event.server] = Link()
+    state.traffic[event.server] = Traffic()
 
 
 def on_server_ready(state: State, event: ServerReady) -> None:
-    traffic = link(state, event.server)
+    traffic = traffic_with(state, event.server)
     traffic.encoding = event.encoding
     traffic.diagnostic_encoding = event.diagnostic_encoding or event.encoding
 
 
 def on_sent(state: State, event: Sent) -> None:
-    message, traffic = event.message, link(state, event.server)
+    message, traffic = event.message, traffic_with(state, event.server)
     if "method" not in message:
         return
     if isinstance(request := message.get("id"), RequestId):
@@ -43,7 +43,7 @@ def on_sent(state: State, event: Sent) -> None:
 
 
 def on_received(state: State, event: Received) -> None:
-    message, traffic = event.message, link(state, event.server)
+    message, traffic = event.message, traffic_with(state, event.server)
     if "method" not in message:
         request = message.get("id")
         if event.method == "textDocument/diagnostic" and event.path is not None:
@@ -53,22 +53,24 @@ def on_received(state: State, event: Received) -> None:
                 case {"resultId": str()}:
                     traffic.reports[event.path] = message
         if isinstance(request, RequestId) and (asked_at := traffic.requests.pop(request, None)):
-            _remember(traffic.replies, request, Answer(asked_at, state.seq, message), MAX_UNCITED)
+            _remember(
+                traffic.replies, request, ServerMessage(asked_at, state.seq, message), MAX_UNCITED
+            )
     elif event.method == "textDocument/publishDiagnostics" and event.path is not None:
-        traffic.pushes[event.path] = Answer(0, state.seq, message)
+        traffic.pushes[event.path] = ServerMessage(0, state.seq, message)
 
 
-def take_replies(state: State, server: str, requests: list[RequestId]) -> list[Answer]:
+def take_replies(state: State, server: str, requests: list[RequestId]) -> list[ServerMessage]:
     """Raises `KeyError` if the tape lacks one."""
-    replies = link(state, server).replies
+    replies = traffic_with(state, server).replies
     return [replies.pop(request) for request in requests]
 
 
-def latest_push(state: State, server: str, path: str, version: int) -> Answer:
+def latest_push(state: State, server: str, path: str, version: int) -> ServerMessage:
     """Raises `KeyError` if the tape has none. A version that is forgotten is long out of date."""
-    traffic = link(state, server)
+    traffic = traffic_with(state, server)
     push = traffic.pushes[path]
-    return Answer(traffic.versions.get(path, {}).get(version, 0), push.at, push.message)
+    return ServerMessage(traffic.versions.get(path, {}).get(version, 0), push.at, push.message)
 
 
 def _remember(table: dict[K, Any], key: K, value: Any, limit: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 
 Json = dict[str, Any]
 RequestId = int | str
@@ -62,7 +62,7 @@ class Probe(Struct, frozen=True, omit_defaults=True):
 
 
 class Configured(Base, frozen=True, tag="configured"):
-    rules: Rules
+    rules: RuleSettings
     servers: list[Probe] = []
 
 
@@ -136,7 +136,7 @@ class Compacted(Base, frozen=True, tag="compacted"):
     agent: str = MAIN_AGENT
 
 
-class Reply(Struct, frozen=True):
+class ReplyId(Struct, frozen=True):
     """Names a server's reply by the id of its request."""
 
     server: str
@@ -151,7 +151,7 @@ class Finished(Base, frozen=True, tag="finished"):
     """
 
     call: int
-    replies: list[Reply] = []
+    replies: list[ReplyId] = []
     ignored: list[str] = []
     lines: dict[str, dict[int, str]] = {}
     indexing: bool = False

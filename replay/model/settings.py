@@ -40,7 +40,7 @@ class Presentation(Struct, frozen=True):
         return _SEVERITIES[self.min_severity]
 
 
-class Rules(Presentation, frozen=True):
+class RuleSettings(Presentation, frozen=True):
     """All settings. Those added here decide what is asked, and for how long."""
 
     max_files: Positive = 5
@@ -51,19 +51,21 @@ class Rules(Presentation, frozen=True):
     check_timeout_ms: Count = 12000
     request_timeout_ms: Positive = 15000
 
-    def changed(self, values: Mapping[str, Any]) -> "Rules":
+    def changed(self, values: Mapping[str, Any]) -> "RuleSettings":
         for key in values.keys() - self.__struct_fields__:
             known = get_close_matches(key, self.__struct_fields__) or self.__struct_fields__
             raise UsageError(f"unknown rule {key!r}; try {', '.join(known)}")
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | dict(values), Rules, strict=False)
+            return msgspec.convert(
+                msgspec.structs.asdict(self) | dict(values), RuleSettings, strict=False
+            )
         except msgspec.ValidationError as error:
             raise UsageError(f"bad rule value: {error}") from None
 
 
 def what_if(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Validates overrides for a replay, which cannot invent what a server would have said."""
-    rules = Rules().changed(overrides)
+    rules = RuleSettings().changed(overrides)
     for key in overrides.keys() - Presentation.__struct_fields__:
         raise UsageError(
             f"rule {key!r} changes what a server is asked, so a replay cannot vary it; "

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.protocol.shapes import CodeAction, DocumentChange, TextEdit
-from lsptape.replay.render.locations import Places
+from lsptape.replay.render.locations import Locations
 from lsptape.replay.render.text import one_line
 
 UNUSED_CAUTION = "(Unused may mean not wired up yet: check before removing it.)"
@@ -17,14 +17,14 @@ _REMOVES = re.compile(r"\b(remove|delete)\b", re.IGNORECASE)
 _UNUSED = re.compile(r"\bunused|\b(never|not) (read|used|accessed)", re.IGNORECASE)
 
 
-def render_actions(actions: list[tuple[CodeAction, Places]], rules: Rules) -> list[str]:
+def render_actions(actions: list[tuple[CodeAction, Locations]], rules: RuleSettings) -> list[str]:
     preferred: dict[tuple[str, ...], CodeAction] = {}
     others: dict[tuple[str, ...], CodeAction] = {}
-    for action, places in actions:
+    for action, locations in actions:
         # Some servers offer refactorings whatever they were asked for.
         if not action.disabled and not (action.kind or "").startswith(("source", "refactor")):
             group = preferred if action.is_preferred else others
-            group[tuple(_action(action, places, rules))] = action
+            group[tuple(_action(action, locations, rules))] = action
     shown = dict(list(others.items())[: rules.max_actions])
 
     lines = []
@@ -43,26 +43,26 @@ def _removes_unused(action: CodeAction) -> bool:
     return bool(_REMOVES.search(action.title)) and any(map(_UNUSED.search, reasons))
 
 
-def _action(action: CodeAction, places: Places, rules: Rules) -> Iterator[str]:
+def _action(action: CodeAction, locations: Locations, rules: RuleSettings) -> Iterator[str]:
     kind = f" [{one_line(action.kind, 80)}]" if action.kind else ""
     yield f'  - "{one_line(action.title, rules.max_message)}"{kind}'
-    rows = [row for step in action.steps for row in _step(step, places, rules)]
+    rows = [row for step in action.steps for row in _step(step, locations, rules)]
     if len(rows) > MAX_EDITS:
         rows[MAX_EDITS:] = [f"({MAX_EDITS} of {len(rows)} edits shown)"]
     for row in rows or ["(a server command, with no edit to preview)"]:
         yield f"      {row}"
 
 
-def _step(step: DocumentChange, places: Places, rules: Rules) -> list[str]:
+def _step(step: DocumentChange, locations: Locations, rules: RuleSettings) -> list[str]:
     if step.text_document:
-        return [_edit(step.text_document.uri, edit, places, rules) for edit in step.edits]
-    paths = [places.path(uri) for uri in (step.uri, step.old_uri, step.new_uri) if uri]
+        return [_edit(step.text_document.uri, edit, locations, rules) for edit in step.edits]
+    paths = [locations.path(uri) for uri in (step.uri, step.old_uri, step.new_uri) if uri]
     return [one_line(f"{step.kind} file {' → '.join(paths)}")]
 
 
-def _edit(uri: str, edit: TextEdit, places: Places, rules: Rules) -> str:
-    start = places.place(uri, edit.range.start)
-    span = f"{start}–{places.position(places.path(uri), edit.range.end)}"
+def _edit(uri: str, edit: TextEdit, locations: Locations, rules: RuleSettings) -> str:
+    start = locations.location(uri, edit.range.start)
+    span = f"{start}–{locations.position(locations.path(uri), edit.range.end)}"
     text = edit.new_text
     if not text:
         return f"delete {span}"

@@ -1,7 +1,7 @@
 """The `[DIAGNOSTICS]` block of both channels."""
 
 from lsptape.replay.model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.text import one_line, plural
 
 TAG = "[DIAGNOSTICS]"
@@ -20,7 +20,7 @@ _CAUSES = {
 }
 
 
-def row(diagnostic: Diagnostic, rules: Rules, old: bool = False) -> str:
+def row(diagnostic: Diagnostic, rules: RuleSettings, old: bool = False) -> str:
     code = f" {one_line(diagnostic.code, 80)}" if diagnostic.code else ""
     return (
         f"  {SEVERITY_NAMES[diagnostic.severity]} ({diagnostic.line}:{diagnostic.character}) "
@@ -34,7 +34,7 @@ def heading(path: str) -> str:
 
 
 def unchecked_notes(
-    causes: dict[str, Verdict], skipped: list[str], bulk: int, rules: Rules
+    causes: dict[str, Verdict], skipped: list[str], bulk: int, rules: RuleSettings
 ) -> list[str]:
     files = [f"{path} ({_CAUSES.get(cause, cause)})" for path, cause in causes.items()]
     files += [f"{path} (over {plural(rules.max_files, 'file')})" for path in skipped]
@@ -52,7 +52,9 @@ def unchecked_notes(
 class Block:
     """Takes rows for as long as they fit the limits on characters and bytes."""
 
-    def __init__(self, header: str, notes: list[str], warnings: list[str], rules: Rules) -> None:
+    def __init__(
+        self, header: str, notes: list[str], warnings: list[str], rules: RuleSettings
+    ) -> None:
         aside = min(rules.max_characters, rules.max_bytes // 3) // 5
         self._header = header
         self._notes = [one_line(note, aside) for note in notes]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lsptape.replay.model.diagnostic import Diagnostic
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.block import heading, row
 from lsptape.replay.render.text import one_line
 
@@ -15,7 +15,7 @@ class FileListing(NamedTuple):
 
 
 def listing(
-    files: list[FileListing], rules: Rules, capped: bool
+    files: list[FileListing], rules: RuleSettings, capped: bool
 ) -> tuple[str, dict[str, list[Diagnostic]]]:
     """The text, and what it shows. Under a cap, the most severe are kept."""
     ranked = sorted(

@@ -11,7 +11,7 @@ from lsptape.replay.render.text import one_line
 BOM = "\ufeff"
 
 
-class Places(NamedTuple):
+class Locations(NamedTuple):
     root: str
     encoding: Encoding
     # Only the lines in which code units and characters differ, counting from 1. A line
@@ -26,6 +26,6 @@ class Places(NamedTuple):
         character = to_character(line, position.character, self.encoding) - line.startswith(BOM)
         return f"{position.line + 1}:{max(character, 1)}"
 
-    def place(self, uri: str, position: Position) -> str:
+    def location(self, uri: str, position: Position) -> str:
         path = self.path(uri)
         return f"{one_line(path)}:{self.position(path, position)}"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from lsptape.replay.model.events import Finished, Query
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
 from lsptape.replay.render.actions import render_actions
 from lsptape.replay.render.hover import render_hover
-from lsptape.replay.render.locations import Places
+from lsptape.replay.render.locations import Locations
 from lsptape.replay.render.text import one_line
 
 SYMBOL_KINDS = (
@@ -24,23 +24,23 @@ class Found(NamedTuple):
     """One reply's result, and how to read its places."""
 
     result: Any
-    places: Places
+    locations: Locations
 
 
-class Request(NamedTuple):
+class Navigation(NamedTuple):
     query: Query
     found: list[Found]
     ignored: list[str]
-    rules: Rules
+    rules: RuleSettings
 
 
-def render_navigation(query: Query, found: list[Found], end: Finished, rules: Rules) -> str:
+def render_navigation(query: Query, found: list[Found], end: Finished, rules: RuleSettings) -> str:
     render, nothing = _RENDERERS[query.operation]
-    lines = render(Request(query, found, end.ignored, rules)) or [f"No {nothing} found."]
+    lines = render(Navigation(query, found, end.ignored, rules)) or [f"No {nothing} found."]
     return "\n".join([*lines, INDEXING_NOTE] if end.indexing else lines)
 
 
-def _capped(rows: list[str], total: int, rules: Rules) -> list[str]:
+def _capped(rows: list[str], total: int, rules: RuleSettings) -> list[str]:
     if total <= rules.max_rows:
         return rows
     return [*rows[: rules.max_rows], f"({rules.max_rows} of {total} shown)"]
@@ -54,93 +54,93 @@ def _name(symbol: Symbol) -> str:
     return one_line(symbol.name, 200)
 
 
-def _item(symbol: Symbol, places: Places) -> str:
-    return f"{_kind(symbol)} {_name(symbol)} ({places.place(*symbol.target)})"
+def _item(symbol: Symbol, locations: Locations) -> str:
+    return f"{_kind(symbol)} {_name(symbol)} ({locations.location(*symbol.target)})"
 
 
-def _locations(request: Request) -> list[str]:
+def _locations(navigation: Navigation) -> list[str]:
     targets = {
-        (places.path(uri), start.line, start.character): (places, uri, start)
-        for result, places in request.found
+        (locations.path(uri), start.line, start.character): (locations, uri, start)
+        for result, locations in navigation.found
         for uri, start in (location.target for location in read_all(result, Location))
     }
-    ignored = set(request.ignored)
+    ignored = set(navigation.ignored)
     kept = [key for key in targets if key[0] not in ignored]
-    if not kept and request.query.operation == "goToDefinition":
+    if not kept and navigation.query.operation == "goToDefinition":
         kept = list(targets)
-    if request.query.operation == "findReferences":  # Servers list them in no stable order.
-        kept.sort(key=lambda key: (key[0] != request.query.path, key))
-    shown = (targets[key] for key in kept[: request.rules.max_rows])
-    rows = [places.place(uri, start) for places, uri, start in shown]
+    if navigation.query.operation == "findReferences":  # Servers list them in no stable order.
+        kept.sort(key=lambda key: (key[0] != navigation.query.path, key))
+    shown = (targets[key] for key in kept[: navigation.rules.max_rows])
+    rows = [locations.location(uri, start) for locations, uri, start in shown]
     hidden = len(targets) - len(kept)
     note = [f"({hidden} in git-ignored files omitted)"] if hidden else []
-    return _capped(rows, len(kept), request.rules) + note
+    return _capped(rows, len(kept), navigation.rules) + note
 
 
-def _hover(request: Request) -> list[str]:
-    return [text for result, _ in request.found if (text := render_hover(result))]
+def _hover(navigation: Navigation) -> list[str]:
+    return [text for result, _ in navigation.found if (text := render_hover(result))]
 
 
-def _hierarchy_items(request: Request) -> list[str]:
+def _hierarchy_items(navigation: Navigation) -> list[str]:
     return [
-        _item(symbol, places)
-        for result, places in request.found
+        _item(symbol, locations)
+        for result, locations in navigation.found
         for symbol in read_all(result, Symbol)
     ]
 
 
-def _calls(request: Request) -> list[str]:
+def _calls(navigation: Navigation) -> list[str]:
     """The first reply is the prepare step's; one follows for each item that it gave."""
-    prepared, places = request.found[0]
+    prepared, locations = navigation.found[0]
     rows = []
-    for origin, (result, _) in zip(read_all(prepared, Symbol), request.found[1:], strict=False):
+    for origin, (result, _) in zip(read_all(prepared, Symbol), navigation.found[1:], strict=False):
         for call in read_all(result, HierarchyCall):
             if other := call.caller or call.to:
-                path = places.path((call.caller or origin).uri)
+                path = locations.path((call.caller or origin).uri)
                 starts = dict.fromkeys(span.start for span in call.from_ranges or [])
-                sites = ", ".join(places.position(path, start) for start in starts)
+                sites = ", ".join(locations.position(path, start) for start in starts)
                 where = f", called at {one_line(path)}:{sites}" if sites else ""
-                rows.append(f"{'←' if call.caller else '→'} {_item(other, places)}{where}")
-    return _capped(rows, len(rows), request.rules)
+                rows.append(f"{'←' if call.caller else '→'} {_item(other, locations)}{where}")
+    return _capped(rows, len(rows), navigation.rules)
 
 
-def _outline(request: Request) -> list[str]:
-    def rows(symbols: list[Symbol], places: Places, indent: str) -> Iterator[str]:
+def _outline(navigation: Navigation) -> list[str]:
+    def rows(symbols: list[Symbol], locations: Locations, indent: str) -> Iterator[str]:
         for symbol in symbols:
-            position = places.position(request.query.path or "", symbol.target[1])
+            position = locations.position(navigation.query.path or "", symbol.target[1])
             yield f"{indent}{_kind(symbol)} {_name(symbol)} ({position})"
-            yield from rows(symbol.children or [], places, indent + "  ")
+            yield from rows(symbol.children or [], locations, indent + "  ")
 
     return [
         row
-        for result, places in request.found
-        for row in rows(read_all(result, Symbol), places, "")
+        for result, locations in navigation.found
+        for row in rows(read_all(result, Symbol), locations, "")
     ]
 
 
-def _workspace_symbols(request: Request) -> list[str]:
+def _workspace_symbols(navigation: Navigation) -> list[str]:
     rows = dict.fromkeys(
-        f"{_name(symbol)} ({_kind(symbol)}) — {places.place(*symbol.target)}"
-        for result, places in request.found
+        f"{_name(symbol)} ({_kind(symbol)}) — {locations.location(*symbol.target)}"
+        for result, locations in navigation.found
         for symbol in read_all(result, Symbol)
     )
-    return _capped(list(rows), len(rows), request.rules)
+    return _capped(list(rows), len(rows), navigation.rules)
 
 
-def _actions(request: Request) -> list[str]:
+def _actions(navigation: Navigation) -> list[str]:
     """A reply is a list of actions, or one of them resolved, which replaces it."""
-    actions: list[tuple[CodeAction, Places]] = []
-    for result, places in request.found:
+    actions: list[tuple[CodeAction, Locations]] = []
+    for result, locations in navigation.found:
         for action in read_all(result, CodeAction):
             if isinstance(result, list):
-                actions.append((action, places))
+                actions.append((action, locations))
                 continue
             lazy = (each for each, _ in actions if each.title == action.title and not each.edit)
             next(lazy, action).edit = action.edit
-    return render_actions(actions, request.rules)
+    return render_actions(actions, navigation.rules)
 
 
-_RENDERERS: dict[str, tuple[Callable[[Request], list[str]], str]] = {
+_RENDERERS: dict[str, tuple[Callable[[Navigation], list[str]], str]] = {
     "goToDefinition": (_locations, "definition"),
     "findReferences": (_locations, "references"),
     "goToImplementation": (_locations, "implementations"),

@@ -16,7 +16,7 @@ from lsptape.replay.explain.unchecked import last_loss
 from lsptape.replay.model.events import ServerReady
 from lsptape.replay.model.index import InMemory, Slice
 from lsptape.replay.render.text import plural
-from lsptape.replay.report.diagnostics import explanation, life, unchecked_files
+from lsptape.replay.report.diagnostics import details, list_row, unchecked_files
 from lsptape.replay.report.figures import figures
 from lsptape.replay.report.timeline import Timeline
 
@@ -32,14 +32,14 @@ def build(tape: InMemory, track: Track = lambda items, label: items) -> str:
     """`track` may show progress through the items that it is given."""
     entries = tape.entries
     diagnostics = gather(tape.select(Slice(("decided",))))
-    stories = sorted([*diagnostics, *unchecked_files(tape)], key=lambda s: s.moments[0].seq)
+    histories = sorted([*diagnostics, *unchecked_files(tape)], key=lambda s: s.decisions[0].seq)
     timeline = Timeline(entries)
-    explanations = [explanation(tape, story) for story in track(stories, "Explaining")]
+    explanations = [details(tape, history) for history in track(histories, "Explaining")]
     data = {
         "started": entries[0].at,
         "lanes": timeline.lanes,
         "events": timeline.columns,
-        "lives": list(map(life, stories)),
+        "lives": list(map(list_row, histories)),
         "boxSize": BOX_SIZE,
     }
     boxes = {

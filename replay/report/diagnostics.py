@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
-from lsptape.replay.explain.accounts import account, place, subject
-from lsptape.replay.explain.explanation import Step
-from lsptape.replay.explain.history import Story
+from lsptape.replay.explain.accounts import explain_history, place, subject
+from lsptape.replay.explain.explanation import ChainRow
+from lsptape.replay.explain.history import History
 from lsptape.replay.explain.unchecked import FileRecord
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
 from lsptape.replay.model.events import Decided, Seen
 from lsptape.replay.model.index import Indexed, Slice, backwards
-from lsptape.replay.report.diffs import Row, excerpt
+from lsptape.replay.report.diffs import CodeRow, excerpt
 
 
-class Life(Struct):
+class ListRow(Struct):
     """`marks` are its decisions: each one's event number and verdict."""
 
     place: str
@@ -23,42 +23,42 @@ class Life(Struct):
     marks: list[tuple[int, Verdict]]
 
 
-class Explanation(Struct):
+class Details(Struct):
     """`code` is where it first appeared; `related` are the events behind the chain."""
 
     answer: str
-    chain: list[Step]
+    chain: list[ChainRow]
     omitted: int
     next_step: str
-    code: list[Row]
+    code: list[CodeRow]
     related: list[int]
 
 
-def unchecked_files(tape: Indexed) -> list[Story]:
+def unchecked_files(tape: Indexed) -> list[History]:
     decisions = (entry.event for entry in tape.select(Slice(("decided",))))
     paths = {d.path: None for d in decisions if isinstance(d, Decided) and not d.diagnostics}
-    return [Story([word]) for path in paths if (word := FileRecord(tape, path).obstacle())]
+    return [History([word]) for path in paths if (word := FileRecord(tape, path).obstacle())]
 
 
-def life(story: Story) -> Life:
-    diagnostic = story.latest.diagnostic
+def list_row(history: History) -> ListRow:
+    diagnostic = history.latest.diagnostic
     severity = SEVERITY_NAMES[diagnostic.severity] if diagnostic else "File"
-    marks = [(moment.seq, moment.verdict) for moment in story.moments]
-    words = subject(story).removeprefix(f"{severity} ")
-    return Life(place(story), words, severity, story.deciding.verdict, story.over, marks)
+    marks = [(decision.seq, decision.verdict) for decision in history.decisions]
+    words = subject(history).removeprefix(f"{severity} ")
+    return ListRow(place(history), words, severity, history.deciding.verdict, history.over, marks)
 
 
-def explanation(tape: Indexed, story: Story) -> Explanation:
-    told = account(tape, story)
+def details(tape: Indexed, history: History) -> Details:
+    told = explain_history(tape, history)
     related = [entry.seq for entry in told.entries]
-    return Explanation(
-        told.answer, told.chain, told.omitted, told.next_step, _code(tape, story), related
+    return Details(
+        told.answer, told.chain, told.omitted, told.next_step, _code(tape, history), related
     )
 
 
-def _code(tape: Indexed, story: Story) -> list[Row]:
+def _code(tape: Indexed, history: History) -> list[CodeRow]:
     """Nothing for a stale diagnostic: the latest text is not the one that it is about."""
-    first = story.moments[0]
+    first = history.decisions[0]
     seen = next(backwards(tape, "seen", path=first.decided.path, last=first.seq), None)
     if first.diagnostic and first.diagnostic.id and seen and isinstance(seen.event, Seen):
         return excerpt(seen.event.text or "", first.diagnostic.line)

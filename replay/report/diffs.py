@@ -14,7 +14,7 @@ MAX_ROWS = 300
 MAX_ROW_LENGTH = 500
 
 
-class Row(NamedTuple):
+class CodeRow(NamedTuple):
     """`mark` is `+`, `-`, `>` for the line in question, `…` for lines left out, or a space."""
 
     mark: str
@@ -22,18 +22,18 @@ class Row(NamedTuple):
     text: str = ""
 
 
-def diff(before: str, after: str) -> list[Row]:
+def diff(before: str, after: str) -> list[CodeRow]:
     rows = list(islice(_changes(_lines(before), _lines(after)), MAX_ROWS + 1))
-    return rows if len(rows) <= MAX_ROWS else [*rows[:MAX_ROWS], Row("…", text="and more")]
+    return rows if len(rows) <= MAX_ROWS else [*rows[:MAX_ROWS], CodeRow("…", text="and more")]
 
 
-def excerpt(text: str, line: int) -> list[Row]:
+def excerpt(text: str, line: int) -> list[CodeRow]:
     lines = _lines(text)
     around = range(max(line - 1 - CONTEXT, 0), min(line + CONTEXT, len(lines)))
     return [_row(">" if index == line - 1 else " ", lines, index) for index in around]
 
 
-def _changes(old: list[str], new: list[str]) -> Iterator[Row]:
+def _changes(old: list[str], new: list[str]) -> Iterator[CodeRow]:
     """difflib is quadratic at worst, so it is given only the stretch that changed."""
     head = _alike(old, new)
     tail = _alike(old[head:][::-1], new[head:][::-1])
@@ -41,7 +41,7 @@ def _changes(old: list[str], new: list[str]) -> Iterator[Row]:
     a, b = (lines[start : len(lines) - spare][:MAX_COMPARED_LINES] for lines in (old, new))
     for number, hunk in enumerate(SequenceMatcher(None, a, b).get_grouped_opcodes(CONTEXT)):
         if number:
-            yield Row("…")
+            yield CodeRow("…")
         for change, old_from, old_to, new_from, new_to in hunk:
             if change != "equal":
                 yield from (_row("-", old, start + index) for index in range(old_from, old_to))
@@ -58,5 +58,5 @@ def _alike(old: list[str], new: list[str]) -> int:
     return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
-def _row(mark: str, lines: list[str], index: int) -> Row:
-    return Row(mark, index + 1, lines[index][:MAX_ROW_LENGTH])
+def _row(mark: str, lines: list[str], index: int) -> CodeRow:
+    return CodeRow(mark, index + 1, lines[index][:MAX_ROW_LENGTH])

@@ -5,11 +5,11 @@ from itertools import pairwise, zip_longest
 
 from msgspec import Struct
 
-from lsptape.replay.explain.history import Story
+from lsptape.replay.explain.history import History
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.block import row
 
 # The verdicts by which a rule keeps a row from the model.
@@ -36,9 +36,9 @@ class Figures(Struct):
         return self.waits[min(int(share * len(self.waits)), len(self.waits) - 1)]
 
 
-def figures(entries: list[Entry], stories: list[Story]) -> Figures:
-    outcomes = Counter(story.deciding.verdict for story in stories)
-    return Figures(outcomes, *_waits(entries), _spent(entries), _saved(entries, stories))
+def figures(entries: list[Entry], histories: list[History]) -> Figures:
+    outcomes = Counter(history.deciding.verdict for history in histories)
+    return Figures(outcomes, *_waits(entries), _spent(entries), _saved(entries, histories))
 
 
 def _waits(entries: list[Entry]) -> tuple[list[float], int]:
@@ -69,14 +69,19 @@ def _spent(entries: list[Entry]) -> Counter[str]:
     return +spent
 
 
-def _saved(entries: list[Entry], stories: list[Story]) -> Counter[Verdict]:
+def _saved(entries: list[Entry], histories: list[History]) -> Counter[Verdict]:
     """Each row that a rule withheld, once for each decision, unless it only came later."""
     configured = (e.event for e in reversed(entries) if isinstance(e.event, events.Configured))
-    rules = next((event.rules for event in configured), Rules())
+    rules = next((event.rules for event in configured), RuleSettings())
     saved: Counter[Verdict] = Counter()
-    for story in stories:
-        for moment, following in pairwise([*story.moments, None]):
+    for history in histories:
+        for decision, following in pairwise([*history.decisions, None]):
             deferred = following and following.verdict in (Verdict.PENDING, Verdict.INJECTED)
-            if moment and moment.diagnostic and moment.verdict in _WITHHOLDING and not deferred:
-                saved[moment.verdict] += len(row(moment.diagnostic, rules)) + 1
+            if (
+                decision
+                and decision.diagnostic
+                and decision.verdict in _WITHHOLDING
+                and not deferred
+            ):
+                saved[decision.verdict] += len(row(decision.diagnostic, rules)) + 1
     return saved

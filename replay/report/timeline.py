@@ -10,7 +10,7 @@ from lsptape.replay.explain.event_list import paired
 from lsptape.replay.model import events
 from lsptape.replay.model.events import Entry
 from lsptape.replay.render.text import one_line
-from lsptape.replay.report.diffs import Row, diff
+from lsptape.replay.report.diffs import CodeRow, diff
 
 AGENT, DELIVERIES = "Agent", "Deliveries"
 MAX_RAW_BYTES = 200_000
@@ -33,7 +33,7 @@ class Detail(Struct, omit_defaults=True):
 
     raw: Any
     related: list[int] = []
-    diff: list[Row] | None = None
+    diff: list[CodeRow] | None = None
 
 
 class Timeline:

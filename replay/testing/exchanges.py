@@ -31,7 +31,7 @@ _UNPROMPTED = {
 
 
 @dataclass(eq=False)
-class Cue:
+class Exchange:
     seq: int
     method: str
     parameters: Any
@@ -55,7 +55,7 @@ class Cue:
         return params.get(name) if isinstance(params, dict) else None
 
 
-class Desk:
+class OpenDocuments:
     """What one client has open. Both the recorded client and the live one have one."""
 
     def __init__(self, root: str) -> None:
@@ -68,20 +68,20 @@ class Desk:
         uri = document_uri(message)
         return None if uri is None else identity(self.root, uri)
 
-    def hear(self, message: Json, seq: int = 0) -> Cue:
+    def receive(self, message: Json, seq: int = 0) -> Exchange:
         """A notification is told apart by its method and its file alone."""
         method, path = str(message["method"]), self.about(message)
         if "id" in message:
-            return Cue(seq, method, meaning(message, self.root), self._texts, message)
+            return Exchange(seq, method, meaning(message, self.root), self._texts, message)
         if path is not None and method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
             before = self.buffers.pop(path, None)
             if buffer := sync.synchronised(before, message, self.encoding):
                 self.buffers[path], method = buffer, NEW_TEXT
             self._texts = {path: buffer.text for path, buffer in self.buffers.items()}
-        return Cue(seq, method, path, self._texts, message)
+        return Exchange(seq, method, path, self._texts, message)
 
 
-class Script:
+class ServerRecording:
     """The runs of a server that was restarted follow one another."""
 
     def __init__(self, root: str, entries: list[Entry]) -> None:
@@ -90,7 +90,7 @@ class Script:
         sent = (entry.event for entry in entries if isinstance(entry.event, Sent))
         roots = (sync.client_root(each.message) for each in sent if each.method == "initialize")
         self.folder = next(roots, None) or root
-        self.cues: list[Cue] = []
+        self.exchanges: list[Exchange] = []
         self._runs = 0
         self._begin_run()
         for entry in entries:
@@ -99,7 +99,7 @@ class Script:
                     self._runs += 1
                     self._begin_run()
                 case Sent(message={"method": _} as message):
-                    self._on_client(self._desk.hear(message, entry.seq))
+                    self._on_client(self._documents.receive(message, entry.seq))
                 case Received(message={"method": _} as message):
                     self._on_server(message)
                 case Received(message={"id": int(request) | str(request)} as message):
@@ -107,36 +107,38 @@ class Script:
                 case ServerExited(status=int(status)) if status > 0 and self._runs == 1:
                     self._on_exit(status)
         if self._runs > 1:  # Each run would meet the first one's crash.
-            for cue in self.cues:
-                cue.crash = None
+            for exchange in self.exchanges:
+                exchange.crash = None
 
     def _begin_run(self) -> None:
-        self._desk = Desk(self.folder)
+        self._documents = OpenDocuments(self.folder)
         self._early: list[Json] = []
-        self._asked: dict[RequestId, Cue] = {}
-        self._last_news: Cue | None = None
-        self._versions: dict[tuple[str | None, int], Cue] = {}
-        self._awaiting_push: dict[str | None, Cue] = {}
+        self._asked: dict[RequestId, Exchange] = {}
+        self._last_news: Exchange | None = None
+        self._versions: dict[tuple[str | None, int], Exchange] = {}
+        self._awaiting_push: dict[str | None, Exchange] = {}
 
-    def _on_client(self, cue: Cue) -> None:
-        if cue.method.startswith("$/"):
+    def _on_client(self, exchange: Exchange) -> None:
+        if exchange.method.startswith("$/"):
             return
-        self.cues.append(cue)
-        if isinstance(request := cue.message.get("id"), RequestId):
-            self._asked[request] = cue
-        if "id" not in cue.message or cue.method == "initialize":
-            self._last_news = cue
-            cue.effects, self._early = self._early, []
-        if cue.method == NEW_TEXT:
-            self._versions[cue.parameters, self._desk.buffers[cue.parameters].version] = cue
-        if cue.method in (NEW_TEXT, sync.CLOSE):
-            self._awaiting_push[cue.parameters] = cue
+        self.exchanges.append(exchange)
+        if isinstance(request := exchange.message.get("id"), RequestId):
+            self._asked[request] = exchange
+        if "id" not in exchange.message or exchange.method == "initialize":
+            self._last_news = exchange
+            exchange.effects, self._early = self._early, []
+        if exchange.method == NEW_TEXT:
+            self._versions[
+                exchange.parameters, self._documents.buffers[exchange.parameters].version
+            ] = exchange
+        if exchange.method in (NEW_TEXT, sync.CLOSE):
+            self._awaiting_push[exchange.parameters] = exchange
 
     def _on_reply(self, request: RequestId, message: Json) -> None:
-        if cue := self._asked.pop(request, None):
-            cue.reply = message
-            if cue.method == "initialize":
-                self._desk.encoding = sync.agreed_encoding(message)
+        if exchange := self._asked.pop(request, None):
+            exchange.reply = message
+            if exchange.method == "initialize":
+                self._documents.encoding = sync.agreed_encoding(message)
 
     def _on_server(self, message: Json) -> None:
         match message.get("params"):
@@ -146,12 +148,12 @@ class Script:
         cause = self._cause(message) or self._last_news
         (cause.effects if cause else self._early).append(message)
 
-    def _cause(self, message: Json) -> Cue | None:
+    def _cause(self, message: Json) -> Exchange | None:
         """None, if nothing is likelier than the client's last notification."""
         match message["method"], message.get("params"):
             case sync.PUSH, dict(params):
-                path, version = self._desk.about(message), params.get("version")
-                buffer = self._desk.buffers.get(path or "")
+                path, version = self._documents.about(message), params.get("version")
+                buffer = self._documents.buffers.get(path or "")
                 if buffer and isinstance(version, int) and version != buffer.version:
                     return self._versions.get((path, version))
                 return self._awaiting_push.pop(path, None)
@@ -163,5 +165,7 @@ class Script:
         return next(reversed(self._asked.values()), None)
 
     def _on_exit(self, status: int) -> None:
-        if self.cues and not any(cue.method in ("shutdown", "exit") for cue in self.cues):
-            self.cues[-1].crash = status
+        if self.exchanges and not any(
+            exchange.method in ("shutdown", "exit") for exchange in self.exchanges
+        ):
+            self.exchanges[-1].crash = status

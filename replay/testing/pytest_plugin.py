@@ -9,7 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from lsptape.replay.testing.replay_fixture import Replayed
-    from lsptape.replay.testing.server_fixture import StandIns
+    from lsptape.replay.testing.server_fixture import ServerFixture
 
 RECORD_MODES = ("once", "rewrite", "none")
 _FAILED = pytest.StashKey[bool]()
@@ -64,19 +64,21 @@ def lsptape_replay(request: pytest.FixtureRequest) -> Callable[..., "Replayed"]:
 
 
 @pytest.fixture
-def lsptape_server(request: pytest.FixtureRequest, tmp_path_factory: Any) -> Iterator["StandIns"]:
+def lsptape_server(
+    request: pytest.FixtureRequest, tmp_path_factory: Any
+) -> Iterator["ServerFixture"]:
     """`lsptape_server(command)` is what a client under test runs in place of a server's command.
 
     It plays the test's cassette, or records it first: see `--lsptape-record`.
     """
-    from lsptape.replay.testing.server_fixture import StandIns
+    from lsptape.replay.testing.server_fixture import ServerFixture
 
     test = request.node.nodeid.partition("::")[2]
     mode = request.config.getoption("--lsptape-record")
-    stand_ins = StandIns(request.path, test, mode, tmp_path_factory.mktemp("lsptape"))
-    yield stand_ins
+    fixture = ServerFixture(request.path, test, mode, tmp_path_factory.mktemp("lsptape"))
+    yield fixture
     if not request.node.stash.get(_FAILED, False):
-        stand_ins.keep_recordings()
+        fixture.keep_recordings()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from lsptape.replay.cassette.comparison import explanation
+from lsptape.replay.cassette.comparison import failure_report
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.player import Overrides, first_difference, rederive
 from lsptape.replay.cassette.proxy_events import with_outputs
@@ -53,4 +53,4 @@ class Replayed:
         """Fails with a diff unless every output is as it was recorded."""
         __tracebackhide__ = True
         if (first := self._first_difference) is not None:
-            raise AssertionError("\n".join(explanation(self._recorded, first, self._rules)))
+            raise AssertionError("\n".join(failure_report(self._recorded, first, self._rules)))

@@ -13,7 +13,7 @@ from lsptape.replay.model.events import Entry, Json, Started, server_name
 from lsptape.replay.protocol import sync
 from lsptape.replay.protocol.uris import document_uri, to_uri
 from lsptape.replay.render.text import one_line
-from lsptape.replay.testing.exchanges import NEW_TEXT, Cue, Desk, Script
+from lsptape.replay.testing.exchanges import NEW_TEXT, Exchange, OpenDocuments, ServerRecording
 from lsptape.replay.testing.matching import (
     TOKENS,
     fingerprint,
@@ -32,7 +32,7 @@ class Miss(Exception):
     pass
 
 
-def read_scripts(tape: Iterable[Entry], server: str | None = None) -> list[Script]:
+def read_recordings(tape: Iterable[Entry], server: str | None = None) -> list[ServerRecording]:
     """One for each project folder in which the server ran."""
     root, by_label = "", defaultdict(list)
     for entry in tape:
@@ -48,17 +48,20 @@ def read_scripts(tape: Iterable[Entry], server: str | None = None) -> list[Scrip
         raise UsageError(
             f"pick a server of the cassette with --server: {one_line(', '.join(names))}"
         )
-    return [Script(root, by_label[label]) for label in chosen]
+    return [ServerRecording(root, by_label[label]) for label in chosen]
 
 
 class Playback:
     """Each recorded answer is given once, or with `repeat` as often as it is asked for."""
 
     def __init__(
-        self, scripts: list[Script], on_miss: Callable[[str], None], repeat: bool = False
+        self,
+        recordings: list[ServerRecording],
+        on_miss: Callable[[str], None],
+        repeat: bool = False,
     ) -> None:
         self.exit_status: int | None = None
-        self._scripts = scripts
+        self._recordings = recordings
         self._on_miss = on_miss
         self._repeat = repeat
         self._shut_down = False
@@ -76,8 +79,8 @@ class Playback:
         elif method == "exit":
             self.exit_status = 0 if self._shut_down else 1
         if uri := document_uri(message):
-            self._spellings[identity(self._desk.root, uri)] = uri
-        live = self._desk.hear(message)
+            self._spellings[identity(self._documents.root, uri)] = uri
+        live = self._documents.receive(message)
         try:
             return self._play(self._take(live), live)
         except Miss as miss:
@@ -85,76 +88,86 @@ class Playback:
 
     def _begin(self, folder: str | None) -> None:
         """The client's folder stands for the recorded one."""
-        self._script = script = max(self._scripts, key=lambda s: _likeness(s.folder, folder or ""))
-        self._desk = Desk(folder or script.folder)
+        self._recording = recording = max(
+            self._recordings, key=lambda s: _likeness(s.folder, folder or "")
+        )
+        self._documents = OpenDocuments(folder or recording.folder)
         # What lies beside a project in a larger workspace moves too, if the client has the same.
-        below = script.folder.removeprefix(script.root)
-        self._moves = {script.folder: self._desk.root}
-        if below and self._desk.root.endswith(below):
-            self._moves[script.root] = self._desk.root.removesuffix(below)
+        below = recording.folder.removeprefix(recording.root)
+        self._moves = {recording.folder: self._documents.root}
+        if below and self._documents.root.endswith(below):
+            self._moves[recording.root] = self._documents.root.removesuffix(below)
         places = "|".join(map(re.escape, self._moves))
         self._mention = re.compile(rf"(file://)?(?<![\w.~-])({places})(?![\w-])")
-        self._fresh: dict[tuple[str, bytes], list[Cue]] = defaultdict(list)
-        self._used: dict[tuple[str, bytes], list[Cue]] = defaultdict(list)
-        for cue in sorted(script.cues, key=lambda cue: not cue.was_answered):
-            self._fresh[_key(cue)].append(cue)
+        self._fresh: dict[tuple[str, bytes], list[Exchange]] = defaultdict(list)
+        self._used: dict[tuple[str, bytes], list[Exchange]] = defaultdict(list)
+        for exchange in sorted(recording.exchanges, key=lambda exchange: not exchange.was_answered):
+            self._fresh[_key(exchange)].append(exchange)
 
-    def _take(self, live: Cue) -> Cue:
+    def _take(self, live: Exchange) -> Exchange:
         fresh, used = self._fresh[_key(live)], self._used[_key(live)]
         again = self._repeat or "id" not in live.message
         for texts in _texts_to_match(live):
-            for cue in fresh:
-                if same_texts(cue.texts, texts):
-                    fresh.remove(cue)
-                    used.append(cue)
-                    return cue
-            if spent := [cue for cue in used if same_texts(cue.texts, texts)]:
+            for exchange in fresh:
+                if same_texts(exchange.texts, texts):
+                    fresh.remove(exchange)
+                    used.append(exchange)
+                    return exchange
+            if spent := [exchange for exchange in used if same_texts(exchange.texts, texts)]:
                 if again:
-                    return max(reversed(spent), key=lambda cue: cue.was_answered)
+                    return max(reversed(spent), key=lambda exchange: exchange.was_answered)
                 raise Miss(
                     f"the recordings of this {live.method} are used up: the last was event "
                     f"#{spent[-1].seq}; --repeat gives it again"
                 )
         raise Miss(self._nearest(live))
 
-    def _nearest(self, live: Cue) -> str:
-        def differences(cue: Cue) -> list[str]:
-            found = parameter_differences(cue.parameters, live.parameters)
-            return [*found, *text_differences(cue.texts, live.texts)]
+    def _nearest(self, live: Exchange) -> str:
+        def differences(exchange: Exchange) -> list[str]:
+            found = parameter_differences(exchange.parameters, live.parameters)
+            return [*found, *text_differences(exchange.texts, live.texts)]
 
         asked = f"{NEW_TEXT} {live.parameters}" if live.method == NEW_TEXT else live.method
-        kin = [cue for cue in self._script.cues if cue.method == live.method]
+        kin = [exchange for exchange in self._recording.exchanges if exchange.method == live.method]
         if not kin:
-            methods = sorted({cue.method for cue in self._script.cues if "id" in cue.message})
+            methods = sorted(
+                {
+                    exchange.method
+                    for exchange in self._recording.exchanges
+                    if "id" in exchange.message
+                }
+            )
             closest = get_close_matches(live.method, methods, cutoff=0)
             return f"{asked} was never recorded; the nearest that were: {', '.join(closest)}"
-        nearest = min(kin, key=lambda cue: len(differences(cue)))
+        nearest = min(kin, key=lambda exchange: len(differences(exchange)))
         how = "; ".join(differences(nearest)[:_MAX_DIFFERENCES])
         return f"no recording matches {asked}; the nearest is event #{nearest.seq}, but {how}"
 
-    def _play(self, cue: Cue, live: Cue) -> list[Json]:
+    def _play(self, exchange: Exchange, live: Exchange) -> list[Json]:
         tokens = {
-            cue.token(name): live.token(name) for name in TOKENS if _is_token(cue.token(name))
+            exchange.token(name): live.token(name)
+            for name in TOKENS
+            if _is_token(exchange.token(name))
         }
         effects = []
-        for effect in map(self._moved, cue.effects):
+        for effect in map(self._moved, exchange.effects):
             match effect:
                 case {"method": "$/progress", "params": {"token": int(token) | str(token)}}:
                     if (token := tokens.get(token, token)) is None:
                         continue
                     effect["params"]["token"] = token
             effects.append(effect)
-        if cue.crash is not None:
-            self.exit_status = cue.crash
-        if "id" not in live.message or (cue.reply is None and cue.crash is not None):
+        if exchange.crash is not None:
+            self.exit_status = exchange.crash
+        if "id" not in live.message or (exchange.reply is None and exchange.crash is not None):
             return effects
-        if cue.reply is None:
-            raise Miss(f"the server never answered this {live.method} (event #{cue.seq})")
+        if exchange.reply is None:
+            raise Miss(f"the server never answered this {live.method} (event #{exchange.seq})")
         if live.method == "initialize":
-            self._desk.encoding = sync.agreed_encoding(cue.reply)
-        return [*effects, self._moved(cue.reply) | {"id": live.message["id"]}]
+            self._documents.encoding = sync.agreed_encoding(exchange.reply)
+        return [*effects, self._moved(exchange.reply) | {"id": live.message["id"]}]
 
-    def _refuse(self, live: Cue, complaint: str) -> list[Json]:
+    def _refuse(self, live: Exchange, complaint: str) -> list[Json]:
         if "id" in live.message:
             answer: Json = {"id": live.message["id"], "result": None}
             if live.method != "shutdown":  # A recording need not have come to its end.
@@ -181,12 +194,14 @@ class Playback:
             return value
         moved = {self._moved(k): v if k == "newText" else self._moved(v) for k, v in value.items()}
         match value:
-            case {"uri": str(uri), "version": int()} if self._identity(uri) in self._desk.buffers:
-                moved["version"] = self._desk.buffers[self._identity(uri)].version
+            case {"uri": str(uri), "version": int()} if (
+                self._identity(uri) in self._documents.buffers
+            ):
+                moved["version"] = self._documents.buffers[self._identity(uri)].version
         return moved
 
     def _identity(self, recorded_uri: str) -> str:
-        return identity(self._script.folder, recorded_uri)
+        return identity(self._recording.folder, recorded_uri)
 
     def _new_root(self, match: re.Match[str]) -> str:
         folder = self._moves[match[2]]
@@ -200,11 +215,11 @@ def _likeness(recorded: str, folder: str) -> tuple[int, int]:
     return len(list(shared)), -len(recorded)
 
 
-def _key(cue: Cue) -> tuple[str, bytes]:
-    return cue.method, fingerprint(cue.parameters)
+def _key(exchange: Exchange) -> tuple[str, bytes]:
+    return exchange.method, fingerprint(exchange.parameters)
 
 
-def _texts_to_match(live: Cue) -> list[dict[str, str]]:
+def _texts_to_match(live: Exchange) -> list[dict[str, str]]:
     """Strictest first. A notification needs only its own file to be as it was."""
     own = {path: text for path, text in live.texts.items() if path == live.parameters}
     return [dict(live.texts)] if "id" in live.message else [dict(live.texts), own]

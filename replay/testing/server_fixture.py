@@ -20,7 +20,7 @@ RECORDING_SECONDS = 15
 Word = str | Path
 
 
-class StandIns:
+class ServerFixture:
     def __init__(self, module: Path, test: str, mode: str, scratch: Path) -> None:
         self._module = module
         self._test = test

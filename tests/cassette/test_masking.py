@@ -14,7 +14,7 @@ from lsptape.replay.cassette.masking import Machine, Masker
 from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.errors import LsptapeError
 from lsptape.replay.model.events import Configured, Probe, Received, Seen, Started
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.protocol.framing import frame
 from tests.cassette.shelf import EVERY, Traffic, problem, span
 from tests.support.programs import REPOSITORY
@@ -105,7 +105,7 @@ def test_innocent_source_is_left_alone(text):
 
 def test_a_plain_word_is_masked_only_where_it_is_the_secret():
     assert as_source("token = 'identifier'; identifier()") == "token = 'MASKED1xxx'; identifier()"
-    config = Configured(Rules(), [Probe("js", [], env={"NODE_ENV": "production"})])
+    config = Configured(RuleSettings(), [Probe("js", [], env={"NODE_ENV": "production"})])
     assert as_source("if (production)", earlier=[config]) == "if (production)"
 
 

@@ -11,7 +11,7 @@ from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.errors import UsageError
 from lsptape.replay.model.events import Entry, ServerExited, ServerStarted
 from lsptape.replay.protocol.framing import FrameReader, frame
-from lsptape.replay.testing.serve import Playback, read_scripts
+from lsptape.replay.testing.serve import Playback, read_recordings
 from lsptape.replay.testing.serving import serve
 from tests.cassette.shelf import CALC, Speaker, Traffic, at, problem, span
 from tests.support.programs import LSPTAPE
@@ -27,7 +27,7 @@ def served(tmp_path):
         export(traffic.tape, tmp_path / "traffic.jsonl", Machine("/home/alice", "alice"))
         misses = []
         playback = Playback(
-            read_scripts(Cassette(tmp_path / "traffic.jsonl")), misses.append, repeat
+            read_recordings(Cassette(tmp_path / "traffic.jsonl")), misses.append, repeat
         )
         speaker = Speaker(playback.receive, ELSEWHERE, first_id=700)
         speaker.misses = misses
@@ -159,14 +159,14 @@ def test_a_recorded_crash_is_played(hovers):
     client.initialize()
     client.hover("a.txt", 0, 1)
     source = io.BytesIO(b"".join(map(frame, said)))
-    assert serve(Playback(read_scripts(tape), pytest.fail), source, io.BytesIO()) == 7
+    assert serve(Playback(read_recordings(tape), pytest.fail), source, io.BytesIO()) == 7
 
 
 def test_one_of_several_servers_must_be_named(hovers):
     tape = [*hovers.tape, Entry(99, 0, ServerStarted("linter", []))]
     with pytest.raises(UsageError, match="--server: linter, server"):
-        read_scripts(tape)
-    assert read_scripts(tape, "linter")[0].cues == []
+        read_recordings(tape)
+    assert read_recordings(tape, "linter")[0].exchanges == []
 
 
 def test_the_command_serves_an_agents_cassette_to_any_client(tmp_path):
@@ -188,7 +188,7 @@ def test_the_command_serves_an_agents_cassette_to_any_client(tmp_path):
 
 def test_a_client_that_names_no_root_is_served_in_the_current_folder(hovers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    client = Speaker(Playback(read_scripts(hovers.tape), pytest.fail).receive, tmp_path)
+    client = Speaker(Playback(read_recordings(hovers.tape), pytest.fail).receive, tmp_path)
     client.request("initialize", rootUri=None, capabilities={})
     client.open("a.txt", "one\n")
     assert client.hover("a.txt")[-1]["result"] == {"contents": "before"}

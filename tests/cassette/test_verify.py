@@ -9,7 +9,7 @@ from lsptape.recorder.verify.scratch import Scratch
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.errors import LsptapeError
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 from tests.cassette.shelf import CALC
 
 
@@ -91,7 +91,7 @@ def test_a_cassette_writes_only_inside_the_copy(ws, tmp_path):
     (ws.root / "door").symlink_to(outside)
     os.mkfifo(ws.root / "pipe")
     scratch = Scratch(tmp_path, ws.places, ws.env)
-    scratch.fill(Rules())
+    scratch.fill(RuleSettings())
     for path in ("../../home/lsp.json", "door/a", ".git/config", ".lsptape/lsp.json", "/../a"):
         with pytest.raises(LsptapeError, match="may not touch"):
             scratch.write(path, "text")

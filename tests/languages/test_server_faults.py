@@ -123,7 +123,7 @@ def test_an_idle_server_is_stopped_until_its_next_use(ws, monkeypatch):
 
         async def server_after_upkeep():
             assert (await engine.handle(hover, ws.env))[0].text == "alpha"
-            await engine.upkeep()
+            await engine.stop_idle()
             return (await engine.handle(requests.Status(), ws.env))[0].data["servers"][0]
 
         first = psutil.Process((await server_after_upkeep())["pid"])

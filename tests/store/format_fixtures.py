@@ -9,7 +9,7 @@ does, so that neither names the machine that recorded it.
 import shutil
 
 from lsptape.recorder.store.schema import REVISION
-from lsptape.recorder.store.writer import Reel
+from lsptape.recorder.store.writer import TapeProgress
 from lsptape.replay.cassette.format import FORMAT
 from tests.store.support import scratch_workspace, writing
 from tests.support.programs import REPOSITORY
@@ -31,7 +31,7 @@ def main():
         cassette = ws.keep("format")
         entries, log = list(cassette), ws.folder / "masked" / "log.sqlite"
         with writing(log) as writer:
-            writer.append(Reel(entries[0].event), entries)
+            writer.append(TapeProgress(entries[0].event), entries)
         FORMATS.mkdir(exist_ok=True)
         print(shutil.copyfile(cassette.path, FORMATS / f"cassette-{FORMAT}.jsonl"))
         print(shutil.copyfile(log, FORMATS / f"log-{REVISION}.sqlite"))

@@ -10,26 +10,28 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.write_queue import Writer
-from lsptape.recorder.store.writer import Reel
+from lsptape.recorder.store.write_queue import WriteQueue
+from lsptape.recorder.store.writer import TapeProgress
 from lsptape.replay.model.events import Entry, Started
 from tests.support.programs import LSPTAPE
 from tests.support.workspace import Workspace
 
 
-def append(writer, reel, *events):
-    writer.append(reel, [Entry(seq, 0, each) for seq, each in enumerate(events, reel.last_seq + 1)])
+def append(writer, progress, *events):
+    writer.append(
+        progress, [Entry(seq, 0, each) for seq, each in enumerate(events, progress.last_seq + 1)]
+    )
 
 
 def begin(writer, name, *events, role="agent"):
-    reel = Reel(Started(name, "/project", role))
-    append(writer, reel, reel.started, *events)
-    return reel
+    progress = TapeProgress(Started(name, "/project", role))
+    append(writer, progress, progress.started, *events)
+    return progress
 
 
 @contextmanager
 def writing(path, told=None):
-    writer = Writer(Path(path), (told if told is not None else []).append)
+    writer = WriteQueue(Path(path), (told if told is not None else []).append)
     try:
         yield writer
     finally:

@@ -27,8 +27,8 @@ def test_by_age_and_size_the_oldest_go_and_their_space_comes_back(ws):
             begin(writer, name, role="server" if name == "year" else "agent") for name in names
         ]
         for number in range(400):  # Side by side, as parallel agents write.
-            for reel in reels:
-                append(writer, reel, noise(number), Read("a.txt"))
+            for progress in reels:
+                append(writer, progress, noise(number), Read("a.txt"))
     for name, days in zip(names, (0, 7, 31, 365), strict=True):
         sql(log, "UPDATE tapes SET used_at = ? WHERE name = ?", time.time() - days * DAY, name)
     before, kept, full = log.read_bytes(), stored(log, "new"), log_bytes(log)

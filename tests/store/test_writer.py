@@ -13,7 +13,7 @@ import pytest
 from lsptape.recorder.store import files, write_queue
 from lsptape.recorder.store.importing import store_tape
 from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.write_queue import Writer
+from lsptape.recorder.store.write_queue import WriteQueue
 from lsptape.replay.errors import LsptapeError, UnreadableTape
 from lsptape.replay.model.events import Ended, Entry, Gap, Read, Received, Seen, Started, Turn
 from lsptape.replay.model.index import InMemory, Slice
@@ -61,13 +61,13 @@ def test_a_lock_is_told_once_and_what_overflows_the_queue_becomes_a_gap(path, mo
     monkeypatch.setattr(write_queue, "MAX_STALLED_BYTES", 20_000)
     told = []
     with writing(path, told) as writer:
-        reel = begin(writer, "early")
+        progress = begin(writer, "early")
         writer.wait()
         with locked(path):
-            append(writer, reel, bulky(0))
+            append(writer, progress, bulky(0))
             writer.wait()
             for number in range(1, 100):
-                append(writer, reel, bulky(number))
+                append(writer, progress, bulky(number))
             late = begin(writer, "late", Read("a"), Read("b"))
             assert writer.queued_bytes < 25_000
         recover(writer)
@@ -85,11 +85,11 @@ def test_a_lock_is_told_once_and_what_overflows_the_queue_becomes_a_gap(path, mo
 
 
 def test_a_writer_that_has_to_give_up_leaves_its_gap_to_the_next(path):
-    writer = Writer(path)
-    reel = begin(writer, "s", Read("a"))
+    writer = WriteQueue(path)
+    progress = begin(writer, "s", Read("a"))
     writer.wait()
     with locked(path):
-        append(writer, reel, Read("b"), Read("c"))
+        append(writer, progress, Read("b"), Read("c"))
         writer.wait()
         writer.close(0)
         wait_until(lambda: listed(path)["s"].state == "abrupt")
@@ -111,7 +111,7 @@ def test_a_damaged_file_is_set_aside_as_it_is(path, offset):
     told = []
     with writing(path, told) as one, writing(path, told) as other:
         reels = begin(one, "one", Read("a")), begin(other, "other", Read("b"))
-        wait_until(lambda: all(reel.is_stored for reel in reels))
+        wait_until(lambda: all(progress.is_stored for progress in reels))
     (aside,) = files.damaged_logs(path)
     assert aside.read_bytes() == damaged
     assert len([sentence for sentence in told if str(aside) in sentence]) == 1
@@ -122,32 +122,32 @@ def test_damage_under_a_running_writer_is_noticed_before_the_file_is_written_aga
     with writing(path) as writer:
         begin(writer, "old")
     with writing(path) as writer:
-        reel = begin(writer, "s", Read("a"))
+        progress = begin(writer, "s", Read("a"))
         writer.wait()
         subprocess.run([*python("import sys; open(sys.argv[1], 'w').write('x' * 65536)"), path])
-        append(writer, reel, Read("b"))
+        append(writer, progress, Read("b"))
     assert [aside.read_bytes() for aside in files.damaged_logs(path)] == [b"x" * 65536]
     assert [event.kind for event in stored(path, "s")] == ["started", "gap", "read"]
 
 
 def test_a_log_deleted_under_its_writer_starts_again_with_a_gap(path):
     with writing(path) as writer:
-        reel = begin(writer, "s", bulky(1), bulky(2))
+        progress = begin(writer, "s", bulky(1), bulky(2))
         writer.wait()
         shutil.rmtree(path.parents[2])
-        append(writer, reel, bulky(2))
+        append(writer, progress, bulky(2))
         writer.wait()
         assert listed(path)["s"].state == "open"
     started, gap, last = stored(path, "s")
-    assert (started, gap.lost, last) == (reel.started, 2, bulky(2))
+    assert (started, gap.lost, last) == (progress.started, 2, bulky(2))
 
 
 def test_the_newest_tape_has_the_name_but_an_agent_keeps_it_from_a_proxy(path):
     with writing(path) as writer:
         reels = [begin(writer, "s", role=role) for role in ("proxy", "agent", "proxy", "agent")]
         writer.wait()
-        for number, reel in enumerate(reels):
-            append(writer, reel, Turn(call=number))
+        for number, progress in enumerate(reels):
+            append(writer, progress, Turn(call=number))
     calls = {name: stored(path, name)[1].call for name in listed(path)}
     assert calls == {"s~1": 0, "s~2": 1, "s~3": 2, "s": 3}
 
@@ -159,7 +159,7 @@ def test_a_log_from_a_newer_format_is_refused_and_left_alone(path):
     before, told = path.read_bytes(), []
     with pytest.raises(UnreadableTape, match="upgrade lsptape"):
         Log(path)
-    writer = Writer(path, told.append)
+    writer = WriteQueue(path, told.append)
     begin(writer, "s")
     writer.wait()
     writer.close(0)
@@ -179,12 +179,12 @@ def test_a_paused_reader_holds_no_checkpoint_up_and_slices_match_a_plain_index(p
     events = [each for n in range(400) for each in (Read(f"{n % 3}"), Turn(call=n), bulky(n, 9000))]
     files.create(path)
     with writing(path) as writer, closing(Log(path)) as log:
-        reel = begin(writer, "s", *events)
+        progress = begin(writer, "s", *events)
         writer.wait()
         tape = log.tape("s")
         reading = iter(tape)
         next(reading)
-        append(writer, reel, Ended())
+        append(writer, progress, Ended())
         writer.wait()
         assert sql(path, "PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
         assert [entry.event for entry in reading] == events

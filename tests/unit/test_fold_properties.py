@@ -16,7 +16,7 @@ from lsptape.replay.cassette.player import play
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
 from lsptape.replay.model import events as e
-from lsptape.replay.model.settings import Rules
+from lsptape.replay.model.settings import RuleSettings
 
 FILES = st.sampled_from(["a.txt", "b.txt"])
 # A line is blank, or has a problem of that name and severity.
@@ -53,7 +53,9 @@ class Session(RuleBasedStateMachine):
         self.disk, self.in_flight, self.unconfirmed = {}, [], []
         self.heard, self.reported, self.calls, self.requests = set(), set(), 0, 0
         self.record(e.Started("s", "/project"))
-        self.record(e.Configured(Rules(max_per_file=3, max_per_delivery=4, max_old_per_file=1)))
+        self.record(
+            e.Configured(RuleSettings(max_per_file=3, max_per_delivery=4, max_old_per_file=1))
+        )
 
     def record(self, event):
         outputs = step(self.state, event)

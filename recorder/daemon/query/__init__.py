@@ -1,5 +1,5 @@
 """Carries out an operation of the `lsp` tool. The fold makes the output from the replies."""
 
-from lsptape.recorder.daemon.query.operations import Inquiry
+from lsptape.recorder.daemon.query.operations import QueryRun
 
-__all__ = ["Inquiry"]
+__all__ = ["QueryRun"]

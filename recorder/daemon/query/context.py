@@ -9,11 +9,11 @@ from typing import Any
 from lsptape.recorder.daemon.checks import Checks
 from lsptape.recorder.daemon.query.positions import locate_in_line, locate_symbol
 from lsptape.recorder.daemon.query.servers import servers_for
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.lsp.client import Response
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.workspace import git
-from lsptape.replay.model.events import Finished, Json, Query, Reply
+from lsptape.replay.model.events import Finished, Json, Query, ReplyId
 from lsptape.replay.model.operations import OPERATIONS, Operation
 from lsptape.replay.protocol.cited_lines import cited_lines
 from lsptape.replay.protocol.positions import needs_converting, split_lines, to_units
@@ -23,8 +23,8 @@ from lsptape.replay.render.locations import BOM
 _OUTLINE = OPERATIONS["documentSymbol"]
 
 
-class Interview:
-    def __init__(self, session: Session, checks: Checks, query: Query) -> None:
+class QueryContext:
+    def __init__(self, session: LiveSession, checks: Checks, query: Query) -> None:
         self.session = session
         self.checks = checks
         self.query = query
@@ -58,7 +58,7 @@ class Interview:
 
     async def request(self, server: Server, method: str, params: Any) -> Response:
         seconds = self.session.state.rules.request_timeout_ms / 1000
-        was_indexing = server.abilities.indexing
+        was_indexing = server.capabilities.indexing
         with server.urgently():
             response = await server.client.request(method, params, self.session.tape, seconds)
         self._indexing |= was_indexing or server.is_loading
@@ -92,7 +92,7 @@ class Interview:
         ignored, env = [], self.session.config.env
         if doubtful and OPERATIONS[self.query.operation].drops_ignored:
             ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
-        replies = [Reply(server.client.label, response.id) for server, response in self._cited]
+        replies = [ReplyId(server.client.label, response.id) for server, response in self._cited]
         return Finished(self.query.call, replies, ignored, lines, self._indexing)
 
 

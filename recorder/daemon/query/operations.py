@@ -7,10 +7,10 @@ import time
 from msgspec import ValidationError
 
 from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query.context import Interview
+from lsptape.recorder.daemon.query.context import QueryContext
 from lsptape.recorder.daemon.query.positions import Refusal, locate_in_line
 from lsptape.recorder.daemon.query.quick_fixes import ask_for_fixes
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.lsp.client import ServerError
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers import advice
@@ -22,8 +22,8 @@ from lsptape.replay.protocol.shapes import listed
 MAX_HIERARCHY_ITEMS = 10
 
 
-class Inquiry:
-    def __init__(self, session: Session, checks: Checks, query: Query) -> None:
+class QueryRun:
+    def __init__(self, session: LiveSession, checks: Checks, query: Query) -> None:
         self._session = session
         self._checks = checks
         self._query = query
@@ -56,7 +56,7 @@ class Inquiry:
             if not os.path.isfile(location):
                 cause = "is not a file" if os.path.exists(location) else "does not exist"
                 raise Refusal(f"{query.path} {cause}.")
-            if obstacle := self._session.follow(query.path):
+            if obstacle := self._session.track(query.path):
                 raise Refusal(obstacle.reason)
 
     async def _diagnostics(self) -> None:
@@ -69,43 +69,43 @@ class Inquiry:
         self._checks.note_timeouts(paths, seconds)
 
     async def _navigate(self) -> Finished:
-        query, interview = self._query, Interview(self._session, self._checks, self._query)
+        query, context = self._query, QueryContext(self._session, self._checks, self._query)
         takes_position = self._operation.needs == "position" or query.operation == "codeAction"
         if takes_position and query.line is not None:  # A bad one starts no server.
-            locate_in_line(query, interview.lines)
-        if not (servers := await interview.servers(self._operation)):
-            labels = [instance.label for instance in self._session.instances(interview.path)]
+            locate_in_line(query, context.lines)
+        if not (servers := await context.servers(self._operation)):
+            labels = [instance.label for instance in self._session.instances(context.path)]
             who = f"The {' or '.join(labels)} server does not" if labels else "No server here can"
             raise Refusal(f"{who} offer {query.operation}.")
         if query.operation == "workspaceSymbol":
-            await self._search(interview, servers)
+            await self._search(context, servers)
         elif query.operation == "codeAction":
-            await ask_for_fixes(interview, servers)
+            await ask_for_fixes(context, servers)
         else:
-            await self._first_answer(interview, servers)
-        return await interview.finished()
+            await self._first_answer(context, servers)
+        return await context.finished()
 
-    async def _search(self, interview: Interview, servers: list[Server]) -> None:
+    async def _search(self, context: QueryContext, servers: list[Server]) -> None:
         params = {"query": self._query.query or self._query.symbol}
-        requests = (interview.request(each, self._operation.method, params) for each in servers)
+        requests = (context.request(each, self._operation.method, params) for each in servers)
         for server, response in zip(servers, await asyncio.gather(*requests), strict=True):
-            interview.cite(server, response)
+            context.cite(server, response)
 
-    async def _first_answer(self, interview: Interview, servers: list[Server]) -> None:
+    async def _first_answer(self, context: QueryContext, servers: list[Server]) -> None:
         """Of servers that share a file, each may know only part of it: a script, or a style."""
         method = self._operation.method
         has_prepare_step = method.startswith("callHierarchy/")
         first_step = OPERATIONS["prepareCallHierarchy"].method if has_prepare_step else method
-        place = await interview.locate() if self._operation.needs == "position" else None
+        place = await context.locate() if self._operation.needs == "position" else None
         for server in servers:
-            params = interview.document(server)
+            params = context.document(server)
             if place:
-                params["position"] = interview.position(server, *place)
+                params["position"] = context.position(server, *place)
             if method == "textDocument/references":
                 params["context"] = {"includeDeclaration": True}
-            response = await interview.request(server, first_step, params)
+            response = await context.request(server, first_step, params)
             if response.result:
                 break
-        interview.cite(server, response)
+        context.cite(server, response)
         for item in listed(response.result)[:MAX_HIERARCHY_ITEMS] if has_prepare_step else ():
-            await interview.ask(server, method, {"item": item})
+            await context.ask(server, method, {"item": item})

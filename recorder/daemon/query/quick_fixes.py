@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from lsptape.recorder.daemon.checks import wait_for
-from lsptape.recorder.daemon.query.context import Interview
+from lsptape.recorder.daemon.query.context import QueryContext
 from lsptape.recorder.daemon.query.positions import Refusal
 from lsptape.recorder.lsp.client import ServerError
 from lsptape.recorder.lsp.server import Server
@@ -15,29 +15,29 @@ MAX_RANGES = 30
 MAX_RESOLVED_ACTIONS = 30
 
 
-async def ask_for_fixes(interview: Interview, servers: list[Server]) -> None:
+async def ask_for_fixes(context: QueryContext, servers: list[Server]) -> None:
     """For the query's line, or without one for the whole file."""
-    query, session, path = interview.query, interview.session, interview.path
-    lines = range(1, len(interview.lines) + 1)
+    query, session, path = context.query, context.session, context.path
+    lines = range(1, len(context.lines) + 1)
     if query.line is not None or query.symbol:
-        line, _ = await interview.locate()
+        line, _ = await context.locate()
         lines = range(line, line + 1)
 
     instances = {instance.server: instance for instance in session.instances(path)}
     started = {
-        each: interview.checks.start(path, instances[each]) for each in servers if each in instances
+        each: context.checks.start(path, instances[each]) for each in servers if each in instances
     }
     await wait_for(started.values(), time.monotonic() + session.state.rules.check_timeout_ms / 1000)
     finished = {s: c.result() for s, c in started.items() if c.done() and not c.cancelled()}
     if not any(finished.values()):
         raise Refusal(f"The diagnostics of {path} are unknown, so no fix can be asked for.")
-    for server, evidence in finished.items():
-        if evidence:
-            await _ask_one(interview, server, evidence.diagnostics, lines)
+    for server, result in finished.items():
+        if result:
+            await _ask_one(context, server, result.diagnostics, lines)
 
 
 async def _ask_one(
-    interview: Interview, server: Server, diagnostics: list[Json], lines: range
+    context: QueryContext, server: Server, diagnostics: list[Json], lines: range
 ) -> None:
     # Servers look for fixes at the range that they are given, so ask at each diagnostic's.
     by_range: dict[Range, list[Json]] = {}
@@ -45,23 +45,23 @@ async def _ask_one(
         if read.range.start.line < lines[-1] and read.range.end.line + 1 >= lines[0]:
             by_range.setdefault(read.range, []).append(diagnostic)
     whole = {
-        "start": interview.position(server, lines[0], 1),
-        "end": interview.position(server, lines[-1], len(interview.lines[lines[-1] - 1]) + 1),
+        "start": context.position(server, lines[0], 1),
+        "end": context.position(server, lines[-1], len(context.lines[lines[-1] - 1]) + 1),
     }
 
     lazy = []
     for there in sorted(by_range.values(), key=_severity)[:MAX_RANGES] or [[]]:
-        params = interview.document(server) | {
+        params = context.document(server) | {
             "range": there[0].get("range") if there else whole,
             "context": {"diagnostics": there, "only": ["quickfix"]},
         }
-        actions = listed(await interview.ask(server, "textDocument/codeAction", params))
+        actions = listed(await context.ask(server, "textDocument/codeAction", params))
         lazy += [a for a in actions if isinstance(a, dict) and "data" in a and not a.get("edit")]
-    if server.abilities.option("codeActionProvider", "resolveProvider"):
+    if server.capabilities.option("codeActionProvider", "resolveProvider"):
         lazy.sort(key=lambda action: not action.get("isPreferred"))
         for action in lazy[:MAX_RESOLVED_ACTIONS]:
             with suppress(ServerError):  # It is still listed, without its edit.
-                await interview.ask(server, "codeAction/resolve", action)
+                await context.ask(server, "codeAction/resolve", action)
 
 
 def _severity(diagnostics: list[Json]) -> int:

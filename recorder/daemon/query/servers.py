@@ -5,7 +5,7 @@ import time
 
 from lsptape.recorder.daemon.checks import Checks
 from lsptape.recorder.daemon.query.positions import Refusal
-from lsptape.recorder.daemon.session import Session
+from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers import advice
 from lsptape.recorder.servers.instance import Instance
@@ -16,7 +16,7 @@ INDEXING_SECONDS = 5
 
 
 async def servers_for(
-    session: Session, checks: Checks, path: str | None, capability: str
+    session: LiveSession, checks: Checks, path: str | None, capability: str
 ) -> list[Server]:
     """Those that have the capability, in the order of the config."""
     wanted = dict.fromkeys(session.instances(path), path) if path else await _projects(session)
@@ -30,7 +30,7 @@ async def servers_for(
     return []
 
 
-async def _projects(session: Session) -> dict[Instance, str]:
+async def _projects(session: LiveSession) -> dict[Instance, str]:
     """With no file to go by: one for each instance in use, and for each other language here."""
     in_use = {i: path for path in session.state.documents for i in session.instances(path)}
     await asyncio.shield(session.disk.scanned)
@@ -39,7 +39,7 @@ async def _projects(session: Session) -> dict[Instance, str]:
             suffixes = tuple(spec.languages)
             files = [path for path in session.disk.tree.files if path.endswith(suffixes)]
             files = [path for path in files if not named_like_a_secret(path)]
-            if files and not session.follow(path := max(files, key=_looks_central)):
+            if files and not session.track(path := max(files, key=_looks_central)):
                 in_use.update(dict.fromkeys(session.instances(path), path))
     if not session.config.servers:
         raise Refusal(advice.NO_SERVERS)
@@ -53,7 +53,7 @@ def _looks_central(path: str) -> tuple[bool, bool]:
 
 
 async def _ready(
-    session: Session, checks: Checks, instance: Instance, path: str, capability: str
+    session: LiveSession, checks: Checks, instance: Instance, path: str, capability: str
 ) -> Server | None:
     """None if it lacks the capability."""
     seconds = instance.spec.startup_seconds
@@ -62,7 +62,7 @@ async def _ready(
             server = await instance.started(session)
     except TimeoutError:
         raise Refusal(advice.not_ready(instance.label, seconds)) from None
-    if not server.abilities.offers(capability):
+    if not server.capabilities.offers(capability):
         return None
 
     documents = server.documents
@@ -73,7 +73,7 @@ async def _ready(
     while left := server.loading_seconds_left:
         await server.until(lambda: server.has_answered, min(left, 0.5))
     if (left := server.started_at + INDEXING_SECONDS - time.monotonic()) > 0:
-        await server.until(lambda: not server.abilities.indexing, left)
+        await server.until(lambda: not server.capabilities.indexing, left)
     with server.urgently():
         await server.until(lambda: document.sent is document.text or path not in documents.open)
     return server
