@@ -90,7 +90,7 @@ def doctor(
     """Start each server and have it find a planted error. Exit 1 if something needs mending."""
     import msgspec
 
-    from lsptape.recorder.doctor.trial import Outcome, examine
+    from lsptape.recorder.doctor import Outcome, examine
 
     config = _config()
     known = [spec.name for spec in (*config.servers, *config.missing)]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from lsptape.recorder.daemon.ripples import Ripples
 from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.lsp.client import ServerError, ServerTimeout
-from lsptape.recorder.lsp.diagnostics import CheckResult, check_file
+from lsptape.recorder.lsp.diagnostics import CheckResult
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers.instance import Instance
 from lsptape.replay.model.diagnostic import Verdict
@@ -136,7 +136,7 @@ class Checks:
         session, label = self._session, server.client.label
         with server.urgently():
             server.documents.hold(path, session.text(path), session.tape)
-            result = await check_file(server, path, session.tape, hurried)
+            result = await server.checker.check(path, session.tape, hurried)
         if result.responses or label in session.state.awaited(path):  # Else `on_push` did it.
             session.tape.record(result.event(server, path, self._ripples.blame_for(path)))
         return result

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 
-from lsptape.recorder.lsp.documents import OpenDocument
 from lsptape.recorder.lsp.server import Server
 from lsptape.recorder.servers import advice
 from lsptape.recorder.servers.config import Config
@@ -85,8 +84,8 @@ class LiveSession:
         if self.state.documents and self.state.changed_at != self.state.seq:
             self.tape.record(Shifted())
 
-    def on_push(self, server: Server, path: str, document: OpenDocument, first: bool) -> None:
+    def on_push(self, server: Server, path: str, first: bool) -> None:
         editor, edited = self.last_edit
         blame = None if first or path in edited else editor
-        proof, version = server.documents.push_proof, document.pushed_version
+        proof, version = server.documents.push_proof, server.documents.open[path].pushed_version
         self.tape.record(Checked(server.client.label, path, proof, version=version, blame=blame))

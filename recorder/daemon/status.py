@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lsptape.recorder.languages.spec import ServerSpec
+from lsptape.recorder.lsp.spec import ServerSpec
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.store.files import log_bytes
 from lsptape.replay.model.events import Json
@@ -17,7 +17,7 @@ def instance_rows(pool: "Pool") -> list[Json]:
     for instance in pool:
         row = _row(instance.spec, instance.root) | {"state": instance.state}
         if instance.server:
-            row["command"] = list(instance.server.client.launch.command)
+            row["command"] = list(instance.server.launch.command)
             row["version"] = instance.server.version or None
         if instance.running:
             row["pid"] = instance.running.client.process.pid

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.diagnostics import CheckResult, ask, check_file
+from lsptape.recorder.lsp.diagnostics import CheckResult
 from lsptape.recorder.lsp.server import Server
 from lsptape.replay.model.events import Baseline, Checked
 
@@ -30,7 +30,7 @@ async def examine(session: LiveSession, server: Server, paths: list[str], cause:
             continue
         session.track(path)
         server.documents.hold(path, session.text(path), session.tape)
-        result = await check_file(server, path, session.tape)
+        result = await server.checker.check(path, session.tape)
         checked = result.event(server, path, cause.blame)
         if cause.old_texts and result.responses and result.shows():
             troubled.append((checked, result))
@@ -43,11 +43,11 @@ async def examine(session: LiveSession, server: Server, paths: list[str], cause:
 
 async def _is_plainly_clean(session: LiveSession, server: Server, path: str) -> bool:
     """Most importers are unharmed, and need be neither opened nor put on the tape."""
-    if session.tracks(path) or not server.client.launch.checks_unopened:
+    if session.tracks(path) or not server.launch.checks_unopened:
         return False
     if not server.documents.open:  # It loads its project when a file is opened.
         return False
-    return not (await check_file(server, path, session.tape)).shows()
+    return not (await server.checker.check(path, session.tape)).shows()
 
 
 async def _baseline(
@@ -57,9 +57,6 @@ async def _baseline(
     # A file that was itself edited is asked about with its own text as it is now.
     old_texts = {p: t for p, t in cause.old_texts.items() if p != path and server.spec.covers(p)}
     documents.pretend(old_texts, session.tape)
-    then = await ask(server, path, session.tape)
-    push = now.push
-    if documents.builds and documents.builds.earlier_pushes is not None:
-        earlier = documents.builds.earlier_pushes.get(path)
-        push = earlier.message if earlier else None
+    then = await server.checker.ask(path, session.tape)
+    push = server.checker.earlier_push(path, now.push)
     return Baseline(then.requests, push, [p for p in old_texts if session.disk.text(p) is None])

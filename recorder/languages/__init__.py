@@ -1,1 +1,34 @@
-"""x"""
+"""One module for each built-in language, with all that is particular to it."""
+
+import posixpath
+
+from msgspec.structs import replace
+
+from lsptape.recorder.languages import (
+    c,
+    css,
+    go,
+    html,
+    json,
+    python,
+    rust,
+    shell,
+    typescript,
+    vue,
+    yaml,
+)
+from lsptape.recorder.lsp.spec import Launch
+
+BUILT_IN = (
+    typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,
+    yaml.YAML, shell.BASH, c.C,
+)  # fmt: skip
+
+
+def launch_for(command: tuple[str, ...]) -> Launch:
+    """A known program keeps its quirks, wherever it is and whatever starts it."""
+    words = {posixpath.basename(word) for word in command}
+    known = (each for spec in BUILT_IN for each in spec.launches if each.program in words)
+    # An unknown one may wrap tsserver, and then says so in its capabilities.
+    unknown = Launch(command, checker=typescript.TsserverChecker)
+    return replace(next(known, unknown), command=command)

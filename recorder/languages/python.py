@@ -1,14 +1,16 @@
-"""What a launch can only know at its project. Each function is some `Launch.fit`."""
+"""Python: pyright, basedpyright, the bundled ty or pylsp, each given the project's environment."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsptape.recorder.languages.spec import Launch, Site
-from lsptape.recorder.servers.roots import upwards
+from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
 from lsptape.recorder.workspace import git
+from lsptape.recorder.workspace.imports import ImportStyle
+from lsptape.recorder.workspace.tree import upwards
 
 
 def pyright_environment(launch: Launch, site: Site) -> Launch:
@@ -37,24 +39,6 @@ def pylsp_environment(launch: Launch, site: Site) -> Launch:
     )
 
 
-def cargo_target(launch: Launch, site: Site) -> Launch:
-    """A folder of its own also spares the agent's builds the wait for cargo's lock."""
-    return replace(launch, env=launch.env | {"CARGO_TARGET_DIR": f"{site.scratch}/target"})
-
-
-def clangd_index(launch: Launch, site: Site) -> Launch:
-    """clangd writes its index beside the compilation database, so it gets a link to that."""
-    for folder in (".", "build"):
-        if (database := Path(site.project, folder, "compile_commands.json")).exists():
-            link = Path(site.scratch, database.name)
-            link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            link.unlink(missing_ok=True)
-            link.symlink_to(database)
-            flag = f"--compile-commands-dir={site.scratch}"
-            return replace(launch, command=(launch.command[0], flag, *launch.command[1:]))
-    return launch
-
-
 def _virtualenv(site: Site) -> Path | None:
     """The project's own, or the nearest above it in the workspace."""
     candidates = (
@@ -74,3 +58,34 @@ def _virtualenv(site: Site) -> Path | None:
 
 def _packages(venv: Path) -> list[str]:
     return sorted(map(str, venv.glob("lib/*/site-packages")))
+
+
+PYTHON = ServerSpec(
+    "python",
+    {".py": "python", ".pyi": "python"},
+    (
+        Launch(("pyright-langserver", "--stdio"), fit=pyright_environment, counts_bom=True),
+        Launch(("basedpyright-langserver", "--stdio"), fit=pyright_environment, counts_bom=True),
+        Launch(("ty", "server"), fit=ty_environment, bundled=True, counts_bom=True),
+        Launch(
+            ("pylsp",),
+            fit=pylsp_environment,
+            encoding="utf-32",
+            diagnostic_encoding="utf-8",
+            pushes_once=True,
+        ),
+    ),
+    install="npm i -g pyright",
+    markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
+    restart_triggers=(
+        "pyrightconfig.json",
+        "pyproject.toml",
+        "ty.toml",
+        *(f"{venv}/lib/python*/site-packages" for venv in (".venv", "venv", "$VIRTUAL_ENV")),
+    ),
+    imports=ImportStyle(
+        re.compile(r"^[ \t]*(?:from [\w.]+ )?import (?:\([^)]*|.*)", re.MULTILINE),
+        package_stems=("__init__",),
+    ),
+    sample={"planted.py": "print(undefined_name)\n"},
+)

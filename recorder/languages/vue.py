@@ -1,39 +1,67 @@
-"""Vue takes two servers.
+"""Vue, which takes two servers.
 
 The TypeScript server, with Vue's plugin, finds type errors and navigates. The Vue server adds what
-is wrong with a template or a style; bridge.py connects the two.
+is wrong with a template or a style, and waits for ever unless its questions reach the first.
 """
 
+import asyncio
 import os
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
-from lsptape.recorder.languages.spec import ServerSpec
+from lsptape.recorder.languages.typescript import TYPESCRIPT, speaks_tsserver, tsserver
+from lsptape.recorder.lsp.client import ServerError
+from lsptape.recorder.lsp.diagnostics import Checker
+from lsptape.recorder.lsp.spec import Launch, ServerSpec
+from lsptape.replay.model.events import Received
 
 PLUGIN = "@vue/typescript-plugin"
+_relays: set[asyncio.Task[None]] = set()
+
+
+class VueChecker(Checker):
+    """Answers each `tsserver/request` of the Vue server; with null if TypeScript cannot."""
+
+    async def before_start(self) -> None:
+        if self.server.partner and not speaks_tsserver(await self.server.partner()):
+            raise ServerError("it needs typescript-language-server with TypeScript 5 or 6")
+
+    def on_message(self, event: Received) -> None:
+        match event.method, event.message.get("params"):
+            case "tsserver/request", [[request, str(command), arguments]]:
+                _relays.add(relay := asyncio.create_task(self._relay(request, command, arguments)))
+                relay.add_done_callback(_relays.discard)
+
+    async def _relay(self, request: Any, command: str, arguments: Any) -> None:
+        result = None
+        with suppress(ServerError):
+            if partner := self.server.partner:
+                result = (await tsserver(await partner(), command, arguments, None)).result
+        body = result.get("body") if isinstance(result, dict) else None
+        self.server.client.notify("tsserver/response", [[request, body]])
 
 
 def join_halves(servers: dict[str, ServerSpec]) -> dict[str, ServerSpec]:
     """`servers`, with `.vue` files given to the TypeScript server too if Vue's is among them."""
-    vue = next((spec for spec in servers.values() if spec.launches[0].asks_tsserver), None)
-    if vue is None or partner_among(servers.values()):
+    vue = next((spec for spec in servers.values() if spec.launches[0].checker is VueChecker), None)
+    if vue is None:
         return servers
     typescript, location = servers.get("typescript"), _plugin_location(vue.launches[0].command[0])
-    if location and typescript and typescript.launches[0].takes_plugins:
+    if typescript and typescript.covers("a.vue"):
+        return servers | {vue.name: replace(vue, partner=typescript)}
+    if location and typescript and typescript.launches[0].options is TYPESCRIPT.launches[0].options:
         host, *others = typescript.launches
         plugins = [{"name": PLUGIN, "location": location, "languages": ["vue"]}]
         launches = replace(host, options=host.options | {"plugins": plugins}), *others
-        languages = typescript.languages | vue.languages
-        return servers | {"typescript": replace(typescript, languages=languages, launches=launches)}
+        typescript = replace(
+            typescript, languages=typescript.languages | vue.languages, launches=launches
+        )
+        return servers | {"typescript": typescript, vue.name: replace(vue, partner=typescript)}
     lacking = "the built-in typescript-language-server" if location else PLUGIN
     return servers | {vue.name: replace(vue, blind=f"type errors in Vue files need {lacking}")}
-
-
-def partner_among(servers: Iterable[ServerSpec]) -> ServerSpec | None:
-    """The TypeScript server, if it has been given `.vue` files."""
-    return next((s for s in servers if s.name == "typescript" and ".vue" in s.languages), None)
 
 
 def _plugin_location(program: str) -> str | None:
@@ -41,3 +69,15 @@ def _plugin_location(program: str) -> str | None:
     starts = Path(os.path.realpath(program)), Path(program)
     folders = (folder for start in starts for folder in start.parents)
     return next((str(f) for f in folders if os.path.isdir(f / "node_modules" / PLUGIN)), None)
+
+
+VUE = ServerSpec(
+    "vue",
+    {".vue": "vue"},
+    (Launch(("vue-language-server", "--stdio"), checker=VueChecker),),
+    install="npm i -g @vue/language-server @vue/typescript-plugin "
+    "typescript-language-server typescript@6",
+    markers=TYPESCRIPT.markers,
+    restart_triggers=TYPESCRIPT.restart_triggers,
+    sample={"Planted.vue": "<template>\n  <p v-if></p>\n</template>\n"},
+)

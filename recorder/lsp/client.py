@@ -7,13 +7,11 @@ own tape, unless the server has only ever had one session.
 
 import asyncio
 import itertools
-from collections.abc import Callable, Collection, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from lsptape.recorder.languages.spec import Launch
 from lsptape.recorder.lsp import handshake
 from lsptape.recorder.lsp.process import Process
-from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.replay.model.events import (
     Garbled,
     Input,
@@ -28,6 +26,10 @@ from lsptape.replay.protocol.framing import MAX_STORED_NOISE, Noise
 from lsptape.replay.protocol.sync import ASK_AGAIN
 from lsptape.replay.protocol.uris import subject
 from lsptape.replay.render.text import one_line
+
+if TYPE_CHECKING:
+    from lsptape.recorder.lsp.server import Server
+    from lsptape.recorder.lsp.spec import Site
 
 _RETRY_SECONDS = 0.02
 _HANDSHAKE = {
@@ -47,6 +49,12 @@ class ServerTimeout(ServerError):
     pass
 
 
+class EventSink(Protocol):
+    """A tape, as far as the client needs to know."""
+
+    def record(self, event: Input) -> object: ...
+
+
 class Response(NamedTuple):
     id: int
     message: Json
@@ -59,7 +67,7 @@ class Response(NamedTuple):
 class _Pending(NamedTuple):
     method: str
     path: str | None
-    tapes: Collection[LiveTape] | None
+    tapes: Collection[EventSink] | None
     reply: asyncio.Future[Json]
 
 
@@ -69,19 +77,14 @@ def rpc(method: str, params: Any, **fields: Any) -> Json:
 
 
 class Client:
-    def __init__(
-        self, label: str, workspace: str, root: str, launch: Launch, own: LiveTape
-    ) -> None:
+    def __init__(self, label: str, site: "Site", own: EventSink, server: "Server") -> None:
         self.label = label
-        self.workspace = workspace
-        self.root = root
-        self.launch = launch
-        self.tapes: list[LiveTape] = []
+        self.workspace = site.workspace
+        self.root = site.project
+        self.tapes: list[EventSink] = []
         self.process = Process(self._on_item, self._on_stderr)
         self.process.exited.add_done_callback(self._fail_pending)
-        # Set by whoever builds on this.
-        self.holders: Callable[[str], Collection[LiveTape]] = lambda path: ()
-        self.listeners: list[Callable[[Received], None]] = []
+        self._server = server
         self._own = own
         self._sessions = 0
         self._in_handshake = True
@@ -90,32 +93,34 @@ class Client:
         self._pending: dict[RequestId, _Pending] = {}
         self._noise = 0
 
-    def attach(self, tape: LiveTape) -> None:
+    def attach(self, tape: EventSink) -> None:
         if tape not in self.tapes:
             self.tapes.append(tape)
             self._sessions += 1
             tape.record(
-                ServerStarted(self.label, list(self.launch.command), bool(self._inheritance))
+                ServerStarted(
+                    self.label, list(self._server.launch.command), bool(self._inheritance)
+                )
             )
             for event in self._inheritance:
                 tape.record(event)
 
     def announce(self, event: Input) -> None:
-        """For every tape, now and to come."""
+        """Records the event on every tape, also those that are attached later."""
         self._inheritance.append(event)
         self._record(event, self.tapes)
 
     def end_handshake(self) -> None:
         self._in_handshake = False
 
-    def notify(self, method: str, params: Any, tapes: Collection[LiveTape] | None = None) -> Sent:
+    def notify(self, method: str, params: Any, tapes: Collection[EventSink] | None = None) -> Sent:
         return self._send(rpc(method, params), method, tapes)
 
     async def request(
         self,
         method: str,
         params: Any,
-        tape: LiveTape | None,
+        tape: EventSink | None,
         seconds: float,
         path: str | None = None,
     ) -> Response:
@@ -140,7 +145,7 @@ class Client:
         return f"{self.label} exited with status {status}" + (f": {words}" if words else "")
 
     async def _request_once(
-        self, method: str, params: Any, tape: LiveTape | None, path: str | None
+        self, method: str, params: Any, tape: EventSink | None, path: str | None
     ) -> Response:
         if self.process.exited.done():
             raise ServerError(self.exit_cause())
@@ -158,7 +163,7 @@ class Client:
         self,
         message: Json,
         method: str,
-        tapes: Collection[LiveTape] | None,
+        tapes: Collection[EventSink] | None,
         path: str | None = None,
     ) -> Sent:
         self.process.send(message)
@@ -175,11 +180,10 @@ class Client:
             event = Received(self.label, str(item["method"]), item, subject(self.workspace, item))
             self._route(event, None)
             if item.get("id") is not None:
-                outcome = handshake.answer(item, self.root, self.launch.settings)
+                outcome = handshake.answer(item, self.root, self._server.launch.settings)
                 reply = {"jsonrpc": "2.0", "id": item["id"], **outcome}
                 self._send(reply, event.method, None, event.path)
-            for listener in self.listeners:
-                listener(event)
+            self._server.on_message(event)
         elif isinstance(request := item.get("id"), RequestId) and request in self._pending:
             method, path, tapes, waiting = self._pending.pop(request)
             self._route(Received(self.label, method, item, path), tapes)
@@ -191,20 +195,20 @@ class Client:
     def _on_stderr(self, text: str) -> None:
         self._record(Stderr(self.label, text), self.sole_session())
 
-    def _route(self, event: Sent | Received, tapes: Collection[LiveTape] | None) -> None:
+    def _route(self, event: Sent | Received, tapes: Collection[EventSink] | None) -> None:
         if tapes is not None:
             self._record(event, tapes)
         elif event.path is not None:
-            self._record(event, self.holders(event.path))
+            self._record(event, self._server.holders(event.path))
         elif event.method in _HANDSHAKE and self._in_handshake:
             self.announce(event)
         else:
             self._record(event, self.sole_session())
 
-    def sole_session(self) -> list[LiveTape]:
+    def sole_session(self) -> list[EventSink]:
         return self.tapes if self._sessions == 1 else []
 
-    def _record(self, event: Input, tapes: Iterable[LiveTape]) -> None:
+    def _record(self, event: Input, tapes: Iterable[EventSink]) -> None:
         for tape in [each for each in tapes if each in self.tapes] or [self._own]:
             tape.record(event)
 

@@ -2,19 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from lsptape.recorder.languages.rust import Builds
-from lsptape.recorder.languages.spec import ServerSpec
-from lsptape.recorder.lsp.capabilities import Capabilities
-from lsptape.recorder.lsp.client import Client, rpc
+from lsptape.recorder.lsp.client import EventSink, rpc
 from lsptape.recorder.lsp.empty_pushes import EmptyPushes
-from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Change
 from lsptape.recorder.workspace.tree import Kind
 from lsptape.replay.model.events import Json, Proof, Received, Sent
 from lsptape.replay.protocol.uris import to_uri
+
+if TYPE_CHECKING:
+    from lsptape.recorder.lsp.server import Server
 
 MAX_OPEN = 200
 # How long a change waits for the push that answers the one before it. A server that has
@@ -29,7 +29,7 @@ class OpenDocument:
     # What the server has: `text`, unless a change is held back or it is being shown old text.
     sent: str | None = None
     sent_at: float = 0
-    holders: list[LiveTape] = field(default_factory=list)
+    holders: list[EventSink] = field(default_factory=list)
     # The version that the latest push was for, and the highest that any was.
     pushed_version: int = 0
     answered_version: int = 0
@@ -42,24 +42,18 @@ class OpenDocument:
 
 
 class DocumentSync:
-    """`on_push` is told of each push that is a result, and whether it is its version's first."""
-
-    def __init__(self, client: Client, spec: ServerSpec, capabilities: Capabilities) -> None:
+    def __init__(self, server: "Server") -> None:
         self.open: dict[str, OpenDocument] = {}
         self.pushes: dict[str, Received] = {}
-        self.builds = Builds(client, self.pushes) if client.launch.builds_on_save else None
-        self.empty_pushes = EmptyPushes(possible=not client.launch.pushes_once)
-        self.on_push: Callable[[str, OpenDocument, bool], None] = lambda path, document, first: None
-        self._client = client
-        self._spec = spec
-        self._capabilities = capabilities
+        self.empty_pushes = EmptyPushes(possible=not server.launch.pushes_once)
+        self._server = server
+        self._client = server.client
+        self._capabilities = server.capabilities
         self._versions_pushes = False
         self._last_versions: dict[str, int] = {}
         self._closed: set[str] = set()
         self._pretended: list[str] = []
-        self._pretender: list[LiveTape] = []
-        client.holders = self._holders
-        client.listeners.append(self._hear)
+        self._pretender: list[EventSink] = []
 
     @property
     def push_proof(self) -> Proof:
@@ -68,7 +62,7 @@ class DocumentSync:
     def uri(self, path: str) -> str:
         return to_uri(self._client.workspace, path)
 
-    def hold(self, path: str, text: str, tape: LiveTape) -> OpenDocument:
+    def hold(self, path: str, text: str, tape: EventSink) -> OpenDocument:
         """Opens the file, or records on `tape` what it inherits."""
         document = self.open.pop(path, None) or self._new(path, text)
         self.open[path] = document
@@ -86,7 +80,7 @@ class DocumentSync:
             self._report([Change(oldest, Kind.CHANGED, None, None)])
         return document
 
-    def release(self, tape: LiveTape) -> None:
+    def release(self, tape: EventSink) -> None:
         for path, document in list(self.open.items()):
             if tape in document.holders:
                 document.holders.remove(tape)
@@ -108,15 +102,15 @@ class DocumentSync:
         sources = [
             c.path
             for c in changes
-            if self._spec.covers(c.path) or c.path.endswith(self._spec.markers)
+            if self._server.spec.covers(c.path) or c.path.endswith(self._server.spec.markers)
         ]
-        if sources and self._client.launch.nudge:
+        if sources and self._server.launch.nudge:
             for path, document in self.open.items():
                 document.doubted |= sources != [path]
-        if self.builds and sources:
-            self.builds.request()
+        if sources:
+            self._server.checker.on_sources_changed()
 
-    def pretend(self, texts: Mapping[str, str], tape: LiveTape) -> None:
+    def pretend(self, texts: Mapping[str, str], tape: EventSink) -> None:
         """Shows the server other texts, to learn what was wrong before an edit."""
         if list(texts) == self._pretended:
             return
@@ -138,12 +132,6 @@ class DocumentSync:
 
     def _new(self, path: str, text: str) -> OpenDocument:
         return OpenDocument(text, self._last_versions.pop(path, 0))
-
-    def _holders(self, path: str) -> list[LiveTape]:
-        if path in self.open:
-            return self.open[path].holders
-        # What a build says of a file that is not open is the baseline for the next edit.
-        return self._client.sole_session() if self.builds else []
 
     def _catch_up(self, path: str) -> None:
         """A push with no version can be tied to its text only if one change is in flight."""
@@ -168,7 +156,7 @@ class DocumentSync:
         self._capabilities.wake()
 
     def _send(
-        self, path: str, document: OpenDocument, text: str, tapes: list[LiveTape] | None = None
+        self, path: str, document: OpenDocument, text: str, tapes: list[EventSink] | None = None
     ) -> None:
         opening, doubted, document.doubted = document.sent is None, document.doubted, False
         document.version += 1
@@ -179,19 +167,19 @@ class DocumentSync:
         else:
             identifier = {"uri": self.uri(path), "version": document.version}
             params = {"textDocument": identifier, "contentChanges": [{"text": text}]}
-            nudge = self._client.launch.nudge if doubted else None
+            nudge = self._server.launch.nudge if doubted else None
             self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
 
     def _opening(self, path: str, document: OpenDocument) -> Json:
-        item = {"uri": self.uri(path), "languageId": self._spec.language(path)}
+        item = {"uri": self.uri(path), "languageId": self._server.spec.language(path)}
         return {"textDocument": item | {"version": document.version, "text": document.sent}}
 
-    def _close(self, path: str, tapes: list[LiveTape] | None = None) -> None:
+    def _close(self, path: str, tapes: list[EventSink] | None = None) -> None:
         params = {"textDocument": {"uri": self.uri(path)}}
         self._client.notify("textDocument/didClose", params, tapes)
         self._last_versions[path] = self.open.pop(path).version
         self._closed.add(path)
-        if not self.builds:
+        if not self._server.launch.pushes_unopened:
             self.pushes.pop(path, None)
         self._capabilities.wake()
 
@@ -201,10 +189,10 @@ class DocumentSync:
             events = [{"uri": self.uri(c.path), "type": int(c.kind)} for c in changes]
             self._client.notify("workspace/didChangeWatchedFiles", {"changes": events}, ())
 
-    def _hear(self, event: Received) -> None:
+    def on_message(self, event: Received) -> None:
         if event.method != "textDocument/publishDiagnostics" or event.path is None:
             return
-        if self.builds:
+        if self._server.launch.pushes_unopened:
             self.pushes[event.path] = event
         follows_close = event.path in self._closed
         self._closed.discard(event.path)
@@ -226,9 +214,9 @@ class DocumentSync:
         document.pushed_version = version
         if document.answered_version <= version <= document.version:
             document.answered_version, self.pushes[event.path] = version, event
-            self.empty_pushes.hear(
+            self.empty_pushes.on_push(
                 event.path, first, not event.message["params"].get("diagnostics")
             )
-        self.on_push(event.path, document, first)
+        self._server.on_push(event.path, first)
         self._catch_up(event.path)
         self._capabilities.wake()

@@ -23,7 +23,7 @@ class EmptyPushes:
         """A later push may be about this change, and says nothing of the server's habit."""
         self._changed_at = time.monotonic()
 
-    def hear(self, path: str, first: bool, empty: bool) -> None:
+    def on_push(self, path: str, first: bool, empty: bool) -> None:
         """`first`: no push has answered this version before."""
         now, emptied_at = time.monotonic(), self._emptied_at.pop(path, 0)
         if first and empty:

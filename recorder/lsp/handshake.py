@@ -2,11 +2,13 @@
 
 import os
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lsptape.recorder.languages.spec import Launch
 from lsptape.replay.model.events import Json
 from lsptape.replay.protocol.uris import to_uri
+
+if TYPE_CHECKING:
+    from lsptape.recorder.lsp.spec import Launch
 
 METHOD_NOT_FOUND = -32601
 _ACKNOWLEDGED = {
@@ -19,7 +21,7 @@ _ACKNOWLEDGED = {
 _LSPROTOCOL = threading.Lock()
 
 
-def initialize_params(root: str, launch: Launch) -> Json:
+def initialize_params(root: str, launch: "Launch") -> Json:
     """Imports lsprotocol, which is slow: call this in a thread, while the server boots."""
     from lsprotocol import converters
     from lsprotocol import types as lsp

@@ -5,13 +5,13 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from lsptape.recorder.languages.spec import ServerSpec
 from lsptape.recorder.lsp.capabilities import Capabilities
-from lsptape.recorder.lsp.client import Client, ServerError
+from lsptape.recorder.lsp.client import Client, EventSink, ServerError
 from lsptape.recorder.lsp.documents import DocumentSync
 from lsptape.recorder.lsp.handshake import initialize_params
+from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
 from lsptape.recorder.workspace.disk import Change
-from lsptape.replay.model.events import Encoding, ServerReady
+from lsptape.replay.model.events import Encoding, Received, ServerReady
 from lsptape.replay.protocol.sync import agreed_encoding
 
 SHUTDOWN_SECONDS = 0.5
@@ -20,11 +20,26 @@ LOADING_SECONDS = {True: 5.0, False: 1.5}  # By whether it can be asked.
 
 
 class Server:
-    def __init__(self, client: Client, spec: ServerSpec) -> None:
-        self.client = client
+    """`on_push` is told of each push that is a result, and whether it is its version's first."""
+
+    def __init__(
+        self,
+        label: str,
+        spec: ServerSpec,
+        launch: Launch,
+        site: Site,
+        own_tape: EventSink,
+        on_push: Callable[["Server", str, bool], None],
+        partner: Callable[[], Awaitable["Server"]] | None,
+    ) -> None:
         self.spec = spec
-        self.capabilities = Capabilities(client.launch.builds_on_save)
-        self.documents = DocumentSync(client, spec, self.capabilities)
+        self.launch = launch
+        self.partner = partner
+        self.client = Client(label, site, own_tape, self)
+        self.capabilities = Capabilities()
+        self.documents = DocumentSync(self)
+        self.checker = launch.checker(self)
+        self._on_push = on_push
         self.encoding: Encoding = "utf-16"
         self.version = ""
         self.has_answered = False
@@ -32,8 +47,7 @@ class Server:
         self._urgent = 0
         self._background: asyncio.Future[None] | None = None
         self._one_in_background = asyncio.Lock()
-        client.listeners.append(self.capabilities.hear)
-        client.process.exited.add_done_callback(lambda _: self.capabilities.wake())
+        self.client.process.exited.add_done_callback(lambda _: self.capabilities.wake())
 
     @property
     def exited(self) -> bool:
@@ -55,7 +69,7 @@ class Server:
         return max(0, self.started_at + patience - time.monotonic())
 
     async def start(self, env: Mapping[str, str]) -> None:
-        client, launch = self.client, self.client.launch
+        client, launch = self.client, self.launch
         try:
             await client.process.start(launch.command, client.root, {**env, **self.spec.env})
         except (OSError, ValueError) as error:
@@ -80,6 +94,9 @@ class Server:
         client.notify("initialized", {})
         if launch.settings:
             client.notify("workspace/didChangeConfiguration", {"settings": launch.settings})
+        for method in launch.greetings:
+            client.notify(method, None)
+        self.checker.on_started()
 
     async def stop(self) -> None:
         process = self.client.process
@@ -90,6 +107,20 @@ class Server:
             await asyncio.wait([process.exited], timeout=SHUTDOWN_SECONDS)
         process.kill(family)
         await asyncio.shield(process.exited)
+
+    def holders(self, path: str) -> list[EventSink]:
+        """The tapes that the traffic about a file goes on."""
+        if document := self.documents.open.get(path):
+            return document.holders
+        return self.client.sole_session() if self.launch.pushes_unopened else []
+
+    def on_message(self, event: Received) -> None:
+        for part in (self.documents, self.capabilities, self.checker):
+            part.on_message(event)
+
+    def on_push(self, path: str, first: bool) -> None:
+        self.note_answer()
+        self._on_push(self, path, first)
 
     def note_answer(self) -> None:
         if not self.has_answered:

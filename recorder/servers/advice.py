@@ -2,7 +2,7 @@
 
 import json
 
-from lsptape.recorder.languages.spec import extension
+from lsptape.recorder.lsp.spec import extension
 from lsptape.recorder.servers.config import Config
 
 DISABLED = "LSP is off for this session (LSPTAPE_DISABLE is set). Unset it to use language servers."

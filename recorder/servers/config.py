@@ -12,9 +12,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.languages.spec import ServerSpec, extension
+from lsptape.recorder.languages import BUILT_IN, launch_for
 from lsptape.recorder.languages.vue import join_halves
-from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
+from lsptape.recorder.lsp.spec import ServerSpec, extension
 from lsptape.recorder.servers.lsp_json import BadConfig, parse_object, parse_servers, read_config
 from lsptape.recorder.servers.trust import is_trusted, workspace_config
 from lsptape.replay.errors import UsageError
@@ -93,7 +93,7 @@ class Config:
     def _probe(self, spec: ServerSpec) -> ServerSpec | None:
         found, missing = [], []
         for launch in spec.launches:
-            if program := self._which(launch.command[0], spec):
+            if program := self._which(launch.command[0], spec, launch.bundled):
                 found.append(replace(launch, command=(program, *launch.command[1:])))
             else:
                 missing.append(launch.command[0])
@@ -109,12 +109,12 @@ class Config:
             spec = replace(spec, blind=f"{found[0].program} needs {needed} on PATH to find errors")
         return replace(spec, launches=tuple(found))
 
-    def _which(self, program: str, spec: ServerSpec) -> str | None:
+    def _which(self, program: str, spec: ServerSpec, bundled: bool = False) -> str | None:
         if "/" in program:
             return shutil.which(os.path.join(self.places.root, os.path.expanduser(program)))
         # A relative entry would let a cloned repository supply the program.
         search = spec.env.get("PATH", self.env.get("PATH", ""))
         folders = [folder for folder in search.split(os.pathsep) if os.path.isabs(folder)]
-        if program == "ty":
+        if bundled:
             folders.append(sysconfig.get_path("scripts"))
         return shutil.which(program, path=os.pathsep.join(folders))

@@ -6,11 +6,10 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
-from lsptape.recorder.languages.spec import Launch, ServerSpec, Site
-from lsptape.recorder.lsp.client import Client, ServerError
+from lsptape.recorder.lsp.client import ServerError
 from lsptape.recorder.lsp.documents import OpenDocument
 from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.servers.bridge import Bridge
+from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
 from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Change, Disk
 from lsptape.replay.model.events import ServerExited, Warned, server_subject
@@ -25,7 +24,7 @@ class User(Protocol):
 
     tape: LiveTape
 
-    def on_push(self, server: Server, path: str, document: OpenDocument, first: bool) -> None: ...
+    def on_push(self, server: Server, path: str, first: bool) -> None: ...
 
 
 class Instance:
@@ -37,6 +36,7 @@ class Instance:
         env: Mapping[str, str],
         disk: Disk,
         new_tape: Callable[[str], LiveTape],
+        partner: "Instance | None",
     ) -> None:
         self.label = label
         self.spec = spec
@@ -45,8 +45,7 @@ class Instance:
         self.last_failure: str | None = None
         self.used_at = time.monotonic()
         self.server: Server | None = None
-        # The TypeScript server that this one puts questions to.
-        self.partner: Instance | None = None
+        self._partner = partner
         self._site = site
         self._env = env
         self._disk = disk
@@ -68,7 +67,7 @@ class Instance:
         return bool(self.spec.blind or (self.running and not self.running.loading_seconds_left))
 
     async def ready(self, user: User) -> Server:
-        """The server, to judge files."""
+        """The started server, unless it cannot judge files on this machine."""
         if self.spec.blind:
             self._warn([user], self.spec.blind)
             raise ServerError(self.spec.blind)
@@ -110,7 +109,7 @@ class Instance:
         await self.stop()
 
     async def stop(self) -> None:
-        """Until its next use."""
+        """Stops the server, which starts again at its next use."""
         if self._life:
             self._life.cancel()
             await asyncio.wait([self._life])
@@ -168,35 +167,24 @@ class Instance:
     async def _start(self, launch: Launch) -> Server:
         if launch.fit:
             launch = await asyncio.to_thread(launch.fit, launch, self._site)
-        if self.partner and not (await self.partner.started()).capabilities.speaks_tsserver:
-            raise ServerError("it needs typescript-language-server with TypeScript 5 or 6")
-        server = self._new_server(launch)
+        partner = self._partner.started if self._partner else None
+        server = Server(
+            self.label, self.spec, launch, self._site, self._own_tape, self._on_push, partner
+        )
+        await server.checker.before_start()
+        for user in self._users:
+            server.client.attach(user.tape)
         try:
             await server.start({**self._env, **launch.env})
         except ServerError as error:
             self._record_exit(server, str(error))
             raise
-        for method in launch.greetings:
-            server.client.notify(method, None)
         return server
 
-    def _new_server(self, launch: Launch) -> Server:
-        client = Client(self.label, self._disk.root, self.root, launch, self._own_tape)
-        server = Server(client, self.spec)
-        for user in self._users:
-            client.attach(user.tape)
-        if launch.asks_tsserver:
-            typescript = self.partner.started if self.partner else None
-            client.listeners.append(Bridge(client, typescript).hear)
-
-        def on_push(path: str, document: OpenDocument, first: bool) -> None:
-            server.note_answer()
-            for user in () if self.spec.blind else self._users:
-                if user.tape in document.holders:
-                    user.on_push(server, path, document, first)
-
-        server.documents.on_push = on_push
-        return server
+    def _on_push(self, server: Server, path: str, first: bool) -> None:
+        for user in () if self.spec.blind else self._users:
+            if user.tape in server.holders(path):
+                user.on_push(server, path, first)
 
     def _reopen(self, server: Server, documents: dict[str, OpenDocument]) -> None:
         for path, document in documents.items():

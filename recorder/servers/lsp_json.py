@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from lsptape.recorder.languages.spec import ServerSpec
-from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
+from lsptape.recorder.languages import BUILT_IN, launch_for
+from lsptape.recorder.lsp.spec import ServerSpec
 from lsptape.replay.errors import LsptapeError
 from lsptape.replay.model.events import Json
 
@@ -82,7 +82,7 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
     languages = {_suffix(key): language for key, language in entry.extension_to_language.items()}
     if "\0" in entry.command + (entry.workspace_folder or ""):
         raise msgspec.ValidationError("a path holds a NUL character")
-    # A known program keeps its quirks, but none of the catalogue's configuration.
+    # A known program keeps its quirks, but none of its built-in configuration.
     launch = replace(
         launch_for((entry.command, *entry.args)),
         options=entry.initialization_options,
@@ -90,7 +90,6 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
         env={},
         greetings=(),
         fit=None,
-        takes_plugins=False,
     )
     # Where projects start and how files import each other belong to the language, not the server.
     kin = (spec for spec in BUILT_IN if spec.languages.keys() & languages.keys())

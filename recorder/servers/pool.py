@@ -9,8 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.languages.spec import ServerSpec, Site
-from lsptape.recorder.languages.vue import partner_among
+from lsptape.recorder.lsp.spec import ServerSpec, Site
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.instance import Instance
 from lsptape.recorder.servers.roots import project_of
@@ -36,7 +35,7 @@ class Pool:
         return [self.at(self._project(spec, path), spec, config) for spec in config.covering(path)]
 
     def at(self, folder: str, spec: ServerSpec, config: Config) -> Instance:
-        """`folder` is relative to the workspace. Nothing starts yet."""
+        """The instance for a folder of the workspace, which is not started until it is used."""
         label = f"{spec.name}@{folder}" if folder else spec.name
         same_label = self._instances.setdefault(label, [])
         for instance in same_label:
@@ -44,10 +43,9 @@ class Pool:
                 return instance
         root = os.path.normpath(os.path.join(self._places.root, folder))
         site = Site(self._places.root, root, f"{self._places.folder}/servers/{_file_name(label)}")
-        instance = Instance(label, spec, site, config.env, self._disk, self._new_tape)
+        partner = self.at(folder, spec.partner, config) if spec.partner else None
+        instance = Instance(label, spec, site, config.env, self._disk, self._new_tape, partner)
         same_label.append(instance)
-        if spec.launches[0].asks_tsserver and (partner := partner_among(config.servers)):
-            instance.partner = self.at(folder, partner, config)
         return instance
 
     def note_use(self, spec: ServerSpec) -> None:
@@ -57,7 +55,7 @@ class Pool:
                 self._mark(spec).touch()
 
     def was_used(self, spec: ServerSpec) -> bool:
-        """In this workspace, by any daemon."""
+        """Whether any daemon has used this server in this workspace."""
         return spec.name in self._used or self._mark(spec).exists()
 
     async def stop_idle(self) -> None:

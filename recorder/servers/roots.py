@@ -2,13 +2,9 @@
 
 import os
 import posixpath
-import tomllib
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
 
-from lsptape.recorder.languages.spec import ServerSpec
-from lsptape.recorder.workspace.sources import read_if_possible
+from lsptape.recorder.lsp.spec import ServerSpec
+from lsptape.recorder.workspace.tree import upwards
 from lsptape.replay.protocol.uris import is_inside
 
 _DEPENDENCY_FOLDERS = ("node_modules", ".venv", "site-packages")
@@ -29,36 +25,3 @@ def project_of(workspace: str, path: str, spec: ServerSpec) -> str:
         if spec.groups and spec.groups(f"{workspace}/{group}", member):
             return group
     return project
-
-
-def upwards(folder: str) -> Iterator[str]:
-    """A relative folder and those above it, ending with the empty name."""
-    yield folder
-    while folder:
-        yield (folder := posixpath.dirname(folder))
-
-
-def go_workspace(folder: str, member: str) -> bool:
-    """gopls also serves the modules below a `go.work` that it does not list."""
-    return os.access(f"{folder}/go.work", os.F_OK)
-
-
-def cargo_workspace(folder: str, member: str) -> bool:
-    """Cargo holds every crate below a `[workspace]` to be a member, unless it is excluded."""
-    try:
-        excluded = _excluded_crates(folder, os.stat(f"{folder}/Cargo.toml").st_ctime_ns)
-    except OSError:
-        return False
-    return excluded is not None and excluded.isdisjoint(upwards(member))
-
-
-@lru_cache(maxsize=512)
-def _excluded_crates(folder: str, changed_at: int) -> frozenset[str] | None:
-    """None if the manifest has no workspace."""
-    with suppress(tomllib.TOMLDecodeError):
-        match tomllib.loads(read_if_possible(folder, "Cargo.toml") or ""):
-            case {"workspace": {"exclude": list(paths)}}:
-                return frozenset(posixpath.normpath(str(path)) for path in paths)
-            case {"workspace": dict()}:
-                return frozenset()
-    return None

@@ -22,20 +22,6 @@ class ImportStyle(NamedTuple):
     folder_is_package: bool = False
 
 
-ECMASCRIPT = ImportStyle(
-    re.compile(r"""\b(?:import|export)\b[\w\s,*${}]{0,2000}["'][^"'\n]+|(?:require|import)\(.*"""),
-    package_stems=("index",),
-)
-PYTHON = ImportStyle(
-    re.compile(r"^[ \t]*(?:from [\w.]+ )?import (?:\([^)]*|.*)", re.MULTILINE),
-    package_stems=("__init__",),
-)
-GO = ImportStyle(re.compile(r"^import (?:\([^)]*|.*)", re.MULTILINE), folder_is_package=True)
-RUST = ImportStyle(
-    re.compile(r"\b(?:use [^;]{1,2000}|mod \w+|\w+::\w+)"),
-    package_stems=("mod", "lib", "main"),
-    package_aliases=("crate", "super"),
-)
 # `from . import x` and `from ".."` name no module, and mean the package file.
 _BARE_DOTS = re.compile(r"""from (?:\.+ |["'][./]+$)""")
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from pathlib import Path
 
@@ -124,6 +124,13 @@ class Tree:
     def _is_worktree(self, path: str, names: set[str]) -> bool:
         pointer = Path(self.root, path, ".git")
         return ".git" in names and pointer.is_file() and b"/worktrees/" in pointer.read_bytes()
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """A relative folder and those above it, ending with the empty name."""
+    yield folder
+    while folder:
+        yield (folder := posixpath.dirname(folder))
 
 
 def signature(status: os.stat_result) -> int:

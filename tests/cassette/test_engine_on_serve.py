@@ -6,9 +6,9 @@ import shlex
 import pytest
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.languages.spec import extension
+from lsptape.recorder.languages import BUILT_IN, launch_for
 from lsptape.recorder.languages.vue import PLUGIN
-from lsptape.recorder.servers.catalogue import BUILT_IN, launch_for
+from lsptape.recorder.lsp.spec import extension
 from lsptape.recorder.verify.drift import verify
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine

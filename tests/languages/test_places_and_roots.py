@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from lsptape.recorder.servers import catalogue
+from lsptape.recorder.languages import rust, typescript
 from lsptape.recorder.servers.roots import project_of
 from lsptape.replay.render.locations import BOM
 from lsptape.replay.render.navigation import INDEXING_NOTE
@@ -197,5 +197,5 @@ def test_the_project_of_a_file(ws, path, project):
             "web/node_modules/dep/package.json": "{}",
         }
     )
-    spec = catalogue.RUST if path.endswith(".rs") else catalogue.TYPESCRIPT
+    spec = rust.RUST if path.endswith(".rs") else typescript.TYPESCRIPT
     assert project_of(str(ws.root), path, spec) == project

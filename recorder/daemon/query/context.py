@@ -98,7 +98,7 @@ class QueryContext:
 
 def _counts_a_bom(server: Server, path: str) -> bool:
     """The text of an open file is sent without its mark."""
-    if server.client.launch.counts_bom and path not in server.documents.open:
+    if server.launch.counts_bom and path not in server.documents.open:
         with suppress(OSError), open(os.path.join(server.client.workspace, path), "rb", 0) as file:
             return file.read(3) == BOM.encode()
     return False

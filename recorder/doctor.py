@@ -1,4 +1,4 @@
-"""Starts one server in a scratch project, by the same route as for an agent's edit."""
+"""`lsptape doctor`: has a server look for a planted error, by the route of an agent's edit."""
 
 import asyncio
 import os
@@ -15,11 +15,9 @@ from msgspec.structs import replace
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.daemon.tapes import Tapes
-from lsptape.recorder.doctor.samples import planted_project
-from lsptape.recorder.languages.spec import ServerSpec
 from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.diagnostics import check_file
 from lsptape.recorder.lsp.server import Server
+from lsptape.recorder.lsp.spec import ServerSpec
 from lsptape.recorder.servers.config import Config
 from lsptape.recorder.servers.instance import Instance
 from lsptape.recorder.servers.pool import Pool
@@ -27,6 +25,8 @@ from lsptape.recorder.workspace.disk import Disk
 
 # Pushes come in waves, and the first may be empty.
 LATER_WAVE_SECONDS = 3
+# A syntax error in most languages.
+_GIBBERISH = ') ] } = = ( "\n'
 
 
 class Outcome(Struct):
@@ -49,6 +49,13 @@ def examine(spec: ServerSpec, config: Config) -> Outcome:
         if (packages := Path(config.places.root, "node_modules")).is_dir():
             Path(places.root, packages.name).symlink_to(packages)
         return asyncio.run(_in_scratch(places, spec, config))
+
+
+def planted_project(spec: ServerSpec) -> tuple[dict[str, str], bool]:
+    """A server's sample, and whether it is certainly at fault if it finds nothing there."""
+    if spec.covers(next(iter(spec.sample), "")):
+        return spec.sample, True
+    return {f"planted{next(iter(spec.languages))}": _GIBBERISH}, False
 
 
 async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outcome:
@@ -80,7 +87,7 @@ async def _trial(session: LiveSession, instance: Instance) -> Outcome:
         found = False
 
     number = re.findall(r" (\d+\.\d[\d.]*)", server.version)[:1]
-    program = " ".join([server.client.launch.program, *number])
+    program = " ".join([server.launch.program, *number])
     if found:
         detail = f"{program} found the planted error in {time.monotonic() - began:.1f} s"
         skipped = instance.last_failure and f"Passed over {instance.last_failure}"
@@ -93,11 +100,11 @@ async def _trial(session: LiveSession, instance: Instance) -> Outcome:
 
 async def _finds_error(session: LiveSession, server: Server, path: str) -> bool:
     server.documents.hold(path, session.text(path), session.tape)
-    result = await check_file(server, path, session.tape)
+    result = await server.checker.check(path, session.tape)
     if not result.shows() and not server.capabilities.can_be_asked:
         pushes = server.documents.pushes
         await server.until(
             lambda: pushes[path].message["params"].get("diagnostics"), LATER_WAVE_SECONDS
         )
-        result = await check_file(server, path, session.tape)
+        result = await server.checker.check(path, session.tape)
     return result.shows()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from lsptape.recorder.lsp.diagnostics import Checker
 from lsptape.recorder.workspace.imports import ImportStyle
 from lsptape.replay.model.events import Encoding, Json
 
@@ -28,7 +29,7 @@ class Launch(Struct, frozen=True):
     env: dict[str, str] = {}
     # Notifications that it gets after the handshake.
     greetings: tuple[str, ...] = ()
-    # Fits the above to one project, just before the start: see fitting.py.
+    # Fits the above to one project, just before the start.
     fit: "Callable[[Launch, Site], Launch] | None" = None
     # Set where a server counts columns otherwise than it says, and where its linter does.
     encoding: Encoding | None = None
@@ -37,10 +38,10 @@ class Launch(Struct, frozen=True):
     hover_formats: tuple[str, ...] = ("plaintext", "markdown")
     # False for a server that is always asked, and would only waste time on pushes.
     wants_pushes: bool = True
-    # Its first push for a change is its verdict: see waves.py.
+    # Its first push for a change is its verdict: see empty_pushes.py.
     pushes_once: bool = False
-    # It checks each save with a build tool, and says when it has loaded the project.
-    builds_on_save: bool = False
+    # Its pushes for files that are not open are results too.
+    pushes_unopened: bool = False
     # It answers for a file that is not open.
     checks_unopened: bool = False
     # It takes a byte order mark for a character, in the files that it reads for itself.
@@ -49,10 +50,9 @@ class Launch(Struct, frozen=True):
     nudge: Json | None = None
     # The program that finds its diagnostics. Without that, its silence means nothing.
     needs: str | None = None
-    # Its options can name tsserver plugins.
-    takes_plugins: bool = False
-    # It puts questions to the TypeScript server, through its client: see bridge.py.
-    asks_tsserver: bool = False
+    # It is installed with lsptape, and so need not be on PATH.
+    bundled: bool = False
+    checker: type[Checker] = Checker
 
     @property
     def program(self) -> str:
@@ -70,11 +70,15 @@ class ServerSpec(Struct, frozen=True):
     dialects: dict[str, str] = {}
     # A folder with one of these files is a project root; a change to one affects every file.
     markers: tuple[str, ...] = ()
-    # Whether a folder is the root of a group that a project below it belongs to: see roots.py.
+    # Whether a folder is the root of a group that a project below it belongs to.
     groups: Callable[[str, str], bool] | None = None
     # What it reads once, at its start, in its project or above: it is restarted when one changes.
     restart_triggers: tuple[str, ...] = ()
     imports: ImportStyle | None = None
+    # For `doctor`: the smallest project with an error, which is in its first file.
+    sample: dict[str, str] = {}
+    # The server that it puts questions to, through its client.
+    partner: "ServerSpec | None" = None
     env: dict[str, str] = {}
     startup_seconds: float = 30
     max_restarts: int = 3

@@ -1,1 +1,0 @@
-"""Finds out whether each server works, by having it look for a planted error."""

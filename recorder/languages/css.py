@@ -1,0 +1,11 @@
+"""CSS, SCSS and Less."""
+
+from lsptape.recorder.lsp.spec import Launch, ServerSpec
+
+CSS = ServerSpec(
+    "css",
+    {".css": "css", ".scss": "scss", ".less": "less"},
+    (Launch(("vscode-css-language-server", "--stdio")),),
+    install="npm i -g vscode-langservers-extracted",
+    sample={"planted.css": "p { color: }\n"},
+)

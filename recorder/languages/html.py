@@ -1,0 +1,11 @@
+"""HTML."""
+
+from lsptape.recorder.lsp.spec import Launch, ServerSpec
+
+HTML = ServerSpec(
+    "html",
+    {".html": "html", ".htm": "html"},
+    (Launch(("vscode-html-language-server", "--stdio")),),
+    install="npm i -g vscode-langservers-extracted",
+    sample={"planted.html": "<style>p { color: }</style>\n"},
+)

@@ -1,0 +1,18 @@
+"""Shell scripts: bash-language-server, whose diagnostics are shellcheck's."""
+
+from lsptape.recorder.lsp.spec import Launch, ServerSpec
+
+BASH = ServerSpec(
+    "bash",
+    {".sh": "shellscript", ".bash": "shellscript"},
+    (
+        Launch(
+            ("bash-language-server", "start"),
+            diagnostic_encoding="utf-32",
+            needs="shellcheck",
+            pushes_once=True,
+        ),
+    ),
+    install="npm i -g bash-language-server, and shellcheck from your system's packages",
+    sample={"planted.sh": "#!/bin/sh\nif true; then\n"},
+)
