@@ -17,12 +17,12 @@ from lsptape.replay.model.events import (
     Input,
     Json,
     Received,
-    RequestId,
     Sent,
     ServerStarted,
     Stderr,
 )
 from lsptape.replay.protocol.framing import MAX_STORED_NOISE, Noise
+from lsptape.replay.protocol.pairing import OpenRequests
 from lsptape.replay.protocol.sync import ASK_AGAIN
 from lsptape.replay.protocol.uris import subject
 from lsptape.replay.render.text import one_line
@@ -90,7 +90,7 @@ class Client:
         self._in_handshake = True
         self._inheritance: list[Input] = []
         self._ids = itertools.count(1)
-        self._pending: dict[RequestId, _Pending] = {}
+        self._pending = OpenRequests[_Pending]()
         self._noise = 0
 
     def attach(self, tape: EventSink) -> None:
@@ -152,7 +152,7 @@ class Client:
         request, tapes = next(self._ids), [tape] if tape else None
         sent = self._send(rpc(method, params, id=request), method, tapes, path)
         reply = asyncio.get_running_loop().create_future()
-        self._pending[request] = _Pending(method, sent.path, tapes, reply)
+        self._pending.add(sent.message, _Pending(method, sent.path, tapes, reply))
         try:
             return Response(request, await reply)
         except asyncio.CancelledError:
@@ -184,8 +184,8 @@ class Client:
                 reply = {"jsonrpc": "2.0", "id": item["id"], **outcome}
                 self._send(reply, event.method, None, event.path)
             self._server.on_message(event)
-        elif isinstance(request := item.get("id"), RequestId) and request in self._pending:
-            method, path, tapes, waiting = self._pending.pop(request)
+        elif pending := self._pending.answered_by(item):
+            method, path, tapes, waiting = pending
             self._route(Received(self.label, method, item, path), tapes)
             if not waiting.done():
                 waiting.set_result(item)
@@ -213,7 +213,7 @@ class Client:
             tape.record(event)
 
     def _fail_pending(self, _: object) -> None:
-        for pending in self._pending.values():
+        for pending in self._pending.notes.values():
             if not pending.reply.done():
                 pending.reply.set_exception(ServerError(self.exit_cause()))
-        self._pending.clear()
+        self._pending.notes.clear()

@@ -1,6 +1,7 @@
 """Turns the bytes that passed the proxy into events."""
 
 import codecs
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from lsptape.recorder.proxy.tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
@@ -11,7 +12,6 @@ from lsptape.replay.model.events import (
     Input,
     Json,
     Received,
-    RequestId,
     Sent,
     ServerExited,
     Stderr,
@@ -23,9 +23,8 @@ from lsptape.replay.protocol.framing import (
     FrameTooLarge,
     Noise,
 )
+from lsptape.replay.protocol.pairing import OpenRequests
 from lsptape.replay.protocol.uris import subject
-
-MAX_UNANSWERED = 100_000
 
 
 class Transcriber:
@@ -34,7 +33,7 @@ class Transcriber:
         self._server = server
         self._readers = {STDIN: FrameReader(), STDOUT: FrameReader()}
         # The method and path of each open request, by the stream that it came on.
-        self._asked: dict[int, dict[RequestId, tuple[str, str | None]]] = {STDIN: {}, STDOUT: {}}
+        self._asked: dict[int, OpenRequests[tuple[str, str | None]]] = defaultdict(OpenRequests)
         self._stderr = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._stderr_room = MAX_STORED_STDERR_BYTES
         self._noise = 0
@@ -73,14 +72,9 @@ class Transcriber:
 
     def _topic(self, stream: int, message: Json) -> tuple[str, str | None]:
         """A reply has the method and path of its request."""
-        request = message.get("id")
         if "method" not in message:
             asked = self._asked[STDOUT if stream == STDIN else STDIN]
-            return asked.pop(request, ("", None)) if isinstance(request, RequestId) else ("", None)
+            return asked.answered_by(message) or ("", None)
         topic = str(message["method"]), subject(self._root, message)
-        if isinstance(request, RequestId):
-            asked = self._asked[stream]
-            asked[request] = topic
-            if len(asked) > MAX_UNANSWERED:
-                del asked[next(iter(asked))]
+        self._asked[stream].add(message, topic)
         return topic

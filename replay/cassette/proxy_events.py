@@ -38,6 +38,7 @@ from lsptape.replay.model.events import (
 )
 from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.pairing import OpenRequests
 from lsptape.replay.protocol.uris import is_inside, relative, subject
 
 # A server may log a little before its client speaks.
@@ -91,7 +92,7 @@ class _Editor:
         self._encoding: Encoding = "utf-16"
         self._calls = count(1)
         self._buffers: dict[str, sync.Buffer] = {}
-        self._asked: dict[RequestId, str | None] = {}
+        self._asked = OpenRequests[str | None]()
         self._pulled: set[str] = set()
         # The version that each file's latest push answers.
         self._pushed: dict[str, int] = {}
@@ -116,13 +117,10 @@ class _Editor:
         return [Turn(call=call), Finished(call), Confirmed(call)]
 
     def _subject(self, event: Message) -> str | None:
-        request = event.message.get("id")
         path = subject(self._root, event.message)
-        if isinstance(request, RequestId):
-            if isinstance(event, Sent) and "method" in event.message:
-                self._asked[request] = path
-            elif isinstance(event, Received) and "method" not in event.message:
-                return self._asked.pop(request, None)
+        if isinstance(event, Received):
+            return self._asked.answered_by(event.message) or path
+        self._asked.add(event.message, path)
         return path
 
     def _on_sent(self, event: Sent) -> list[Input]:

@@ -1,5 +1,6 @@
 """Choosing events to list, and pairing each reply with its request."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from heapq import merge
@@ -10,14 +11,14 @@ import msgspec
 
 from lsptape.replay.errors import UsageError
 from lsptape.replay.explain.summaries import duration, summary
-from lsptape.replay.model.events import Entry, Event, Json, Message, RequestId, server_name
+from lsptape.replay.model.events import Entry, Event, Json, Message, server_name
 from lsptape.replay.model.index import END, Indexed, Slice, by_number
+from lsptape.replay.protocol.pairing import OpenRequests
 
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 MESSAGES = ("sent", "received")
 # How far from a range its replies' requests are looked for.
 PAIRING_REACH = 2000
-MAX_UNANSWERED = 10_000
 
 
 class EventRow(NamedTuple):
@@ -71,17 +72,13 @@ def known_kinds(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def paired(entries: Iterable[Entry]) -> Iterator[EventRow]:
-    unanswered: dict[tuple[str, str, RequestId], Entry] = {}
+    # By server, and by whether the client asked.
+    asked: dict[tuple[str, bool], OpenRequests[Entry]] = defaultdict(lambda: OpenRequests(10_000))
     for entry in entries:
         event, request = entry.event, None
-        if isinstance(event, Message) and isinstance(id_ := event.message.get("id"), RequestId):
-            if "method" in event.message:
-                unanswered[event.server, event.kind, id_] = entry
-                if len(unanswered) > MAX_UNANSWERED:
-                    del unanswered[next(iter(unanswered))]
-            else:
-                asker = "sent" if event.kind == "received" else "received"
-                request = unanswered.pop((event.server, asker, id_), None)
+        if isinstance(event, Message):
+            asked[event.server, event.kind == "sent"].add(event.message, entry)
+            request = asked[event.server, event.kind != "sent"].answered_by(event.message)
         yield EventRow(entry, request)
 
 

@@ -14,6 +14,10 @@ from lsptape.replay.model.events import (
     Unchecked,
 )
 from lsptape.replay.model.settings import RuleSettings
+from lsptape.replay.protocol.pairing import OpenRequests
+
+# Cancelled requests are never cited, so the oldest must go.
+MAX_UNCITED = 512
 
 
 class Finding(Struct, gc=False):
@@ -106,7 +110,7 @@ class Traffic(Struct):
 
     encoding: Encoding = "utf-16"
     diagnostic_encoding: Encoding = "utf-16"
-    requests: dict[RequestId, int] = {}
+    requests: OpenRequests[int] = field(default_factory=lambda: OpenRequests(MAX_UNCITED))
     replies: dict[RequestId, ServerMessage] = {}
     pushes: dict[str, ServerMessage] = {}
     # The last full report for each file: an editor's next pull may be answered "unchanged".

@@ -2,13 +2,11 @@
 
 from typing import Any, TypeVar
 
-from lsptape.replay.fold.state import ServerMessage, State, Traffic
+from lsptape.replay.fold.state import MAX_UNCITED, ServerMessage, State, Traffic
 from lsptape.replay.model.events import Received, RequestId, Sent, ServerReady, ServerStarted
 
 K = TypeVar("K")
 
-# Cancelled requests are never cited, so the oldest must go.
-MAX_UNCITED = 512
 MAX_VERSIONS = 16
 
 
@@ -28,11 +26,8 @@ def on_server_ready(state: State, event: ServerReady) -> None:
 
 def on_sent(state: State, event: Sent) -> None:
     message, traffic = event.message, traffic_with(state, event.server)
-    if "method" not in message:
-        return
-    if isinstance(request := message.get("id"), RequestId):
-        _remember(traffic.requests, request, state.seq, MAX_UNCITED)
-    elif event.path is not None:
+    traffic.requests.add(message, state.seq)
+    if "id" not in message and event.path is not None:
         document = state.documents.get(event.path)
         match message.get("params"):
             case {"textDocument": {"text": text}} if document and text != document.text:
@@ -45,14 +40,14 @@ def on_sent(state: State, event: Sent) -> None:
 def on_received(state: State, event: Received) -> None:
     message, traffic = event.message, traffic_with(state, event.server)
     if "method" not in message:
-        request = message.get("id")
+        request, asked_at = message.get("id", ""), traffic.requests.answered_by(message)
         if event.method == "textDocument/diagnostic" and event.path is not None:
             match message.get("result"):
                 case {"kind": "unchanged"}:
                     message = traffic.reports.get(event.path, message)
                 case {"resultId": str()}:
                     traffic.reports[event.path] = message
-        if isinstance(request, RequestId) and (asked_at := traffic.requests.pop(request, None)):
+        if asked_at:
             _remember(
                 traffic.replies, request, ServerMessage(asked_at, state.seq, message), MAX_UNCITED
             )
@@ -61,13 +56,13 @@ def on_received(state: State, event: Received) -> None:
 
 
 def take_replies(state: State, server: str, requests: list[RequestId]) -> list[ServerMessage]:
-    """Raises `KeyError` if the tape lacks one."""
+    """Takes out the replies to these requests. Raises `KeyError` if the tape lacks one."""
     replies = traffic_with(state, server).replies
     return [replies.pop(request) for request in requests]
 
 
 def latest_push(state: State, server: str, path: str, version: int) -> ServerMessage:
-    """Raises `KeyError` if the tape has none. A version that is forgotten is long out of date."""
+    """The file's latest push, as an answer to `version`. Raises `KeyError` if there is none."""
     traffic = traffic_with(state, server)
     push = traffic.pushes[path]
     return ServerMessage(traffic.versions.get(path, {}).get(version, 0), push.at, push.message)

@@ -8,12 +8,12 @@ from lsptape.replay.model.events import (
     Entry,
     Json,
     Received,
-    RequestId,
     Sent,
     ServerExited,
     ServerStarted,
 )
 from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.pairing import OpenRequests
 from lsptape.replay.protocol.uris import document_uri
 from lsptape.replay.testing.matching import TOKENS, Texts, identity, meaning
 
@@ -102,8 +102,8 @@ class ServerRecording:
                     self._on_client(self._documents.receive(message, entry.seq))
                 case Received(message={"method": _} as message):
                     self._on_server(message)
-                case Received(message={"id": int(request) | str(request)} as message):
-                    self._on_reply(request, message)
+                case Received(message=message):
+                    self._on_reply(message)
                 case ServerExited(status=int(status)) if status > 0 and self._runs == 1:
                     self._on_exit(status)
         if self._runs > 1:  # Each run would meet the first one's crash.
@@ -113,7 +113,7 @@ class ServerRecording:
     def _begin_run(self) -> None:
         self._documents = OpenDocuments(self.folder)
         self._early: list[Json] = []
-        self._asked: dict[RequestId, Exchange] = {}
+        self._asked = OpenRequests[Exchange]()
         self._last_news: Exchange | None = None
         self._versions: dict[tuple[str | None, int], Exchange] = {}
         self._awaiting_push: dict[str | None, Exchange] = {}
@@ -122,8 +122,7 @@ class ServerRecording:
         if exchange.method.startswith("$/"):
             return
         self.exchanges.append(exchange)
-        if isinstance(request := exchange.message.get("id"), RequestId):
-            self._asked[request] = exchange
+        self._asked.add(exchange.message, exchange)
         if "id" not in exchange.message or exchange.method == "initialize":
             self._last_news = exchange
             exchange.effects, self._early = self._early, []
@@ -134,8 +133,8 @@ class ServerRecording:
         if exchange.method in (NEW_TEXT, sync.CLOSE):
             self._awaiting_push[exchange.parameters] = exchange
 
-    def _on_reply(self, request: RequestId, message: Json) -> None:
-        if exchange := self._asked.pop(request, None):
+    def _on_reply(self, message: Json) -> None:
+        if exchange := self._asked.answered_by(message):
             exchange.reply = message
             if exchange.method == "initialize":
                 self._documents.encoding = sync.agreed_encoding(message)
@@ -158,11 +157,11 @@ class ServerRecording:
                     return self._versions.get((path, version))
                 return self._awaiting_push.pop(path, None)
             case "$/progress", {"token": int(token) | str(token)}:
-                owners = (c for c in self._asked.values() if token in map(c.token, TOKENS))
+                owners = (c for c in self._asked.notes.values() if token in map(c.token, TOKENS))
                 return next(owners, None)
             case str(method), _ if method in _UNPROMPTED:
                 return None
-        return next(reversed(self._asked.values()), None)
+        return next(reversed(self._asked.notes.values()), None)
 
     def _on_exit(self, status: int) -> None:
         if self.exchanges and not any(
