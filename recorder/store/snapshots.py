@@ -12,8 +12,7 @@ from lsptape.recorder.store.appending import Snapshot
 from lsptape.recorder.store.log import StoredTape
 from lsptape.recorder.store.schema import events, snapshots
 from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step
-from lsptape.replay.model.events import Decided, Offered
+from lsptape.replay.fold.step import step_stored
 
 # Changes whenever the meaning of a snapshot could. Taken now: an upgrade may replace the files.
 FOLD_CODE = blake2b(
@@ -47,8 +46,6 @@ def resume(tape: StoredTape) -> State:
         )
     state = (data and thaw(data)) or State()
     for entry in tape.where(events.c.kind.not_in(["offered", "decided"]), first=state.seq + 1):
-        if not isinstance(entry.event, (Offered, Decided)):
-            state.seq = entry.seq - 1
-            step(state, entry.event)
+        step_stored(state, entry)
     state.seq = tape.info.events
     return state

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step
+from lsptape.replay.fold.step import step_stored
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import AnyCall, Entry, Input, Output
+from lsptape.replay.model.events import AnyCall, Entry
 from lsptape.replay.protocol.uris import is_inside
 
 Action = AnyCall | events.Read | events.Compacted | events.Claimed | events.Configured
@@ -48,10 +48,7 @@ def agent_steps(tape: Iterable[Entry]) -> list[AgentStep]:
     """The first is the session's `Configured`."""
     reader = _Reader()
     for entry in tape:
-        if isinstance(entry.event, events.Offered):
-            reader.note_offer(entry.event)
-        elif not isinstance(entry.event, Output):
-            reader.read(entry.event, entry.at)
+        reader.read(entry)
     reader.backdate()
     return reader.steps
 
@@ -68,8 +65,8 @@ class _Reader:
         self._cold: set[str] = set()
         self._idle_since = 0.0
 
-    def read(self, event: Input, at: float) -> None:
-        state = self._state
+    def read(self, entry: Entry) -> None:
+        state, event, at = self._state, entry.event, entry.at
         match event:
             case events.Seen(path=path, text=text):
                 is_known = state.document(path).changed_at
@@ -78,6 +75,9 @@ class _Reader:
                 self._cold.add(path)
                 for latest in self.steps[-1:]:
                     latest.warm.discard(path)
+            # After a silence there was nothing to confirm, and the client would have done so.
+            case events.Offered(call=call, text=text) if text and call in self._calls:
+                self._calls[call].confirmed = False
             case events.Confirmed(call=call) if call in self._calls:
                 self._calls[call].confirmed = True
             case events.Finished(call=call) if call in self._calls:
@@ -90,14 +90,9 @@ class _Reader:
                 self.backdate()
         if isinstance(event, Action):
             self._add(event, at)
-        step(state, event)
+        step_stored(state, entry)
         if isinstance(event, events.Checked) and not state.calls:
             self._known |= knowledge(state, [event.path])
-
-    def note_offer(self, offer: events.Offered) -> None:
-        """After a silence there was nothing to confirm, and the client would have done so."""
-        if offer.text and offer.call in self._calls:
-            self._calls[offer.call].confirmed = False
 
     def backdate(self) -> None:
         """A file that a step came across was there before that step."""

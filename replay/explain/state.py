@@ -8,13 +8,11 @@ from msgspec import Struct
 from lsptape.replay.fold.decisions import cases
 from lsptape.replay.fold.rules import judge
 from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step
+from lsptape.replay.fold.step import step_stored
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
 from lsptape.replay.model.events import (
-    Decided,
     Entry,
     Gap,
-    Offered,
     Sent,
     ServerExited,
     ServerStarted,
@@ -55,9 +53,7 @@ def summarise(tape: Iterable[Entry], until: int) -> StateSummary:
         event = entry.event
         summary.complete &= entry.seq == summary.seq + 1 and not isinstance(event, Gap)
         summary.seq = entry.seq
-        if not isinstance(event, (Offered, Decided)):
-            state.seq = entry.seq - 1
-            step(state, event)
+        step_stored(state, entry)
         match event:
             case ServerStarted() | ServerExited():
                 versions.pop(event.server, None)

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from typing import assert_never
 
 from msgspec import ValidationError
 
@@ -90,10 +91,10 @@ def _words(event: Event) -> str:
             return f"the client confirmed that it passed the answer to call {event.call} on"
         case events.Abandoned():
             return f"the client went away without confirming call {event.call}"
-        case events.Seen(text=None):
-            return f"{event.path} is gone, or cannot be checked"
         case events.Seen(text=str(text)):
             return f"{event.path} has new text on disk: {plural(len(text.splitlines()), 'line')}"
+        case events.Seen():
+            return f"{event.path} is gone, or cannot be checked"
         case events.Claimed():
             return f"another session made the latest change to {event.path}"
         case events.Shifted():
@@ -118,7 +119,9 @@ def _words(event: Event) -> str:
             lines = ",".join(str(diagnostic.line) for diagnostic in event.diagnostics[:8])
             more = ",…" if len(event.diagnostics) > 8 else ""
             return f"{event.path}{lines and ':'}{lines}{more} {event.verdict}: {event.reason}"
-    return str(getattr(event, "text", ""))
+        case events.Warned():
+            return event.text
+    assert_never(event)
 
 
 def _call(call: events.Call) -> str:

@@ -9,18 +9,26 @@ from lsptape.replay.fold.decisions import decide_file
 from lsptape.replay.fold.state import State
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Input, Output
+from lsptape.replay.model.events import Entry, Input, Output
 
 
 def step(state: State, event: Input) -> Sequence[Output]:
     """Advances `state` past `event` and the outputs that it causes, which it returns."""
     state.seq += 1
-    handler = _HANDLERS.get(type(event))
+    handler = HANDLERS[type(event)]
     outputs = handler(state, event) if handler else None
     if not outputs:
         return ()
     state.seq += len(outputs)
     return outputs
+
+
+def step_stored(state: State, entry: Entry) -> None:
+    """Advances `state` past a stored event, in the numbering that the tape was recorded with."""
+    if not isinstance(entry.event, Output):
+        state.seq = entry.seq - 1
+        step(state, entry.event)
+    state.seq = entry.seq
 
 
 def _on_started(state: State, event: events.Started) -> None:
@@ -75,7 +83,10 @@ def _on_finished(state: State, event: events.Finished) -> list[Output]:
     return []
 
 
-_HANDLERS: dict[type, Callable[[State, Any], Sequence[Output] | None]] = {
+# None: an event that only informs a reader. A kind that is missing here fails a test.
+HANDLERS: dict[type, Callable[[State, Any], Sequence[Output] | None] | None] = {
+    **dict.fromkeys([events.Gap, events.Ended, events.Read]),
+    **dict.fromkeys([events.ServerExited, events.Stderr, events.Garbled]),
     events.Started: _on_started,
     events.Configured: _on_configured,
     events.Warned: _on_warned,
