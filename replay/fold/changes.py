@@ -16,8 +16,8 @@ _CLEARED_BY_AN_EDIT = {
 
 
 def on_seen(state: State, event: Seen) -> list[Decided]:
-    known = event.path in state.documents and state.documents[event.path].changed_at
-    document = state.document(event.path)
+    document = state.documents.setdefault(event.path, Document())
+    known = document.changed_at
     document.servers = event.servers
     if known and document.text == event.text:
         return []
@@ -50,7 +50,7 @@ def on_claimed(state: State, event: Claimed) -> None:
 
 
 def enter_scope(state: State, agent: str, path: str) -> None:
-    state.view(agent, path).in_scope = is_inside(path)
+    state.add_view(agent, path).in_scope = is_inside(path)
     unsettled = state.agent(agent).unsettled
     unsettled.pop(path, None)
     unsettled[path] = None

@@ -43,7 +43,7 @@ def decide(
     diagnostics: Iterable[Diagnostic],
     events: Iterable[int] = (),
 ) -> list[Decided]:
-    verdicts = state.view(agent, path).verdicts
+    verdicts = state.add_view(agent, path).verdicts
     changed = [diagnostic for diagnostic in diagnostics if verdicts.get(diagnostic) is not verdict]
     if not changed:
         return []
@@ -54,7 +54,7 @@ def decide(
 def decide_cases(
     state: State, verdict: Verdict, reason: str, group: list[Case], *events: int
 ) -> list[Decided]:
-    """`group` is of one file and one agent."""
+    """Gives one verdict to some cases, which are all of one file and one agent."""
     first = group[0]
     diagnostics = [case.finding.diagnostic for case in group]
     behind = {first.view.edited_at, *first.events, *group[-1].events, *events}
@@ -67,7 +67,7 @@ def decide_cases(
 def decide_file(
     state: State, agent: str, path: str, verdict: Verdict, reason: str, events: Iterable[int] = ()
 ) -> list[Decided]:
-    view = state.view(agent, path)
+    view = state.add_view(agent, path)
     if view.file_verdict is verdict:
         return []
     view.file_verdict = verdict

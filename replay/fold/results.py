@@ -4,7 +4,7 @@ from msgspec import ValidationError
 
 from lsptape.replay.fold import blame, traffic
 from lsptape.replay.fold.decisions import decide, decide_cases, decide_file, judged
-from lsptape.replay.fold.state import Result, State
+from lsptape.replay.fold.state import Document, Result, State
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
 from lsptape.replay.model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
 from lsptape.replay.protocol.diagnostics import read_diagnostics
@@ -59,7 +59,7 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
 
 
 def on_unchecked(state: State, event: Unchecked) -> list[Decided]:
-    state.document(event.path).failures[event.server] = event
+    state.documents.setdefault(event.path, Document()).failures[event.server] = event
     return [
         decision
         for agent in _concerned(state, event.path)
@@ -103,7 +103,7 @@ def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:
 def _review(
     state: State, agent: str, path: str, previous: Result | None, result: Result
 ) -> list[Decided]:
-    view, decisions = state.view(agent, path), []
+    view, decisions = state.add_view(agent, path), []
     state.agent(agent).unsettled[path] = None
     if previous and previous.findings:
         continued = {finding.diagnostic.id for finding in result.findings}

@@ -133,18 +133,26 @@ class State(Struct):
     # By subject; the text is None once the session has heard it.
     warnings: dict[str, str | None] = {}
 
+    # These three only read. What they give for an unknown name is not part of the state.
+
     def agent(self, name: str) -> Agent:
-        return self.agents.get(name) or self.agents.setdefault(name, Agent())
+        return self.agents.get(name) or Agent()
 
     def document(self, path: str) -> Document:
-        return self.documents.get(path) or self.documents.setdefault(path, Document())
+        return self.documents.get(path) or Document()
 
     def view(self, agent: str, path: str) -> View:
-        views = self.agent(agent).views
+        return self.agent(agent).views.get(path) or View()
+
+    def add_view(self, agent: str, path: str) -> View:
+        """The agent's view of the file, which is added if need be, and so may be changed."""
+        views = (self.agents.get(agent) or self.agents.setdefault(agent, Agent())).views
         return views.get(path) or views.setdefault(path, View())
 
     def is_fresh(self, document: Document, result: Result) -> bool:
-        return result.asked_at >= max(document.changed_at, self.changed_at * result.asked)
+        """Whether no change that the result depends on came after it was asked for."""
+        others_changed = result.asked and result.asked_at < self.changed_at
+        return document.is_current(result) and not others_changed
 
     def awaited(self, path: str) -> list[str]:
         """The servers that have no fresh result for the file."""

@@ -6,7 +6,7 @@ from typing import Any
 from lsptape.replay.fold import changes, delivery, results, traffic
 from lsptape.replay.fold.answers import answer_check, answer_query
 from lsptape.replay.fold.decisions import decide_file
-from lsptape.replay.fold.state import State
+from lsptape.replay.fold.state import Agent, State
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry, Input, Output
@@ -53,7 +53,7 @@ def _on_opened(state: State, event: events.Opened) -> None:
 def _on_call(state: State, call: events.AnyCall) -> list[Output]:
     state.last_call = call.call
     state.calls[call.call] = state.seq, call
-    agent = state.agent(call.agent)
+    agent = state.agents.setdefault(call.agent, Agent())
     if agent.read_only != call.read_only and not isinstance(call, events.Check):
         agent.read_only = call.read_only
         agent.unsettled.update(dict.fromkeys(agent.views))

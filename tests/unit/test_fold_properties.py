@@ -13,6 +13,9 @@ from lsptape.replay.cassette.export import export
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.cassette.player import play
+from lsptape.replay.fold.answers import outstanding
+from lsptape.replay.fold.decisions import judged
+from lsptape.replay.fold.results import unknowns
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
 from lsptape.replay.model import events as e
@@ -137,6 +140,12 @@ class Session(RuleBasedStateMachine):
     @rule()
     def resume_from_a_snapshot(self):
         self.state = msgspec.msgpack.decode(msgspec.msgpack.encode(self.state), type=State)
+
+    @rule(path=FILES, agent=st.sampled_from(["", "stranger"]))
+    def reading_changes_nothing(self, path, agent):
+        before = msgspec.msgpack.encode(self.state)
+        judged(self.state, agent, path), unknowns(self.state, path), outstanding(self.state, agent)
+        assert msgspec.msgpack.encode(self.state) == before
 
     @invariant()
     def every_diagnostic_has_a_verdict(self):
