@@ -168,4 +168,4 @@ class AsyncSession(_Base):
 
 def _arguments(operation: str, path: StrPath | None, *rest: int | str | None) -> dict[str, Any]:
     values = operation, path and os.fspath(path), *rest
-    return dict(zip(tool.INPUT_SCHEMA["properties"], values, strict=True))
+    return dict(zip(tool.ARGUMENTS, values, strict=True))

@@ -1,4 +1,4 @@
-"""Commands that put one request to the daemon and print its answer."""
+"""The commands that run at every agent step: parsed without Typer, and put to the daemon."""
 
 import os
 import sys
@@ -6,48 +6,62 @@ import sys
 from lsptape.recorder.client.connection import Connection, DaemonError
 from lsptape.recorder.client.places import Places
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-def call(op: str, failure_status: int, **arguments: object) -> int:
+# Each one's exit status if the daemon fails. With 0, it never fails an agent's step.
+COMMANDS = {"edited": 0, "turn": 0, "check": 3, "query": 1}
+
+
+def parse(command: str, arguments: list[str]) -> "dict[str, Any] | None":
+    """As Typer would, but None for any call that is not plainly right, such as one for help."""
+    known = ("--session", "--symbol", "--query") if command == "query" else ("--session",)
+    words, options, rest = [], {}, iter(arguments)
+    for argument in rest:
+        if argument in known and (value := next(rest, None)):
+            options[argument[2:]] = value
+        elif argument.startswith("-"):
+            return None
+        else:
+            words.append(argument)
+    match command, words:
+        case "edited" | "check", [_, *_]:
+            return {"files": words, **options}
+        case "turn", []:
+            return options
+        case "query", [_, *place] if len(place) <= 3 and all(map(str.isdecimal, place[1:])):
+            values = [*words[:2], *map(int, words[2:])]
+            return (
+                dict(zip(("operation", "file", "line", "character"), values, strict=False))
+                | options
+            )
+    return None
+
+
+def run(
+    command: str,
+    session: str | None = None,
+    files: "list[str] | None" = None,
+    file: str | None = None,
+    **query: "Any",
+) -> int:
     """Returns the exit status. An answer counts as delivered once it is written out."""
+    fields: dict[str, Any] = {"session": session} if session else {}
+    fields |= {"paths": list(map(os.path.abspath, files))} if files else {}
+    fields |= {"arguments": query | {"path": file and os.path.abspath(file)}} if query else {}
     connection = Connection(Places.of())
     try:
-        answer = connection.ask(op, **{k: v for k, v in arguments.items() if v is not None})
+        answer = connection.ask(command, **fields)
         if answer["text"]:
-            failed = answer["text"].startswith("lsptape: ") or (answer["status"] and op == "query")
+            failed = answer["text"].startswith("lsptape: ") or (answer["status"] and query)
             stream = sys.stderr if failed else sys.stdout
             stream.buffer.write(answer["text"].encode() + b"\n")
             stream.flush()
             connection.confirm()
     except (DaemonError, OSError) as error:
         print(f"lsptape: {error}", file=sys.stderr)
-        return failure_status
+        return COMMANDS[command]
     finally:
         connection.close()
-    return int(answer["status"]) if failure_status else 0
-
-
-def edited(files: list[str], session: str | None = None) -> int:
-    return call("edited", 0, paths=list(map(os.path.abspath, files)), session=session)
-
-
-def check(files: list[str], session: str | None = None) -> int:
-    return call("check", 3, paths=list(map(os.path.abspath, files)), session=session)
-
-
-def query(
-    operation: str,
-    file: str | None,
-    line: int | None,
-    character: int | None,
-    symbol: str | None = None,
-    query: str | None = None,
-    session: str | None = None,
-) -> int:
-    place = {"path": file and os.path.abspath(file), "line": line, "character": character}
-    return call(
-        "query", 1, operation=operation, **place, symbol=symbol, query=query, session=session
-    )
-
-
-def turn(session: str | None = None) -> int:
-    return call("turn", 0, session=session)
+    return int(answer["status"]) if COMMANDS[command] else 0

@@ -4,14 +4,6 @@ import gc
 import os
 import sys
 
-# The options of each command that has a short cut.
-_OPTIONS = {
-    "edited": ("--session",),
-    "turn": ("--session",),
-    "check": ("--session",),
-    "query": ("--session", "--symbol", "--query"),
-}
-
 
 def main() -> None:
     gc.disable()
@@ -28,41 +20,16 @@ def main() -> None:
             _proxy(server, os.environ.get("LSPTAPE_SESSION"))
         case ["proxy", "--session", name, "--", *server] if server:
             _proxy(server, name)
-        case [command, *arguments] if command in _OPTIONS:
-            if (status := _run_plain(command, arguments)) is not None:
-                os._exit(status)
+        case ["edited" | "turn" | "check" | "query" as command, *arguments]:
+            from lsptape.recorder.cli import fast_path
+
+            if (parameters := fast_path.parse(command, arguments)) is not None:
+                os._exit(fast_path.run(command, **parameters))
 
     from lsptape.recorder.cli.app import run
 
     gc.enable()
     run()
-
-
-def _run_plain(command: str, arguments: list[str]) -> int | None:
-    """None for any call but a plainly right one: help and usage errors are Typer's."""
-    from lsptape.recorder.cli import fast_path
-
-    words, options, rest = [], {}, iter(arguments)
-    for argument in rest:
-        if argument in _OPTIONS[command] and (value := next(rest, None)):
-            options[argument[2:]] = value
-        elif argument.startswith("-"):
-            return None
-        else:
-            words.append(argument)
-    match command, words:
-        case "edited", [_, *_]:
-            return fast_path.edited(words, **options)
-        case "check", [_, *_]:
-            return fast_path.check(words, **options)
-        case "turn", []:
-            return fast_path.turn(**options)
-        case "query", [operation, *place] if len(place) <= 3:
-            if all(number.isdecimal() for number in place[1:]):
-                line, character = [*map(int, place[1:]), None, None][:2]
-                file = place[0] if place else None
-                return fast_path.query(operation, file, line, character, **options)
-    return None
 
 
 def _proxy(server: list[str], session: str | None) -> None:

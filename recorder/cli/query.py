@@ -1,4 +1,4 @@
-"""Commands that ask language servers."""
+"""`check`, `query`, `edited` and `turn`: their help. fast_path.py runs them."""
 
 from typing import Annotated
 
@@ -13,10 +13,11 @@ Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
 
 def check(files: Files, session: SessionOption = None) -> None:
     """Show diagnostics now, of all severities. Exit 0: no errors, 1: errors, 3: unknown."""
-    raise typer.Exit(fast_path.check(files, session))
+    raise typer.Exit(fast_path.run("check", session, files))
 
 
 def query(
+    context: typer.Context,
     operation: Annotated[str, typer.Argument(help=f"One of {', '.join(OPERATIONS)}.")],
     file: Annotated[str | None, typer.Argument()] = None,
     line: Annotated[int | None, typer.Argument(help="From 1.")] = None,
@@ -31,17 +32,17 @@ def query(
     session: SessionOption = None,
 ) -> None:
     """Run the agent's `lsp` tool. Exit 0: answered, 1: failed."""
-    raise typer.Exit(fast_path.query(operation, file, line, character, symbol, query, session))
+    raise typer.Exit(fast_path.run("query", **context.params))
 
 
 def edited(files: Files, session: SessionOption = None) -> None:
     """Report that files changed or are gone, and print their diagnostics block, if any."""
-    fast_path.edited(files, session)
+    fast_path.run("edited", session, files)
 
 
 def turn(session: SessionOption = None) -> None:
     """Report that the model is about to be called, and print the injection that is due, if any."""
-    fast_path.turn(session)
+    fast_path.run("turn", session)
 
 
 COMMANDS = (check, query, edited, turn)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
+
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.checks import Checks
 from lsptape.recorder.daemon.query import QueryRun
@@ -81,8 +83,8 @@ class Calls:
         return self._finish(Finished(turn.call, expired=expired))
 
     async def query(self, request: requests.Query, path: str | None) -> Offered:
-        arguments = request.line, request.character, request.symbol, request.query
-        query = Query(canonical(request.operation), path, *arguments, **self._call(request))
+        given = request.arguments | self._call(request) | {"path": path}
+        query = msgspec.convert(given | {"operation": canonical(given["operation"])}, Query)
         self.session.tape.record(query)
         if path is None and (ripples := self.ripples.hurry()):
             await asyncio.wait([ripples], timeout=self.session.state.rules.edit_timeout_ms / 1000)

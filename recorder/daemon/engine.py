@@ -82,7 +82,8 @@ class Engine:
         await self._tapes.close()
 
     async def _call(self, calls: Calls, request: SessionRequest) -> Offered | None:
-        named = [request.path] if isinstance(request, requests.Query) and request.path else []
+        path = getattr(request, "arguments", {}).get("path")
+        named = [path] if path else []
         paths = list(dict.fromkeys(map(self._places.identify, getattr(request, "paths", named))))
         self._changes.synchronise(paths)
         if isinstance(request, requests.ShellFinished):

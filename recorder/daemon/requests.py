@@ -30,12 +30,9 @@ class Turn(Common, frozen=True, tag="turn"):
 
 
 class Query(Common, frozen=True, tag="query"):
-    operation: str
-    path: str | None = None
-    line: int | None = None
-    character: int | None = None
-    symbol: str | None = None
-    query: str | None = None
+    """`arguments` are the own fields of the `query` event."""
+
+    arguments: dict[str, Any]
 
 
 class Check(Common, frozen=True, tag="check"):

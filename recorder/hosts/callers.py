@@ -1,14 +1,14 @@
 """Telling the MCP server who is calling it.
 
 One MCP server may serve several sessions and sub-agents, and no host tells it all that a hook is
-told. So the hook before each `lsp` call leaves a note, filed under the call's arguments, and the
+told. So the hook before each `lsp` call leaves a note with the call's arguments, and the
 server takes it. A note holds the fields of a daemon request, and the agent's `root` and `cwd`.
 """
 
 import json
 import time
 
-from lsptape.recorder.client.places import Places, digest, remove
+from lsptape.recorder.client.places import Places, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,24 +19,27 @@ if TYPE_CHECKING:
 
 # A call that the user refused leaves its note behind.
 KEEP_SECONDS = 24 * 60 * 60
-_ARGUMENTS = ("operation", "file_path", "line", "character", "symbol", "query")
 
 
 def announce(project: Places, arguments: "Mapping[str, Any]", caller: "Caller") -> None:
-    _write(project, f"{_prefix(project, arguments)}{time.time_ns()}.call", caller)
+    _write(project, f"{project.stem}.{time.time_ns()}.call", caller | {"arguments": arguments})
 
 
 def claim(project: Places, arguments: "Mapping[str, Any]", own_id: str | None) -> "Caller | None":
     """Of the notes for these arguments, the newest that names `own_id`, or else the newest."""
     from pathlib import Path
 
+    from lsptape.recorder.hosts.tool import ARGUMENTS
+
     project.secure_runtime()
     notes = {}
     for path in sorted(Path(project.runtime).glob("*.call"), reverse=True):
         if time.time() - int(path.suffixes[-2][1:]) / 1e9 > KEEP_SECONDS:
             path.unlink(missing_ok=True)
-        elif str(path).startswith(_prefix(project, arguments)) and (note := _read(str(path))):
-            notes[path] = note
+        elif str(path).startswith(f"{project.stem}.") and (note := _read(str(path))):
+            announced = note.pop("arguments", {})
+            if all(announced.get(name) == arguments.get(name) for name in ARGUMENTS):
+                notes[path] = note
     if not notes:
         return None
     best = max(notes, key=lambda path: own_id in (notes[path]["session"], notes[path]["agent"]))
@@ -55,10 +58,6 @@ def recall(project: Places) -> "Caller | None":
 
 def forget(project: Places) -> None:
     remove(f"{project.stem}.latest")
-
-
-def _prefix(project: Places, arguments: "Mapping[str, Any]") -> str:
-    return f"{project.stem}.{digest(json.dumps([arguments.get(name) for name in _ARGUMENTS]))}."
 
 
 def _write(project: Places, path: str, caller: "Caller") -> None:

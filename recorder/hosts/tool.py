@@ -9,6 +9,7 @@ import msgspec
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.servers.config import Config
 from lsptape.replay.errors import UsageError
+from lsptape.replay.model.events import QUERY_ARGUMENTS
 from lsptape.replay.model.operations import OPERATIONS, canonical
 
 NAME = "lsp"
@@ -25,27 +26,21 @@ defines it once.
 - codeAction: quick fixes for file_path, or for a position in it. Shown, not applied.
 - diagnostics: current errors and warnings of file_path; without it, all that are outstanding."""
 
+# By the names that the model uses.
+ARGUMENTS = {"file_path" if name == "path" else name: name for name in QUERY_ARGUMENTS}
 INPUT_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
-        "operation": {"type": "string", "enum": list(OPERATIONS)},
-        "file_path": {"type": "string", "description": "Absolute, or relative to the workspace."},
-        "line": {"type": "integer", "description": "From 1."},
-        "character": {"type": "integer", "description": "From 1. Prefer symbol."},
-        "symbol": {"type": "string", "description": "The name at the position."},
-        "query": {"type": "string", "description": "For workspaceSymbol: a name, or part of one."},
+        name: (schema := msgspec.json.schema(QUERY_ARGUMENTS[field])).get("anyOf", [schema])[0]
+        for name, field in ARGUMENTS.items()
     },
     "required": ["operation"],
 }
-
-
-class _Arguments(msgspec.Struct):
-    operation: str
-    file_path: str | None = None
-    line: int | None = None
-    character: int | None = None
-    symbol: str | None = None
-    query: str | None = None
+INPUT_SCHEMA["properties"]["operation"]["enum"] = list(OPERATIONS)
+_Given = msgspec.defstruct(
+    "Given",
+    [("operation", str), *((n, QUERY_ARGUMENTS[f], None) for n, f in list(ARGUMENTS.items())[1:])],
+)
 
 
 def is_available(places: Places) -> bool:
@@ -53,18 +48,14 @@ def is_available(places: Places) -> bool:
 
 
 def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
-    """A relative path starts from the first of `folders` that has it."""
+    """The daemon's request for a call. A relative path starts from the first of `folders` that has it."""
     try:
-        given = msgspec.convert(arguments, _Arguments, strict=False)
+        given = msgspec.structs.asdict(msgspec.convert(arguments, _Given, strict=False))
     except msgspec.ValidationError as error:
         raise UsageError(f"bad arguments: {error}") from None
     # Some models fill each unused argument with an empty string.
-    paths = [os.path.join(folder, given.file_path) for folder in folders if given.file_path]
-    return {
-        "operation": canonical(given.operation),
-        "path": max(paths, key=os.path.exists, default=None),
-        "line": given.line,
-        "character": given.character,
-        "symbol": given.symbol or None,
-        "query": given.query or None,
-    }
+    fields = {ARGUMENTS[name]: value for name, value in given.items() if value not in ("", None)}
+    if "path" in fields:
+        paths = [os.path.join(folder, fields["path"]) for folder in folders]
+        fields["path"] = max(paths, key=os.path.exists)
+    return {"arguments": fields | {"operation": canonical(given["operation"])}}

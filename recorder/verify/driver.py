@@ -98,8 +98,7 @@ def _request(action: Action, session: str, scratch: Scratch) -> requests.Request
         case events.Turn(stopping=stopping):
             return requests.Turn(stopping, **who)
         case events.Query(path=path):
-            place = path and scratch.locate(path), action.line, action.character
-            return requests.Query(action.operation, *place, action.symbol, action.query, **who)
+            return requests.Query(action.arguments | {"path": path and scratch.locate(path)}, **who)
         case events.Read(path=path):
             return requests.Read([scratch.locate(path)], **who)
         case events.Compacted():

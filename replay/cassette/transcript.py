@@ -16,6 +16,8 @@ from lsptape.replay.model.events import (
 )
 from lsptape.replay.render.text import one_line
 
+_POSITIONAL = ("operation", "path", "line", "character")
+
 
 def transcript(tape: Iterable[Entry]) -> Iterator[str]:
     for entry in tape:
@@ -48,10 +50,13 @@ def command(event: Call | Compacted) -> str:
         case Turn(stopping=stopping):
             return "turn --stopping" if stopping else "turn"
         case Query():
-            words = [event.operation, event.path, event.line, event.character]
-            words += ["--symbol", event.symbol] if event.symbol else []
-            words += ["--query", event.query] if event.query else []
-            return " ".join(["query", *(str(word) for word in words if word is not None)])
+            given = event.arguments.items()
+            words = (
+                f"{value}" if name in _POSITIONAL else f"--{name} {value}"
+                for name, value in given
+                if value != ""
+            )
+            return " ".join(["query", *words])
     return event.kind
 
 

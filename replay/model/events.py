@@ -5,9 +5,10 @@ be derived again under other rules and numbered afresh. Paths are relative to th
 inside it. `server` names an instance: `python`, or `python@packages/api` below the workspace root.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import fields
 
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
 from lsptape.replay.model.settings import RuleSettings
@@ -109,12 +110,26 @@ class Turn(Call, frozen=True, tag="turn"):
 
 
 class Query(Call, frozen=True, tag="query"):
+    """A call of the `lsp` tool. Its own fields are the tool's arguments, and give its schema."""
+
     operation: str
-    path: str | None = None
-    line: int | None = None
-    character: int | None = None
-    symbol: str | None = None
-    query: str | None = None
+    path: Annotated[str, Meta(description="Absolute, or relative to the workspace.")] | None = None
+    line: Annotated[int, Meta(description="From 1.")] | None = None
+    character: Annotated[int, Meta(description="From 1. Prefer symbol.")] | None = None
+    symbol: Annotated[str, Meta(description="The name at the position.")] | None = None
+    query: (
+        Annotated[str, Meta(description="For workspaceSymbol: a name, or part of one.")] | None
+    ) = None
+
+    @property
+    def arguments(self) -> Json:
+        """Those that are given, in their order."""
+        return {
+            name: value for name in QUERY_ARGUMENTS if (value := getattr(self, name)) is not None
+        }
+
+
+QUERY_ARGUMENTS = {f.name: f.type for f in fields(Query) if f.name not in Call.__struct_fields__}
 
 
 class Check(Call, frozen=True, tag="check"):

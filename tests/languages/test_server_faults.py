@@ -115,7 +115,9 @@ def test_stop_ends_a_stubborn_server_and_its_child(ws):
 def test_an_idle_server_is_stopped_until_its_next_use(ws, monkeypatch):
     ws.script()
     ws.write("a.txt", "alpha\n")
-    hover = requests.Query("hover", str(ws.root / "a.txt"), 1, 1)
+    hover = requests.Query(
+        {"operation": "hover", "path": str(ws.root / "a.txt"), "line": 1, "character": 1}
+    )
 
     async def story():
         engine = Engine(ws.places)

@@ -124,7 +124,9 @@ class Workspace:
 
     def query(self, operation, path=None, line=None, character=None, **arguments):
         place = {"path": path and str(self.root / path), "line": line, "character": character}
-        return self.ask("query", operation=operation, **place, **arguments)["text"]
+        own = {name: arguments.pop(name) for name in ("symbol", "query") if name in arguments}
+        given = {"operation": operation, **place, **own}
+        return self.ask("query", arguments=given, **arguments)["text"]
 
     # Looking at the record
 
