@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from lsptape.recorder.api.caller import Answer, Caller, StrPath
 from lsptape.recorder.client.connection import switches
+from lsptape.recorder.client.log import open_log
 from lsptape.recorder.hosts import tool
 from lsptape.replay.errors import UsageError
 from lsptape.replay.explain.why import Decision, why
@@ -61,8 +62,6 @@ class _Base:
         return [lsp] if tool.is_available(self._caller.places) else []
 
     def _why(self, path: StrPath, line: int | None) -> list[Decision]:
-        from lsptape.recorder.cli.common import open_log
-
         places = self._caller.places
         with closing(open_log(places)) as log:
             file = places.identify(os.path.join(self._caller.folder, path))

@@ -1,4 +1,4 @@
-"""Commands that look after the daemon, its servers and its config."""
+"""`status`, `reload`, `stop`, `trust` and `doctor`: looking after the daemon and its servers."""
 
 import json
 import os
@@ -139,7 +139,7 @@ def _config() -> "Config":
 
 
 def _tell_daemon(places: Places, request: str) -> dict[str, Any] | None:
-    """Starts none."""
+    """The running daemon's answer, or None: no daemon is started for it."""
     with closing(Connection(places)) as connection:
         answer = connection.ask_if_running(request)
     if answer and answer["status"]:
@@ -179,6 +179,3 @@ def _show_status(report: dict[str, Any]) -> None:
 def _show_problems(problems: list[str]) -> None:
     for problem in problems:
         say(("Warning: ", "warn"), one_line(problem))
-
-
-COMMANDS = (status, reload, stop, trust, doctor)

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli import admin, cassettes, demo, hosts, prune, query, record, report
+from lsptape.recorder.cli import (
+    admin,
+    cassettes,
+    demo,
+    hosts,
+    log,
+    prune,
+    query,
+    record,
+    report,
+    why,
+)
 from lsptape.recorder.client.connection import DaemonError
 from lsptape.replay.errors import LsptapeError
 
@@ -21,11 +32,14 @@ app = typer.Typer(
 
 PANELS: dict[str, Sequence[Callable[..., None]]] = {
     "Start here": [demo.demo],
-    "Use with an agent": hosts.COMMANDS,
-    "Ask language servers": query.COMMANDS,
-    "Ask why": report.COMMANDS,
-    "Record and replay": [*cassettes.COMMANDS, *record.COMMANDS],
-    "Operate": [*admin.COMMANDS, *prune.COMMANDS],
+    "Use with an agent": [hosts.init, hosts.mcp, hosts.hook],
+    "Ask language servers": [query.check, query.query, query.edited, query.turn],
+    "Ask why": [why.why, log.sessions, log.log, why.state, report.report],
+    "Record and replay": [
+        *(cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify),
+        *(record.serve, record.record, record.proxy),
+    ],
+    "Operate": [admin.status, admin.reload, admin.stop, admin.trust, admin.doctor, prune.prune],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -1,20 +1,17 @@
-"""Commands that make and play cassettes."""
+"""`export`, `import`, `replay` and `verify`: the commands that make and play cassettes."""
 
 import os
-import sys
-from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import Masks, SessionOption, open_log, this_machine
+from lsptape.recorder.cli.common import CassettePath, Masks, SessionOption, this_machine
 from lsptape.recorder.cli.output import say, say_diff, working
+from lsptape.recorder.client.log import open_log
 from lsptape.recorder.client.places import Places, lsptape_home
 from lsptape.replay.errors import LsptapeError, UsageError
 from lsptape.replay.render.text import one_line
-
-CassettePath = Annotated[Path, typer.Argument(metavar="CASSETTE")]
 
 
 def export(
@@ -67,38 +64,6 @@ def replay(
     raise typer.Exit(replays.run(paths))
 
 
-def serve(
-    cassette: CassettePath,
-    server: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which one, if the cassette has several.")
-    ] = None,
-    repeat: Annotated[
-        bool, typer.Option("--repeat", help="Give a recorded answer as often as it is asked for.")
-    ] = False,
-    stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = False,  # Clients add it.
-) -> None:
-    """Act as the recorded language server, on stdio, for any LSP client."""
-    from lsptape.replay.cassette.format import Cassette
-    from lsptape.replay.testing.serve import Playback, read_recordings
-    from lsptape.replay.testing.serving import serve
-
-    recordings = read_recordings(Cassette(cassette), server)
-    playback = Playback(recordings, lambda miss: print(miss, file=sys.stderr), repeat)
-    source, sink = (cast(BufferedIOBase, stream.buffer) for stream in (sys.stdin, sys.stdout))
-    raise typer.Exit(serve(playback, source, sink))
-
-
-def record(
-    cassette: CassettePath,
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
-    mask: Masks = None,
-) -> None:
-    """Stand between a client and a server like `proxy`, and write a cassette at the end."""
-    from lsptape.recorder.proxy.record import record
-
-    raise typer.Exit(record(command, cassette, this_machine(mask or ())))
-
-
 def verify(
     cassette: CassettePath,
     workspace: Annotated[
@@ -139,6 +104,3 @@ def verify(
     outcome = "recorded anew" if update else "drifted" if rerun.drift else "no drift"
     say(f"{cassette}: ", (outcome, "bad" if outcome == "drifted" else "good"))
     raise typer.Exit(1 if outcome == "drifted" else 0)
-
-
-COMMANDS = (export, import_, replay, verify, serve, record)

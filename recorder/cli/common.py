@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.log import open_log
 from lsptape.recorder.client.places import Places
 from lsptape.replay.errors import LsptapeError, UsageError
 
 if TYPE_CHECKING:
-    from lsptape.recorder.store.log import Log
     from lsptape.replay.cassette.masking import Machine
     from lsptape.replay.model.events import Entry
 
@@ -23,6 +22,7 @@ SessionOption = Annotated[
     str | None,
     typer.Option("--session", metavar="NAME", envvar="LSPTAPE_SESSION", help="The session to use."),
 ]
+CassettePath = Annotated[Path, typer.Argument(metavar="CASSETTE")]
 CassetteFile = Annotated[
     Path | None,
     typer.Option("--cassette", metavar="FILE", help="Read this cassette instead of the log."),
@@ -32,19 +32,6 @@ Masks = Annotated[
     typer.Option("--mask", metavar="REGEX", help="Also mask what this matches, or its group."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def open_log(places: Places) -> "Log":
-    """With all that a running daemon has recorded so far."""
-    from lsptape.recorder.store.log import Log
-
-    connection = Connection(places)
-    with suppress(DaemonError):
-        connection.ask_if_running("flush")
-    connection.close()
-    if not os.path.exists(places.log):
-        raise LsptapeError(f"no session has been recorded in {places.root}")
-    return Log(Path(places.log))
 
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":

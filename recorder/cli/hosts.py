@@ -1,4 +1,4 @@
-"""Commands that connect an agent host."""
+"""`init`, `mcp` and `hook`: the commands that connect an agent host."""
 
 from typing import Annotated
 
@@ -73,6 +73,3 @@ def _known(host: str) -> str:
     if host not in HOSTS:
         raise UsageError(f"unknown host {host!r}; use {_ONE_OF}")
     return host
-
-
-COMMANDS = (init, mcp, hook)

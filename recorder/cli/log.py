@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption, open_log
+from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption
 from lsptape.recorder.cli.output import Span, Tone, say, table
 from lsptape.recorder.cli.why import on_tape, open_indexed
+from lsptape.recorder.client.log import open_log
 from lsptape.recorder.client.places import Places
 from lsptape.replay.errors import UsageError
 

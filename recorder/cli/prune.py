@@ -1,4 +1,4 @@
-"""Commands that look after the log."""
+"""`lsptape prune`: deleting sessions from the log."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import open_log
 from lsptape.recorder.cli.output import Span, say, table, working
 from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.log import open_log
 from lsptape.recorder.client.places import Places
 from lsptape.replay.errors import LsptapeError, UsageError
 from lsptape.replay.render.text import plural
@@ -129,6 +129,3 @@ def _list(tapes: "list[TapeInfo]", sizes: Counter[int]) -> None:
         table(["Session", "From", "Last used", "Events", "Size"], rows)
     if len(tapes) > MAX_LISTED:
         say((f"… and {len(tapes) - MAX_LISTED:,} older", "dim"))
-
-
-COMMANDS = (prune,)

@@ -43,6 +43,3 @@ def edited(files: Files, session: SessionOption = None) -> None:
 def turn(session: SessionOption = None) -> None:
     """Report that the model is about to be called, and print the injection that is due, if any."""
     fast_path.run("turn", session)
-
-
-COMMANDS = (check, query, edited, turn)

@@ -1,4 +1,4 @@
-"""Commands that read a tape."""
+"""`lsptape report`: a session on one offline page."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from lsptape.recorder.cli.common import CassetteFile, Masks, SessionOption, this_machine
-from lsptape.recorder.cli.log import log, sessions
 from lsptape.recorder.cli.output import progress, say, working
-from lsptape.recorder.cli.why import open_indexed, state, why
+from lsptape.recorder.cli.why import open_indexed
 from lsptape.replay.errors import UsageError
 
 # The page holds every event, and a browser holds the page.
@@ -44,6 +43,3 @@ def report(
     write_atomically(output, [page.encode()])
     say("Wrote ", (str(output), "strong"), f": {len(shared.entries):,} events.")
     say(("It holds source text. Secrets are masked, as far as they can be recognised.", "dim"))
-
-
-COMMANDS = (why, sessions, log, state, report)

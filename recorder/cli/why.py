@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption, open_log, open_tape
+from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption, open_tape
 from lsptape.recorder.cli.output import progress, say
+from lsptape.recorder.client.log import open_log
 from lsptape.recorder.client.places import Places
 from lsptape.replay.errors import UsageError
 

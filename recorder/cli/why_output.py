@@ -6,8 +6,7 @@ import textwrap
 from collections.abc import Sized
 
 from lsptape.recorder.cli.output import Span, Tone, say, table
-from lsptape.replay.explain.accounts import explain_history, place, subject
-from lsptape.replay.explain.explanation import ChainRow
+from lsptape.replay.explain.explanation import ChainRow, explain_history, place, subject
 from lsptape.replay.explain.history import History
 from lsptape.replay.explain.state import StateSummary
 from lsptape.replay.explain.summaries import clock, label

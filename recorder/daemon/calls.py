@@ -10,7 +10,7 @@ import msgspec
 
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query import QueryRun
+from lsptape.recorder.daemon.query.operations import QueryRun
 from lsptape.recorder.daemon.ripples import Ripples
 from lsptape.recorder.daemon.session import LiveSession
 from lsptape.recorder.servers import advice

@@ -8,10 +8,9 @@ from lsptape.recorder.client.places import Places
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.calls import Calls
 from lsptape.recorder.daemon.changes import Changes
-from lsptape.recorder.daemon.offers import PendingOffer
 from lsptape.recorder.daemon.requests import Reply, Request, SessionRequest
 from lsptape.recorder.daemon.restart_triggers import RestartTriggers
-from lsptape.recorder.daemon.session import LiveSession
+from lsptape.recorder.daemon.session import LiveSession, PendingOffer
 from lsptape.recorder.daemon.status import instance_rows
 from lsptape.recorder.daemon.tapes import Tapes
 from lsptape.recorder.servers.config import Config

@@ -15,8 +15,8 @@ from lsptape.recorder.client.connection import build_id
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.daemon import requests
 from lsptape.recorder.daemon.engine import Engine
-from lsptape.recorder.daemon.offers import PendingOffer
 from lsptape.recorder.daemon.requests import Reply, Request
+from lsptape.recorder.daemon.session import PendingOffer
 from lsptape.replay.errors import LsptapeError
 
 IDLE_SECONDS = 30 * 60

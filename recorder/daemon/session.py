@@ -1,5 +1,6 @@
 """A live session: its tape, its config, and the files that it follows."""
 
+import asyncio
 import time
 from collections.abc import Iterable
 
@@ -12,7 +13,15 @@ from lsptape.recorder.store.live_tape import LiveTape
 from lsptape.recorder.workspace.disk import Change, Disk
 from lsptape.recorder.workspace.sources import Unreadable, read_source
 from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Checked, Seen, Shifted, Unchecked, Warned
+from lsptape.replay.model.events import (
+    Abandoned,
+    Checked,
+    Confirmed,
+    Seen,
+    Shifted,
+    Unchecked,
+    Warned,
+)
 
 
 class LiveSession:
@@ -89,3 +98,21 @@ class LiveSession:
         blame = None if first or path in edited else editor
         proof, version = server.documents.push_proof, server.documents.open[path].pushed_version
         self.tape.record(Checked(server.client.label, path, proof, version=version, blame=blame))
+
+
+class PendingOffer:
+    """An answer on its way to a client, which counts as delivered once the client confirms it."""
+
+    def __init__(self, tape: LiveTape, call: int) -> None:
+        self._tape = tape
+        self._call = call
+        self._expiry: asyncio.TimerHandle | None = None
+
+    def expire_in(self, seconds: float) -> None:
+        self._expiry = asyncio.get_running_loop().call_later(seconds, self.settle, False)
+
+    def settle(self, confirmed: bool) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+        if self._call in self._tape.state.offers:
+            self._tape.record((Confirmed if confirmed else Abandoned)(self._call))

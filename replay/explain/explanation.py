@@ -1,12 +1,12 @@
-"""The events behind some decisions, in order: edit, request, answer, proof, rule, delivery."""
+"""A history told in full, with the events behind it: edit, request, proof, rule, delivery."""
 
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from lsptape.replay.explain.history import DecisionEntry
-from lsptape.replay.explain.summaries import duration, reported, summary
-from lsptape.replay.explain.wording import cause
+from lsptape.replay.explain.history import ENDINGS, DecisionEntry, History
+from lsptape.replay.explain.summaries import duration, label, reported, summary, who
+from lsptape.replay.explain.wording import answer, cause, next_step
 from lsptape.replay.model import events
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.events import Entry
@@ -14,13 +14,16 @@ from lsptape.replay.model.index import Indexed, Slice, backwards, numbered
 from lsptape.replay.render.text import one_line, plural
 
 MAX_DELAYS = 4
+# An error that lives through a hundred edits is told by its start, its delivery and its end.
+MAX_DECISIONS = 5
+
 
 _DELAYING = {Verdict.SERVER_COLD, Verdict.TIMED_OUT, Verdict.SERVER_FAILED}
 _LABELS = {"seen": "change", "shifted": "change", "checked": "proof"}
 
 
 class ChainRow(NamedTuple):
-    """A run of messages is one step. `label` is a verdict, where the step is a decision."""
+    """A run of messages is one row. `label` is a verdict, where the row is a decision."""
 
     events: list[int]
     at: float
@@ -28,7 +31,42 @@ class ChainRow(NamedTuple):
     text: str
 
 
-def evidence(tape: Indexed, decisions: list[DecisionEntry]) -> list[Entry]:
+class Explanation(NamedTuple):
+    """`omitted` counts the decisions that the chain leaves out."""
+
+    answer: str
+    entries: list[Entry]
+    chain: list[ChainRow]
+    omitted: int
+    next_step: str
+
+
+def explain_history(tape: Indexed, history: History, whole: bool = False) -> Explanation:
+    decisions, deciding = history.decisions, history.deciding
+    if not whole and len(decisions) > MAX_DECISIONS:
+        index, last = decisions.index(deciding), len(decisions) - 1
+        mending = last - 1 if decisions[last - 1].verdict is Verdict.INVALIDATED else last
+        kept = {0, max(index - 1, 0), index, mending, last}
+        decisions = [decisions[each] for each in sorted(kept)]
+    entries = _evidence(tape, decisions)
+    standing = deciding if history.latest.verdict in ENDINGS else history.latest
+    omitted = len(history.decisions) - len(decisions)
+    return Explanation(answer(history), entries, _chain(entries), omitted, next_step(standing))
+
+
+def place(history: History) -> str:
+    path, d = history.latest.decided.path, history.latest.diagnostic
+    return one_line(f"{path}:{d.line}:{d.character}" if d else path)
+
+
+def subject(history: History) -> str:
+    """The diagnostic in its latest words, or what is wrong with the file."""
+    decided, diagnostic = history.latest.decided, history.latest.diagnostic
+    words = label(diagnostic) if diagnostic else one_line(decided.reason)
+    return f"{words} (for {who(decided.agent)})" if decided.agent else words
+
+
+def _evidence(tape: Indexed, decisions: list[DecisionEntry]) -> list[Entry]:
     """The events that the decisions cite, with the text of each delivery."""
     cited = sorted({number for decision in decisions for number in decision.decided.events})
     found = {entry.seq: entry for number in cited if (entry := numbered(tape, number))}
@@ -40,7 +78,7 @@ def evidence(tape: Indexed, decisions: list[DecisionEntry]) -> list[Entry]:
     return [found[number] for number in sorted(found)]
 
 
-def chain_rows(entries: list[Entry]) -> list[ChainRow]:
+def _chain(entries: list[Entry]) -> list[ChainRow]:
     chain: list[ChainRow] = []
     asked_at: dict[str, float] = {}
     endings = (events.Confirmed, events.Abandoned)
@@ -48,12 +86,12 @@ def chain_rows(entries: list[Entry]) -> list[ChainRow]:
     for _, group in groupby(entries, _run_of):
         run = list(group)
         first = run[0]
-        label = _LABELS.get(first.event.kind, first.event.kind)
+        name = _LABELS.get(first.event.kind, first.event.kind)
         match first.event:
             case events.Finished() | events.Unchecked():  # The decision that follows says it all.
                 continue
             case events.Decided():
-                label, text = first.event.verdict, cause(first.event)
+                name, text = first.event.verdict, cause(first.event)
             case events.Sent(server=server):
                 asked_at[server] = first.at
                 text = _request(first.event, len(run))
@@ -69,7 +107,7 @@ def chain_rows(entries: list[Entry]) -> list[ChainRow]:
                 text = "the client went away without confirming"
             case _:
                 text = summary(first.event)
-        chain.append(ChainRow([entry.seq for entry in run], first.at, label, one_line(text)))
+        chain.append(ChainRow([entry.seq for entry in run], first.at, name, one_line(text)))
     return chain
 
 

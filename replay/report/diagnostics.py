@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-from lsptape.replay.explain.accounts import explain_history, place, subject
-from lsptape.replay.explain.explanation import ChainRow
+from lsptape.replay.explain.explanation import ChainRow, explain_history, place, subject
 from lsptape.replay.explain.history import History
 from lsptape.replay.explain.unchecked import FileRecord
 from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict

@@ -5,12 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from io import BufferedIOBase
 from itertools import takewhile
 from typing import Any
 
-from lsptape.replay.errors import UsageError
+from lsptape.replay.errors import LsptapeError, UsageError
 from lsptape.replay.model.events import Entry, Json, Started, server_name
 from lsptape.replay.protocol import sync
+from lsptape.replay.protocol.framing import FrameReader, FrameTooLarge, Noise, frame
 from lsptape.replay.protocol.uris import document_uri, to_uri
 from lsptape.replay.render.text import one_line
 from lsptape.replay.testing.exchanges import NEW_TEXT, Exchange, OpenDocuments, ServerRecording
@@ -23,7 +25,7 @@ from lsptape.replay.testing.matching import (
     text_differences,
 )
 
-REQUEST_FAILED = -32803
+PARSE_ERROR, REQUEST_FAILED = -32700, -32803
 _ERROR_MESSAGE = 1
 _MAX_DIFFERENCES = 3
 
@@ -206,6 +208,26 @@ class Playback:
     def _new_root(self, match: re.Match[str]) -> str:
         folder = self._moves[match[2]]
         return to_uri(folder, "") if match[1] else folder
+
+
+def serve(playback: Playback, source: BufferedIOBase, sink: BufferedIOBase) -> int:
+    """Plays on two byte streams. Returns the exit status once the client exits or hangs up."""
+    reader = FrameReader()
+    while data := source.read1():
+        try:
+            items = reader.feed(data)
+        except FrameTooLarge as error:
+            raise LsptapeError(f"the client sent {error}") from None
+        for item in items:
+            if isinstance(item, Noise):
+                problem = {"code": PARSE_ERROR, "message": f"lsptape serve: {item.cause}"}
+                sink.write(frame({"jsonrpc": "2.0", "id": None, "error": problem}))
+            else:
+                sink.writelines(map(frame, playback.receive(item)))
+            sink.flush()
+            if playback.exit_status is not None:
+                return playback.exit_status
+    return 0
 
 
 def _likeness(recorded: str, folder: str) -> tuple[int, int]:

@@ -11,8 +11,7 @@ from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.errors import UsageError
 from lsptape.replay.model.events import Entry, ServerExited, ServerStarted
 from lsptape.replay.protocol.framing import FrameReader, frame
-from lsptape.replay.testing.serve import Playback, read_recordings
-from lsptape.replay.testing.serving import serve
+from lsptape.replay.testing.serve import Playback, read_recordings, serve
 from tests.cassette.shelf import CALC, Speaker, Traffic, at, problem, span
 from tests.support.programs import LSPTAPE
 

@@ -1,0 +1,26 @@
+"""Opening a workspace's log from outside its daemon."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lsptape.recorder.client.connection import Connection, DaemonError
+from lsptape.recorder.client.places import Places
+from lsptape.replay.errors import LsptapeError
+
+if TYPE_CHECKING:
+    from lsptape.recorder.store.log import Log
+
+
+def open_log(places: Places) -> "Log":
+    """The workspace's log, with all that a running daemon has recorded so far."""
+    from lsptape.recorder.store.log import Log
+
+    connection = Connection(places)
+    with suppress(DaemonError):
+        connection.ask_if_running("flush")
+    connection.close()
+    if not os.path.exists(places.log):
+        raise LsptapeError(f"no session has been recorded in {places.root}")
+    return Log(Path(places.log))
