@@ -39,7 +39,7 @@ class Unconfirmed:
         return self._answer
 
     def accept_text(self) -> str:
-        """A fault of ours is logged, and neither fails the agent's step nor reaches its model."""
+        """Accepts the answer and returns its text. A fault is logged, and kept from the model."""
         answer = self.accept()
         if not answer.ok:
             _log.warning("%s", answer.text)

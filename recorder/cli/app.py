@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -30,17 +30,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-PANELS: dict[str, Sequence[Callable[..., None]]] = {
+PANELS: dict[str, list[Callable[..., object]]] = {
     "Start here": [demo.demo],
     "Use with an agent": [hosts.init, hosts.mcp, hosts.hook],
     "Ask language servers": [query.check, query.query, query.edited, query.turn],
     "Ask why": [why.why, log.sessions, log.log, why.state, report.report],
     "Record and replay": [
-        *(cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify),
-        *(record.serve, record.record, record.proxy),
+        cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify,
+        record.serve, record.record, record.proxy,
     ],
     "Operate": [admin.status, admin.reload, admin.stop, admin.trust, admin.doctor, prune.prune],
-}
+}  # fmt: skip
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)

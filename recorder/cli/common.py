@@ -42,7 +42,7 @@ def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
 
 
 def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
-    """With the user's own patterns: `masks`, and the lines of `masks.txt` beside either config."""
+    """What an export must hide: home, user, `masks`, and the patterns in each `masks.txt`."""
     from lsptape.replay.cassette.masking import Machine
 
     places = places or Places.of()

@@ -15,7 +15,7 @@ COMMANDS = {"edited": 0, "turn": 0, "check": 3, "query": 1}
 
 
 def parse(command: str, arguments: list[str]) -> "dict[str, Any] | None":
-    """As Typer would, but None for any call that is not plainly right, such as one for help."""
+    """A command's parameters as Typer would give them; None unless the call is plainly right."""
     known = ("--session", "--symbol", "--query") if command == "query" else ("--session",)
     words, options, rest = [], {}, iter(arguments)
     for argument in rest:
@@ -46,7 +46,7 @@ def run(
     file: str | None = None,
     **query: "Any",
 ) -> int:
-    """Returns the exit status. An answer counts as delivered once it is written out."""
+    """Puts a command to the daemon, prints and confirms its answer, and returns the exit status."""
     fields: dict[str, Any] = {"session": session} if session else {}
     fields |= {"paths": list(map(os.path.abspath, files))} if files else {}
     fields |= {"arguments": query | {"path": file and os.path.abspath(file)}} if query else {}

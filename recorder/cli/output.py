@@ -37,7 +37,7 @@ def say_diff(lines: Iterable[str]) -> None:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Span]]) -> None:
-    """On a terminal, cells wrap to fit. In a pipe, a row is always one line."""
+    """Prints a table. On a terminal, cells wrap to fit; in a pipe, a row is one line."""
     cells = [[(one_line(text), tone) for text, tone in map(_split, row)] for row in rows]
     if not sys.stdout.isatty():
         lines = [list(headers), *([text for text, _ in row] for row in cells)]

@@ -42,7 +42,7 @@ def why(
     agent: Annotated[str | None, typer.Option(help="Only as this sub-agent heard it.")] = None,
     turn: AtTurn = None,
     at: AtEvent = None,
-    whole: Annotated[bool, typer.Option("--all", help="Every story and every step.")] = False,
+    whole: Annotated[bool, typer.Option("--all", help="Every diagnostic and every step.")] = False,
     as_json: AsJson = False,
     session: SessionOption = None,
     cassette: CassetteFile = None,
@@ -103,7 +103,7 @@ def state(
 
 
 def open_indexed(session: str | None, cassette: Path | None) -> "Indexed":
-    """A tape that has an event. One that is not in the log is read whole."""
+    """The session or cassette, with an index. One that is not in the log is read whole."""
     from lsptape.replay.model.index import Indexed, InMemory
 
     tape = open_tape(session, cassette)

@@ -119,7 +119,7 @@ def _paragraph(text: str, style: Tone, indent: str = "") -> None:
 
 
 def _wrapped(text: str, indent: int) -> list[str]:
-    """In a pipe, a sentence stays on one line."""
+    """The text in lines that fit the terminal, or on one line in a pipe."""
     if not sys.stdout.isatty():
         return [text]
     width = max(shutil.get_terminal_size().columns - indent, 30)

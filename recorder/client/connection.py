@@ -89,7 +89,7 @@ class Connection:
     def _exchange(
         self, op: str, arguments: "dict[str, Any]", start: bool
     ) -> "dict[str, Any] | None":
-        """None if no daemon of this build answered."""
+        """Sends one request and returns its reply; None if no daemon of this build answered."""
         request = {"op": op, **switches(self._env), **arguments}
         try:
             if self._socket is None or op == "reload":

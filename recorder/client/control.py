@@ -25,7 +25,7 @@ def open_lock(places: Places) -> int:
 
 
 def stop_daemon(places: Places) -> bool:
-    """Returns once it and its servers are gone; False if none was running."""
+    """Ends the daemon and waits until its servers are gone. False if none was running."""
     lock = open_lock(places)
     try:
         deadline, signalled = time.monotonic() + GRACE_SECONDS, 0

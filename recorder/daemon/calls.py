@@ -84,7 +84,8 @@ class Calls:
 
     async def query(self, request: requests.Query, path: str | None) -> Offered:
         given = request.arguments | self._call(request) | {"path": path}
-        query = msgspec.convert(given | {"operation": canonical(given["operation"])}, Query)
+        given["operation"] = canonical(request.arguments["operation"])
+        query = msgspec.convert(given, Query)
         self.session.tape.record(query)
         if path is None and (ripples := self.ripples.hurry()):
             await asyncio.wait([ripples], timeout=self.session.state.rules.edit_timeout_ms / 1000)
@@ -150,7 +151,7 @@ class Calls:
         return answer
 
     def _never_checked(self, paths: Iterable[str]) -> list[str]:
-        """Those with no result for their current text from some server."""
+        """The files that lack some server's result for their current text."""
         documents = self.session.state.documents
         return [
             path

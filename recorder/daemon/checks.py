@@ -34,7 +34,7 @@ class Checks:
         self._started_at: dict[CheckTask, float] = {}
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> CheckTask:
-        """A check still under way is left to finish, but never waited for: it may hang."""
+        """Starts a check. An earlier one is left to finish, but never waited for: it may hang."""
         if not instance.warm and instance.state != "error":
             reason = f"{instance.label} was still starting"
             self._session.fail(Unchecked(path, Verdict.SERVER_COLD, reason, instance.label))
@@ -66,7 +66,7 @@ class Checks:
         }
 
     def promising(self, checks: dict[Subject, CheckTask]) -> dict[Subject, CheckTask]:
-        """A server that is silent on clean files must not cost every later turn its wait."""
+        """The checks worth a turn's wait: not those of a server that has long been silent."""
         cutoff = time.monotonic() - OVERDUE_SECONDS
         return {
             subject: check
@@ -123,7 +123,7 @@ class Checks:
             return None
 
     def _lacks_result(self, path: str, instance: Instance) -> bool:
-        """And asking again would help, which it does not if the answer was unreadable."""
+        """Whether the file still needs this server's result, and asking again could help."""
         session = self._session
         failed = session.state.document(path).failures.get(instance.label)
         return (

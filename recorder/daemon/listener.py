@@ -116,7 +116,7 @@ class Listener:
             writer.close()
 
     def _read(self, line: bytes) -> Request | Reply:
-        """A client of another build makes this daemon leave, whatever else its request holds."""
+        """Decodes a request. One from a client of another build makes this daemon leave."""
         try:
             request: Request = _decode(line)
         except msgspec.DecodeError as error:

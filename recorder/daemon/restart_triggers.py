@@ -21,7 +21,7 @@ class RestartTriggers:
         self._known: WeakKeyDictionary[Instance, tuple[list[str], list[int]]] = WeakKeyDictionary()
 
     def note(self, instances: Iterable[Instance], env: Mapping[str, str]) -> None:
-        """Takes a first look for those that are new."""
+        """Takes a first look at the triggers of each instance that is new."""
         for instance in instances:
             if instance not in self._known:
                 project = Path(instance.root)
@@ -34,7 +34,7 @@ class RestartTriggers:
                 self._known[instance] = patterns, _look(patterns)
 
     def outdated(self) -> list[Instance]:
-        """Those whose surroundings changed since the last look."""
+        """The instances whose settings or dependencies changed since the last look."""
         changed = []
         for instance, (patterns, before) in list(self._known.items()):
             if (now := _look(patterns)) != before:

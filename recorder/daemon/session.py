@@ -52,7 +52,7 @@ class LiveSession:
         return self.state.document(path).text or ""
 
     def instances(self, path: str) -> list[Instance]:
-        """Those that judge the file now: none if it is gone or unreadable."""
+        """The instances that judge the file now: none if it is gone or unreadable."""
         document = self.state.documents.get(path)
         return self.pool.serving(path, self.config) if document and document.servers else []
 

@@ -26,7 +26,7 @@ def instance_rows(pool: "Pool") -> list[Json]:
 
 
 def overview(config: Config, daemon: Json | None) -> Json:
-    """`daemon` is its answer to a status request, if one is running."""
+    """All that `status` shows. `daemon` is the running daemon's answer, if there is one."""
     places, used = config.places, daemon["servers"] if daemon else []
     names = {row["name"] for row in used}
     unused = [_row(spec, places.root) for spec in config.servers if spec.name not in names]

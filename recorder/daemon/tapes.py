@@ -90,7 +90,7 @@ class Tapes:
         await asyncio.to_thread(self._queue.close, CLOSE_SECONDS)
 
     def _resume(self, started: Started) -> tuple[LiveTape, float]:
-        """What cannot be continued is kept under another name: see `filing.start_tape`."""
+        """What cannot be continued is kept under another name: see `appending.start_tape`."""
         if self._path.exists():
             with closing(Log(self._path, COMMIT_SECONDS)) as log:
                 stored = log.find(started.session)

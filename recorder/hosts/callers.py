@@ -48,7 +48,7 @@ def claim(project: Places, arguments: "Mapping[str, Any]", own_id: str | None) -
 
 
 def remember(project: Places, caller: "Caller") -> None:
-    """For a host that gives its MCP server no id: whom an unannounced call belongs to."""
+    """Notes whose an unannounced call is, for a host that gives its MCP server no id."""
     _write(project, f"{project.stem}.latest", caller)
 
 
@@ -67,7 +67,7 @@ def _write(project: Places, path: str, caller: "Caller") -> None:
 
 
 def _read(path: str) -> "Caller | None":
-    """None if another process has just taken the note, or is still writing it."""
+    """Reads a note; None if another process has just taken it, or is still writing it."""
     try:
         with open(path) as file:
             caller: Caller = json.load(file)

@@ -114,14 +114,14 @@ def _requests(moment: str | None, payload: Payload) -> "list[Request]":
 
 
 def _refuse_if_hanging(places: Places) -> None:
-    """So that only the first hook to meet a hung daemon waits for it."""
+    """Probes a daemon that was seen hanging, so that only one hook waits long for it."""
     if os.path.exists(places.hanging):
         Connection(places, silence_seconds=PROBE_SECONDS).ask_if_running("status")
         remove(places.hanging)
 
 
 def _deliver(answers: dict[Connection, str], event: str, stopping: bool) -> None:
-    """An answer that does not fit beside the first goes unconfirmed, and comes at the next step."""
+    """Prints and confirms the answers. A second that does not fit comes at the next step."""
     if not answers:
         return
     if len(answers) > 1 and len("".join(answers.values()).encode()) > MAX_CONTEXT_BYTES:

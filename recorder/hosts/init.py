@@ -92,7 +92,7 @@ class Installation:
         return Path(os.environ.get(variable) or folder, path).expanduser()
 
     def _hook_command(self) -> str:
-        """Harmless once lsptape is gone: some hosts put a failed hook in the tool's result."""
+        """The hook's command, harmless once lsptape is gone: hosts may show a failure."""
         variables = [f"{name}={shlex.quote(value)}" for name, value in self._env.items()]
         command = shlex.join([self._program, "hook", self._host.name])
         return " ".join([*variables, command, "2>/dev/null || true"])

@@ -112,7 +112,7 @@ class ToolServer:
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     def _caller(self, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
-        """As the hook before this call announced it; without one, as well as can be told."""
+        """Who is calling: as the hook before this call announced, or else as the host hints."""
         ids = {
             host.name: meta.get(host.session_meta) or os.environ.get(host.session_variable)
             for host in self._hosts

@@ -31,7 +31,7 @@ class SettingsFile:
         self.after = self.before
 
     def edit(self, change: Callable[[Table], None]) -> None:
-        """A file whose meaning stays the same keeps its bytes; one left empty is removed."""
+        """Applies `change`. A file that means the same keeps its bytes; an empty one is removed."""
         whole = self.after or ""
         text = whole.removeprefix(_BOM)
         is_toml = self.path.suffix == ".toml"
@@ -72,7 +72,7 @@ def put(table: Table, keys: Sequence[str], value: Any) -> None:
 
 
 def put_default(toml: Table, key: str, value: int, remove: bool) -> None:
-    """A comment marks it as ours, so that the user's own is never changed or removed."""
+    """Adds or removes a setting that a comment marks as ours, never the user's own."""
     if remove and toml.get(key) == value and _MARK in toml[key].trivia.comment:
         del toml[key]
     elif not remove and key not in toml:

@@ -48,7 +48,7 @@ def is_available(places: Places) -> bool:
 
 
 def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
-    """The daemon's request for a call. A relative path starts from the first of `folders` that has it."""
+    """The daemon's request for a call. A relative path is in the first folder that has it."""
     try:
         given = msgspec.structs.asdict(msgspec.convert(arguments, _Given, strict=False))
     except msgspec.ValidationError as error:

@@ -26,7 +26,7 @@ BUILT_IN = (
 
 
 def launch_for(command: tuple[str, ...]) -> Launch:
-    """A known program keeps its quirks, wherever it is and whatever starts it."""
+    """The launch of a command: a known program keeps its quirks, whatever starts it."""
     words = {posixpath.basename(word) for word in command}
     known = (each for spec in BUILT_IN for each in spec.launches if each.program in words)
     # An unknown one may wrap tsserver, and then says so in its capabilities.

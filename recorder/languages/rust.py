@@ -125,7 +125,7 @@ class CargoChecker(Checker):
 
 
 def cargo_target(launch: Launch, site: Site) -> Launch:
-    """A folder of its own also spares the agent's builds the wait for cargo's lock."""
+    """Builds outside the workspace, which also spares the agent the wait for cargo's lock."""
     return replace(launch, env=launch.env | {"CARGO_TARGET_DIR": f"{site.scratch}/target"})
 
 
@@ -140,7 +140,7 @@ def cargo_workspace(folder: str, member: str) -> bool:
 
 @lru_cache(maxsize=512)
 def _excluded_crates(folder: str, changed_at: int) -> frozenset[str] | None:
-    """None if the manifest has no workspace."""
+    """The crates that a manifest's workspace excludes; None if it has no workspace."""
     with suppress(tomllib.TOMLDecodeError):
         match tomllib.loads(read_if_possible(folder, "Cargo.toml") or ""):
             case {"workspace": {"exclude": list(paths)}}:

@@ -90,7 +90,7 @@ class Checker:
     def on_sources_changed(self) -> None: ...
 
     async def _until_pushed_or_askable(self, path: str, hurried: bool) -> None:
-        """Some servers offer pulls only a moment after they start."""
+        """Waits for the file's push, or for the server to offer pulls after all."""
         server, documents = self.server, self.server.documents
 
         def seconds_left() -> float | None:

@@ -134,7 +134,7 @@ class DocumentSync:
         return OpenDocument(text, self._last_versions.pop(path, 0))
 
     def _catch_up(self, path: str) -> None:
-        """A push with no version can be tied to its text only if one change is in flight."""
+        """Sends the file's text, or holds it while a push that has no version is awaited."""
         document = self.open.get(path)
         if document is None or document.sent is document.text:
             return
@@ -184,7 +184,7 @@ class DocumentSync:
         self._capabilities.wake()
 
     def _report(self, changes: list[Change]) -> None:
-        """On the server's own tape: the paths may be any session's."""
+        """Tells of files that are not open, on the server's own tape: they may be anyone's."""
         if changes:
             events = [{"uri": self.uri(c.path), "type": int(c.kind)} for c in changes]
             self._client.notify("workspace/didChangeWatchedFiles", {"changes": events}, ())

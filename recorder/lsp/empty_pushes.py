@@ -20,11 +20,11 @@ class EmptyPushes:
         self._changed_at = 0.0
 
     def note_change(self) -> None:
-        """A later push may be about this change, and says nothing of the server's habit."""
+        """Notes a change: a later push may be about that, and shows no habit."""
         self._changed_at = time.monotonic()
 
     def on_push(self, path: str, first: bool, empty: bool) -> None:
-        """`first`: no push has answered this version before."""
+        """Learns from a push. `first` says that none has answered this version before."""
         now, emptied_at = time.monotonic(), self._emptied_at.pop(path, 0)
         if first and empty:
             self._emptied_at[path] = now
@@ -36,7 +36,7 @@ class EmptyPushes:
                 self._lag = max(self._lag or 0, 1.5 * gap + 0.25)
 
     def seconds_left(self, path: str, wary: bool = True) -> float:
-        """Until the file's latest push is final. Only the `wary` wait on a mere possibility."""
+        """How long until the file's push is final. The `wary` wait on a mere possibility."""
         if not self._possible or path not in self._emptied_at:
             return 0
         lag = UNSURE_SECONDS * wary if self._lag is None else self._lag

@@ -63,7 +63,7 @@ class Process(asyncio.SubprocessProtocol):
                 descendant.kill()
 
     def last_words(self) -> str:
-        """A program that is no server at all often says so on stdout."""
+        """The end of its stderr, or else of its stdout, where a program that is no server talks."""
         words = self._stderr_tail.decode(errors="replace").strip() or self._last_noise.strip()
         lines = words.splitlines()[-3:]
         return self._fault or one_line(" | ".join(lines))[-400:]

@@ -129,7 +129,7 @@ class Server:
             self.capabilities.wake()
 
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
-        """Returns after `seconds` at the latest. Raises `ServerError` if the server exits."""
+        """Waits for `condition`, at most `seconds`. Raises `ServerError` if the server exits."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.capabilities.until(lambda: self.exited or condition())
@@ -142,7 +142,7 @@ class Server:
 
     @contextmanager
     def urgently(self) -> Iterator[None]:
-        """Someone is waiting: background work gives way, and the server sees the true texts."""
+        """Makes background work give way, and shows the server the true texts."""
         self._interrupt()
         self._urgent += 1
         try:
@@ -152,7 +152,7 @@ class Server:
             self.capabilities.wake()
 
     async def when_idle(self, job: Callable[[], Awaitable[None]]) -> bool:
-        """Returns whether the job ran to its end, uninterrupted."""
+        """Runs a job once nothing is urgent. Returns whether it ended uninterrupted."""
         async with self._one_in_background:
             await self.until(lambda: not self._urgent)
             self._background = running = asyncio.ensure_future(job())

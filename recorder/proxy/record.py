@@ -16,7 +16,7 @@ _PROXY = "import sys; from lsptape.recorder.proxy.relay import run; run(sys.argv
 
 
 def record(command: list[str], cassette: Path, machine: Machine) -> int:
-    """Returns the server's exit status, as a shell would give it."""
+    """Records a server's run into a cassette. Returns its exit status, as a shell would."""
     protect(cassette)
     with TemporaryDirectory(prefix="lsptape-record-") as folder:
         places = Places(find_workspace("."), os.path.realpath(folder))

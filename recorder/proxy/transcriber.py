@@ -71,7 +71,7 @@ class Transcriber:
                 yield Garbled(self._server, origin + item.cause, item.sample)
 
     def _topic(self, stream: int, message: Json) -> tuple[str, str | None]:
-        """A reply has the method and path of its request."""
+        """The method and path of a message. A reply has those of its request."""
         if "method" not in message:
             asked = self._asked[STDOUT if stream == STDIN else STDIN]
             return asked.answered_by(message) or ("", None)

@@ -127,7 +127,7 @@ class Instance:
         self._warn(self._users, self.last_failure)
 
     async def _live(self) -> None:
-        """Returns when the server has been given up on."""
+        """Runs the server, and restarts it after a crash, until it is given up on."""
         reopen: dict[str, OpenDocument] = {}
         style = self.spec.imports
         loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []

@@ -37,7 +37,7 @@ class _Entry(Struct, rename="camel"):
 
 
 def read_config(path: Path) -> bytes:
-    """Empty if there is no such file."""
+    """The bytes of a config file; empty if there is none."""
     try:
         if not path.exists():
             return b""
@@ -107,7 +107,7 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
 
 
 def _suffix(key: str) -> str:
-    """`.rb`, for `rb`, `*.rb` and `.RB` too."""
+    """The extension that a key means: `.rb`, for `rb`, `*.rb` and `.RB` too."""
     name = key.strip().lower().lstrip("*.")
     if not name or any(character in name for character in "./*, "):
         raise msgspec.ValidationError(f"{key!r} is not a single extension, such as '.rb'")

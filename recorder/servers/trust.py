@@ -21,7 +21,7 @@ def revoke(places: Places) -> None:
 
 
 def is_trusted(places: Places, content: bytes) -> bool:
-    """Takes the bytes that will be applied: the file itself could change after being checked."""
+    """Whether the user approved these bytes. The file itself could change after a check."""
     try:
         return _record(places).read_bytes() == _fingerprint(content)
     except OSError:

@@ -90,7 +90,7 @@ def extend_tape(
     lease: str | None = None,
     cause: str = "",
 ) -> TapeEnd:
-    """`cause` is that of any gap."""
+    """Appends the runs, with a gap for `cause` where events are missing before one."""
     records: list[Record] = []
     last_seq, missing = end.last_seq, 0
     for run in runs:

@@ -67,7 +67,7 @@ def record_of(entry: Entry) -> Record:
 
 
 def storable(event: E) -> E:
-    """A file name or an argument that is not UTF-8 has `?` for its stray bytes."""
+    """The event with `?` for the stray bytes of a name or argument that is not UTF-8."""
     text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
     return msgspec.json.decode(text.encode(errors="replace"), type=type(event))
 

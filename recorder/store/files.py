@@ -23,7 +23,7 @@ def log_bytes(path: Path) -> int:
 
 
 def identity(path: Path) -> int | None:
-    """Changes when the log is deleted or set aside."""
+    """A number that changes when the log is deleted or set aside."""
     try:
         return path.stat().st_ino
     except OSError:
@@ -35,7 +35,7 @@ def last_change(path: Path) -> int:
 
 
 def has_no_room(path: Path) -> bool:
-    """Not even for the write-ahead log's index, which SQLite needs in order to read."""
+    """Whether the disk lacks room even for the index that SQLite needs in order to read."""
     return shutil.disk_usage(path).free < _INDEX_BYTES
 
 

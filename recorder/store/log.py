@@ -85,7 +85,7 @@ class Log:
             return list(map(self._info, connection.execute(_TAPES).all()))
 
     def find(self, name: str | None) -> "StoredTape | None":
-        """Without a name, the most recently used session."""
+        """The tape of that name or, without one, of the most recently used session."""
         which = tapes.c.role != "server" if name is None else tapes.c.name == name
         with self.connect() as connection:
             row = connection.execute(_TAPES.where(which).limit(1)).first()

@@ -24,7 +24,7 @@ _ROW_OVERHEAD_BYTES = 60
 
 
 def tape_bytes(log: Log) -> Counter[int]:
-    """By id: an estimate of each tape's share of the file."""
+    """An estimate of each tape's share of the file, by its id."""
     weights: Counter[int] = Counter()
     with log.connect() as connection:
         for column in (events.c.body, blobs.c.data, snapshots.c.data):

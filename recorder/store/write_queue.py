@@ -59,7 +59,7 @@ class WriteQueue:
         return f"The log cannot be written ({cause}). Work goes on, but its record may have a gap."
 
     def append(self, progress: TapeProgress, entries: Sequence[Entry]) -> int:
-        """`entries` are stored together or not at all. Returns their size in bytes."""
+        """Queues entries, which are stored together or not at all. Returns their bytes."""
         records = list(map(record_of, entries))
         size = sum(len(each.body) + len(each.part) + _RECORD_OVERHEAD_BYTES for each in records)
         with self._changed:
@@ -71,7 +71,7 @@ class WriteQueue:
         return size
 
     def skip(self, progress: TapeProgress, count: int, cause: str) -> None:
-        """So many events are lost, and will be a gap."""
+        """Notes that `count` events are lost, and will be a gap."""
         with self._changed:
             progress.last_seq += count
             progress.cause = cause

@@ -51,7 +51,7 @@ class Writer:
         self._inherited: list[TapeProgress] = []
 
     def write(self, batch: Mapping[TapeProgress, list[Run]]) -> None:
-        """All of it, or none."""
+        """Stores the whole batch, or none of it."""
         try:
             self._write(batch)
         except Exception as error:

@@ -45,7 +45,7 @@ class Scratch:
         (home / "rules.json").write_bytes(msgspec.json.encode(recorded.changed(dict(own))))
 
     def locate(self, path: str) -> str:
-        """A file that was outside the recorded workspace is outside the copy too, but only just."""
+        """Where a file of the cassette is in the copy, or beside it if it was outside."""
         base = self._folder / "outside" if path.startswith("/") else self.root
         target = Path(os.path.realpath(f"{base}/{path}".replace("\0", "")))
         if not target.is_relative_to(base) or _GUARDED & set(

@@ -32,7 +32,7 @@ class AgentStep:
 
 
 def knowledge(state: State, paths: Iterable[str]) -> Knowledge:
-    """Of those files for which every server has answered."""
+    """The diagnostics of those files for which every server has answered."""
     return {
         path: {
             (finding.diagnostic.line, finding.diagnostic.code)
@@ -95,7 +95,7 @@ class _Reader:
             self._known |= knowledge(state, [event.path])
 
     def backdate(self) -> None:
-        """A file that a step came across was there before that step."""
+        """Has the files that a step came across written before that step."""
         if self.steps:
             self.steps[-1].writes |= self._first_seen
         self._first_seen = {}

@@ -62,7 +62,7 @@ class Disk:
         return _non_ascii_lines(self.root, path, self.tree.files.get(path) or self._signature(path))
 
     def changes(self, named: Collection[str] = ()) -> list[Change]:
-        """`named` files are read whatever the watcher says."""
+        """What changed since the last call. `named` files are read whatever the watcher says."""
         suspects = self.tree.changes() if self.scanned.done() else {}
         overtaken, self._just_read = self._just_read & suspects.keys(), set()
         if any(path.endswith(".gitignore") for path in suspects):

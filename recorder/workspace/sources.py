@@ -30,7 +30,7 @@ def decode(data: bytes) -> str:
 
 
 def read_source(root: str, path: str) -> str | None:
-    """None if there is no such file."""
+    """A file's text; None if there is no such file. Raises `Unreadable` with the cause."""
     location = os.path.join(root, path)
     try:
         status = os.stat(location)

@@ -99,7 +99,7 @@ class Tree:
         return status
 
     def _update_folder(self, path: str, status: os.stat_result | None) -> list[str]:
-        """Returns what is in it, or was."""
+        """Lists and watches a folder. Returns the paths that are in it, or were."""
         names = self._folders.pop(path, set())
         if status and stat.S_ISDIR(status.st_mode) and len(self.files) < MAX_FILES:
             self._watcher.watch(path)  # Before listing, so that nothing falls between the two.

@@ -30,7 +30,7 @@ class Effect(NamedTuple):
 
 
 def effect(tape: Iterable[Entry], overrides: Overrides | None = None) -> Effect:
-    """A diagnostic that only comes at another call is neither gained nor lost."""
+    """What a replay gains and loses. A diagnostic that only comes at another call is neither."""
     total = Effect()
     injected: Counter[tuple[str, str, int]] = Counter()
     for _, recorded, derived in play(tape, overrides):

@@ -30,7 +30,7 @@ _LAST_WORD = re.compile(r"(?<!\S)\S{1,4096}\Z")
 
 
 def export(tape: Iterable[Entry], path: Path, machine: Machine) -> Header:
-    """`tape` is read several times, and never held whole."""
+    """Writes a session to a cassette. `tape` is read several times, and never held whole."""
     tape = with_outputs(tape)
     servers: dict[str, str] = {}
     files: set[str] = set()
@@ -86,7 +86,7 @@ def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
 
 
 def _with_whole_words(tape: Iterable[Entry]) -> Iterator[Entry]:
-    """A word that two reads of stderr cut apart goes to the second, where a mask can find it."""
+    """Joins each word that two reads of stderr cut apart, so that a mask can find it."""
     held: list[Entry] = []
     for entry in tape:
         event = entry.event

@@ -141,7 +141,7 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
 
 
 def protect(path: Path) -> None:
-    """A slip of the hand must not write a cassette over a source file."""
+    """Refuses a path where a cassette would overwrite another kind of file."""
     with suppress(OSError):  # Writing will name the cause.
         if path.is_file() and path.stat().st_size:
             with path.open("rb") as file:

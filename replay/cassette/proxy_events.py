@@ -46,7 +46,7 @@ _HANDSHAKE_EVENTS = 100
 
 
 def with_outputs(tape: Iterable[Entry]) -> Iterable[Entry]:
-    """Any tape, complete. Only a proxy's, as it was recorded, has anything to add."""
+    """The tape with its outputs. Only a proxy's, as it was recorded, lacks any."""
     match [entry.event for entry in islice(tape, 2)]:
         case [Started(role="proxy"), second] if not isinstance(second, Configured):
             return _Completed(tape)
@@ -160,7 +160,7 @@ class _Editor:
         return []
 
     def _on_push(self, server: str, path: str, said: object) -> list[Input]:
-        """A push with no version is taken to be about the latest text."""
+        """The result that a push implies. One with no version is about the latest text."""
         version = said if isinstance(said, int) else self._buffers[path].version
         blame = self._blame(path) if self._pushed.get(path) == version else None
         self._pushed[path] = version
@@ -177,5 +177,5 @@ class _Editor:
         return Checked(server, path, "pull", [request], pushed, blame)
 
     def _blame(self, path: str) -> str | None:
-        """A new result for a text that had one is the doing of the last edit elsewhere."""
+        """Who caused a new result for a text that had one: the last edit elsewhere, if any."""
         return None if self._last_edited in (None, path) else MAIN_AGENT

@@ -128,7 +128,7 @@ class Secrets:
         return text
 
     def placeholder(self, value: str) -> str:
-        """Distinct for each value; as long as it in characters, code units and lines."""
+        """A value's own stand-in, as long as it in characters, code units and lines."""
         if PLACEHOLDER.fullmatch(value):
             return value
         if value not in self._placeholders:
@@ -146,7 +146,7 @@ class Secrets:
         return self._placeholders[value]
 
     def _unread(self, text: str) -> str:
-        """Each version of a file shares most lines with the last."""
+        """The lines not seen before: each version of a file shares most with the last."""
         if len(self._read) > _MAX_REMEMBERED_LINES:
             self._read.clear()
         lines = list(filterfalse(self._read.__contains__, text.split("\n")))

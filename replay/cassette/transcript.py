@@ -25,7 +25,7 @@ def transcript(tape: Iterable[Entry]) -> Iterator[str]:
 
 
 def describe(event: Event) -> list[str]:
-    """Nothing, for an event that the transcript leaves out."""
+    """An event's lines in the transcript; none for an event that it leaves out."""
     match event:
         case Offered(text=text, status=status):
             lines = [f"  | {line}".rstrip("\n") for line in text.split("\n")] if text else []

@@ -114,7 +114,7 @@ def exchange(tape: Indexed, seq: int) -> list[EventRow]:
 
 
 def _select(tape: Indexed, part: Slice) -> Iterator[Entry]:
-    """An edit or a check names several files, which the index does not know."""
+    """The events of a slice, with the edits and checks, whose files the index lacks."""
     if part.path is None:
         return tape.select(part)
     calls = tape.select(part._replace(kinds=("edit", "check"), path=None))

@@ -1,4 +1,4 @@
-"""The recorded decisions, gathered into one story for each diagnostic and agent."""
+"""The recorded decisions, gathered into one history for each diagnostic and agent."""
 
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class History(Struct, gc=False):
 
     @property
     def over(self) -> bool:
-        """A result for older text has no id, and nothing more is ever decided about it."""
+        """Whether it is resolved, or is of older text: that has no id, and no later decision."""
         diagnostic = self.latest.diagnostic
         return diagnostic is not None and (
             self.latest.verdict is Verdict.RESOLVED or not diagnostic.id
@@ -90,7 +90,7 @@ class Wanted(NamedTuple):
 
 
 def gather(decisions: Iterable[Entry]) -> list[History]:
-    """A diagnostic keeps its id as its lines shift, so a story follows it wherever it moved."""
+    """One history for each diagnostic and agent, which holds as the diagnostic's lines shift."""
     histories: dict[Hashable, list[DecisionEntry]] = {}
     for entry in decisions:
         if isinstance(decided := entry.event, Decided):

@@ -60,7 +60,7 @@ class FileRecord:
         return derived(self.path, Verdict.NEVER_SEEN, reason, self.seen.seq)
 
     def nothing_found(self, sought: str) -> DecisionEntry:
-        """`sought` says what was looked for, such as "on line 9". Silence is never clean."""
+        """Why the file has no diagnostic that is `sought`, such as "on line 9"."""
         if unknown := self.obstacle() or self.unchecked_change():
             return unknown
         if (result := self._result_after(0)) is None:

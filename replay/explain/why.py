@@ -50,7 +50,7 @@ def why(
     message: str | None = None,
     until: int = END,
 ) -> list[Decision]:
-    """Oldest first, up to the event `until`. Without a `path`, of any file."""
+    """The decisions about a file, or any file, oldest first and up to the event `until`."""
     return decisions(find(indexed(tape), path, Wanted(line, code, message), until), line)
 
 

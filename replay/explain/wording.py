@@ -52,7 +52,7 @@ _NEXT_STEPS = {
     "that changes over max_shell_files files, or ignored ones, counts as no edit.",
 }
 
-# What has happened since the deciding moment, by the latest verdict.
+# What has happened since the decision that counts, by the latest verdict.
 _SINCE = {
     Verdict.RESOLVED: ", and it is gone now",
     Verdict.DUPLICATE: ", and is not told again until the file is edited",
@@ -100,7 +100,7 @@ def cause(decided: Decided) -> str:
 
 
 def next_step(decision: DecisionEntry) -> str:
-    """A recorded reason may go on to give its own, such as an install command."""
+    """What to do about a verdict, unless its reason says so itself, as with an install hint."""
     if own := _SENTENCE_END.split(decision.decided.reason, 1)[1:]:
         return one_line(own[0])
     path = decision.decided.path or "FILE"

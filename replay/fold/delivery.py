@@ -31,7 +31,7 @@ _NOTED = {Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}
 
 
 def files_to_check(state: State, edit: Edit) -> tuple[list[str], list[str]]:
-    """Those that an edit's answer waits for, and those left for later."""
+    """The files that an edit's answer waits for, and those left for later."""
     served = [path for path in edit.paths if state.document(path).servers]
     return served[: state.rules.max_files], served[state.rules.max_files :]
 
@@ -99,7 +99,7 @@ def _survey(state: State, offer: Offer, paths: list[str]) -> Survey:
 
 
 def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decided]:
-    """Returns the verdicts on what was cut."""
+    """Puts what was selected on the offer, and returns the verdicts on what was cut."""
     for case in selection.shown:
         offer.shown.setdefault(case.path, []).append(case.finding.diagnostic)
     decisions = []

@@ -26,7 +26,7 @@ OTHER_SESSION = "(another session)"
 
 
 def server_name(label: str) -> str:
-    """`python`, of the instance `python@packages/api`."""
+    """The name in an instance's label: `python`, of `python@packages/api`."""
     return label.partition("@")[0]
 
 
@@ -123,7 +123,7 @@ class Query(Call, frozen=True, tag="query"):
 
     @property
     def arguments(self) -> Json:
-        """Those that are given, in their order."""
+        """The arguments that are given, in their order."""
         return {
             name: value for name in QUERY_ARGUMENTS if (value := getattr(self, name)) is not None
         }

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def cited_lines(result: Any, uri: str) -> dict[str, set[int]]:
-    """By URI, counting from 1. `uri` is that of the request's own document."""
+    """The lines that a result cites, from 1, by URI. `uri` is the request's document."""
     cited: dict[str, set[int]] = defaultdict(set)
     stack = [(result, uri)]
     while stack:

@@ -30,7 +30,7 @@ def carried_by(message: Json) -> list[Json]:
 def read_diagnostics(
     messages: list[Json], text: str, encoding: Encoding, root: str, server: str
 ) -> list[Diagnostic]:
-    """In order of position, each once."""
+    """The diagnostics that the messages carry, each once, in order of position."""
     lines = split_lines(text) if needs_converting(text, encoding) else []
     root_prefix = root.rstrip("/") + "/" if root != "/" else "\0"
 

@@ -123,5 +123,5 @@ def listed(result: Any) -> list[Any]:
 
 
 def read_all(result: Any, shape: type[T]) -> list[T]:
-    """Raises `msgspec.ValidationError` if the result has another shape altogether."""
+    """A result's items in a shape. Raises `msgspec.ValidationError` if they have another."""
     return msgspec.convert(listed(result), list[shape], strict=False)  # type: ignore[valid-type]

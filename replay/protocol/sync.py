@@ -48,7 +48,7 @@ def client_root(initialize: Json) -> str | None:
 
 
 def agreed_encoding(reply: Json) -> Encoding:
-    """From the reply to `initialize`."""
+    """How the server counts columns, by its reply to `initialize`."""
     match reply.get("result"):
         case {"capabilities": {"positionEncoding": "utf-8"}}:
             return "utf-8"
@@ -74,7 +74,7 @@ def _changed(text: str, change: Any, encoding: Encoding) -> str:
 
 
 def _offset(text: str, position: Any, encoding: Encoding) -> int:
-    """A position past the end of a line, or of the text, means that end."""
+    """A position's index in the text. One past the end of a line, or the text, is that end."""
     match position:
         case {"line": int(number), "character": int(units)} if 0 <= number <= len(text):
             if line := re.match(rf"(?:{_LINE}(?:\r\n?+|\n)){{{number}}}+({_LINE})", text):

@@ -13,7 +13,7 @@ def to_uri(root: str, path: str) -> str:
 
 @lru_cache(maxsize=4096)
 def to_path(root: str, uri: str) -> str:
-    """Relative when inside `root`. A URI that names no file stays as it is."""
+    """A URI's path, relative when inside `root`. A URI that names no file stays as it is."""
     if not uri.startswith("file:"):
         return uri
     spelled = uri.removeprefix("file:").removeprefix("//localhost")
@@ -29,7 +29,7 @@ def is_inside(path: str) -> bool:
 
 
 def document_uri(message: Json) -> str | None:
-    """Of the one file that a request or notification is about, if any."""
+    """The URI of the one file that a request or notification is about, if any."""
     match message.get("params"):
         case {"textDocument": {"uri": str(uri)}} | {"uri": str(uri)}:
             return uri

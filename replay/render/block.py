@@ -65,7 +65,7 @@ class Block:
         self._bytes = rules.max_bytes - len(fixed.encode()) - _FOOTER_ROOM
 
     def add(self, path: str, row: str) -> str:
-        """Returns the limit that left no room for the row, or nothing."""
+        """Adds a row if it fits. Otherwise returns the name of the limit that left no room."""
         opening = "" if path in self._rows else f"\n{heading(path)}"
         if not self._rows:  # Cut the first row to fit, or it would never be delivered.
             room = min(self._characters, self._bytes * len(row) // len(row.encode()))

@@ -128,7 +128,7 @@ def _workspace_symbols(navigation: Navigation) -> list[str]:
 
 
 def _actions(navigation: Navigation) -> list[str]:
-    """A reply is a list of actions, or one of them resolved, which replaces it."""
+    """The quick fixes. A reply is a list of them, or one resolved, which replaces it."""
     actions: list[tuple[CodeAction, Locations]] = []
     for result, locations in navigation.found:
         for action in read_all(result, CodeAction):

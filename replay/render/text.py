@@ -8,7 +8,7 @@ _UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROLS}")
 
 
 def printable(text: str) -> str:
-    """Without terminal escapes or direction overrides; lines end in plain newlines."""
+    """The text without terminal escapes or direction overrides, and with plain newlines."""
     return "\n".join(_UNPRINTABLE.sub("", text).splitlines())
 
 

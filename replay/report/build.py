@@ -29,7 +29,7 @@ Track = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 def build(tape: InMemory, track: Track = lambda items, label: items) -> str:
-    """`track` may show progress through the items that it is given."""
+    """The page's HTML. `track` may show progress through the items that it is given."""
     entries = tape.entries
     diagnostics = gather(tape.select(Slice(("decided",))))
     histories = sorted([*diagnostics, *unchecked_files(tape)], key=lambda s: s.decisions[0].seq)

@@ -56,7 +56,7 @@ def details(tape: Indexed, history: History) -> Details:
 
 
 def _code(tape: Indexed, history: History) -> list[CodeRow]:
-    """Nothing for a stale diagnostic: the latest text is not the one that it is about."""
+    """The code where a diagnostic first appeared; none for a stale one, which is of other text."""
     first = history.decisions[0]
     seen = next(backwards(tape, "seen", path=first.decided.path, last=first.seq), None)
     if first.diagnostic and first.diagnostic.id and seen and isinstance(seen.event, Seen):

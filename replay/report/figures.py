@@ -42,7 +42,7 @@ def figures(entries: list[Entry], histories: list[History]) -> Figures:
 
 
 def _waits(entries: list[Entry]) -> tuple[list[float], int]:
-    """From each edit of a file that has a server to the first result for its new text."""
+    """The time from each edit to its first result, and how many edits got none."""
     served: dict[str, bool] = {}
     waiting: dict[str, float] = {}
     waits, edits = [], 0
@@ -61,7 +61,7 @@ def _waits(entries: list[Entry]) -> tuple[list[float], int]:
 
 
 def _spent(entries: list[Entry]) -> Counter[str]:
-    """By channel. What a person's `check` printed never reached the model."""
+    """The characters that reached the model, by channel. A person's `check` did not."""
     spent: Counter[str] = Counter()
     for entry in entries:
         if isinstance(offer := entry.event, events.Offered) and offer.channel != "check":
@@ -70,7 +70,7 @@ def _spent(entries: list[Entry]) -> Counter[str]:
 
 
 def _saved(entries: list[Entry], histories: list[History]) -> Counter[Verdict]:
-    """Each row that a rule withheld, once for each decision, unless it only came later."""
+    """The characters that each rule withheld, once a decision, unless they only came later."""
     configured = (e.event for e in reversed(entries) if isinstance(e.event, events.Configured))
     rules = next((event.rules for event in configured), RuleSettings())
     saved: Counter[Verdict] = Counter()

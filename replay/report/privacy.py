@@ -17,7 +17,7 @@ _CUT_WORD = re.compile(r"(?<!\S)\S+…")
 
 
 def shareable(tape: list[Entry], machine: Machine) -> InMemory:
-    """With the decisions that were made then: a page never shows what today's rules would do."""
+    """The tape, masked, with the decisions that were made then and never today's."""
     masker = Masker((entry.event for entry in tape), machine)
     with suppress(LsptapeError):
         if tape[-1].seq == len(tape) and first_difference(tape) is None:
@@ -26,7 +26,7 @@ def shareable(tape: list[Entry], machine: Machine) -> InMemory:
 
 
 def _as_recorded(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
-    """A word that a limit cut short may be half a secret, which no mask would know. It goes."""
+    """Masks recorded outputs too. A word cut short goes: it may be half a secret."""
     for entry in masked_inputs(tape, masker):
         match entry.event:
             case Offered(text=text) as offer:

@@ -88,7 +88,7 @@ class Timeline:
 
 
 def _lane(event: events.Event) -> str:
-    """Nothing, for an event that is listed but not drawn."""
+    """The lane that an event is drawn in; none for one that is only listed."""
     match event:
         case events.Call() | events.Read() | events.Opened() | events.Compacted() | events.Gap():
             return AGENT

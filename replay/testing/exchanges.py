@@ -1,4 +1,4 @@
-"""One server's side of a tape, as cues: what the client said, and what the server did about it."""
+"""One server's side of a tape, as exchanges: what the client said, and what came of it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,7 +44,7 @@ class Exchange:
 
     @property
     def was_answered(self) -> bool:
-        """Not cancelled; and not a failure to start, after which another program may have."""
+        """Whether it has a reply that is no cancellation, nor a failure to start."""
         error = (self.reply or {}).get("error")
         if isinstance(error, dict):
             return error.get("code") not in sync.ASK_AGAIN and self.method != "initialize"
@@ -69,7 +69,7 @@ class OpenDocuments:
         return None if uri is None else identity(self.root, uri)
 
     def receive(self, message: Json, seq: int = 0) -> Exchange:
-        """A notification is told apart by its method and its file alone."""
+        """The exchange that a client's message opens. A notification is known by its file."""
         method, path = str(message["method"]), self.about(message)
         if "id" in message:
             return Exchange(seq, method, meaning(message, self.root), self._texts, message)
@@ -148,7 +148,7 @@ class ServerRecording:
         (cause.effects if cause else self._early).append(message)
 
     def _cause(self, message: Json) -> Exchange | None:
-        """None, if nothing is likelier than the client's last notification."""
+        """The exchange that caused a message; None if that was likely the last notification."""
         match message["method"], message.get("params"):
             case sync.PUSH, dict(params):
                 path, version = self._documents.about(message), params.get("version")

@@ -46,7 +46,7 @@ def meaning(message: Json, root: str) -> Any:
 
 
 def identity(root: str, uri: str) -> str:
-    """Of a file outside the workspace, a cassette keeps only the name."""
+    """A file's name for matching. Outside the workspace, a cassette keeps no folder."""
     path = to_path(root, uri)
     return path if is_inside(path) else "/…/" + posixpath.basename(path)
 
@@ -56,7 +56,7 @@ def fingerprint(parameters: Any) -> bytes:
 
 
 def same_texts(recorded: Texts, live: Texts) -> bool:
-    """A document that only one side has open is on disk for the other, as it may well be."""
+    """Whether the documents that both sides have open are alike. Others are on disk."""
     return all(is_masked_form(text, live.get(path, text)) for path, text in recorded.items())
 
 

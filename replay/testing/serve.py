@@ -185,7 +185,7 @@ class Playback:
         return [{"jsonrpc": "2.0", **answer}]
 
     def _moved(self, value: Any) -> Any:
-        """With the client's paths, as it spells them, and its versions of documents."""
+        """A recorded value with the client's paths, as it spells them, and its versions."""
         if isinstance(value, str):
             if value.startswith("file:/") and (own := self._spellings.get(self._identity(value))):
                 return own
@@ -242,7 +242,7 @@ def _key(exchange: Exchange) -> tuple[str, bytes]:
 
 
 def _texts_to_match(live: Exchange) -> list[dict[str, str]]:
-    """Strictest first. A notification needs only its own file to be as it was."""
+    """The sets of texts to try, strictest first. A notification needs only its own."""
     own = {path: text for path, text in live.texts.items() if path == live.parameters}
     return [dict(live.texts)] if "id" in live.message else [dict(live.texts), own]
 

@@ -46,9 +46,8 @@ def compare(ws, bare, operation, place, rounds):
         for _ in range(WARM_UP_ROUNDS + rounds)
     ]
     result = bare.ask(request)[0]["result"]
-    answer = ws.ask(
-        "query", operation=operation, path=str(bare.path), line=line, character=character
-    )
+    place = {"path": str(bare.path), "line": line, "character": character}
+    answer = ws.ask("query", arguments={"operation": operation, **place})
     assert result and answer["status"] == 0 and not answer["text"].startswith("No "), answer
     alone, through = map(statistics.median, zip(*pairs[WARM_UP_ROUNDS:], strict=True))
     print(

@@ -92,7 +92,7 @@ class QueryRun:
             context.cite(server, response)
 
     async def _first_answer(self, context: QueryContext, servers: list[Server]) -> None:
-        """Of servers that share a file, each may know only part of it: a script, or a style."""
+        """Cites the first server that has an answer: each may know only part of a file."""
         method = self._operation.method
         has_prepare_step = method.startswith("callHierarchy/")
         first_step = OPERATIONS["prepareCallHierarchy"].method if has_prepare_step else method

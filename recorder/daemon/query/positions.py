@@ -40,7 +40,7 @@ def locate_in_line(query: Query, lines: list[str]) -> tuple[int, int]:
 def locate_symbol(
     query: Query, lines: list[str], outline: Any, encoding: Encoding
 ) -> tuple[int, int]:
-    """`outline` is a server's answer to `documentSymbol`."""
+    """Where the file defines the query's symbol, by a server's answer to `documentSymbol`."""
     path, name = query.path, query.symbol or ""
     places = sorted(set(_definitions(read_all(outline, Symbol), lines, name, encoding)))
     if len(places) == 1:
@@ -59,7 +59,7 @@ def locate_symbol(
 def _definitions(
     symbols: list[Symbol], lines: list[str], name: str, encoding: Encoding, parent: str = ""
 ) -> Iterator[tuple[int, int]]:
-    """`name` may have its parent's before it: `Cart.total`."""
+    """The places that define `name`, which may have its parent's before it: `Cart.total`."""
     for symbol in symbols:
         if _QUALIFIER.split(name)[-1] in symbol.name:
             # Some servers put the receiver or the parameters in a name: `(*T).Add`, `add(int)`.
@@ -75,7 +75,7 @@ def _definitions(
 def _occurrences(
     start: Position, lines: list[str], name: str, encoding: Encoding
 ) -> Iterator[tuple[int, int]]:
-    """From `start` on: a flat outline gives where a definition begins, not where its name is."""
+    """The places of `name` from `start` on: a flat outline gives where a definition begins."""
     for number, text in enumerate(lines[start.line :], start.line + 1):
         least = to_character(text, start.character, encoding) if number == start.line + 1 else 0
         yield from ((number, column) for column in _columns(text, name) if column >= least)

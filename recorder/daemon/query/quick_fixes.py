@@ -16,7 +16,7 @@ MAX_RESOLVED_ACTIONS = 30
 
 
 async def ask_for_fixes(context: QueryContext, servers: list[Server]) -> None:
-    """For the query's line, or without one for the whole file."""
+    """Asks for the quick fixes of the query's line or, without one, of the whole file."""
     query, session, path = context.query, context.session, context.path
     lines = range(1, len(context.lines) + 1)
     if query.line is not None or query.symbol:

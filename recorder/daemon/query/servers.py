@@ -18,7 +18,7 @@ INDEXING_SECONDS = 5
 async def servers_for(
     session: LiveSession, checks: Checks, path: str | None, capability: str
 ) -> list[Server]:
-    """Those that have the capability, in the order of the config."""
+    """The ready servers that have the capability, in the order of the config."""
     wanted = dict.fromkeys(session.instances(path), path) if path else await _projects(session)
     waits = (_ready(session, checks, *each, capability) for each in wanted.items())
     outcomes = await asyncio.gather(*waits, return_exceptions=True)
@@ -55,7 +55,7 @@ def _looks_central(path: str) -> tuple[bool, bool]:
 async def _ready(
     session: LiveSession, checks: Checks, instance: Instance, path: str, capability: str
 ) -> Server | None:
-    """None if it lacks the capability."""
+    """The server, once it can give a whole answer; None if it lacks the capability."""
     seconds = instance.spec.startup_seconds
     try:
         async with asyncio.timeout(seconds):
