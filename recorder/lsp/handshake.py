@@ -23,61 +23,50 @@ _LSPROTOCOL = threading.Lock()
 
 def initialize_params(root: str, launch: "Launch") -> Json:
     """Imports lsprotocol, which is slow: call this in a thread, while the server boots."""
-    from lsprotocol import converters
-    from lsprotocol import types as lsp
+    from lsprotocol import converters, types
 
-    kinds = lsp.ClientSymbolKindOptions(list(lsp.SymbolKind))
-    pushes = lsp.PublishDiagnosticsClientCapabilities(version_support=True, data_support=True)
-    capabilities = lsp.ClientCapabilities(
-        general=lsp.GeneralClientCapabilities(position_encodings=[lsp.PositionEncodingKind.Utf16]),
-        window=lsp.WindowClientCapabilities(work_done_progress=True),
-        workspace=lsp.WorkspaceClientCapabilities(
-            configuration=True,
-            workspace_folders=True,
-            workspace_edit=lsp.WorkspaceEditClientCapabilities(document_changes=True),
-            symbol=lsp.WorkspaceSymbolClientCapabilities(symbol_kind=kinds),
-            did_change_watched_files=lsp.DidChangeWatchedFilesClientCapabilities(
-                dynamic_registration=True, relative_pattern_support=True
-            ),
-        ),
-        text_document=lsp.TextDocumentClientCapabilities(
-            synchronization=lsp.TextDocumentSyncClientCapabilities(did_save=True),
-            publish_diagnostics=pushes if launch.wants_pushes else None,
-            diagnostic=lsp.DiagnosticClientCapabilities(
-                dynamic_registration=True, data_support=True
-            ),
-            hover=lsp.HoverClientCapabilities(
-                content_format=list(map(lsp.MarkupKind, launch.hover_formats))
-            ),
-            definition=lsp.DefinitionClientCapabilities(),
-            references=lsp.ReferenceClientCapabilities(),
-            implementation=lsp.ImplementationClientCapabilities(),
-            call_hierarchy=lsp.CallHierarchyClientCapabilities(),
-            document_symbol=lsp.DocumentSymbolClientCapabilities(
-                symbol_kind=kinds, hierarchical_document_symbol_support=True
-            ),
-            code_action=lsp.CodeActionClientCapabilities(
-                code_action_literal_support=lsp.ClientCodeActionLiteralOptions(
-                    lsp.ClientCodeActionKindOptions([lsp.CodeActionKind.QuickFix])
-                ),
-                is_preferred_support=True,
-                data_support=True,
-                resolve_support=lsp.ClientCodeActionResolveOptions(["edit"]),
-            ),
-        ),
-        experimental={"serverStatusNotification": True},
-    )
-    params = lsp.InitializeParams(
-        capabilities=capabilities,
-        process_id=os.getpid(),
-        client_info=lsp.ClientInfo("lsptape"),
-        root_uri=to_uri(root, ""),
-        workspace_folders=[lsp.WorkspaceFolder(**_folder(root))],
-        initialization_options=launch.options,
-    )
+    kinds = {"valueSet": list(types.SymbolKind)}
+    pushes = {"versionSupport": True, "dataSupport": True}
+    # In JSON, because the names of lsprotocol's classes differ between its releases.
+    capabilities = {
+        "general": {"positionEncodings": ["utf-16"]},
+        "window": {"workDoneProgress": True},
+        "workspace": {
+            "configuration": True,
+            "workspaceFolders": True,
+            "workspaceEdit": {"documentChanges": True},
+            "symbol": {"symbolKind": kinds},
+            "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+        },
+        "textDocument": {
+            "synchronization": {"didSave": True},
+            "publishDiagnostics": pushes if launch.wants_pushes else None,
+            "diagnostic": {"dynamicRegistration": True, "dataSupport": True},
+            "hover": {"contentFormat": launch.hover_formats},
+            **{key: {} for key in ("definition", "references", "implementation", "callHierarchy")},
+            "documentSymbol": {"symbolKind": kinds, "hierarchicalDocumentSymbolSupport": True},
+            "codeAction": {
+                "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+                "isPreferredSupport": True,
+                "dataSupport": True,
+                "resolveSupport": {"properties": ["edit"]},
+            },
+        },
+        "experimental": {"serverStatusNotification": True},
+    }
+    params = {
+        "capabilities": capabilities,
+        "processId": os.getpid(),
+        "clientInfo": {"name": "lsptape"},
+        "rootUri": to_uri(root, ""),
+        "workspaceFolders": [_folder(root)],
+        "initializationOptions": launch.options,
+    }
     with _LSPROTOCOL:
-        unstructured: Json = converters.get_converter().unstructure(params)
-    return unstructured
+        converter = converters.get_converter()
+        converter.detailed_validation = False  # Its code is slow to generate.
+        checked: Json = converter.unstructure(converter.structure(params, types.InitializeParams))
+    return checked
 
 
 def answer(request: Json, root: str, settings: Json) -> Json:
