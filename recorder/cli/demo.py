@@ -13,7 +13,6 @@ import typer
 
 from lsptape.recorder.client.control import stop_daemon
 from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import LsptapeError
 
 FILE = "shop.py"
 WORKING = """\
@@ -55,9 +54,7 @@ def demo() -> None:
 @contextmanager
 def _scratch_workspace() -> Iterator[None]:
     """With a home of its own, so that the user's config and logs play no part."""
-    ty = shutil.which("ty", path=sysconfig.get_path("scripts")) or shutil.which("ty")
-    if ty is None:
-        raise LsptapeError("the demo needs the ty language server: run `pip install ty`")
+    ty = shutil.which("ty", path=sysconfig.get_path("scripts")) or "ty"
     for name in [name for name in os.environ if name.startswith("LSPTAPE_")]:
         del os.environ[name]
     with TemporaryDirectory(prefix="lsptape-demo-") as scratch:
