@@ -7,7 +7,7 @@ import typer
 from lsptape.recorder.cli.common import SessionOption
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.hosts.vocabulary import HOSTS
-from lsptape.replay.errors import UsageError
+from lsptape.replay.errors import LsptapeError, UsageError
 
 _ONE_OF = f"one of {', '.join(HOSTS)}"
 HostName = Annotated[str, typer.Argument(metavar="HOST", help=f"The agent: {_ONE_OF}.")]
@@ -29,6 +29,8 @@ def init(
     from lsptape.recorder.hosts.init import Installation
 
     installation = Installation(_known(host), Places.of(), user)
+    if not remove:
+        _require_mcp_2()
     changes = installation.changes(remove)
     for change in changes:
         if dry_run:
@@ -54,6 +56,7 @@ def mcp(
 ) -> None:
     """Serve the `lsp` tool over MCP, on stdio."""
     hosts = [HOSTS[_known(host)]] if host else list(HOSTS.values())
+    _require_mcp_2()
 
     import anyio
 
@@ -73,3 +76,11 @@ def _known(host: str) -> str:
     if host not in HOSTS:
         raise UsageError(f"unknown host {host!r}; use {_ONE_OF}")
     return host
+
+
+def _require_mcp_2() -> None:
+    from importlib.metadata import version
+
+    if (found := version("mcp")).startswith("1."):
+        advice = "run `pip install 'mcp>=2'`, or install lsptape apart from it, with pipx"
+        raise LsptapeError(f"the MCP server needs mcp 2, but {found} is installed: {advice}")
