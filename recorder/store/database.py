@@ -25,7 +25,7 @@ def open_database(path: Path, busy_seconds: float = 5, read_only: bool = False) 
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(
-            uri, busy_seconds, isolation_level=None, check_same_thread=False, uri=True
+            uri, timeout=busy_seconds, isolation_level=None, check_same_thread=False, uri=True
         )
         # With a write-ahead log, a commit then survives any kill, and a power cut corrupts nothing.
         connection.execute("PRAGMA synchronous = NORMAL")
