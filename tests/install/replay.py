@@ -1,0 +1,3 @@
+"""The project's own module, named like a part of lsptape."""
+
+OWNER = "project"
