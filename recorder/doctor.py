@@ -12,16 +12,16 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.daemon.tapes import Tapes
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.lsp.spec import ServerSpec
-from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.servers.pool import Pool
-from lsptape.recorder.workspace.disk import Disk
+from .client.places import Places
+from .daemon.session import LiveSession
+from .daemon.tapes import Tapes
+from .lsp.client import ServerError
+from .lsp.server import Server
+from .lsp.spec import ServerSpec
+from .servers.config import Config
+from .servers.instance import Instance
+from .servers.pool import Pool
+from .workspace.disk import Disk
 
 # Pushes come in waves, and the first may be empty.
 LATER_WAVE_SECONDS = 3

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from lsptape.replay.errors import LsptapeError
+from .errors import LsptapeError
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lsptape.recorder.client.connection import Connection, DaemonError
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.hosts import tool
-from lsptape.replay.errors import UsageError
+from ...replay.errors import UsageError
+from ..client.connection import Connection, DaemonError
+from ..client.places import Places
+from ..hosts import tool
 
 StrPath = str | os.PathLike[str]
 

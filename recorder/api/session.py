@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, Self
 
-from lsptape.recorder.api.caller import Answer, Caller, StrPath
-from lsptape.recorder.client.connection import switches
-from lsptape.recorder.client.log import open_log
-from lsptape.recorder.hosts import tool
-from lsptape.replay.errors import UsageError
-from lsptape.replay.explain.why import Decision, why
+from ...replay.errors import UsageError
+from ...replay.explain.why import Decision, why
+from ..client.connection import switches
+from ..client.log import open_log
+from ..hosts import tool
+from .caller import Answer, Caller, StrPath
 
 _WRITING_TOOL = re.compile("edit|write|patch|replace", re.IGNORECASE)
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson
-from lsptape.recorder.cli.output import Span, Tone, say, table, working
-from lsptape.recorder.client.connection import Connection, DaemonError
-from lsptape.recorder.client.control import stop_daemon
-from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import LsptapeError, UsageError
-from lsptape.replay.render.text import one_line
+from ...replay.errors import LsptapeError, UsageError
+from ...replay.render.text import one_line
+from ..client.connection import Connection, DaemonError
+from ..client.control import stop_daemon
+from ..client.places import Places
+from .common import AsJson
+from .output import Span, Tone, say, table, working
 
 if TYPE_CHECKING:
-    from lsptape.recorder.servers.config import Config
+    from ..servers.config import Config
 
 _TONES: dict[str, Tone] = {
     "stopped": "dim",
@@ -33,7 +33,7 @@ _TONES: dict[str, Tone] = {
 
 def status(as_json: AsJson = False) -> None:
     """Show each server's state, root and last failure, config problems, and the log's size."""
-    from lsptape.recorder.daemon.status import overview
+    from ..daemon.status import overview
 
     config = _config()
     try:
@@ -57,8 +57,8 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Withdraw the approval.")] = False,
 ) -> None:
     """Allow the programs that this workspace's .lsptape/lsp.json names, until it changes."""
-    from lsptape.recorder.servers import trust as records
-    from lsptape.recorder.servers.lsp_json import parse_servers, read_config
+    from ..servers import trust as records
+    from ..servers.lsp_json import parse_servers, read_config
 
     places = Places.of()
     path = records.workspace_config(places)
@@ -90,7 +90,7 @@ def doctor(
     """Start each server and have it find a planted error. Exit 1 if something needs mending."""
     import msgspec
 
-    from lsptape.recorder.doctor import Outcome, examine
+    from ..doctor import Outcome, examine
 
     config = _config()
     known = [spec.name for spec in (*config.servers, *config.missing)]
@@ -133,7 +133,7 @@ def stop() -> None:
 
 
 def _config() -> "Config":
-    from lsptape.recorder.servers.config import Config
+    from ..servers.config import Config
 
     return Config(Places.of(), os.environ)
 

@@ -8,20 +8,9 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli import (
-    admin,
-    cassettes,
-    demo,
-    hosts,
-    log,
-    prune,
-    query,
-    record,
-    report,
-    why,
-)
-from lsptape.recorder.client.connection import DaemonError
-from lsptape.replay.errors import LsptapeError
+from ...replay.errors import LsptapeError
+from ..client.connection import DaemonError
+from . import admin, cassettes, demo, hosts, log, prune, query, record, report, why
 
 app = typer.Typer(
     help="A language server's knowledge for coding agents: recorded, replayable and explained.",

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import CassettePath, Masks, SessionOption, this_machine
-from lsptape.recorder.cli.output import say, say_diff, working
-from lsptape.recorder.client.log import open_log
-from lsptape.recorder.client.places import Places, lsptape_home
-from lsptape.replay.errors import LsptapeError, UsageError
-from lsptape.replay.render.text import one_line
+from ...replay.errors import LsptapeError, UsageError
+from ...replay.render.text import one_line
+from ..client.log import open_log
+from ..client.places import Places, lsptape_home
+from .common import CassettePath, Masks, SessionOption, this_machine
+from .output import say, say_diff, working
 
 
 def export(
@@ -20,7 +20,7 @@ def export(
     mask: Masks = None,
 ) -> None:
     """Write a session to a cassette, with machine paths and secrets masked."""
-    from lsptape.replay.cassette.export import export
+    from ...replay.cassette.export import export
 
     machine = this_machine(mask or ())
     tape = open_log(Places.of()).tape(session)
@@ -38,8 +38,8 @@ def import_(
     ] = None,
 ) -> None:
     """Bring a cassette into this workspace's log, as a session to read."""
-    from lsptape.recorder.store.importing import store_tape
-    from lsptape.replay.cassette.format import Cassette
+    from ...replay.cassette.format import Cassette
+    from ..store.importing import store_tape
 
     cassette = Cassette(file)
     name = session or (file.absolute().parent.name if file.stem == "session" else file.stem)
@@ -57,8 +57,8 @@ def replay(
     update: Annotated[bool, typer.Option("--update", help="Accept the derived outputs.")] = False,
 ) -> None:
     """Derive all outputs again, with no server. Exit 0: same, 1: different, 3: unreadable."""
-    from lsptape.recorder.cli.replay import Replays
-    from lsptape.replay.model.settings import parse_overrides
+    from ...replay.model.settings import parse_overrides
+    from .replay import Replays
 
     replays = Replays(parse_overrides(rule or []), show, update)
     raise typer.Exit(replays.run(paths))
@@ -79,8 +79,8 @@ def verify(
     mask: Masks = None,
 ) -> None:
     """Run the agent's side again on live servers. Exit 0: same, 1: drifted, 3: unreadable."""
-    from lsptape.recorder.verify.drift import verify
-    from lsptape.replay.cassette.format import Cassette, write_cassette
+    from ...replay.cassette.format import Cassette, write_cassette
+    from ..verify.drift import verify
 
     recorded = Cassette(cassette)
     folder = workspace or cassette.with_name("workspace")

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.client.log import open_log
-from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import LsptapeError, UsageError
+from ...replay.errors import LsptapeError, UsageError
+from ..client.log import open_log
+from ..client.places import Places
 
 if TYPE_CHECKING:
-    from lsptape.replay.cassette.masking import Machine
-    from lsptape.replay.model.events import Entry
+    from ...replay.cassette.masking import Machine
+    from ...replay.model.events import Entry
 
 SessionOption = Annotated[
     str | None,
@@ -35,15 +35,15 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
-    from lsptape.replay.cassette.format import Cassette
-    from lsptape.replay.cassette.proxy_events import with_outputs
+    from ...replay.cassette.format import Cassette
+    from ...replay.cassette.proxy_events import with_outputs
 
     return with_outputs(Cassette(cassette) if cassette else open_log(Places.of()).tape(session))
 
 
 def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
     """What an export must hide: home, user, `masks`, and the patterns in each `masks.txt`."""
-    from lsptape.replay.cassette.masking import Machine
+    from ...replay.cassette.masking import Machine
 
     places = places or Places.of()
     patterns = [_compiled(mask, "--mask") for mask in masks]

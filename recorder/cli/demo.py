@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from lsptape.recorder.client.control import stop_daemon
-from lsptape.recorder.client.places import Places
+from ..client.control import stop_daemon
+from ..client.places import Places
 
 FILE = "shop.py"
 WORKING = """\
@@ -73,7 +73,7 @@ def _show(text: str) -> None:
 
 
 def _run(*arguments: str) -> None:
-    from lsptape.recorder.cli.app import app
+    from .app import app
 
     print(f"$ lsptape {shlex.join(arguments)}", flush=True)
     if status := app(list(arguments), standalone_mode=False):

@@ -3,8 +3,8 @@
 import os
 import sys
 
-from lsptape.recorder.client.connection import Connection, DaemonError
-from lsptape.recorder.client.places import Places
+from ..client.connection import Connection, DaemonError
+from ..client.places import Places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import SessionOption
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.hosts.vocabulary import HOSTS
-from lsptape.replay.errors import LsptapeError, UsageError
+from ...replay.errors import LsptapeError, UsageError
+from ..client.places import Places
+from ..hosts.vocabulary import HOSTS
+from .common import SessionOption
 
 _ONE_OF = f"one of {', '.join(HOSTS)}"
 HostName = Annotated[str, typer.Argument(metavar="HOST", help=f"The agent: {_ONE_OF}.")]
@@ -26,7 +26,7 @@ def init(
     """Add the `lsp` tool and the hooks to an agent's settings, and keep all else there."""
     from difflib import unified_diff
 
-    from lsptape.recorder.hosts.init import Installation
+    from ..hosts.init import Installation
 
     installation = Installation(_known(host), Places.of(), user)
     if not remove:
@@ -60,14 +60,14 @@ def mcp(
 
     import anyio
 
-    from lsptape.recorder.hosts.mcp_server import ToolServer
+    from ..hosts.mcp_server import ToolServer
 
     anyio.run(ToolServer(hosts, session).run)
 
 
 def hook(host: HostName) -> None:
     """Read a host's hook event on stdin, and print what its model should hear. Always exits 0."""
-    from lsptape.recorder.hosts.hook import run
+    from ..hosts.hook import run
 
     run([host])
 

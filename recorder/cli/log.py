@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption
-from lsptape.recorder.cli.output import Span, Tone, say, table
-from lsptape.recorder.cli.why import on_tape, open_indexed
-from lsptape.recorder.client.log import open_log
-from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import UsageError
+from ...replay.errors import UsageError
+from ..client.log import open_log
+from ..client.places import Places
+from .common import AsJson, CassetteFile, SessionOption
+from .output import Span, Tone, say, table
+from .why import on_tape, open_indexed
 
 if TYPE_CHECKING:
-    from lsptape.recorder.store.log import StoredTape, TapeInfo
-    from lsptape.replay.explain.event_list import EventRow, Filter
-    from lsptape.replay.model.events import Entry
-    from lsptape.replay.model.index import Indexed
+    from ...replay.explain.event_list import EventRow, Filter
+    from ...replay.model.events import Entry
+    from ...replay.model.index import Indexed
+    from ..store.log import StoredTape, TapeInfo
 
 POLL_SECONDS = 0.1
 
@@ -47,7 +47,7 @@ def sessions(
     """List this workspace's sessions, the most recently active first."""
     import msgspec
 
-    from lsptape.replay.explain.summaries import duration
+    from ...replay.explain.summaries import duration
 
     places = Places.of()
     tapes = open_log(places).tapes() if os.path.exists(places.log) else []
@@ -96,8 +96,8 @@ def log(
     cassette: CassetteFile = None,
 ) -> None:
     """List a session's events, with each reply paired to its request."""
-    from lsptape.replay.explain import event_list
-    from lsptape.replay.model.index import END
+    from ...replay.explain import event_list
+    from ...replay.model.index import END
 
     path = on_tape(file, cassette) if file else None
     wanted = event_list.Filter(event_list.known_kinds(kind or []), path, method, server)
@@ -125,7 +125,7 @@ def log(
 
 
 def _ended_abruptly(session: str | None, cassette: Path | None, tape: "Indexed") -> bool:
-    from lsptape.replay.model.index import Slice, backwards
+    from ...replay.model.index import Slice, backwards
 
     if not cassette:
         return open_log(Places.of()).tape(session).info.state == "abrupt"
@@ -137,8 +137,8 @@ def _follow(
     name: str | None, wanted: "Filter", first: int, tail: int | None, as_json: bool
 ) -> None:
     """Waits for the session if it has not begun, and returns when it ends."""
-    from lsptape.replay.explain import event_list
-    from lsptape.replay.model.index import END, Slice
+    from ...replay.explain import event_list
+    from ...replay.model.index import END, Slice
 
     places = Places.of()
     while not os.path.exists(places.log):
@@ -162,7 +162,7 @@ def _follow(
 def _print(rows: "Iterable[EventRow]", as_json: bool) -> None:
     import msgspec
 
-    from lsptape.replay.explain.summaries import clock
+    from ...replay.explain.summaries import clock
 
     for row in rows:
         seq, at, kind = row.entry.seq, row.entry.at, row.entry.event.kind

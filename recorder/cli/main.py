@@ -10,7 +10,7 @@ def main() -> None:
     # Each short cut leaves by `os._exit`: tidying the interpreter up takes as long as a call.
     match sys.argv[1:]:
         case ["hook", *arguments] if "--help" not in arguments:
-            from lsptape.recorder.hosts import hook
+            from ..hosts import hook
 
             try:
                 hook.run(arguments)
@@ -21,19 +21,19 @@ def main() -> None:
         case ["proxy", "--session", name, "--", *server] if server:
             _proxy(server, name)
         case ["edited" | "turn" | "check" | "query" as command, *arguments]:
-            from lsptape.recorder.cli import fast_path
+            from . import fast_path
 
             if (parameters := fast_path.parse(command, arguments)) is not None:
                 os._exit(fast_path.run(command, **parameters))
 
-    from lsptape.recorder.cli.app import run
+    from .app import run
 
     gc.enable()
     run()
 
 
 def _proxy(server: list[str], session: str | None) -> None:
-    from lsptape.recorder.proxy.relay import run
+    from ..proxy.relay import run
 
     gc.enable()
     run(server, session)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from lsptape.replay.render.text import one_line, printable
+from ...replay.render.text import one_line, printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.output import Span, say, table, working
-from lsptape.recorder.client.connection import Connection, DaemonError
-from lsptape.recorder.client.log import open_log
-from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import LsptapeError, UsageError
-from lsptape.replay.render.text import plural
+from ...replay.errors import LsptapeError, UsageError
+from ...replay.render.text import plural
+from ..client.connection import Connection, DaemonError
+from ..client.log import open_log
+from ..client.places import Places
+from .output import Span, say, table, working
 
 if TYPE_CHECKING:
-    from lsptape.recorder.store.log import Log, TapeInfo
+    from ..store.log import Log, TapeInfo
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _BYTES = {
@@ -45,7 +45,7 @@ def prune(
     """Delete whole sessions from this workspace's log, and give the space back."""
     from rich.filesize import decimal
 
-    from lsptape.recorder.store import files, pruning
+    from ..store import files, pruning
 
     age, max_bytes = _amount(older_than, _SECONDS, "30d"), _amount(max_size, _BYTES, "500MB")
     if age is None and max_bytes is None and not names:

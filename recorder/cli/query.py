@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli import fast_path
-from lsptape.recorder.cli.common import SessionOption
-from lsptape.replay.model.operations import OPERATIONS
+from ...replay.model.operations import OPERATIONS
+from . import fast_path
+from .common import SessionOption
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...")]
 

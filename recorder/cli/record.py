@@ -6,7 +6,7 @@ from typing import Annotated, cast
 
 import typer
 
-from lsptape.recorder.cli.common import CassettePath, Masks, SessionOption, this_machine
+from .common import CassettePath, Masks, SessionOption, this_machine
 
 
 def serve(
@@ -20,8 +20,8 @@ def serve(
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = False,  # Clients add it.
 ) -> None:
     """Act as the recorded language server, on stdio, for any LSP client."""
-    from lsptape.replay.cassette.format import Cassette
-    from lsptape.replay.testing.serve import Playback, read_recordings, serve
+    from ...replay.cassette.format import Cassette
+    from ...replay.testing.serve import Playback, read_recordings, serve
 
     recordings = read_recordings(Cassette(cassette), server)
     playback = Playback(recordings, lambda miss: print(miss, file=sys.stderr), repeat)
@@ -35,7 +35,7 @@ def record(
     mask: Masks = None,
 ) -> None:
     """Stand between a client and a server like `proxy`, and write a cassette at the end."""
-    from lsptape.recorder.proxy.record import record
+    from ..proxy.record import record
 
     raise typer.Exit(record(command, cassette, this_machine(mask or ())))
 
@@ -47,6 +47,6 @@ def proxy(
     session: SessionOption = None,
 ) -> None:
     """Run a language server for any client, pass every byte on unchanged, and record it."""
-    from lsptape.recorder.proxy.relay import run
+    from ..proxy.relay import run
 
     run(command, session)

@@ -6,14 +6,14 @@ from contextlib import redirect_stdout
 from functools import reduce
 from pathlib import Path
 
-from lsptape.recorder.cli.output import say, say_diff, table
-from lsptape.replay.cassette.comparison import Effect, effect
-from lsptape.replay.cassette.format import Cassette, find_cassettes, write_cassette
-from lsptape.replay.cassette.player import Overrides, diff, first_difference, rederive
-from lsptape.replay.cassette.proxy_events import with_outputs
-from lsptape.replay.cassette.transcript import transcript
-from lsptape.replay.errors import UnreadableTape
-from lsptape.replay.render.text import plural
+from ...replay.cassette.comparison import Effect, effect
+from ...replay.cassette.format import Cassette, find_cassettes, write_cassette
+from ...replay.cassette.player import Overrides, diff, first_difference, rederive
+from ...replay.cassette.proxy_events import with_outputs
+from ...replay.cassette.transcript import transcript
+from ...replay.errors import UnreadableTape
+from ...replay.render.text import plural
+from .output import say, say_diff, table
 
 DIFFERENT = 1
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import CassetteFile, Masks, SessionOption, this_machine
-from lsptape.recorder.cli.output import progress, say, working
-from lsptape.recorder.cli.why import open_indexed
-from lsptape.replay.errors import UsageError
+from ...replay.errors import UsageError
+from .common import CassetteFile, Masks, SessionOption, this_machine
+from .output import progress, say, working
+from .why import open_indexed
 
 # The page holds every event, and a browser holds the page.
 MAX_REPORT_EVENTS = 500_000
@@ -23,10 +23,10 @@ def report(
     cassette: CassetteFile = None,
 ) -> None:
     """Write a session as one offline page, masked as an export is."""
-    from lsptape.replay.atomic_write import write_atomically
-    from lsptape.replay.model.index import Slice, backwards
-    from lsptape.replay.report.build import build
-    from lsptape.replay.report.privacy import shareable
+    from ...replay.atomic_write import write_atomically
+    from ...replay.model.index import Slice, backwards
+    from ...replay.report.build import build
+    from ...replay.report.privacy import shareable
 
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} exists and is not an .html file, so it is left alone")

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lsptape.recorder.cli.common import AsJson, CassetteFile, SessionOption, open_tape
-from lsptape.recorder.cli.output import progress, say
-from lsptape.recorder.client.log import open_log
-from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import UsageError
+from ...replay.errors import UsageError
+from ..client.log import open_log
+from ..client.places import Places
+from .common import AsJson, CassetteFile, SessionOption, open_tape
+from .output import progress, say
 
 if TYPE_CHECKING:
-    from lsptape.recorder.store.log import StoredTape
-    from lsptape.replay.model.events import Entry
-    from lsptape.replay.model.index import Indexed
+    from ...replay.model.events import Entry
+    from ...replay.model.index import Indexed
+    from ..store.log import StoredTape
 
 AtEvent = Annotated[
     int | None, typer.Option("--at", metavar="EVENT", min=1, help="As things were at this event.")
@@ -50,12 +50,12 @@ def why(
     """Tell why the agent heard of a diagnostic, or did not."""
     import msgspec
 
-    from lsptape.recorder.cli.why_output import print_why
-    from lsptape.replay.explain import why as explain
-    from lsptape.replay.explain.history import Wanted
-    from lsptape.replay.explain.unchecked import derived
-    from lsptape.replay.model.diagnostic import Verdict
-    from lsptape.replay.model.index import InMemory
+    from ...replay.explain import why as explain
+    from ...replay.explain.history import Wanted
+    from ...replay.explain.unchecked import derived
+    from ...replay.model.diagnostic import Verdict
+    from ...replay.model.index import InMemory
+    from .why_output import print_why
 
     if place is None and code is None and message is None:
         raise UsageError("say what to explain: FILE, FILE:LINE, --code CODE or --message TEXT")
@@ -89,9 +89,9 @@ def state(
     """Show what is delivered, pending and open, now or at any event."""
     import msgspec
 
-    from lsptape.recorder.cli.why_output import show_state
-    from lsptape.replay.explain.state import summarise
-    from lsptape.replay.model.index import Slice
+    from ...replay.explain.state import summarise
+    from ...replay.model.index import Slice
+    from .why_output import show_state
 
     tape = open_indexed(session, cassette)
     until = _until(tape, at, turn)
@@ -104,7 +104,7 @@ def state(
 
 def open_indexed(session: str | None, cassette: Path | None) -> "Indexed":
     """The session or cassette, with an index. One that is not in the log is read whole."""
-    from lsptape.replay.model.index import Indexed, InMemory
+    from ...replay.model.index import Indexed, InMemory
 
     tape = open_tape(session, cassette)
     return tape if isinstance(tape, Indexed) else InMemory(progress(tape, "Reading"))
@@ -136,8 +136,8 @@ def _stored(session: str | None) -> "StoredTape | None":
 
 
 def _until(tape: "Indexed", at: int | None, turn: int | None) -> int:
-    from lsptape.replay.explain.turns import end_of_turn
-    from lsptape.replay.model.index import backwards
+    from ...replay.explain.turns import end_of_turn
+    from ...replay.model.index import backwards
 
     if at is not None and turn is not None:
         raise UsageError("give --at or --turn, not both")
@@ -149,9 +149,9 @@ def _until(tape: "Indexed", at: int | None, turn: int | None) -> int:
 
 def _asides(stored: "StoredTape", tape: "Indexed", path: str) -> Iterable[str]:
     """What the session's own tape cannot know."""
-    from lsptape.recorder.store.log import StoredTape
-    from lsptape.recorder.workspace.sources import read_if_possible
-    from lsptape.replay.model.index import backwards
+    from ...replay.model.index import backwards
+    from ..store.log import StoredTape
+    from ..workspace.sources import read_if_possible
 
     seen: Entry | None = next(backwards(tape, "seen", path=path), None)
     root = Places.of().root

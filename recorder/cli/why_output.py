@@ -5,15 +5,15 @@ import sys
 import textwrap
 from collections.abc import Sized
 
-from lsptape.recorder.cli.output import Span, Tone, say, table
-from lsptape.replay.explain.explanation import ChainRow, explain_history, place, subject
-from lsptape.replay.explain.history import History
-from lsptape.replay.explain.state import StateSummary
-from lsptape.replay.explain.summaries import clock, label
-from lsptape.replay.explain.why import WhyResult
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.index import Indexed
-from lsptape.replay.render.text import one_line, plural
+from ...replay.explain.explanation import ChainRow, explain_history, place, subject
+from ...replay.explain.history import History
+from ...replay.explain.state import StateSummary
+from ...replay.explain.summaries import clock, label
+from ...replay.explain.why import WhyResult
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.index import Indexed
+from ...replay.render.text import one_line, plural
+from .output import Span, Tone, say, table
 
 MAX_IN_FULL = 2
 MAX_LISTED = 20

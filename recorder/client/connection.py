@@ -5,7 +5,7 @@ import os
 import sys
 from _socket import AF_UNIX, socket  # `socket` itself takes milliseconds to import.
 
-from lsptape.recorder.client.places import Places
+from .places import Places
 
 TYPE_CHECKING = False  # Importing `typing` would cost a fifth of a hook's time.
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import signal
 import time
 from contextlib import suppress
 
-from lsptape.recorder.client.places import Places
+from .places import Places
 
 GRACE_SECONDS = 8
 

@@ -5,17 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lsptape.recorder.client.connection import Connection, DaemonError
-from lsptape.recorder.client.places import Places
-from lsptape.replay.errors import LsptapeError
+from ...replay.errors import LsptapeError
+from .connection import Connection, DaemonError
+from .places import Places
 
 if TYPE_CHECKING:
-    from lsptape.recorder.store.log import Log
+    from ..store.log import Log
 
 
 def open_log(places: Places) -> "Log":
     """The workspace's log, with all that a running daemon has recorded so far."""
-    from lsptape.recorder.store.log import Log
+    from ..store.log import Log
 
     connection = Connection(places)
     with suppress(DaemonError):

@@ -5,8 +5,8 @@ import socket
 import sys
 import time
 
-from lsptape.recorder.client.control import open_lock, try_lock
-from lsptape.recorder.client.places import Places
+from ..client.control import open_lock, try_lock
+from ..client.places import Places
 
 
 def _is_listening(places: Places) -> bool:
@@ -32,7 +32,7 @@ def main() -> None:
     os.setsid()
     os.write(lock, b"%d" % os.getpid())
 
-    from lsptape.recorder.daemon.listener import serve
+    from .listener import serve
 
     serve(places, on_listening=lambda: os.close(announce))
     os._exit(0)  # All is stored; a scan still under way in its thread need not finish.

@@ -8,19 +8,19 @@ from typing import Any
 
 import msgspec
 
-from lsptape.recorder.daemon import requests
-from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query.operations import QueryRun
-from lsptape.recorder.daemon.ripples import Ripples
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.servers import advice
-from lsptape.recorder.workspace.sources import named_like_a_secret
-from lsptape.replay.fold.decisions import judged
-from lsptape.replay.fold.delivery import files_to_check
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Check, Edit, Finished, Offered, Query, Read, Turn, Unchecked
-from lsptape.replay.model.operations import canonical
-from lsptape.replay.protocol.uris import is_inside
+from ...replay.fold.decisions import judged
+from ...replay.fold.delivery import files_to_check
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import Check, Edit, Finished, Offered, Query, Read, Turn, Unchecked
+from ...replay.model.operations import canonical
+from ...replay.protocol.uris import is_inside
+from ..servers import advice
+from ..workspace.sources import named_like_a_secret
+from . import requests
+from .checks import Checks
+from .query.operations import QueryRun
+from .ripples import Ripples
+from .session import LiveSession
 
 # Of a turn's wait, the part that may go to reading the workspace's sources for the first time.
 READING_SHARE = 0.25

@@ -2,18 +2,18 @@
 
 import os
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon import handover, requests
-from lsptape.recorder.daemon.calls import Calls
-from lsptape.recorder.daemon.claims import Claims, Mark
-from lsptape.recorder.servers.pool import Pool
-from lsptape.recorder.workspace import git
-from lsptape.recorder.workspace.disk import Change, Disk
-from lsptape.recorder.workspace.sources import named_like_a_secret
-from lsptape.recorder.workspace.tree import Kind
-from lsptape.replay.model import events
-from lsptape.replay.model.events import OTHER_SESSION, Offered
-from lsptape.replay.protocol.uris import is_inside
+from ...replay.model import events
+from ...replay.model.events import OTHER_SESSION, Offered
+from ...replay.protocol.uris import is_inside
+from ..client.places import Places
+from ..servers.pool import Pool
+from ..workspace import git
+from ..workspace.disk import Change, Disk
+from ..workspace.sources import named_like_a_secret
+from ..workspace.tree import Kind
+from . import handover, requests
+from .calls import Calls
+from .claims import Claims, Mark
 
 
 class Changes:

@@ -5,14 +5,14 @@ import math
 import time
 from collections.abc import Collection, Iterable
 
-from lsptape.recorder.daemon.ripples import Ripples
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.client import ServerError, ServerTimeout
-from lsptape.recorder.lsp.diagnostics import CheckResult
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.servers.instance import Instance
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Unchecked
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import Unchecked
+from ..lsp.client import ServerError, ServerTimeout
+from ..lsp.diagnostics import CheckResult
+from ..lsp.server import Server
+from ..servers.instance import Instance
+from .ripples import Ripples
+from .session import LiveSession
 
 OVERDUE_SECONDS = 8
 

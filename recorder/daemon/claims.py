@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
-from lsptape.recorder.client.places import digest
-from lsptape.recorder.workspace.disk import Change
+from ..client.places import digest
+from ..workspace.disk import Change
 
 MAX_UNCLAIMED = 10_000
 

@@ -4,20 +4,20 @@ import asyncio
 import os
 import time
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon import requests
-from lsptape.recorder.daemon.calls import Calls
-from lsptape.recorder.daemon.changes import Changes
-from lsptape.recorder.daemon.requests import Reply, Request, SessionRequest
-from lsptape.recorder.daemon.restart_triggers import RestartTriggers
-from lsptape.recorder.daemon.session import LiveSession, PendingOffer
-from lsptape.recorder.daemon.status import instance_rows
-from lsptape.recorder.daemon.tapes import Tapes
-from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.pool import Pool
-from lsptape.recorder.workspace.disk import Disk
-from lsptape.replay.model import events
-from lsptape.replay.model.events import Offered
+from ...replay.model import events
+from ...replay.model.events import Offered
+from ..client.places import Places
+from ..servers.config import Config
+from ..servers.pool import Pool
+from ..workspace.disk import Disk
+from . import requests
+from .calls import Calls
+from .changes import Changes
+from .requests import Reply, Request, SessionRequest
+from .restart_triggers import RestartTriggers
+from .session import LiveSession, PendingOffer
+from .status import instance_rows
+from .tapes import Tapes
 
 IDLE_SESSION_SECONDS = 30 * 60
 # How long a first request waits to learn what is in the workspace.

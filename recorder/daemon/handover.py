@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon.claims import Claim
-from lsptape.recorder.daemon.ripples import Backlog
-from lsptape.recorder.workspace.disk import Change
+from ..client.places import Places
+from ..workspace.disk import Change
+from .claims import Claim
+from .ripples import Backlog
 
 MAX_CHANGES = 50
 MAX_CLAIMS = 1000

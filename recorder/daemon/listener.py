@@ -11,13 +11,13 @@ from contextlib import suppress
 
 import msgspec
 
-from lsptape.recorder.client.connection import build_id
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.daemon import requests
-from lsptape.recorder.daemon.engine import Engine
-from lsptape.recorder.daemon.requests import Reply, Request
-from lsptape.recorder.daemon.session import PendingOffer
-from lsptape.replay.errors import LsptapeError
+from ...replay.errors import LsptapeError
+from ..client.connection import build_id
+from ..client.places import Places
+from . import requests
+from .engine import Engine
+from .requests import Reply, Request
+from .session import PendingOffer
 
 IDLE_SECONDS = 30 * 60
 UPKEEP_SECONDS = 5

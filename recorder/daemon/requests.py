@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from lsptape.replay.model.events import MAIN_AGENT
+from ...replay.model.events import MAIN_AGENT
 
 
 class Common(Struct, frozen=True, kw_only=True, tag_field="op"):

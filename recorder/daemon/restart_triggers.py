@@ -12,7 +12,7 @@ from pathlib import Path
 from string import Template
 from weakref import WeakKeyDictionary
 
-from lsptape.recorder.servers.instance import Instance
+from ..servers.instance import Instance
 
 
 class RestartTriggers:

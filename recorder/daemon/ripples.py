@@ -7,16 +7,16 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.daemon.suspects import Cause, examine
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.workspace import git
-from lsptape.recorder.workspace.disk import Change
-from lsptape.recorder.workspace.sources import decode
-from lsptape.recorder.workspace.tree import Kind
-from lsptape.replay.model.events import OTHER_SESSION
+from ...replay.model.events import OTHER_SESSION
+from ..lsp.client import ServerError
+from ..lsp.server import Server
+from ..servers.instance import Instance
+from ..workspace import git
+from ..workspace.disk import Change
+from ..workspace.sources import decode
+from ..workspace.tree import Kind
+from .session import LiveSession
+from .suspects import Cause, examine
 
 # An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
 QUIET_SECONDS = 0.1

@@ -4,24 +4,16 @@ import asyncio
 import time
 from collections.abc import Iterable
 
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.servers import advice
-from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.servers.pool import Pool
-from lsptape.recorder.store.live_tape import LiveTape
-from lsptape.recorder.workspace.disk import Change, Disk
-from lsptape.recorder.workspace.sources import Unreadable, read_source
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import (
-    Abandoned,
-    Checked,
-    Confirmed,
-    Seen,
-    Shifted,
-    Unchecked,
-    Warned,
-)
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import Abandoned, Checked, Confirmed, Seen, Shifted, Unchecked, Warned
+from ..lsp.server import Server
+from ..servers import advice
+from ..servers.config import Config
+from ..servers.instance import Instance
+from ..servers.pool import Pool
+from ..store.live_tape import LiveTape
+from ..workspace.disk import Change, Disk
+from ..workspace.sources import Unreadable, read_source
 
 
 class LiveSession:

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lsptape.recorder.lsp.spec import ServerSpec
-from lsptape.recorder.servers.config import Config
-from lsptape.recorder.store.files import log_bytes
-from lsptape.replay.model.events import Json
+from ...replay.model.events import Json
+from ..lsp.spec import ServerSpec
+from ..servers.config import Config
+from ..store.files import log_bytes
 
 if TYPE_CHECKING:  # The pool imports SQLAlchemy, which `status` should not wait for.
-    from lsptape.recorder.servers.pool import Pool
+    from ..servers.pool import Pool
 
 
 def instance_rows(pool: "Pool") -> list[Json]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.diagnostics import CheckResult
-from lsptape.recorder.lsp.server import Server
-from lsptape.replay.model.events import Baseline, Checked
+from ...replay.model.events import Baseline, Checked
+from ..lsp.diagnostics import CheckResult
+from ..lsp.server import Server
+from .session import LiveSession
 
 
 class Cause(NamedTuple):

@@ -7,15 +7,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 from secrets import token_hex
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.store import files
-from lsptape.recorder.store.appending import TapeEnd
-from lsptape.recorder.store.database import shows_damage
-from lsptape.recorder.store.live_tape import LiveTape
-from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.snapshots import resume
-from lsptape.recorder.store.write_queue import WriteQueue
-from lsptape.replay.model.events import Started, Warned
+from ...replay.model.events import Started, Warned
+from ..client.places import Places
+from ..store import files
+from ..store.appending import TapeEnd
+from ..store.database import shows_damage
+from ..store.live_tape import LiveTape
+from ..store.log import Log
+from ..store.snapshots import resume
+from ..store.write_queue import WriteQueue
 
 COMMIT_SECONDS = 0.25
 PATIENT_COMMIT_SECONDS = 10

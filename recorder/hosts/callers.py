@@ -8,7 +8,7 @@ server takes it. A note holds the fields of a daemon request, and the agent's `r
 import json
 import time
 
-from lsptape.recorder.client.places import Places, remove
+from ..client.places import Places, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def claim(project: Places, arguments: "Mapping[str, Any]", own_id: str | None) -
     """Of the notes for these arguments, the newest that names `own_id`, or else the newest."""
     from pathlib import Path
 
-    from lsptape.recorder.hosts.tool import ARGUMENTS
+    from .tool import ARGUMENTS
 
     project.secure_runtime()
     notes = {}

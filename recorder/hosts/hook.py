@@ -7,11 +7,11 @@ import json
 import os
 import sys
 
-from lsptape.recorder.client.connection import Connection, DaemonError, Unresponsive
-from lsptape.recorder.client.places import Places, remove
-from lsptape.recorder.hosts import callers
-from lsptape.recorder.hosts import vocabulary as names
-from lsptape.recorder.hosts.payload import Payload
+from ..client.connection import Connection, DaemonError, Unresponsive
+from ..client.places import Places, remove
+from . import callers
+from . import vocabulary as names
+from .payload import Payload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

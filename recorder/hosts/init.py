@@ -12,13 +12,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.hosts import vocabulary as names
-from lsptape.recorder.hosts.hook import DEADLINE_SECONDS
-from lsptape.recorder.hosts.settings_file import SettingsFile, Table, get, put, put_default
-from lsptape.recorder.hosts.setups import SETUPS, File
-from lsptape.replay.atomic_write import write_atomically
-from lsptape.replay.errors import LsptapeError
+from ...replay.atomic_write import write_atomically
+from ...replay.errors import LsptapeError
+from ..client.places import Places
+from . import vocabulary as names
+from .hook import DEADLINE_SECONDS
+from .settings_file import SettingsFile, Table, get, put, put_default
+from .setups import SETUPS, File
 
 TIMEOUT_SECONDS = DEADLINE_SECONDS + 3
 # The kinds of tool that the hook has something to do for.

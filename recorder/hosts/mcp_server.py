@@ -15,11 +15,11 @@ from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from lsptape.recorder.client.connection import Connection, DaemonError, switches
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.hosts import callers, tool
-from lsptape.recorder.hosts.vocabulary import Host
-from lsptape.replay.errors import LsptapeError, UsageError
+from ...replay.errors import LsptapeError, UsageError
+from ..client.connection import Connection, DaemonError, switches
+from ..client.places import Places
+from . import callers, tool
+from .vocabulary import Host
 
 POLL_SECONDS = 2
 

@@ -2,18 +2,9 @@
 
 import os
 
-from lsptape.recorder.client.connection import switches
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.hosts.vocabulary import (
-    AFTER_TOOL,
-    COMPACTED,
-    EDIT,
-    PATCH,
-    READ,
-    STOP,
-    TOOL_FAILED,
-    Host,
-)
+from ..client.connection import switches
+from ..client.places import Places
+from .vocabulary import AFTER_TOOL, COMPACTED, EDIT, PATCH, READ, STOP, TOOL_FAILED, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

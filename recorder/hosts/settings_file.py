@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from lsptape.replay.errors import LsptapeError
+from ...replay.errors import LsptapeError
 
 Table = MutableMapping[str, Any]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.servers.config import Config
-from lsptape.replay.errors import UsageError
-from lsptape.replay.model.events import QUERY_ARGUMENTS
-from lsptape.replay.model.operations import OPERATIONS, canonical
+from ...replay.errors import UsageError
+from ...replay.model.events import QUERY_ARGUMENTS
+from ...replay.model.operations import OPERATIONS, canonical
+from ..client.places import Places
+from ..servers.config import Config
 
 NAME = "lsp"
 DESCRIPTION = """\

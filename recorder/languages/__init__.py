@@ -4,20 +4,8 @@ import posixpath
 
 from msgspec.structs import replace
 
-from lsptape.recorder.languages import (
-    c,
-    css,
-    go,
-    html,
-    json,
-    python,
-    rust,
-    shell,
-    typescript,
-    vue,
-    yaml,
-)
-from lsptape.recorder.lsp.spec import Launch
+from ..lsp.spec import Launch
+from . import c, css, go, html, json, python, rust, shell, typescript, vue, yaml
 
 BUILT_IN = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,

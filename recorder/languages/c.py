@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
+from ..lsp.spec import Launch, ServerSpec, Site
 
 _CLANGD_FILES = ("compile_commands.json", "compile_flags.txt", ".clangd")
 

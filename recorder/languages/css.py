@@ -1,6 +1,6 @@
 """CSS, SCSS and Less."""
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec
 
 CSS = ServerSpec(
     "css",

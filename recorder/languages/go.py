@@ -3,8 +3,8 @@
 import os
 import re
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
-from lsptape.recorder.workspace.imports import ImportStyle
+from ..lsp.spec import Launch, ServerSpec
+from ..workspace.imports import ImportStyle
 
 
 def go_workspace(folder: str, member: str) -> bool:

@@ -1,6 +1,6 @@
 """HTML."""
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec
 
 HTML = ServerSpec(
     "html",

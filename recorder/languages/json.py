@@ -1,6 +1,6 @@
 """JSON, with the files that are known to allow comments, and with no schema fetched."""
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec
 
 _JSON_WITH_COMMENTS = (
     "*.jsonc", "tsconfig*.json", "jsconfig*.json", "*.tsconfig.json", ".vscode/*.json",

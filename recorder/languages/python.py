@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
-from lsptape.recorder.workspace import git
-from lsptape.recorder.workspace.imports import ImportStyle
-from lsptape.recorder.workspace.tree import upwards
+from ..lsp.spec import Launch, ServerSpec, Site
+from ..workspace import git
+from ..workspace.imports import ImportStyle
+from ..workspace.tree import upwards
 
 
 def pyright_environment(launch: Launch, site: Site) -> Launch:

@@ -10,16 +10,16 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from lsptape.recorder.lsp.client import EventSink, ServerError
-from lsptape.recorder.lsp.diagnostics import Checker, CheckResult
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
-from lsptape.recorder.workspace.imports import ImportStyle
-from lsptape.recorder.workspace.sources import read_if_possible
-from lsptape.recorder.workspace.tree import upwards
-from lsptape.replay.model.diagnostic import ERROR
-from lsptape.replay.model.events import Json, Received
-from lsptape.replay.render.text import one_line
+from ...replay.model.diagnostic import ERROR
+from ...replay.model.events import Json, Received
+from ...replay.render.text import one_line
+from ..lsp.client import EventSink, ServerError
+from ..lsp.diagnostics import Checker, CheckResult
+from ..lsp.server import Server
+from ..lsp.spec import Launch, ServerSpec, Site
+from ..workspace.imports import ImportStyle
+from ..workspace.sources import read_if_possible
+from ..workspace.tree import upwards
 
 # A build that has not begun by then never will: there is no project, or builds are turned off.
 BEGIN_SECONDS = 3

@@ -1,6 +1,6 @@
 """Shell scripts: bash-language-server, whose diagnostics are shellcheck's."""
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec
 
 BASH = ServerSpec(
     "bash",

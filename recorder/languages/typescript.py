@@ -5,11 +5,11 @@ import posixpath
 import re
 from typing import Any
 
-from lsptape.recorder.lsp.client import EventSink, Response
-from lsptape.recorder.lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
-from lsptape.recorder.workspace.imports import ImportStyle
+from ..lsp.client import EventSink, Response
+from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
+from ..lsp.server import Server
+from ..lsp.spec import Launch, ServerSpec
+from ..workspace.imports import ImportStyle
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
 TSSERVER_PASSES = (

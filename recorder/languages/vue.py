@@ -12,11 +12,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from lsptape.recorder.languages.typescript import TYPESCRIPT, speaks_tsserver, tsserver
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.diagnostics import Checker
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
-from lsptape.replay.model.events import Received
+from ...replay.model.events import Received
+from ..lsp.client import ServerError
+from ..lsp.diagnostics import Checker
+from ..lsp.spec import Launch, ServerSpec
+from .typescript import TYPESCRIPT, speaks_tsserver, tsserver
 
 PLUGIN = "@vue/typescript-plugin"
 _relays: set[asyncio.Task[None]] = set()

@@ -1,6 +1,6 @@
 """YAML, with the common custom tags allowed, and with no schema fetched."""
 
-from lsptape.recorder.lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec
 
 # Of CloudFormation, GitLab, Ansible, Compose and others. An unknown tag is reported as an error.
 _YAML_TAGS = (

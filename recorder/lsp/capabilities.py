@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from lsptape.replay.model.events import Json, Received
-from lsptape.replay.model.operations import OPERATIONS
+from ...replay.model.events import Json, Received
+from ...replay.model.operations import OPERATIONS
 
 _PROVIDERS = {operation.method: operation.capability for operation in OPERATIONS.values()}
 _PROVIDERS["textDocument/diagnostic"] = "diagnosticProvider"

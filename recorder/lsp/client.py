@@ -10,26 +10,18 @@ import itertools
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from lsptape.recorder.lsp import handshake
-from lsptape.recorder.lsp.process import Process
-from lsptape.replay.model.events import (
-    Garbled,
-    Input,
-    Json,
-    Received,
-    Sent,
-    ServerStarted,
-    Stderr,
-)
-from lsptape.replay.protocol.framing import MAX_STORED_NOISE, Noise
-from lsptape.replay.protocol.pairing import OpenRequests
-from lsptape.replay.protocol.sync import ASK_AGAIN
-from lsptape.replay.protocol.uris import subject
-from lsptape.replay.render.text import one_line
+from ...replay.model.events import Garbled, Input, Json, Received, Sent, ServerStarted, Stderr
+from ...replay.protocol.framing import MAX_STORED_NOISE, Noise
+from ...replay.protocol.pairing import OpenRequests
+from ...replay.protocol.sync import ASK_AGAIN
+from ...replay.protocol.uris import subject
+from ...replay.render.text import one_line
+from . import handshake
+from .process import Process
 
 if TYPE_CHECKING:
-    from lsptape.recorder.lsp.server import Server
-    from lsptape.recorder.lsp.spec import Site
+    from .server import Server
+    from .spec import Site
 
 _RETRY_SECONDS = 0.02
 _HANDSHAKE = {

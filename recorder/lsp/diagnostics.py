@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import ValidationError
 
-from lsptape.recorder.lsp.client import EventSink, Response, ServerError, ServerTimeout
-from lsptape.replay.model.diagnostic import WARNING
-from lsptape.replay.model.events import Checked, Json, Proof, Received, RequestId
-from lsptape.replay.protocol.diagnostics import carried_by
-from lsptape.replay.protocol.sync import PULL
+from ...replay.model.diagnostic import WARNING
+from ...replay.model.events import Checked, Json, Proof, Received, RequestId
+from ...replay.protocol.diagnostics import carried_by
+from ...replay.protocol.sync import PULL
+from .client import EventSink, Response, ServerError, ServerTimeout
 
 if TYPE_CHECKING:
-    from lsptape.recorder.lsp.server import Server
+    from .server import Server
 
 # A check goes on after its call has stopped waiting, so that a slow result still arrives.
 CHECK_SECONDS = 120

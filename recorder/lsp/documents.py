@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from lsptape.recorder.lsp.client import EventSink, rpc
-from lsptape.recorder.lsp.empty_pushes import EmptyPushes
-from lsptape.recorder.workspace.disk import Change
-from lsptape.recorder.workspace.tree import Kind
-from lsptape.replay.model.events import Json, Proof, Received, Sent
-from lsptape.replay.protocol.uris import to_uri
+from ...replay.model.events import Json, Proof, Received, Sent
+from ...replay.protocol.uris import to_uri
+from ..workspace.disk import Change
+from ..workspace.tree import Kind
+from .client import EventSink, rpc
+from .empty_pushes import EmptyPushes
 
 if TYPE_CHECKING:
-    from lsptape.recorder.lsp.server import Server
+    from .server import Server
 
 MAX_OPEN = 200
 # How long a change waits for the push that answers the one before it. A server that has

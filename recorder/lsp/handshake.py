@@ -4,11 +4,11 @@ import os
 import threading
 from typing import TYPE_CHECKING, Any
 
-from lsptape.replay.model.events import Json
-from lsptape.replay.protocol.uris import to_uri
+from ...replay.model.events import Json
+from ...replay.protocol.uris import to_uri
 
 if TYPE_CHECKING:
-    from lsptape.recorder.lsp.spec import Launch
+    from .spec import Launch
 
 METHOD_NOT_FOUND = -32601
 _ACKNOWLEDGED = {

@@ -10,15 +10,15 @@ from typing import cast
 
 import psutil
 
-from lsptape.replay.model.events import Json
-from lsptape.replay.protocol.framing import (
+from ...replay.model.events import Json
+from ...replay.protocol.framing import (
     MAX_STORED_STDERR_BYTES,
     FrameReader,
     FrameTooLarge,
     Noise,
     frame,
 )
-from lsptape.replay.render.text import one_line
+from ...replay.render.text import one_line
 
 STDERR_TAIL_BYTES = 2000
 # How long the pipes may take to drain once the process has exited.

@@ -5,14 +5,14 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from lsptape.recorder.lsp.capabilities import Capabilities
-from lsptape.recorder.lsp.client import Client, EventSink, ServerError
-from lsptape.recorder.lsp.documents import DocumentSync
-from lsptape.recorder.lsp.handshake import initialize_params
-from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
-from lsptape.recorder.workspace.disk import Change
-from lsptape.replay.model.events import Encoding, Received, ServerReady
-from lsptape.replay.protocol.sync import agreed_encoding
+from ...replay.model.events import Encoding, Received, ServerReady
+from ...replay.protocol.sync import agreed_encoding
+from ..workspace.disk import Change
+from .capabilities import Capabilities
+from .client import Client, EventSink, ServerError
+from .documents import DocumentSync
+from .handshake import initialize_params
+from .spec import Launch, ServerSpec, Site
 
 SHUTDOWN_SECONDS = 0.5
 # Until its first result, a server counts as cold for at most this long, unless it says it is busy.

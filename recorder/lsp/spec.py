@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from lsptape.recorder.lsp.diagnostics import Checker
-from lsptape.recorder.workspace.imports import ImportStyle
-from lsptape.replay.model.events import Encoding, Json
+from ...replay.model.events import Encoding, Json
+from ..workspace.imports import ImportStyle
+from .diagnostics import Checker
 
 
 class Site(NamedTuple):

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lsptape.recorder.client.places import Places, find_workspace
-from lsptape.recorder.proxy.relay import FORWARDED_SIGNALS
-from lsptape.replay.cassette.format import protect
-from lsptape.replay.cassette.masking import Machine
+from ...replay.cassette.format import protect
+from ...replay.cassette.masking import Machine
+from ..client.places import Places, find_workspace
+from .relay import FORWARDED_SIGNALS
 
 _PROXY = "import sys; from lsptape.recorder.proxy.relay import run; run(sys.argv[1:])"
 
@@ -27,8 +27,8 @@ def record(command: list[str], cassette: Path, machine: Machine) -> int:
         for number in FORWARDED_SIGNALS:
             signal.signal(number, lambda number, _: proxy.send_signal(number))
         # Slow to import, so done while the session runs: a client will not wait long at its end.
-        from lsptape.recorder.store.log import Log
-        from lsptape.replay.cassette.export import export
+        from ...replay.cassette.export import export
+        from ..store.log import Log
 
         status = proxy.wait()
         if os.path.exists(places.log):  # Else the server never ran, and the proxy has said why.

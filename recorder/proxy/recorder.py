@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.proxy.tap import Piece
-from lsptape.recorder.proxy.transcriber import Transcriber
-from lsptape.recorder.store.compression import storable
-from lsptape.recorder.store.write_queue import MAX_STALLED_BYTES, WriteQueue
-from lsptape.recorder.store.writer import TapeProgress
-from lsptape.replay.model.events import Entry, Gap, Input, ServerStarted, Started
+from ...replay.model.events import Entry, Gap, Input, ServerStarted, Started
+from ..client.places import Places
+from ..store.compression import storable
+from ..store.write_queue import MAX_STALLED_BYTES, WriteQueue
+from ..store.writer import TapeProgress
+from .tap import Piece
+from .transcriber import Transcriber
 
 # How long a log that cannot be written is tried again, after the client has gone.
 PATIENCE_SECONDS = 30

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 
-from lsptape.recorder.proxy.tap import STDERR, STDIN, STDOUT, Intake, Tap
+from .tap import STDERR, STDIN, STDOUT, Intake, Tap
 
 CHUNK_BYTES = 64 * 1024
 # How long a pipe that the server's children hold open must be quiet, once the server has exited.
@@ -145,9 +145,7 @@ def _be_recorder(
         os.setsid()
         os.nice(5)
         intake = Intake(tap, kill_server)
-        from lsptape.recorder.proxy.recorder import (
-            record,  # Slow, but the server is running by now.
-        )
+        from .recorder import record  # Slow, but the server is running by now.
 
         record(intake, command, session, started_at, on_stored=lambda: _hang_up(announce, STDERR))
     except Exception as error:

@@ -4,8 +4,7 @@ import codecs
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from lsptape.recorder.proxy.tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
-from lsptape.replay.model.events import (
+from ...replay.model.events import (
     Ended,
     Gap,
     Garbled,
@@ -16,15 +15,16 @@ from lsptape.replay.model.events import (
     ServerExited,
     Stderr,
 )
-from lsptape.replay.protocol.framing import (
+from ...replay.protocol.framing import (
     MAX_STORED_NOISE,
     MAX_STORED_STDERR_BYTES,
     FrameReader,
     FrameTooLarge,
     Noise,
 )
-from lsptape.replay.protocol.pairing import OpenRequests
-from lsptape.replay.protocol.uris import subject
+from ...replay.protocol.pairing import OpenRequests
+from ...replay.protocol.uris import subject
+from .tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
 
 
 class Transcriber:

@@ -2,8 +2,8 @@
 
 import json
 
-from lsptape.recorder.lsp.spec import extension
-from lsptape.recorder.servers.config import Config
+from ..lsp.spec import extension
+from .config import Config
 
 DISABLED = "LSP is off for this session (LSPTAPE_DISABLE is set). Unset it to use language servers."
 NO_SERVERS = (

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.languages import BUILT_IN, launch_for
-from lsptape.recorder.languages.vue import join_halves
-from lsptape.recorder.lsp.spec import ServerSpec, extension
-from lsptape.recorder.servers.lsp_json import BadConfig, parse_object, parse_servers, read_config
-from lsptape.recorder.servers.trust import is_trusted, workspace_config
-from lsptape.replay.errors import UsageError
-from lsptape.replay.model.events import Configured, Probe
-from lsptape.replay.model.settings import RuleSettings
+from ...replay.errors import UsageError
+from ...replay.model.events import Configured, Probe
+from ...replay.model.settings import RuleSettings
+from ..client.places import Places
+from ..languages import BUILT_IN, launch_for
+from ..languages.vue import join_halves
+from ..lsp.spec import ServerSpec, extension
+from .lsp_json import BadConfig, parse_object, parse_servers, read_config
+from .trust import is_trusted, workspace_config
 
 UNTRUSTED = (
     ".lsptape/lsp.json names programs to run, and is not applied until the user reviews it and "

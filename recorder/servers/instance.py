@@ -6,13 +6,13 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Literal, Protocol
 
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.documents import OpenDocument
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.lsp.spec import Launch, ServerSpec, Site
-from lsptape.recorder.store.live_tape import LiveTape
-from lsptape.recorder.workspace.disk import Change, Disk
-from lsptape.replay.model.events import ServerExited, Warned, server_subject
+from ...replay.model.events import ServerExited, Warned, server_subject
+from ..lsp.client import ServerError
+from ..lsp.documents import OpenDocument
+from ..lsp.server import Server
+from ..lsp.spec import Launch, ServerSpec, Site
+from ..store.live_tape import LiveTape
+from ..workspace.disk import Change, Disk
 
 FIRST_BACKOFF_SECONDS = 0.2
 # A run this long shows that earlier crashes were not a loop.

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from lsptape.recorder.languages import BUILT_IN, launch_for
-from lsptape.recorder.lsp.spec import ServerSpec
-from lsptape.replay.errors import LsptapeError
-from lsptape.replay.model.events import Json
+from ...replay.errors import LsptapeError
+from ...replay.model.events import Json
+from ..languages import BUILT_IN, launch_for
+from ..lsp.spec import ServerSpec
 
 MAX_CONFIG_BYTES = 1024 * 1024
 

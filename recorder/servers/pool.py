@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.lsp.spec import ServerSpec, Site
-from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.servers.roots import project_of
-from lsptape.recorder.store.live_tape import LiveTape
-from lsptape.recorder.workspace.disk import Disk
+from ..client.places import Places
+from ..lsp.spec import ServerSpec, Site
+from ..store.live_tape import LiveTape
+from ..workspace.disk import Disk
+from .config import Config
+from .instance import Instance
+from .roots import project_of
 
 IDLE_SECONDS = 15 * 60
 

@@ -3,9 +3,9 @@
 import os
 import posixpath
 
-from lsptape.recorder.lsp.spec import ServerSpec
-from lsptape.recorder.workspace.tree import upwards
-from lsptape.replay.protocol.uris import is_inside
+from ...replay.protocol.uris import is_inside
+from ..lsp.spec import ServerSpec
+from ..workspace.tree import upwards
 
 _DEPENDENCY_FOLDERS = ("node_modules", ".venv", "site-packages")
 

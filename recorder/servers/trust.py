@@ -3,8 +3,8 @@
 from hashlib import sha256
 from pathlib import Path
 
-from lsptape.recorder.client.places import Places
-from lsptape.replay.atomic_write import write_atomically
+from ...replay.atomic_write import write_atomically
+from ..client.places import Places
 
 
 def workspace_config(places: Places) -> Path:

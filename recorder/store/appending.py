@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Insert, bindparam, select, update
 from sqlalchemy.dialects import sqlite
 
-from lsptape.recorder.store.compression import Packer, Record, record_of
-from lsptape.recorder.store.schema import blob_id, blobs, events, snapshots, tapes
-from lsptape.replay.model.events import Entry, Gap, Started
+from ...replay.model.events import Entry, Gap, Started
+from .compression import Packer, Record, record_of
+from .schema import blob_id, blobs, events, snapshots, tapes
 
 _USES = {"started", "edit", "turn", "query", "check"}
 

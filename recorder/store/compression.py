@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 import zstandard
 
-from lsptape.replay.model.events import Decided, Entry, Event, Message, Offered, Seen, Stderr
+from ...replay.model.events import Decided, Entry, Event, Message, Offered, Seen, Stderr
 
 # Texts and diagnostics recur, so they are worth cutting out sooner than other parts.
 MIN_RECURRING_BYTES = 100

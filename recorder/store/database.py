@@ -8,9 +8,9 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, text
 from sqlalchemy.exc import DBAPIError
 
-from lsptape.recorder.store import files
-from lsptape.recorder.store.schema import REVISION
-from lsptape.replay.errors import UnreadableTape
+from ...replay.errors import UnreadableTape
+from . import files
+from .schema import REVISION
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # What the write-ahead log shrinks back to after a burst.

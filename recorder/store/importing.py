@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, update
 from sqlalchemy.exc import DBAPIError
 
-from lsptape.recorder.store import files
-from lsptape.recorder.store.appending import Run, extend_tape, start_tape
-from lsptape.recorder.store.compression import Packer, record_of, storable
-from lsptape.recorder.store.database import cause_of, transaction
-from lsptape.recorder.store.log import Log
-from lsptape.recorder.store.schema import tapes
-from lsptape.replay.errors import LsptapeError, UnreadableTape
-from lsptape.replay.model.events import Entry, Started
+from ...replay.errors import LsptapeError, UnreadableTape
+from ...replay.model.events import Entry, Started
+from . import files
+from .appending import Run, extend_tape, start_tape
+from .compression import Packer, record_of, storable
+from .database import cause_of, transaction
+from .log import Log
+from .schema import tapes
 
 RUN_EVENTS = 200
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 
-from lsptape.recorder.store.files import exclusively, make_private_folder
+from .files import exclusively, make_private_folder
 
 # Taken early, so that there is room for last words once the disk is full.
 RESERVED_BYTES = 4096

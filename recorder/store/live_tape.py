@@ -3,14 +3,14 @@
 import time
 from collections.abc import Sequence
 
-from lsptape.recorder.store.appending import TapeEnd
-from lsptape.recorder.store.compression import storable
-from lsptape.recorder.store.snapshots import freeze
-from lsptape.recorder.store.write_queue import WriteQueue
-from lsptape.recorder.store.writer import TapeProgress
-from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step
-from lsptape.replay.model.events import Entry, Input, Output, Started
+from ...replay.fold.state import State
+from ...replay.fold.step import step
+from ...replay.model.events import Entry, Input, Output, Started
+from .appending import TapeEnd
+from .compression import storable
+from .snapshots import freeze
+from .write_queue import WriteQueue
+from .writer import TapeProgress
 
 # These bound what a resume has to fold.
 SNAPSHOT_EVENTS = 2000

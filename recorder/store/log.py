@@ -11,14 +11,14 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, 
 from sqlalchemy.exc import DBAPIError
 from zstandard import ZstdError
 
-from lsptape.recorder.store import files
-from lsptape.recorder.store.compression import Blob, Unpacker
-from lsptape.recorder.store.database import cause_of, open_database
-from lsptape.recorder.store.leases import is_held
-from lsptape.recorder.store.schema import blobs, events, tapes
-from lsptape.replay.errors import LsptapeError, UnreadableTape
-from lsptape.replay.model.events import Entry, Gap
-from lsptape.replay.model.index import END, Slice, by_number
+from ...replay.errors import LsptapeError, UnreadableTape
+from ...replay.model.events import Entry, Gap
+from ...replay.model.index import END, Slice, by_number
+from . import files
+from .compression import Blob, Unpacker
+from .database import cause_of, open_database
+from .leases import is_held
+from .schema import blobs, events, tapes
 
 # Pages of events grow, as many readers want only the first few.
 FIRST_PAGE, LARGEST_PAGE = 16, 512

@@ -9,11 +9,11 @@ from typing import Any
 from sqlalchemy import Column, Connection, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
-from lsptape.recorder.store import files
-from lsptape.recorder.store.database import cause_of, transaction
-from lsptape.recorder.store.log import Log, TapeInfo
-from lsptape.recorder.store.schema import blobs, events, snapshots, tapes
-from lsptape.replay.errors import LsptapeError
+from ...replay.errors import LsptapeError
+from . import files
+from .database import cause_of, transaction
+from .log import Log, TapeInfo
+from .schema import blobs, events, snapshots, tapes
 
 # Each table's rows that go in one step, and the column that they are taken in the order of.
 _STEPS = ((events.c.seq, 10_000), (blobs.c.digest, 500), (snapshots.c.tape, 1))

@@ -7,12 +7,12 @@ import msgspec
 import zstandard
 from sqlalchemy import select
 
-from lsptape import replay
-from lsptape.recorder.store.appending import Snapshot
-from lsptape.recorder.store.log import StoredTape
-from lsptape.recorder.store.schema import events, snapshots
-from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step_stored
+from ... import replay
+from ...replay.fold.state import State
+from ...replay.fold.step import step_stored
+from .appending import Snapshot
+from .log import StoredTape
+from .schema import events, snapshots
 
 # Changes whenever the meaning of a snapshot could. Taken now: an upgrade may replace the files.
 FOLD_CODE = blake2b(

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lsptape.recorder.store.appending import Run, Snapshot
-from lsptape.recorder.store.compression import record_of
-from lsptape.recorder.store.database import cause_of
-from lsptape.recorder.store.writer import BUSY_SECONDS, TapeProgress, Writer
-from lsptape.replay.model.events import Entry
+from ...replay.model.events import Entry
+from .appending import Run, Snapshot
+from .compression import record_of
+from .database import cause_of
+from .writer import BUSY_SECONDS, TapeProgress, Writer
 
 # Events that nobody waits for are written within this time.
 LINGER_SECONDS = 0.02

@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import Connection, update
 
-from lsptape.recorder.store import files
-from lsptape.recorder.store.appending import Run, TapeEnd, extend_tape, start_tape, still_ends_at
-from lsptape.recorder.store.compression import Packer
-from lsptape.recorder.store.database import open_database, shows_damage, transaction
-from lsptape.recorder.store.leases import Lease, clear_dead
-from lsptape.recorder.store.schema import tapes
-from lsptape.replay.model.events import Started
+from ...replay.model.events import Started
+from . import files
+from .appending import Run, TapeEnd, extend_tape, start_tape, still_ends_at
+from .compression import Packer
+from .database import open_database, shows_damage, transaction
+from .leases import Lease, clear_dead
+from .schema import tapes
 
 # A lock that is held longer than this counts as trouble.
 BUSY_SECONDS = 1

@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.verify.driver import drive
-from lsptape.recorder.verify.scratch import Scratch
-from lsptape.recorder.verify.steps import agent_steps
-from lsptape.replay.cassette.export import export
-from lsptape.replay.cassette.format import Cassette, Header
-from lsptape.replay.cassette.masking import Machine
-from lsptape.replay.cassette.path_masking import EXTERNAL
-from lsptape.replay.cassette.player import diff, first_difference
-from lsptape.replay.errors import UsageError
-from lsptape.replay.model.events import Call, Configured, Edit, Entry, Offered, Started
-from lsptape.replay.render.navigation import INDEXING_NOTE
+from ...replay.cassette.export import export
+from ...replay.cassette.format import Cassette, Header
+from ...replay.cassette.masking import Machine
+from ...replay.cassette.path_masking import EXTERNAL
+from ...replay.cassette.player import diff, first_difference
+from ...replay.errors import UsageError
+from ...replay.model.events import Call, Configured, Edit, Entry, Offered, Started
+from ...replay.render.navigation import INDEXING_NOTE
+from ..client.places import Places
+from .driver import drive
+from .scratch import Scratch
+from .steps import agent_steps
 
 _NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
 

@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lsptape.recorder.daemon import requests
-from lsptape.recorder.daemon.engine import Engine
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.store.log import Log
-from lsptape.recorder.verify.scratch import Scratch
-from lsptape.recorder.verify.steps import Action, AgentStep, knowledge
-from lsptape.replay.fold.state import State
-from lsptape.replay.model import events
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Entry, Started
+from ...replay.fold.state import State
+from ...replay.model import events
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import Entry, Started
+from ..daemon import requests
+from ..daemon.engine import Engine
+from ..daemon.session import LiveSession
+from ..lsp.client import ServerError
+from ..store.log import Log
+from .scratch import Scratch
+from .steps import Action, AgentStep, knowledge
 
 # How long a server may take over what the recorded one had answered by the agent's next step.
 ANSWER_SECONDS = 20

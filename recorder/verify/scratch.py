@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
-from lsptape.recorder.client.places import Places
-from lsptape.recorder.servers.config import Config
-from lsptape.recorder.servers.trust import is_trusted, trust, workspace_config
-from lsptape.replay.atomic_write import write_atomically
-from lsptape.replay.errors import LsptapeError, UsageError
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.render.text import one_line
+from ...replay.atomic_write import write_atomically
+from ...replay.errors import LsptapeError, UsageError
+from ...replay.model.settings import RuleSettings
+from ...replay.render.text import one_line
+from ..client.places import Places
+from ..servers.config import Config
+from ..servers.trust import is_trusted, trust, workspace_config
 
 # What is written in these could name a program to run.
 _GUARDED = {".git", ".lsptape"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step_stored
-from lsptape.replay.model import events
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import AnyCall, Entry
-from lsptape.replay.protocol.uris import is_inside
+from ...replay.fold.state import State
+from ...replay.fold.step import step_stored
+from ...replay.model import events
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import AnyCall, Entry
+from ...replay.protocol.uris import is_inside
 
 Action = AnyCall | events.Read | events.Compacted | events.Claimed | events.Configured
 # A file's diagnostics, as far as they were known.

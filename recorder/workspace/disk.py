@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import zstandard
 
-from lsptape.recorder.workspace.imports import ImportIndex, ImportStyle
-from lsptape.recorder.workspace.sources import named_like_a_secret, read_if_possible
-from lsptape.recorder.workspace.tree import Kind, Tree, signature
-from lsptape.replay.protocol.positions import split_lines
+from ...replay.protocol.positions import split_lines
+from .imports import ImportIndex, ImportStyle
+from .sources import named_like_a_secret, read_if_possible
+from .tree import Kind, Tree, signature
 
 # Bounds on what is read ahead to find importers, for each language.
 MAX_INDEXED_FILES = 20_000

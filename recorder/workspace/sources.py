@@ -4,7 +4,7 @@ import os
 import re
 import stat
 
-from lsptape.replay.model.diagnostic import Verdict
+from ...replay.model.diagnostic import Verdict
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from pathlib import Path
 
-from lsptape.recorder.workspace import git
-from lsptape.recorder.workspace.watcher import Watcher
+from . import git
+from .watcher import Watcher
 
 MAX_FILES = 200_000
 # Left out even where git is not there to say so.

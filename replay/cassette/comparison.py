@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from lsptape.replay.cassette.player import Overrides, diff, play, rederive
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Decided, Entry, Offered, Output
-from lsptape.replay.render.text import one_line
+from ..model.diagnostic import Verdict
+from ..model.events import Decided, Entry, Offered, Output
+from ..render.text import one_line
+from .player import Overrides, diff, play, rederive
 
 EVENTS_AROUND = 4
 _EVENT_WIDTH = 160

@@ -6,12 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsptape.replay.cassette.format import FORMAT, Header, write_cassette
-from lsptape.replay.cassette.masking import Machine, Masker
-from lsptape.replay.cassette.player import play
-from lsptape.replay.cassette.proxy_events import with_outputs
-from lsptape.replay.errors import LsptapeError
-from lsptape.replay.model.events import (
+from ..errors import LsptapeError
+from ..model.events import (
     Decided,
     Entry,
     Finished,
@@ -22,7 +18,11 @@ from lsptape.replay.model.events import (
     ServerReady,
     Stderr,
 )
-from lsptape.replay.protocol import sync
+from ..protocol import sync
+from .format import FORMAT, Header, write_cassette
+from .masking import Machine, Masker
+from .player import play
+from .proxy_events import with_outputs
 
 # How far the rest of a line of stderr is looked for.
 _MAX_HELD_EVENTS = 1000

@@ -16,11 +16,11 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from lsptape.replay.atomic_write import write_atomically
-from lsptape.replay.errors import LsptapeError, UnreadableTape
-from lsptape.replay.model.events import Entry, Event, Started
-from lsptape.replay.protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
-from lsptape.replay.render.text import one_line
+from ..atomic_write import write_atomically
+from ..errors import LsptapeError, UnreadableTape
+from ..model.events import Entry, Event, Started
+from ..protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
+from ..render.text import one_line
 
 FORMAT = 1
 SUFFIX = ".jsonl"

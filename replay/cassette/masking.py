@@ -9,18 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from lsptape.replay.cassette.path_masking import PathMasker
-from lsptape.replay.cassette.secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
-from lsptape.replay.model.events import (
-    Configured,
-    Event,
-    Message,
-    Sent,
-    ServerStarted,
-    Started,
-    Stderr,
-)
-from lsptape.replay.protocol.uris import to_path
+from ..model.events import Configured, Event, Message, Sent, ServerStarted, Started, Stderr
+from ..protocol.uris import to_path
+from .path_masking import PathMasker
+from .secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
 
 E = TypeVar("E", bound=Event)
 

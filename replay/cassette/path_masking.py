@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from urllib.parse import unquote
 
-from lsptape.replay.protocol.uris import to_uri
+from ..protocol.uris import to_uri
 
 WORKSPACE = "/workspace"
 EXTERNAL = "/external"

@@ -6,21 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from lsptape.replay.cassette.transcript import describe, transcript
-from lsptape.replay.errors import UnreadableTape
-from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step
-from lsptape.replay.model.events import (
-    Configured,
-    Confirmed,
-    Decided,
-    Entry,
-    Gap,
-    Input,
-    Offered,
-    Output,
-)
-from lsptape.replay.render.text import one_line
+from ..errors import UnreadableTape
+from ..fold.state import State
+from ..fold.step import step
+from ..model.events import Configured, Confirmed, Decided, Entry, Gap, Input, Offered, Output
+from ..render.text import one_line
+from .transcript import describe, transcript
 
 Overrides = Mapping[str, Any]
 

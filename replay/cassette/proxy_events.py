@@ -9,10 +9,10 @@ from itertools import count, islice
 
 from msgspec.structs import replace
 
-from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import (
+from ..fold.state import State
+from ..fold.step import step
+from ..model.diagnostic import Verdict
+from ..model.events import (
     MAIN_AGENT,
     Checked,
     Configured,
@@ -36,10 +36,10 @@ from lsptape.replay.model.events import (
     Turn,
     Unchecked,
 )
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.protocol import sync
-from lsptape.replay.protocol.pairing import OpenRequests
-from lsptape.replay.protocol.uris import is_inside, relative, subject
+from ..model.settings import RuleSettings
+from ..protocol import sync
+from ..protocol.pairing import OpenRequests
+from ..protocol.uris import is_inside, relative, subject
 
 # A server may log a little before its client speaks.
 _HANDSHAKE_EVENTS = 100

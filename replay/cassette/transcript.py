@@ -2,19 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from lsptape.replay.model.events import (
-    Call,
-    Check,
-    Compacted,
-    Decided,
-    Edit,
-    Entry,
-    Event,
-    Offered,
-    Query,
-    Turn,
-)
-from lsptape.replay.render.text import one_line
+from ..model.events import Call, Check, Compacted, Decided, Edit, Entry, Event, Offered, Query, Turn
+from ..render.text import one_line
 
 _POSITIONAL = ("operation", "path", "line", "character")
 

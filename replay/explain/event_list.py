@@ -9,11 +9,11 @@ from typing import NamedTuple, get_args
 
 import msgspec
 
-from lsptape.replay.errors import UsageError
-from lsptape.replay.explain.summaries import duration, summary
-from lsptape.replay.model.events import Entry, Event, Json, Message, server_name
-from lsptape.replay.model.index import END, Indexed, Slice, by_number
-from lsptape.replay.protocol.pairing import OpenRequests
+from ..errors import UsageError
+from ..model.events import Entry, Event, Json, Message, server_name
+from ..model.index import END, Indexed, Slice, by_number
+from ..protocol.pairing import OpenRequests
+from .summaries import duration, summary
 
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 MESSAGES = ("sent", "received")

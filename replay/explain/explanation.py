@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from lsptape.replay.explain.history import ENDINGS, DecisionEntry, History
-from lsptape.replay.explain.summaries import duration, label, reported, summary, who
-from lsptape.replay.explain.wording import answer, cause, next_step
-from lsptape.replay.model import events
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Entry
-from lsptape.replay.model.index import Indexed, Slice, backwards, numbered
-from lsptape.replay.render.text import one_line, plural
+from ..model import events
+from ..model.diagnostic import Verdict
+from ..model.events import Entry
+from ..model.index import Indexed, Slice, backwards, numbered
+from ..render.text import one_line, plural
+from .history import ENDINGS, DecisionEntry, History
+from .summaries import duration, label, reported, summary, who
+from .wording import answer, cause, next_step
 
 MAX_DELAYS = 4
 # An error that lives through a hundred edits is told by its start, its delivery and its end.

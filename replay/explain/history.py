@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import Decided, Entry
+from ..model.diagnostic import Diagnostic, Verdict
+from ..model.events import Decided, Entry
 
 # These say that the diagnostic or its text went away, not that a rule held it back.
 ENDINGS = {Verdict.RESOLVED, Verdict.INVALIDATED}

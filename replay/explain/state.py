@@ -5,18 +5,12 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from lsptape.replay.fold.decisions import cases
-from lsptape.replay.fold.rules import judge
-from lsptape.replay.fold.state import State
-from lsptape.replay.fold.step import step_stored
-from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import (
-    Entry,
-    Gap,
-    Sent,
-    ServerExited,
-    ServerStarted,
-)
+from ..fold.decisions import cases
+from ..fold.rules import judge
+from ..fold.state import State
+from ..fold.step import step_stored
+from ..model.diagnostic import Diagnostic, Verdict
+from ..model.events import Entry, Gap, Sent, ServerExited, ServerStarted
 
 
 class Standing(Struct, frozen=True):

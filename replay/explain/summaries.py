@@ -6,12 +6,12 @@ from typing import assert_never
 
 from msgspec import ValidationError
 
-from lsptape.replay.cassette.transcript import command
-from lsptape.replay.model import events
-from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Diagnostic
-from lsptape.replay.model.events import Event, Message
-from lsptape.replay.protocol.diagnostics import carried_by
-from lsptape.replay.render.text import one_line, plural
+from ..cassette.transcript import command
+from ..model import events
+from ..model.diagnostic import SEVERITY_NAMES, Diagnostic
+from ..model.events import Event, Message
+from ..protocol.diagnostics import carried_by
+from ..render.text import one_line, plural
 
 MAX_SUMMARY = 400
 

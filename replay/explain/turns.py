@@ -1,9 +1,9 @@
 """Naming a moment of a session by its turn."""
 
-from lsptape.replay.errors import UsageError
-from lsptape.replay.model.events import Abandoned, Call, Confirmed, Decided, Offered, Turn
-from lsptape.replay.model.index import Indexed, Slice
-from lsptape.replay.render.text import plural
+from ..errors import UsageError
+from ..model.events import Abandoned, Call, Confirmed, Decided, Offered, Turn
+from ..model.index import Indexed, Slice
+from ..render.text import plural
 
 
 def end_of_turn(tape: Indexed, number: int) -> int:

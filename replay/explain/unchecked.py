@@ -1,10 +1,10 @@
 """Why a file has no diagnostic to speak of, or why what is known of it may not be all."""
 
-from lsptape.replay.explain.history import DecisionEntry
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Checked, Decided, Entry, Gap, Unchecked
-from lsptape.replay.model.index import END, Indexed, Slice, backwards, numbered
-from lsptape.replay.render.text import plural
+from ..model.diagnostic import Verdict
+from ..model.events import Checked, Decided, Entry, Gap, Unchecked
+from ..model.index import END, Indexed, Slice, backwards, numbered
+from ..render.text import plural
+from .history import DecisionEntry
 
 
 def derived(path: str, verdict: Verdict, reason: str, *events: int) -> DecisionEntry:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from lsptape.replay.explain import wording
-from lsptape.replay.explain.history import DecisionEntry, History, Wanted, gather
-from lsptape.replay.explain.summaries import who
-from lsptape.replay.explain.unchecked import FileRecord, derived, last_loss
-from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
-from lsptape.replay.model.events import Entry
-from lsptape.replay.model.index import END, Indexed, Slice, indexed
+from ..model.diagnostic import SEVERITY_NAMES, Verdict
+from ..model.events import Entry
+from ..model.index import END, Indexed, Slice, indexed
+from . import wording
+from .history import DecisionEntry, History, Wanted, gather
+from .summaries import who
+from .unchecked import FileRecord, derived, last_loss
 
 
 class Decision(Struct, frozen=True):

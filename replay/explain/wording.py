@@ -4,12 +4,12 @@ import json
 import re
 from collections import Counter
 
-from lsptape.replay.explain.history import DecisionEntry, History
-from lsptape.replay.explain.summaries import who
-from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
-from lsptape.replay.model.events import Decided
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.render.text import one_line
+from ..model.diagnostic import SEVERITY_NAMES, Verdict
+from ..model.events import Decided
+from ..model.settings import RuleSettings
+from ..render.text import one_line
+from .history import DecisionEntry, History
+from .summaries import who
 
 _RULE_NAME = re.compile(rf"\b({'|'.join(RuleSettings.__struct_fields__)})=")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")

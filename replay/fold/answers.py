@@ -2,16 +2,16 @@
 
 from msgspec import ValidationError
 
-from lsptape.replay.fold import traffic
-from lsptape.replay.fold.decisions import cases
-from lsptape.replay.fold.results import unknowns
-from lsptape.replay.fold.state import Offer, State
-from lsptape.replay.model.diagnostic import ERROR, Diagnostic
-from lsptape.replay.model.events import Check, Finished, Offered, Query
-from lsptape.replay.render.listing import FileListing, listing
-from lsptape.replay.render.locations import Locations
-from lsptape.replay.render.navigation import Found, render_navigation
-from lsptape.replay.render.text import printable
+from ..model.diagnostic import ERROR, Diagnostic
+from ..model.events import Check, Finished, Offered, Query
+from ..render.listing import FileListing, listing
+from ..render.locations import Locations
+from ..render.navigation import Found, render_navigation
+from ..render.text import printable
+from . import traffic
+from .decisions import cases
+from .results import unknowns
+from .state import Offer, State
 
 FAILED, UNKNOWN = 1, 3
 

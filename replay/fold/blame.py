@@ -4,11 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from lsptape.replay.fold.matching import match_findings
-from lsptape.replay.fold.state import Document, Finding, Result, State
-from lsptape.replay.model.diagnostic import Diagnostic
-from lsptape.replay.model.events import Checked
-from lsptape.replay.protocol.positions import split_lines
+from ..model.diagnostic import Diagnostic
+from ..model.events import Checked
+from ..protocol.positions import split_lines
+from .matching import match_findings
+from .state import Document, Finding, Result, State
 
 
 def trace(

@@ -4,9 +4,9 @@ from collections import Counter
 
 from msgspec import Struct
 
-from lsptape.replay.fold.rules import Age, Case
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.render.block import Block, row
+from ..model.settings import RuleSettings
+from ..render.block import Block, row
+from .rules import Age, Case
 
 
 class Selection(Struct):

@@ -1,10 +1,10 @@
 """What a change on disk, and the claim to have made it, do to the state."""
 
-from lsptape.replay.fold.decisions import decide
-from lsptape.replay.fold.state import Document, State
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import OTHER_SESSION, Claimed, Decided, Seen, Shifted
-from lsptape.replay.protocol.uris import is_inside
+from ..model.diagnostic import Verdict
+from ..model.events import OTHER_SESSION, Claimed, Decided, Seen, Shifted
+from ..protocol.uris import is_inside
+from .decisions import decide
+from .state import Document, State
 
 _CLEARED_BY_AN_EDIT = {
     Verdict.PENDING,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from lsptape.replay.fold.rules import Case, Rule, judge
-from lsptape.replay.fold.state import State
-from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import Decided
+from ..model.diagnostic import Diagnostic, Verdict
+from ..model.events import Decided
+from .rules import Case, Rule, judge
+from .state import State
 
 
 def cases(state: State, agent: str, path: str) -> Iterator[Case]:

@@ -5,13 +5,8 @@ from itertools import groupby
 
 from msgspec import Struct, field
 
-from lsptape.replay.fold.budget import Selection, select
-from lsptape.replay.fold.decisions import decide, decide_cases, judged
-from lsptape.replay.fold.results import unknowns
-from lsptape.replay.fold.rules import Age, Case
-from lsptape.replay.fold.state import Offer, State
-from lsptape.replay.model.diagnostic import ERROR, Diagnostic, Verdict
-from lsptape.replay.model.events import (
+from ..model.diagnostic import ERROR, Diagnostic, Verdict
+from ..model.events import (
     Abandoned,
     Compacted,
     Confirmed,
@@ -23,8 +18,13 @@ from lsptape.replay.model.events import (
     server_name,
     server_subject,
 )
-from lsptape.replay.render import block as wording
-from lsptape.replay.render.block import Block
+from ..render import block as wording
+from ..render.block import Block
+from .budget import Selection, select
+from .decisions import decide, decide_cases, judged
+from .results import unknowns
+from .rules import Age, Case
+from .state import Offer, State
 
 _CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
 _NOTED = {Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}

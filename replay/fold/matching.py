@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from itertools import compress, count
 from operator import eq
 
-from lsptape.replay.fold.state import Finding
-from lsptape.replay.model.diagnostic import Diagnostic
-from lsptape.replay.protocol.positions import split_lines
+from ..model.diagnostic import Diagnostic
+from ..protocol.positions import split_lines
+from .state import Finding
 
 # difflib is quadratic at worst. Beyond this, a changed stretch counts as rewritten.
 MAX_COMPARED_LINES = 2000

@@ -2,12 +2,12 @@
 
 from msgspec import ValidationError
 
-from lsptape.replay.fold import blame, traffic
-from lsptape.replay.fold.decisions import decide, decide_cases, decide_file, judged
-from lsptape.replay.fold.state import Document, Result, State
-from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
-from lsptape.replay.protocol.diagnostics import read_diagnostics
+from ..model.diagnostic import Diagnostic, Verdict
+from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
+from ..protocol.diagnostics import read_diagnostics
+from . import blame, traffic
+from .decisions import decide, decide_cases, decide_file, judged
+from .state import Document, Result, State
 
 
 def on_checked(state: State, event: Checked) -> list[Decided]:

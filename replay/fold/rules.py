@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lsptape.replay.fold.state import Finding, View
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.settings import RuleSettings
+from ..model.diagnostic import Verdict
+from ..model.settings import RuleSettings
+from .state import Finding, View
 
 
 class Age(IntEnum):

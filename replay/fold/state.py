@@ -2,19 +2,10 @@
 
 from msgspec import Struct, field
 
-from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import (
-    MAIN_AGENT,
-    AnyCall,
-    Channel,
-    Encoding,
-    Json,
-    Proof,
-    RequestId,
-    Unchecked,
-)
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.protocol.pairing import OpenRequests
+from ..model.diagnostic import Diagnostic, Verdict
+from ..model.events import MAIN_AGENT, AnyCall, Channel, Encoding, Json, Proof, RequestId, Unchecked
+from ..model.settings import RuleSettings
+from ..protocol.pairing import OpenRequests
 
 # Cancelled requests are never cited, so the oldest must go.
 MAX_UNCITED = 512

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lsptape.replay.fold import changes, delivery, results, traffic
-from lsptape.replay.fold.answers import answer_check, answer_query
-from lsptape.replay.fold.decisions import decide_file
-from lsptape.replay.fold.state import Agent, State
-from lsptape.replay.model import events
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Entry, Input, Output
+from ..model import events
+from ..model.diagnostic import Verdict
+from ..model.events import Entry, Input, Output
+from . import changes, delivery, results, traffic
+from .answers import answer_check, answer_query
+from .decisions import decide_file
+from .state import Agent, State
 
 
 def step(state: State, event: Input) -> Sequence[Output]:

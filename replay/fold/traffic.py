@@ -2,8 +2,8 @@
 
 from typing import Any, TypeVar
 
-from lsptape.replay.fold.state import MAX_UNCITED, ServerMessage, State, Traffic
-from lsptape.replay.model.events import Received, RequestId, Sent, ServerReady, ServerStarted
+from ..model.events import Received, RequestId, Sent, ServerReady, ServerStarted
+from .state import MAX_UNCITED, ServerMessage, State, Traffic
 
 K = TypeVar("K")
 

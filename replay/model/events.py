@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import fields
 
-from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.settings import RuleSettings
+from .diagnostic import Diagnostic, Verdict
+from .settings import RuleSettings
 
 Json = dict[str, Any]
 RequestId = int | str

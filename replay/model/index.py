@@ -8,7 +8,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from lsptape.replay.model.events import Entry
+from .events import Entry
 
 END = 2**62
 

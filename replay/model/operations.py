@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from lsptape.replay.errors import UsageError
+from ..errors import UsageError
 
 
 class Operation(NamedTuple):

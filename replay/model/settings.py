@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from lsptape.replay.errors import UsageError
-from lsptape.replay.model.diagnostic import ERROR, HINT, INFO, WARNING
+from ..errors import UsageError
+from .diagnostic import ERROR, HINT, INFO, WARNING
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec import ValidationError
 
-from lsptape.replay.model.diagnostic import ERROR, HINT, INFO, SEVERITY_NAMES, WARNING, Diagnostic
-from lsptape.replay.model.events import Encoding, Json, server_name
-from lsptape.replay.protocol.positions import needs_converting, split_lines, to_character
-from lsptape.replay.protocol.shapes import Position, WireDiagnostic, read_all
+from ..model.diagnostic import ERROR, HINT, INFO, SEVERITY_NAMES, WARNING, Diagnostic
+from ..model.events import Encoding, Json, server_name
+from .positions import needs_converting, split_lines, to_character
+from .shapes import Position, WireDiagnostic, read_all
 
 _TSSERVER_SEVERITIES = {"error": ERROR, "warning": WARNING, "message": INFO, "suggestion": HINT}
 

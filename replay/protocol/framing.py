@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from lsptape.replay.model.events import Json
+from ..model.events import Json
 
 MAX_FRAME_BYTES = 64 * 1024 * 1024
 MAX_HEADER_BYTES = 8 * 1024

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from lsptape.replay.model.events import Json, RequestId
+from ..model.events import Json, RequestId
 
 T = TypeVar("T")
 

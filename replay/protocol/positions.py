@@ -2,7 +2,7 @@
 
 import re
 
-from lsptape.replay.model.events import Encoding
+from ..model.events import Encoding
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

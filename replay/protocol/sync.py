@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from lsptape.replay.model.events import Encoding, Json
-from lsptape.replay.protocol.positions import to_character
-from lsptape.replay.protocol.uris import to_path
+from ..model.events import Encoding, Json
+from .positions import to_character
+from .uris import to_path
 
 OPEN, CHANGE, CLOSE = "textDocument/didOpen", "textDocument/didChange", "textDocument/didClose"
 PUSH, PULL = "textDocument/publishDiagnostics", "textDocument/diagnostic"

@@ -4,7 +4,7 @@ import posixpath
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from lsptape.replay.model.events import Json
+from ..model.events import Json
 
 
 def to_uri(root: str, path: str) -> str:

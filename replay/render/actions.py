@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.protocol.shapes import CodeAction, DocumentChange, TextEdit
-from lsptape.replay.render.locations import Locations
-from lsptape.replay.render.text import one_line
+from ..model.settings import RuleSettings
+from ..protocol.shapes import CodeAction, DocumentChange, TextEdit
+from .locations import Locations
+from .text import one_line
 
 UNUSED_CAUTION = "(Unused may mean not wired up yet: check before removing it.)"
 MAX_EDITS = 20

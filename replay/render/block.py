@@ -1,8 +1,8 @@
 """The `[DIAGNOSTICS]` block of both channels."""
 
-from lsptape.replay.model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.render.text import one_line, plural
+from ..model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
+from ..model.settings import RuleSettings
+from .text import one_line, plural
 
 TAG = "[DIAGNOSTICS]"
 EDIT_HEADER = f"{TAG} Problems after your edit. Fix any that it caused before going on."

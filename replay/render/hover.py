@@ -4,8 +4,8 @@ import html
 import re
 from typing import Any
 
-from lsptape.replay.protocol.shapes import listed
-from lsptape.replay.render.text import printable
+from ..protocol.shapes import listed
+from .text import printable
 
 MAX_CHARACTERS = 6000
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from lsptape.replay.model.diagnostic import Diagnostic
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.render.block import heading, row
-from lsptape.replay.render.text import one_line
+from ..model.diagnostic import Diagnostic
+from ..model.settings import RuleSettings
+from .block import heading, row
+from .text import one_line
 
 
 class FileListing(NamedTuple):

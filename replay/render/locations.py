@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from lsptape.replay.model.events import Encoding
-from lsptape.replay.protocol.positions import to_character
-from lsptape.replay.protocol.shapes import Position
-from lsptape.replay.protocol.uris import to_path
-from lsptape.replay.render.text import one_line
+from ..model.events import Encoding
+from ..protocol.positions import to_character
+from ..protocol.shapes import Position
+from ..protocol.uris import to_path
+from .text import one_line
 
 BOM = "\ufeff"
 

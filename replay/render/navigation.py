@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from lsptape.replay.model.events import Finished, Query
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
-from lsptape.replay.render.actions import render_actions
-from lsptape.replay.render.hover import render_hover
-from lsptape.replay.render.locations import Locations
-from lsptape.replay.render.text import one_line
+from ..model.events import Finished, Query
+from ..model.settings import RuleSettings
+from ..protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_all
+from .actions import render_actions
+from .hover import render_hover
+from .locations import Locations
+from .text import one_line
 
 SYMBOL_KINDS = (
     "Symbol", "File", "Module", "Namespace", "Package", "Class", "Method", "Property", "Field",

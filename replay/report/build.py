@@ -10,15 +10,15 @@ from typing import Any
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
-from lsptape.replay.explain.history import gather
-from lsptape.replay.explain.summaries import duration
-from lsptape.replay.explain.unchecked import last_loss
-from lsptape.replay.model.events import ServerReady
-from lsptape.replay.model.index import InMemory, Slice
-from lsptape.replay.render.text import plural
-from lsptape.replay.report.diagnostics import details, list_row, unchecked_files
-from lsptape.replay.report.figures import figures
-from lsptape.replay.report.timeline import Timeline
+from ..explain.history import gather
+from ..explain.summaries import duration
+from ..explain.unchecked import last_loss
+from ..model.events import ServerReady
+from ..model.index import InMemory, Slice
+from ..render.text import plural
+from .diagnostics import details, list_row, unchecked_files
+from .figures import figures
+from .timeline import Timeline
 
 # In order of dependence; together they are one module.
 SCRIPTS = ("dom.js", "data.js", "view.js", "lanes.js", "list.js", "detail.js", "main.js")

@@ -2,13 +2,13 @@
 
 from msgspec import Struct
 
-from lsptape.replay.explain.explanation import ChainRow, explain_history, place, subject
-from lsptape.replay.explain.history import History
-from lsptape.replay.explain.unchecked import FileRecord
-from lsptape.replay.model.diagnostic import SEVERITY_NAMES, Verdict
-from lsptape.replay.model.events import Decided, Seen
-from lsptape.replay.model.index import Indexed, Slice, backwards
-from lsptape.replay.report.diffs import CodeRow, excerpt
+from ..explain.explanation import ChainRow, explain_history, place, subject
+from ..explain.history import History
+from ..explain.unchecked import FileRecord
+from ..model.diagnostic import SEVERITY_NAMES, Verdict
+from ..model.events import Decided, Seen
+from ..model.index import Indexed, Slice, backwards
+from .diffs import CodeRow, excerpt
 
 
 class ListRow(Struct):

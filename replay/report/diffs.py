@@ -6,8 +6,8 @@ from itertools import compress, count, islice
 from operator import ne
 from typing import NamedTuple
 
-from lsptape.replay.fold.matching import MAX_COMPARED_LINES
-from lsptape.replay.protocol.positions import split_lines
+from ..fold.matching import MAX_COMPARED_LINES
+from ..protocol.positions import split_lines
 
 CONTEXT = 2
 MAX_ROWS = 300

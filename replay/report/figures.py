@@ -5,12 +5,12 @@ from itertools import pairwise, zip_longest
 
 from msgspec import Struct
 
-from lsptape.replay.explain.history import History
-from lsptape.replay.model import events
-from lsptape.replay.model.diagnostic import Verdict
-from lsptape.replay.model.events import Entry
-from lsptape.replay.model.settings import RuleSettings
-from lsptape.replay.render.block import row
+from ..explain.history import History
+from ..model import events
+from ..model.diagnostic import Verdict
+from ..model.events import Entry
+from ..model.settings import RuleSettings
+from ..render.block import row
 
 # The verdicts by which a rule keeps a row from the model.
 _WITHHOLDING = {

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from lsptape.replay.cassette.export import masked, masked_inputs
-from lsptape.replay.cassette.masking import Machine, Masker
-from lsptape.replay.cassette.player import first_difference
-from lsptape.replay.errors import LsptapeError
-from lsptape.replay.model.events import Decided, Entry, Offered
-from lsptape.replay.model.index import InMemory
+from ..cassette.export import masked, masked_inputs
+from ..cassette.masking import Machine, Masker
+from ..cassette.player import first_difference
+from ..errors import LsptapeError
+from ..model.events import Decided, Entry, Offered
+from ..model.index import InMemory
 
 _CUT_WORD = re.compile(r"(?<!\S)\S+…")
 

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from lsptape.replay.explain.event_list import paired
-from lsptape.replay.model import events
-from lsptape.replay.model.events import Entry
-from lsptape.replay.render.text import one_line
-from lsptape.replay.report.diffs import CodeRow, diff
+from ..explain.event_list import paired
+from ..model import events
+from ..model.events import Entry
+from ..render.text import one_line
+from .diffs import CodeRow, diff
 
 AGENT, DELIVERIES = "Agent", "Deliveries"
 MAX_RAW_BYTES = 200_000

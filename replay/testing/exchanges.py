@@ -3,19 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from lsptape.replay.model.events import (
-    Encoding,
-    Entry,
-    Json,
-    Received,
-    Sent,
-    ServerExited,
-    ServerStarted,
-)
-from lsptape.replay.protocol import sync
-from lsptape.replay.protocol.pairing import OpenRequests
-from lsptape.replay.protocol.uris import document_uri
-from lsptape.replay.testing.matching import TOKENS, Texts, identity, meaning
+from ..model.events import Encoding, Entry, Json, Received, Sent, ServerExited, ServerStarted
+from ..protocol import sync
+from ..protocol.pairing import OpenRequests
+from ..protocol.uris import document_uri
+from .matching import TOKENS, Texts, identity, meaning
 
 # Opening a file with a text and changing it to that text are the same news to a server.
 NEW_TEXT = "the text of"

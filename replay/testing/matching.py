@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
-from lsptape.replay.cassette.secrets import is_masked_form
-from lsptape.replay.model.events import Json
-from lsptape.replay.protocol.positions import split_lines
-from lsptape.replay.protocol.uris import is_inside, to_path
-from lsptape.replay.render.text import one_line
+from ..cassette.secrets import is_masked_form
+from ..model.events import Json
+from ..protocol.positions import split_lines
+from ..protocol.uris import is_inside, to_path
+from ..render.text import one_line
 
 TOKENS = ("workDoneToken", "partialResultToken")
 # These differ from run to run without changing what is asked.

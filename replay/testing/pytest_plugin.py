@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from lsptape.replay.testing.replay_fixture import Replayed
-    from lsptape.replay.testing.server_fixture import ServerFixture
+    from .replay_fixture import Replayed
+    from .server_fixture import ServerFixture
 
 RECORD_MODES = ("once", "rewrite", "none")
 _FAILED = pytest.StashKey[bool]()
@@ -71,7 +71,7 @@ def lsptape_server(
 
     It plays the test's cassette, or records it first: see `--lsptape-record`.
     """
-    from lsptape.replay.testing.server_fixture import ServerFixture
+    from .server_fixture import ServerFixture
 
     test = request.node.nodeid.partition("::")[2]
     mode = request.config.getoption("--lsptape-record")
@@ -90,8 +90,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
 
 
 def _replayed(path: Path, rules: dict[str, Any]) -> "Replayed":
-    from lsptape.replay.errors import LsptapeError
-    from lsptape.replay.testing.replay_fixture import Replayed
+    from ..errors import LsptapeError
+    from .replay_fixture import Replayed
 
     try:
         return Replayed(path, rules)

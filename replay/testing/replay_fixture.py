@@ -3,13 +3,13 @@
 from functools import cached_property
 from pathlib import Path
 
-from lsptape.replay.cassette.comparison import failure_report
-from lsptape.replay.cassette.format import Cassette
-from lsptape.replay.cassette.player import Overrides, first_difference, rederive
-from lsptape.replay.cassette.proxy_events import with_outputs
-from lsptape.replay.cassette.transcript import transcript
-from lsptape.replay.model.events import Decided, Entry, Offered
-from lsptape.replay.model.settings import what_if
+from ..cassette.comparison import failure_report
+from ..cassette.format import Cassette
+from ..cassette.player import Overrides, first_difference, rederive
+from ..cassette.proxy_events import with_outputs
+from ..cassette.transcript import transcript
+from ..model.events import Decided, Entry, Offered
+from ..model.settings import what_if
 
 
 class Replayed:

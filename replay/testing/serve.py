@@ -9,14 +9,14 @@ from io import BufferedIOBase
 from itertools import takewhile
 from typing import Any
 
-from lsptape.replay.errors import LsptapeError, UsageError
-from lsptape.replay.model.events import Entry, Json, Started, server_name
-from lsptape.replay.protocol import sync
-from lsptape.replay.protocol.framing import FrameReader, FrameTooLarge, Noise, frame
-from lsptape.replay.protocol.uris import document_uri, to_uri
-from lsptape.replay.render.text import one_line
-from lsptape.replay.testing.exchanges import NEW_TEXT, Exchange, OpenDocuments, ServerRecording
-from lsptape.replay.testing.matching import (
+from ..errors import LsptapeError, UsageError
+from ..model.events import Entry, Json, Started, server_name
+from ..protocol import sync
+from ..protocol.framing import FrameReader, FrameTooLarge, Noise, frame
+from ..protocol.uris import document_uri, to_uri
+from ..render.text import one_line
+from .exchanges import NEW_TEXT, Exchange, OpenDocuments, ServerRecording
+from .matching import (
     TOKENS,
     fingerprint,
     identity,

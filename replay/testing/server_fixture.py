@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from lsptape.replay.atomic_write import write_atomically
-from lsptape.replay.cassette.format import SUFFIX, Cassette
-from lsptape.replay.errors import UnreadableTape
+from ..atomic_write import write_atomically
+from ..cassette.format import SUFFIX, Cassette
+from ..errors import UnreadableTape
 
 # A client need not wait for its server to exit, and the cassette is written only then.
 RECORDING_SECONDS = 15

@@ -5,9 +5,9 @@ import re
 import subprocess
 import sys
 
-import lsptape
 import pytest
 
+import lsptape
 from tests.support.programs import REPOSITORY
 from tests.support.workspace import wait_until
 

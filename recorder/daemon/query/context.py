@@ -6,19 +6,19 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query.positions import locate_in_line, locate_symbol
-from lsptape.recorder.daemon.query.servers import servers_for
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.client import Response
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.workspace import git
-from lsptape.replay.model.events import Finished, Json, Query, ReplyId
-from lsptape.replay.model.operations import OPERATIONS, Operation
-from lsptape.replay.protocol.cited_lines import cited_lines
-from lsptape.replay.protocol.positions import needs_converting, split_lines, to_units
-from lsptape.replay.protocol.uris import is_inside, to_path
-from lsptape.replay.render.locations import BOM
+from ....replay.model.events import Finished, Json, Query, ReplyId
+from ....replay.model.operations import OPERATIONS, Operation
+from ....replay.protocol.cited_lines import cited_lines
+from ....replay.protocol.positions import needs_converting, split_lines, to_units
+from ....replay.protocol.uris import is_inside, to_path
+from ....replay.render.locations import BOM
+from ...lsp.client import Response
+from ...lsp.server import Server
+from ...workspace import git
+from ..checks import Checks
+from ..session import LiveSession
+from .positions import locate_in_line, locate_symbol
+from .servers import servers_for
 
 _OUTLINE = OPERATIONS["documentSymbol"]
 

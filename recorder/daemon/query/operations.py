@@ -6,18 +6,18 @@ import time
 
 from msgspec import ValidationError
 
-from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query.context import QueryContext
-from lsptape.recorder.daemon.query.positions import Refusal, locate_in_line
-from lsptape.recorder.daemon.query.quick_fixes import ask_for_fixes
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.servers import advice
-from lsptape.replay.fold.answers import outstanding
-from lsptape.replay.model.events import Finished, Query
-from lsptape.replay.model.operations import OPERATIONS
-from lsptape.replay.protocol.shapes import listed
+from ....replay.fold.answers import outstanding
+from ....replay.model.events import Finished, Query
+from ....replay.model.operations import OPERATIONS
+from ....replay.protocol.shapes import listed
+from ...lsp.client import ServerError
+from ...lsp.server import Server
+from ...servers import advice
+from ..checks import Checks
+from ..session import LiveSession
+from .context import QueryContext
+from .positions import Refusal, locate_in_line
+from .quick_fixes import ask_for_fixes
 
 MAX_HIERARCHY_ITEMS = 10
 

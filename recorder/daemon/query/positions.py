@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from lsptape.replay.model.events import Encoding, Query
-from lsptape.replay.protocol.positions import to_character
-from lsptape.replay.protocol.shapes import Position, Symbol, read_all
-from lsptape.replay.render.text import one_line, plural
+from ....replay.model.events import Encoding, Query
+from ....replay.protocol.positions import to_character
+from ....replay.protocol.shapes import Position, Symbol, read_all
+from ....replay.render.text import one_line, plural
 
 _WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"\.|::?")

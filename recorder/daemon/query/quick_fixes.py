@@ -3,13 +3,13 @@
 import time
 from contextlib import suppress
 
-from lsptape.recorder.daemon.checks import wait_for
-from lsptape.recorder.daemon.query.context import QueryContext
-from lsptape.recorder.daemon.query.positions import Refusal
-from lsptape.recorder.lsp.client import ServerError
-from lsptape.recorder.lsp.server import Server
-from lsptape.replay.model.events import Json
-from lsptape.replay.protocol.shapes import Range, WireDiagnostic, listed, read_all
+from ....replay.model.events import Json
+from ....replay.protocol.shapes import Range, WireDiagnostic, listed, read_all
+from ...lsp.client import ServerError
+from ...lsp.server import Server
+from ..checks import wait_for
+from .context import QueryContext
+from .positions import Refusal
 
 MAX_RANGES = 30
 MAX_RESOLVED_ACTIONS = 30

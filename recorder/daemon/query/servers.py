@@ -3,13 +3,13 @@
 import asyncio
 import time
 
-from lsptape.recorder.daemon.checks import Checks
-from lsptape.recorder.daemon.query.positions import Refusal
-from lsptape.recorder.daemon.session import LiveSession
-from lsptape.recorder.lsp.server import Server
-from lsptape.recorder.servers import advice
-from lsptape.recorder.servers.instance import Instance
-from lsptape.recorder.workspace.sources import named_like_a_secret
+from ...lsp.server import Server
+from ...servers import advice
+from ...servers.instance import Instance
+from ...workspace.sources import named_like_a_secret
+from ..checks import Checks
+from ..session import LiveSession
+from .positions import Refusal
 
 # Some servers index only after their first diagnostics. This long from the start, a query waits.
 INDEXING_SECONDS = 5
