@@ -3,23 +3,16 @@
 Every hook imports this package, so the API is loaded only when one of its names is used.
 """
 
+# ruff: noqa: F405
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lsptape.recorder.api import (
-        Answer,
-        AsyncSession,
-        Decision,
-        LsptapeError,
-        Session,
-        Tool,
-        Verdict,
-    )
+    from .recorder.api import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'lsptape' has no attribute {name!r}")
-        from lsptape.recorder import api
+        from .recorder import api
 
         return getattr(api, name)
 

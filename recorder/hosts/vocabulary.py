@@ -19,34 +19,23 @@ LSP = "lsp"
 
 
 class Host:
-    def __init__(
-        self,
-        name: str,
-        moments: dict[str, str],
-        tools: dict[str, str],
-        # Fields of a tool's input.
-        path_field: str = "file_path",
-        patch_field: str = "command",
-        # False: no hook comes between a tool and the model, so each tool's end stands for one.
-        reports_steps: bool = False,
-        # The compactions that the hook can be believed about. None: all.
-        compaction_trigger: str | None = None,
-        # Names the folder that the host was started in, where its shell can leave that folder.
-        project_variable: str = "",
-        # Where an MCP server finds the session's id: in its environment, or in a call's `_meta`.
-        session_variable: str = "",
-        session_meta: str = "",
-    ) -> None:
-        self.name = name
-        self.moments = moments
-        self.tools = tools
-        self.path_field = path_field
-        self.patch_field = patch_field
-        self.reports_steps = reports_steps
-        self.compaction_trigger = compaction_trigger
-        self.project_variable = project_variable
-        self.session_variable = session_variable
-        self.session_meta = session_meta
+    """Each host is a subclass that sets what differs for it."""
+
+    name: str
+    moments: dict[str, str]
+    tools: dict[str, str]
+    # Fields of a tool's input.
+    path_field = "file_path"
+    patch_field = "command"
+    # False: no hook comes between a tool and the model, so each tool's end stands for one.
+    reports_steps = False
+    # The compactions that the hook can be believed about. None: all.
+    compaction_trigger: str | None = None
+    # Names the folder that the host was started in, where its shell can leave that folder.
+    project_variable = ""
+    # Where an MCP server finds the session's id: in its environment, or in a call's `_meta`.
+    session_variable = ""
+    session_meta = ""
 
 
 _COMMON_MOMENTS = {
@@ -61,32 +50,32 @@ _COMMON_MOMENTS = {
 }
 
 
-_CLAUDE = Host(
-    name="claude",
-    moments=_COMMON_MOMENTS | {"PostToolUseFailure": TOOL_FAILED, "PostToolBatch": STEP},
-    tools={
+class Claude(Host):
+    name = "claude"
+    moments = _COMMON_MOMENTS | {"PostToolUseFailure": TOOL_FAILED, "PostToolBatch": STEP}
+    tools = {
         "Read": READ,
         "Write": EDIT,
         "Edit": EDIT,
         "MultiEdit": EDIT,
         "Bash": SHELL,
         "mcp__lsptape__lsp": LSP,
-    },
-    reports_steps=True,
-    project_variable="CLAUDE_PROJECT_DIR",
-    session_variable="CLAUDE_CODE_SESSION_ID",
-)
+    }
+    reports_steps = True
+    project_variable = "CLAUDE_PROJECT_DIR"
+    session_variable = "CLAUDE_CODE_SESSION_ID"
 
-_CODEX = Host(
-    name="codex",
-    moments=_COMMON_MOMENTS,
-    tools={"apply_patch": PATCH, "Bash": SHELL, "mcp__lsptape__lsp": LSP},
-    session_meta="threadId",
-)
 
-_GEMINI = Host(
-    name="gemini",
-    moments={
+class Codex(Host):
+    name = "codex"
+    moments = _COMMON_MOMENTS
+    tools = {"apply_patch": PATCH, "Bash": SHELL, "mcp__lsptape__lsp": LSP}
+    session_meta = "threadId"
+
+
+class Gemini(Host):
+    name = "gemini"
+    moments = {
         "SessionStart": START,
         "BeforeAgent": STEP,
         "BeforeTool": BEFORE_TOOL,
@@ -94,32 +83,32 @@ _GEMINI = Host(
         "PreCompress": COMPACTED,
         "AfterAgent": STOP,
         "SessionEnd": END,
-    },
-    tools={
+    }
+    tools = {
         "read_file": READ,
         "write_file": EDIT,
         "replace": EDIT,
         "run_shell_command": SHELL,
         "mcp_lsptape_lsp": LSP,
-    },
-    compaction_trigger="manual",  # `auto` comes before nearly every request.
-)
+    }
+    compaction_trigger = "manual"  # `auto` comes before nearly every request.
+
 
 # Its events are those that opencode.js sends.
-_OPENCODE = Host(
-    name="opencode",
-    moments=_COMMON_MOMENTS | {"PostToolUseFailure": TOOL_FAILED},
-    tools={
+class OpenCode(Host):
+    name = "opencode"
+    moments = _COMMON_MOMENTS | {"PostToolUseFailure": TOOL_FAILED}
+    tools = {
         "read": READ,
         "write": EDIT,
         "edit": EDIT,
         "patch": PATCH,
         "shell": SHELL,
         "lsptape_lsp": LSP,
-    },
-    path_field="path",
-    patch_field="patchText",
-    session_meta="ai.opencode/sessionID",
-)
+    }
+    path_field = "path"
+    patch_field = "patchText"
+    session_meta = "ai.opencode/sessionID"
 
-HOSTS = {host.name: host for host in (_CLAUDE, _CODEX, _GEMINI, _OPENCODE)}
+
+HOSTS = {host.name: host() for host in Host.__subclasses__()}

@@ -11,13 +11,8 @@ from typing import cast
 import psutil
 
 from ...replay.model.events import Json
-from ...replay.protocol.framing import (
-    MAX_STORED_STDERR_BYTES,
-    FrameReader,
-    FrameTooLarge,
-    Noise,
-    frame,
-)
+from ...replay.protocol import framing
+from ...replay.protocol.framing import FrameReader, Noise
 from ...replay.render.text import one_line
 
 STDERR_TAIL_BYTES = 2000
@@ -33,7 +28,7 @@ class Process(asyncio.SubprocessProtocol):
         self._on_message = on_message
         self._on_stderr = on_stderr
         self._reader = FrameReader()
-        self._stderr_room = MAX_STORED_STDERR_BYTES
+        self._stderr_room = framing.MAX_STORED_STDERR_BYTES
         self._stderr_tail = b""
         self._last_noise = ""
         self._fault = ""
@@ -45,7 +40,7 @@ class Process(asyncio.SubprocessProtocol):
 
     def send(self, message: Json) -> None:
         if not self._stdin.is_closing():
-            self._stdin.write(frame(message))
+            self._stdin.write(framing.frame(message))
 
     def descendants(self) -> list[psutil.Process]:
         if self._transport.get_returncode() is None:
@@ -90,7 +85,7 @@ class Process(asyncio.SubprocessProtocol):
             try:
                 for item in self._reader.feed(data):
                     self._pass_on(item)
-            except FrameTooLarge as error:
+            except framing.FrameTooLarge as error:
                 for item in error.before:
                     self._pass_on(item)
                 self._fault = str(error)

@@ -46,7 +46,7 @@ def record(
     store(started_at, [progress.started, ServerStarted(server, command)])
     for pieces in parcels:
         for kind, at, data in pieces:
-            store(at, transcriber.events(kind, data))
+            store(at, transcriber.transcribe(kind, data))
     queue.hold(progress, False)
     queue.wait()
     on_stored()

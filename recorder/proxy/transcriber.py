@@ -4,24 +4,10 @@ import codecs
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...replay.model.events import (
-    Ended,
-    Gap,
-    Garbled,
-    Input,
-    Json,
-    Received,
-    Sent,
-    ServerExited,
-    Stderr,
-)
-from ...replay.protocol.framing import (
-    MAX_STORED_NOISE,
-    MAX_STORED_STDERR_BYTES,
-    FrameReader,
-    FrameTooLarge,
-    Noise,
-)
+from ...replay.model import events
+from ...replay.model.events import Json
+from ...replay.protocol import framing
+from ...replay.protocol.framing import FrameReader, Noise
 from ...replay.protocol.pairing import OpenRequests
 from ...replay.protocol.uris import subject
 from .tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
@@ -35,40 +21,42 @@ class Transcriber:
         # The method and path of each open request, by the stream that it came on.
         self._asked: dict[int, OpenRequests[tuple[str, str | None]]] = defaultdict(OpenRequests)
         self._stderr = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self._stderr_room = MAX_STORED_STDERR_BYTES
+        self._stderr_room = framing.MAX_STORED_STDERR_BYTES
         self._noise = 0
 
-    def events(self, kind: int, data: bytes) -> Iterator[Input]:
+    def transcribe(self, kind: int, data: bytes) -> Iterator[events.Input]:
         if kind in self._readers:
             try:
                 items = self._readers[kind].feed(data)
-            except FrameTooLarge as error:  # It was passed on all the same.
+            except framing.FrameTooLarge as error:  # It was passed on all the same.
                 items = [*error.before, Noise(str(error), "")]
             yield from self._items(kind, items)
         elif kind == STDERR:
             kept = data[: self._stderr_room]
             self._stderr_room -= len(kept)
             if text := self._stderr.decode(kept):
-                yield Stderr(self._server, text)
+                yield events.Stderr(self._server, text)
         elif kind == DROPPED:
             stream, pieces = map(int, data.split())
             if stream in self._readers:
                 self._readers[stream] = FrameReader()
-                yield Gap(pieces, "the recording fell behind the traffic")
+                yield events.Gap(pieces, "the recording fell behind the traffic")
         elif kind == EXITED:
             for stream, reader in self._readers.items():
                 yield from self._items(stream, reader.close())
-            yield from (ServerExited(self._server, int(data)), Ended())
+            yield from (events.ServerExited(self._server, int(data)), events.Ended())
 
-    def _items(self, stream: int, items: Iterable[Json | Noise]) -> Iterator[Input]:
+    def _items(self, stream: int, items: Iterable[Json | Noise]) -> Iterator[events.Input]:
         for item in items:
             if not isinstance(item, Noise):
                 method, path = self._topic(stream, item)
-                yield (Sent if stream == STDIN else Received)(self._server, method, item, path)
-            elif self._noise < MAX_STORED_NOISE:
+                yield (events.Sent if stream == STDIN else events.Received)(
+                    self._server, method, item, path
+                )
+            elif self._noise < framing.MAX_STORED_NOISE:
                 self._noise += 1
                 origin = "from the client: " if stream == STDIN else ""
-                yield Garbled(self._server, origin + item.cause, item.sample)
+                yield events.Garbled(self._server, origin + item.cause, item.sample)
 
     def _topic(self, stream: int, message: Json) -> tuple[str, str | None]:
         """The method and path of a message. A reply has those of its request."""

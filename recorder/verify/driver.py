@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +45,8 @@ async def drive(
             if offer:
                 offer.settle(step.confirmed)
         await engine.handle(requests.Flush(), env)
-        log = Log(Path(scratch.places.log))
-        try:
+        with closing(Log(Path(scratch.places.log))) as log:
             return list(log.tape(started.session))
-        finally:
-            log.close()
     finally:
         await engine.close()
 

@@ -7,17 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..errors import LsptapeError
-from ..model.events import (
-    Decided,
-    Entry,
-    Finished,
-    Offered,
-    Output,
-    Seen,
-    Sent,
-    ServerReady,
-    Stderr,
-)
+from ..model import events
+from ..model.events import Entry, Seen, Stderr
 from ..protocol import sync
 from .format import FORMAT, Header, write_cassette
 from .masking import Machine, Masker
@@ -42,12 +33,12 @@ def export(tape: Iterable[Entry], path: Path, machine: Machine) -> Header:
                 "it may have been recorded by another version of lsptape"
             )
         match each.entry.event:
-            case ServerReady() as ready:
+            case events.ServerReady() as ready:
                 ready = masker.mask(ready)
                 servers[ready.server] = ready.version
-            case Seen(path=file, text=str()) | Sent(method=sync.OPEN, path=str(file)):
+            case Seen(path=file, text=str()) | events.Sent(method=sync.OPEN, path=str(file)):
                 files.add(file)
-            case Finished(lines=lines):
+            case events.Finished(lines=lines):
                 files.update(lines)
     held = sorted(masker.mask(Seen(file, None)).path for file in sorted(files))
     header = Header(FORMAT, servers, held)
@@ -73,12 +64,12 @@ def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
     """Outputs pass as they are, and every event keeps its number."""
     with_secrets: dict[str | None, str | None] = {}
     for entry in _with_whole_words(tape):
-        event = entry.event if isinstance(entry.event, Output) else masker.mask(entry.event)
+        event = entry.event if isinstance(entry.event, events.Output) else masker.mask(entry.event)
         match entry.event, event:
             case Seen(text=text), Seen() if text != event.text or event.path in with_secrets:
                 with_secrets[event.path] = event.text
             # A secret that was typed is in no single change, so the whole text stands for them.
-            case _, Sent(
+            case _, events.Sent(
                 method=sync.CHANGE, message={"params": {"contentChanges": [{"range": _}, *_]}}
             ) if event.path in with_secrets:
                 event.message["params"]["contentChanges"] = [{"text": with_secrets[event.path]}]
@@ -103,9 +94,9 @@ def _with_whole_words(tape: Iterable[Entry]) -> Iterator[Entry]:
     yield from held
 
 
-def _outcome(output: Output) -> object:
+def _outcome(output: events.Output) -> object:
     match output:
-        case Decided(verdict=verdict, diagnostics=diagnostics):
+        case events.Decided(verdict=verdict, diagnostics=diagnostics):
             return verdict, [(d.id, d.line, d.character) for d in diagnostics]
-        case Offered(status=status, text=text):
+        case events.Offered(status=status, text=text):
             return status, bool(text)

@@ -11,31 +11,9 @@ from msgspec.structs import replace
 
 from ..fold.state import State
 from ..fold.step import step
+from ..model import events
 from ..model.diagnostic import Verdict
-from ..model.events import (
-    MAIN_AGENT,
-    Checked,
-    Configured,
-    Confirmed,
-    Edit,
-    Encoding,
-    Ended,
-    Entry,
-    Finished,
-    Input,
-    Message,
-    Opened,
-    Output,
-    Proof,
-    Received,
-    RequestId,
-    Seen,
-    Sent,
-    ServerReady,
-    Started,
-    Turn,
-    Unchecked,
-)
+from ..model.events import MAIN_AGENT, Checked, Encoding, Entry, Input, Proof, Received
 from ..model.settings import RuleSettings
 from ..protocol import sync
 from ..protocol.pairing import OpenRequests
@@ -48,7 +26,7 @@ _HANDSHAKE_EVENTS = 100
 def with_outputs(tape: Iterable[Entry]) -> Iterable[Entry]:
     """The tape with its outputs. Only a proxy's, as it was recorded, lacks any."""
     match [entry.event for entry in islice(tape, 2)]:
-        case [Started(role="proxy"), second] if not isinstance(second, Configured):
+        case [events.Started(role="proxy"), second] if not isinstance(second, events.Configured):
             return _Completed(tape)
     return tape
 
@@ -67,9 +45,9 @@ class _Completed:
     def _inputs(self) -> Iterator[tuple[float, Input]]:
         editor = _Editor(_root(self._traffic))
         for entry in self._traffic:
-            if not isinstance(entry.event, Output):
+            if not isinstance(entry.event, events.Output):
                 yield from ((entry.at, event) for event in editor.imply(entry.event))
-        if not isinstance(entry.event, Ended):  # It is still running, or was killed.
+        if not isinstance(entry.event, events.Ended):  # It is still running, or was killed.
             yield from ((entry.at, event) for event in editor.turn())
 
 
@@ -78,9 +56,9 @@ def _root(traffic: Iterable[Entry]) -> str:
     root = ""
     for entry in islice(traffic, _HANDSHAKE_EVENTS):
         match entry.event:
-            case Started():
+            case events.Started():
                 root = entry.event.root
-            case Sent(method="initialize", message=message):
+            case events.Sent(method="initialize", message=message):
                 own = sync.client_root(message) or root
                 return root if is_inside(relative(root, own + "/")) else own
     return root
@@ -101,29 +79,29 @@ class _Editor:
     def imply(self, event: Input) -> list[Input]:
         """The event, among those that it implies."""
         match event:
-            case Started():
-                return [replace(event, root=self._root), Configured(RuleSettings())]
-            case Sent():
+            case events.Started():
+                return [replace(event, root=self._root), events.Configured(RuleSettings())]
+            case events.Sent():
                 return self._on_sent(replace(event, path=self._subject(event)))
             case Received():
                 event = replace(event, path=self._subject(event))
                 return [event, *self._on_received(event)]
-            case Ended():
+            case events.Ended():
                 return [*self.turn(), event]
         return [event]
 
     def turn(self) -> list[Input]:
         call = next(self._calls)
-        return [Turn(call=call), Finished(call), Confirmed(call)]
+        return [events.Turn(call=call), events.Finished(call), events.Confirmed(call)]
 
-    def _subject(self, event: Message) -> str | None:
+    def _subject(self, event: events.Message) -> str | None:
         path = subject(self._root, event.message)
         if isinstance(event, Received):
             return self._asked.answered_by(event.message) or path
         self._asked.add(event.message, path)
         return path
 
-    def _on_sent(self, event: Sent) -> list[Input]:
+    def _on_sent(self, event: events.Sent) -> list[Input]:
         path = event.path
         if event.method == "shutdown":  # What a server withdraws as it goes is no verdict.
             self._buffers.clear()
@@ -134,12 +112,18 @@ class _Editor:
             self._pushed.pop(path, None)
             return [event]
         self._buffers[path] = buffer
-        seen = Seen(path, buffer.text, [event.server])
+        seen = events.Seen(path, buffer.text, [event.server])
         if event.method == sync.OPEN:
-            return [seen, event, Opened(path)]
+            return [seen, event, events.Opened(path)]
         self._last_edited = path
         turn, call = self.turn(), next(self._calls)
-        return [*turn, seen, event, Edit([path], autodiag=False, call=call), Finished(call)]
+        return [
+            *turn,
+            seen,
+            event,
+            events.Edit([path], autodiag=False, call=call),
+            events.Finished(call),
+        ]
 
     def _on_received(self, event: Received) -> list[Input]:
         match event.method, event.message:
@@ -148,13 +132,15 @@ class _Editor:
                 info = result.get("serverInfo")
                 words = (info.get("name"), info.get("version")) if isinstance(info, dict) else ()
                 version = " ".join(str(word)[:60] for word in words if word)
-                return [ServerReady(event.server, self._encoding, version)]
+                return [events.ServerReady(event.server, self._encoding, version)]
             case sync.PUSH, {"params": dict(params)} if event.path in self._buffers:
                 return self._on_push(event.server, event.path, params.get("version"))
             case sync.PULL, {"error": dict(error)} if event.path in self._buffers:
                 if error.get("code") not in sync.ASK_AGAIN:
                     reason = f"{event.server} refused {sync.PULL}: {error.get('message')}"
-                    return [Unchecked(event.path, Verdict.SERVER_FAILED, reason, event.server)]
+                    return [
+                        events.Unchecked(event.path, Verdict.SERVER_FAILED, reason, event.server)
+                    ]
             case sync.PULL, {"id": int(request) | str(request)} if event.path in self._buffers:
                 return [self._on_pull(event.server, event.path, request)]
         return []
@@ -169,7 +155,7 @@ class _Editor:
         proof: Proof = "version" if isinstance(said, int) else "sole_change"
         return [Checked(server, path, proof, version=version, blame=blame)]
 
-    def _on_pull(self, server: str, path: str, request: RequestId) -> Checked:
+    def _on_pull(self, server: str, path: str, request: events.RequestId) -> Checked:
         blame = self._blame(path) if path in self._pulled else None
         self._pulled.add(path)
         version = self._buffers[path].version

@@ -5,19 +5,9 @@ from itertools import groupby
 
 from msgspec import Struct, field
 
+from ..model import events
 from ..model.diagnostic import ERROR, Diagnostic, Verdict
-from ..model.events import (
-    Abandoned,
-    Compacted,
-    Confirmed,
-    Decided,
-    Edit,
-    Offered,
-    Output,
-    Turn,
-    server_name,
-    server_subject,
-)
+from ..model.events import Decided, Edit
 from ..render import block as wording
 from ..render.block import Block
 from .budget import Selection, select
@@ -45,16 +35,16 @@ class Survey(Struct):
     decisions: list[Decided] = []
 
 
-def deliver(state: State, call: Edit | Turn, call_at: int) -> list[Output]:
+def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events.Output]:
     agent = state.agent(call.agent)
     offer = Offer(call.agent, call_at, "edit" if isinstance(call, Edit) else "turn")
     if call.disabled or (isinstance(call, Edit) and not call.autodiag):
-        return [Offered(call.call, offer.channel)]
+        return [events.Offered(call.call, offer.channel)]
 
     paths = files_to_check(state, call)[0] if isinstance(call, Edit) else list(agent.unsettled)
     survey = _survey(state, offer, paths)
     due, notes, header = survey.due, [], wording.TURN_HEADER
-    if isinstance(call, Turn) and call.stopping:
+    if isinstance(call, events.Turn) and call.stopping:
         due = [case for case in due if case.mine and case.finding.diagnostic.severity == ERROR]
         header = wording.STOP_HEADER
     elif not agent.read_only:
@@ -76,7 +66,7 @@ def deliver(state: State, call: Edit | Turn, call_at: int) -> list[Output]:
         state.offers[call.call] = offer
     else:
         _keep_counted(state, offer)
-    return [*decisions, Offered(call.call, offer.channel, text)]
+    return [*decisions, events.Offered(call.call, offer.channel, text)]
 
 
 def _survey(state: State, offer: Offer, paths: list[str]) -> Survey:
@@ -115,7 +105,7 @@ def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decide
     return decisions
 
 
-def on_confirmed(state: State, event: Confirmed) -> list[Decided]:
+def on_confirmed(state: State, event: events.Confirmed) -> list[Decided]:
     if (offer := state.offers.pop(event.call, None)) is None:
         return []
     state.warnings.update(dict.fromkeys(offer.warnings))
@@ -129,7 +119,7 @@ def on_confirmed(state: State, event: Confirmed) -> list[Decided]:
     return _close(state, offer, Verdict.INJECTED, reason)
 
 
-def on_abandoned(state: State, event: Abandoned) -> list[Decided]:
+def on_abandoned(state: State, event: events.Abandoned) -> list[Decided]:
     state.calls.pop(event.call, None)
     if (offer := state.offers.pop(event.call, None)) is None:
         return []
@@ -137,7 +127,7 @@ def on_abandoned(state: State, event: Abandoned) -> list[Decided]:
     return _close(state, offer, Verdict.UNCONFIRMED, reason)
 
 
-def on_compacted(state: State, event: Compacted) -> None:
+def on_compacted(state: State, event: events.Compacted) -> None:
     agent = state.agent(event.agent)
     for path, view in agent.views.items():
         if view.told or view.counted:
@@ -151,8 +141,8 @@ def _close(state: State, offer: Offer, verdict: Verdict, reason: str) -> list[De
         view = state.view(offer.agent, path)
         state.agent(offer.agent).unsettled[path] = None
         results = state.document(path).results.values()
-        events = [view.edited_at, offer.call_at, *(n for each in results for n in each.events)]
-        decisions += decide(state, offer.agent, path, verdict, reason, shown, events)
+        behind = [view.edited_at, offer.call_at, *(n for each in results for n in each.events)]
+        decisions += decide(state, offer.agent, path, verdict, reason, shown, behind)
     return decisions
 
 
@@ -185,7 +175,7 @@ def _unheard_warnings(state: State) -> list[str]:
 
 def _given_up(state: State, server: str) -> bool:
     """Its health warning said so, once."""
-    return server_subject(server_name(server)) in state.warnings
+    return events.server_subject(events.server_name(server)) in state.warnings
 
 
 def _notes(state: State, edit: Edit) -> list[str]:

@@ -15,15 +15,9 @@ from ..protocol import sync
 from ..protocol.framing import FrameReader, FrameTooLarge, Noise, frame
 from ..protocol.uris import document_uri, to_uri
 from ..render.text import one_line
+from . import matching
 from .exchanges import NEW_TEXT, Exchange, OpenDocuments, ServerRecording
-from .matching import (
-    TOKENS,
-    fingerprint,
-    identity,
-    parameter_differences,
-    same_texts,
-    text_differences,
-)
+from .matching import TOKENS, identity, same_texts
 
 PARSE_ERROR, REQUEST_FAILED = -32700, -32803
 _ERROR_MESSAGE = 1
@@ -126,8 +120,8 @@ class Playback:
 
     def _nearest(self, live: Exchange) -> str:
         def differences(exchange: Exchange) -> list[str]:
-            found = parameter_differences(exchange.parameters, live.parameters)
-            return [*found, *text_differences(exchange.texts, live.texts)]
+            found = matching.parameter_differences(exchange.parameters, live.parameters)
+            return [*found, *matching.text_differences(exchange.texts, live.texts)]
 
         asked = f"{NEW_TEXT} {live.parameters}" if live.method == NEW_TEXT else live.method
         kin = [exchange for exchange in self._recording.exchanges if exchange.method == live.method]
@@ -238,7 +232,7 @@ def _likeness(recorded: str, folder: str) -> tuple[int, int]:
 
 
 def _key(exchange: Exchange) -> tuple[str, bytes]:
-    return exchange.method, fingerprint(exchange.parameters)
+    return exchange.method, matching.fingerprint(exchange.parameters)
 
 
 def _texts_to_match(live: Exchange) -> list[dict[str, str]]:

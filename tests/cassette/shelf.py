@@ -81,7 +81,7 @@ class Traffic(Speaker):
         self.notify("initialized")
 
     def carry(self, stream, data):
-        self._events += self._transcriber.events(stream, data)
+        self._events += self._transcriber.transcribe(stream, data)
 
     def server(self, **message):
         self.carry(STDOUT, frame({"jsonrpc": "2.0", **message}))

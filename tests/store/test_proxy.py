@@ -121,7 +121,9 @@ def test_a_reply_has_the_method_and_path_of_its_own_side_s_request():
         (tap.STDOUT, {"id": 1, "result": None}),
         (tap.STDOUT, {"id": [1], "result": None}),
     ]
-    events = [e for stream, message in traffic for e in transcriber.events(stream, frame(message))]
+    events = [
+        e for stream, message in traffic for e in transcriber.transcribe(stream, frame(message))
+    ]
     assert [(event.kind, event.method, event.path) for event in events] == [
         ("sent", "hover", "a"),
         ("received", "workspace/configuration", None),
@@ -134,7 +136,7 @@ def test_a_reply_has_the_method_and_path_of_its_own_side_s_request():
 def test_an_oversized_frame_is_noted_and_the_recording_goes_on():
     transcriber, header = Transcriber("/", "server"), b"Content-Length: %d\r\n\r\n"
     pieces = [PING + header % (MAX_FRAME_BYTES + 1), *[b"x" * 2**20] * 64, b"x" + PING]
-    events = [event for piece in pieces for event in transcriber.events(tap.STDIN, piece)]
+    events = [event for piece in pieces for event in transcriber.transcribe(tap.STDIN, piece)]
     assert [event.kind for event in events] == ["sent", "garbled", "sent"]
 
 
@@ -148,7 +150,7 @@ def test_a_recording_that_falls_behind_gets_a_gap_instead_of_holding_the_relay(m
 
     transcriber, killed = Transcriber("/", "server"), []
     pieces = [piece for parcel in tap.Intake(outlet, lambda: killed.append(1)) for piece in parcel]
-    events = [event for kind, _, data in pieces for event in transcriber.events(kind, data)]
+    events = [event for kind, _, data in pieces for event in transcriber.transcribe(kind, data)]
     lost = sum(event.lost for event in events if isinstance(event, Gap))
     assert lost and lost + sum(isinstance(event, Sent) for event in events) == 5000
     assert not killed
