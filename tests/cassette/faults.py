@@ -71,7 +71,7 @@ FAULTS = [
         ),
         an_offer_on_its_way_is_repeated=(" if case.finding.diagnostic not in on_its_way", ""),
         autodiag_off_is_ignored=("not call.autodiag", "False"),
-        stopping_hears_of_everything=("isinstance(call, Turn) and call.stopping", "False"),
+        stopping_hears_of_everything=("isinstance(call, events.Turn) and call.stopping", "False"),
         a_warning_is_heard_again=("state.warnings.update(dict.fromkeys(offer.warnings))", "pass"),
         no_limit_on_files=(
             "served[: state.rules.max_files], served[state.rules.max_files :]",
@@ -126,9 +126,9 @@ FAULTS = [
     *_in(
         "render/navigation",
         no_limit_on_rows=("if total <= rules.max_rows:", "if True:"),
-        ignored_files_are_shown=("set(request.ignored)", "set()"),
+        ignored_files_are_shown=("set(navigation.ignored)", "set()"),
         an_ignored_definition_is_hidden=(
-            'if not kept and request.query.operation == "goToDefinition":',
+            'if not kept and navigation.query.operation == "goToDefinition":',
             "if False:",
         ),
         indexing_is_not_noted=("if end.indexing else", "if False else"),

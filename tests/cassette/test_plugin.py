@@ -88,8 +88,9 @@ def test_record_modes(project, monkeypatch):
 
 def test_loading_the_plugin_imports_nothing_else():
     code = (
-        "import sys, pytest; before = set(sys.modules); import replay.rig.plugin; "
-        "print(*sorted(set(sys.modules) - before))"
+        "import sys, pytest; before = set(sys.modules); "
+        "import lsptape.replay.testing.pytest_plugin; print(*sorted(set(sys.modules) - before))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert loaded == "replay replay.rig replay.rig.plugin\n"
+    names = [name.rpartition(".")[2] for name in loaded.split()]
+    assert names == ["lsptape", "replay", "testing", "pytest_plugin"]
