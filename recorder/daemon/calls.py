@@ -3,15 +3,25 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from ...replay.fold.decisions import judged
+from ...replay.fold import owed
 from ...replay.fold.delivery import files_to_check
 from ...replay.model.diagnostic import Verdict
-from ...replay.model.events import Check, Edit, Finished, Offered, Query, Read, Turn, Unchecked
+from ...replay.model.events import (
+    MAIN_AGENT,
+    Check,
+    Edit,
+    Finished,
+    Offered,
+    Query,
+    Read,
+    Turn,
+    Unchecked,
+)
 from ...replay.model.operations import canonical
 from ...replay.protocol.uris import is_inside
 from ..servers import advice
@@ -19,22 +29,24 @@ from ..workspace.sources import named_like_a_secret
 from . import requests
 from .checks import Checks
 from .query.operations import QueryRun
-from .ripples import Ripples
 from .session import LiveSession
+from .sweeps import Sweeps
 
-# Of a turn's wait, the part that may go to reading the workspace's sources for the first time.
-READING_SHARE = 0.25
+# How long a step waits for the workspace's sources to be read for the first time.
+READING_SECONDS = 0.25
+# Of a stop's wait, the part that may go to the files that are not likely to be broken.
+REST_SECONDS = 3
 
 
 class Calls:
-    def __init__(self, session: LiveSession) -> None:
+    def __init__(self, session: LiveSession, synchronise: Callable[[], None]) -> None:
         self.session = session
-        self.ripples = Ripples(session)
-        self.checks = Checks(session, self.ripples)
-        # Something changed that no running server was told of, so no ripple covers it.
-        self._in_doubt = False
+        self.checks = Checks(session)
+        self.sweeps = Sweeps(session, self.checks, synchronise)
 
-    async def edit(self, request: requests.Common, paths: list[str], unchecked: int = 0) -> Offered:
+    async def edit(
+        self, request: requests.Common, paths: list[str], concerns: dict[str, list[str]]
+    ) -> Offered:
         session = self.session
         seconds = session.state.rules.edit_timeout_ms / 1000
         deadline = time.monotonic() + seconds
@@ -43,55 +55,46 @@ class Calls:
                 session.track(path)
             else:
                 session.fail(Unchecked(path, Verdict.OUT_OF_SCOPE, "it is outside the workspace"))
-        edit = Edit(paths, request.autodiag, unchecked, **self._call(request))
+        edit = Edit(paths, request.autodiag, concerns=concerns, **self._call(request))
         session.tape.record(edit)
         if request.disabled:
             return self._finish(Finished(edit.call))
 
-        now, later = files_to_check(session.state, edit)
+        now, _ = files_to_check(session.state, edit)
         awaited = {
             (path, instance): check
             for (path, instance), check in self.checks.start_all(now, hurried=True).items()
             if request.autodiag and (instance.warm or instance.state == "error")
         }
+        self.sweeps.resume()
         expired = not await self.checks.settle(awaited, deadline)
         if expired:
             self.checks.note_timeouts(now, seconds)
-        self.checks.ensure(later)
+        elif awaited and owed.is_suspect(session.state, edit.agent, now):
+            await self.sweeps.wait(edit.agent, "edited", deadline)
         return self._finish(Finished(edit.call, expired=expired))
 
     async def turn(self, request: requests.Turn) -> Offered:
-        session, rules = self.session, self.session.state.rules
-        turn = Turn(request.stopping, **self._call(request))
-        session.tape.record(turn)
+        turn = Turn(request.stopping, request.again, **self._call(request))
+        self.session.tape.record(turn)
         if request.disabled or request.read_only:
             return self._finish(Finished(turn.call))
-        # There is no later turn to hear of what is still being checked.
-        patience = rules.edit_timeout_ms if request.stopping else rules.turn_timeout_ms
-        deadline = time.monotonic() + patience / 1000
-        checks = self.checks.ensure(self._unchecked(request.agent))
-        await self._read_ahead(patience / 1000 * READING_SHARE)
-        if self._in_doubt:
-            self._in_doubt = False
-            checks |= self.checks.ensure(self.ripples.followed()[: rules.max_importers])
-        if ripples := self.ripples.hurry():
-            await asyncio.wait([ripples], timeout=max(0, deadline - time.monotonic()))
-        checks |= self.checks.ensure(self._held_back(request.agent))
-        awaited = checks if request.stopping else self.checks.promising(checks)
-        expired = not await self.checks.settle(awaited, deadline)
-        expired |= ripples is not None and not ripples.done()
-        return self._finish(Finished(turn.call, expired=expired))
+        wait = self._before_stop if request.stopping else self._before_step
+        return self._finish(Finished(turn.call, expired=not await wait(request.agent)))
 
     async def query(self, request: requests.Query, path: str | None) -> Offered:
         given = request.arguments | self._call(request) | {"path": path}
         given["operation"] = canonical(request.arguments["operation"])
         query = msgspec.convert(given, Query)
         self.session.tape.record(query)
-        if path is None and (ripples := self.ripples.hurry()):
-            await asyncio.wait([ripples], timeout=self.session.state.rules.edit_timeout_ms / 1000)
+        if query.operation == "diagnostics" and path is None and not query.disabled:
+            deadline = time.monotonic() + self.session.state.rules.sweep_timeout_ms / 1000
+            await self.sweeps.wait(
+                None if query.agent == MAIN_AGENT else query.agent, "rest", deadline
+            )
         finished = await QueryRun(self.session, self.checks, query).run()
         if path is not None and finished.refusal is None:
-            self.checks.ensure(self._never_checked([path]))
+            self.checks.ensure(owed.never_checked(self.session.state, [path]))
         return self._finish(finished)
 
     async def check(self, request: requests.Check, paths: list[str]) -> Offered:
@@ -119,23 +122,51 @@ class Calls:
             if is_listed and any(map(session.pool.was_used, specs)):
                 session.tape.record(Read(path, request.agent))
                 session.track(path)
-                self.checks.ensure(self._never_checked([path]))
+                self.warm([path])
 
-    def doubt_results(self) -> None:
-        """The next turn has the session's files checked again."""
-        self.session.doubt_results()
-        self._in_doubt = True
+    def warm(self, paths: list[str]) -> None:
+        """Starts the servers of tracked files, and has them check any that has no result."""
+        self.checks.ensure(owed.never_checked(self.session.state, paths))
+
+    async def read_ahead(self) -> None:
+        """Reads the workspace's sources: once an edit has come, its old text is gone."""
+        disk, specs = self.session.disk, self.session.config.servers
+        loads = [disk.start_loading(spec.sources) for spec in specs if not spec.independent]
+        if not all(load.done() for load in loads):
+            await asyncio.wait(loads, timeout=READING_SECONDS)
 
     def cancel(self) -> None:
         self.checks.cancel()
-        self.ripples.cancel()
+        self.sweeps.cancel()
 
-    async def _read_ahead(self, seconds: float) -> None:
-        """An edit may follow this turn, and only now can its old text be read."""
-        disk, specs = self.session.disk, self.session.config.servers
-        loads = [disk.start_loading(spec.imports, spec.covers) for spec in specs if spec.imports]
-        if not all(load.done() for load in loads):
-            await asyncio.wait(loads, timeout=seconds)
+    async def _before_step(self, agent: str) -> bool:
+        """Waits briefly for the agent's files and the likely ones. Returns whether all ended."""
+        state = self.session.state
+        deadline = time.monotonic() + state.rules.turn_timeout_ms / 1000
+        checks = self.checks.ensure(owed.unchecked_in_scope(state, agent))
+        await self.read_ahead()
+        swept = self.sweeps.are_promising(agent) and await self.sweeps.wait(
+            agent, "likely", deadline
+        )
+        checks |= self.checks.ensure(owed.held_back(state, agent))
+        settled = await self.checks.settle(self.checks.promising(checks), deadline)
+        return settled and (swept or not owed.sweeps(state, agent, "likely"))
+
+    async def _before_stop(self, agent: str) -> bool:
+        """Waits for all that may hold a stop: no later step will tell of it."""
+        state = self.session.state
+        seconds = state.rules.stop_timeout_ms / 1000
+        deadline = time.monotonic() + seconds
+        await self.sweeps.wait(agent, "likely", deadline)
+        self.checks.ensure(owed.at_stake(state, agent))
+        swept = await self.sweeps.wait(
+            agent, "rest", min(deadline, time.monotonic() + REST_SECONDS)
+        )
+        settled = await self.checks.settle(
+            self.checks.ensure(paths := owed.at_stake(state, agent)), deadline
+        )
+        self.checks.note_timeouts(paths, seconds)
+        return swept and settled
 
     def _call(self, request: requests.Common) -> dict[str, Any]:
         return {
@@ -149,27 +180,3 @@ class Calls:
         answer = self.session.tape.record(finished)[-1]
         assert isinstance(answer, Offered)
         return answer
-
-    def _never_checked(self, paths: Iterable[str]) -> list[str]:
-        """The files that lack some server's result for their current text."""
-        documents = self.session.state.documents
-        return [
-            path
-            for path in paths
-            if (document := documents.get(path))
-            and not all(document.is_current(document.results.get(s)) for s in document.servers)
-        ]
-
-    def _unchecked(self, agent: str) -> list[str]:
-        views = self.session.state.agent(agent).views
-        return self._never_checked(path for path, view in views.items() if view.in_scope)
-
-    def _held_back(self, agent: str) -> list[str]:
-        """Files whose findings would be delivered, had nothing changed since they were found."""
-        state = self.session.state
-        return [
-            path
-            for path in state.agent(agent).unsettled
-            if state.awaited(path)
-            and any(rule.verdict is Verdict.STALE for rule in judged(state, agent, path))
-        ]

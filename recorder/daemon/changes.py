@@ -1,130 +1,226 @@
-"""Changes on disk: passed on to every tape and server, and credited to whoever made them."""
+"""The facts about changes on disk, for every tape and server. The fold says whose each is."""
 
+import asyncio
 import os
+from itertools import islice
 
+from ...replay.fold.ownership import touched_by
 from ...replay.model import events
-from ...replay.model.events import OTHER_SESSION, Offered
+from ...replay.model.events import Offered
 from ...replay.protocol.uris import is_inside
-from ..client.places import Places
+from ..client.places import digest
 from ..servers.pool import Pool
 from ..workspace import git
 from ..workspace.disk import Change, Disk
-from ..workspace.sources import named_like_a_secret
+from ..workspace.reflog import Reflog
+from ..workspace.sources import decode, named_like_a_secret
 from ..workspace.tree import Kind
-from . import handover, requests
+from . import requests
 from .calls import Calls
-from .claims import Claims, Mark
+from .session import LiveSession
+
+MAX_RECENT = 2000
 
 
 class Changes:
-    def __init__(self, places: Places, disk: Disk, pool: Pool, sessions: dict[str, Calls]) -> None:
-        self._places = places
+    def __init__(self, disk: Disk, pool: Pool, sessions: dict[str, Calls]) -> None:
         self._disk = disk
         self._pool = pool
         self._sessions = sessions
-        inherited = handover.take(places)
-        self._claims = Claims(inherited.unclaimed, inherited.claims)
-        self._backlogs = inherited.backlogs
-        # When each agent's shell command started and, for a host that never says, its last call.
-        self._marks: dict[tuple[str, str, str | None], Mark] = {}
+        self._reflog = Reflog(disk.root)
+        # The old texts of files that changed lately. One goes on a tape only as its session's edit.
+        self._recent: dict[str, Change] = {}
 
-    def note_call(self, request: requests.Common) -> None:
-        self._marks[request.session, request.agent, None] = Mark(self._claims.tick())
-
-    def synchronise(self, named: list[str]) -> None:
+    def synchronise(self, named: list[str] | None = None) -> None:
         """Tapes, then servers, learn of every change before anything is answered."""
-        if changes := self._disk.changes(named):
-            self._claims.add(changes)
-            for calls in self._sessions.values():
-                calls.session.notice(changes)
-                calls.session.last_edit = None, set()
-                calls.ripples.add(changes, None)
-            for instance in self._pool:
-                instance.apply_changes(changes)
+        if not (changes := self._disk.changes(named or ())):
+            return
+        running = [each.session for each in self._sessions.values() if each.session.runs_a_command]
+        self._remember(changes, running)
+        for calls in self._sessions.values():
+            calls.session.notice(changes)
+        for session in running:
+            _touch(session, [change.path for change in changes], shared=len(running) > 1)
+        self._pool.apply_changes(changes)
+
+    def announce(self, calls: Calls, request: requests.Announce, paths: list[str]) -> None:
+        session = calls.session
+        if request.disabled or not (paths := _sources(session, paths)):
+            return
+        for path in filter(session.config.covering, paths):
+            if os.path.lexists(f"{self._disk.root}/{path}"):
+                session.track(path)
+            elif not session.tracks(path):
+                session.track_old_text(path, None)
+        session.tape.record(events.Announced(paths, request.agent))
+        calls.warm(paths)
+
+    async def start_command(self, calls: Calls, request: requests.ShellStarted) -> None:
+        if not request.disabled:
+            command, reflog = digest(request.command_id), self._reflog.size()
+            calls.session.tape.record(events.CommandStarted(command, reflog, request.agent))
+            await calls.read_ahead()
+
+    async def end_command(self, calls: Calls, request: requests.ShellFinished) -> Offered | None:
+        command = digest(request.command_id)
+        if command not in calls.session.state.agent(request.agent).commands:
+            return None
+        return await self._end(calls, request, command, request.command)
+
+    async def end_tools(self, calls: Calls, request: requests.Turn) -> None:
+        """A step has come, so any tool that has not reported never will."""
+        agent = calls.session.state.agent(request.agent)
+        if not request.midstep and (
+            agent.commands or agent.announced or agent.contested or agent.unreported
+        ):
+            await self._end(
+                calls,
+                requests.Edited(
+                    [],
+                    agent=request.agent,
+                    read_only=request.read_only,
+                    disabled=request.disabled,
+                    autodiag=False,
+                ),
+                None,
+            )
 
     async def edit(self, calls: Calls, request: requests.Common, paths: list[str]) -> Offered:
-        changes = self._claims.take(paths)
-        for other in self._sessions.values():
-            blame = request.agent if other is calls else OTHER_SESSION
-            other.session.last_edit = blame, set(paths)
-            if other is not calls:
-                other.ripples.add(changes, blame)
-                for change in changes:
-                    if other.session.tracks(change.path):
-                        other.session.tape.record(events.Claimed(change.path))
-        # A change from before this daemon started was never noticed, but is an edit all the same.
-        noticed = {change.path for change in changes}
-        changes += [
-            Change(path, Kind.CHANGED, None, None)
-            for path in paths
-            if path not in noticed and is_inside(path) and not calls.session.tracks(path)
-        ]
-        if not request.disabled:
-            calls.ripples.add(changes, request.agent)
-            for path in (each.path for each in changes if calls.session.config.covering(each.path)):
-                self._claims.make(path, request.session, self._disk.text(path))
-        return await calls.edit(request, paths)
-
-    def before_shell(self, request: requests.ShellStarted) -> None:
-        mark = Mark(self._claims.tick(), git.head(self._places.root))
-        self._marks[request.session, request.agent, request.command_id] = mark
-
-    async def after_shell(self, calls: Calls, request: requests.ShellFinished) -> Offered | None:
-        agent = request.session, request.agent
-        started = self._marks.pop((*agent, request.command_id), None) or self._marks.get(
-            (*agent, None)
+        session = calls.session
+        if request.disabled:
+            return await calls.edit(request, paths, {})
+        concerns = await self._concerns(
+            session, self._track_old_texts(session, request.agent, paths)
         )
-        self.note_call(request)
-        if started is None:
-            return None
-        config = calls.session.config
-        changed = [path for path in self._claims.since(started) if not named_like_a_secret(path)]
-        paths = [path for path in changed if config.covering(path)]
-        if not paths:
-            return None
-        moved_head = started.head and started.head != git.head(self._places.root)
-        if moved_head or len(paths) > config.rules.max_shell_files:
-            self._claims.take(changed)
-            return await calls.edit(request, [], unchecked=len(paths))
-        return await self.edit(calls, request, paths)
+        unreported = session.state.agent(request.agent).unreported
+        for other in (each.session for each in self._sessions.values() if each is not calls):
+            _claim(other, [path for path in paths if unreported.get(path, True)])
+        return await calls.edit(request, paths, concerns)
 
-    def catch_up(self, calls: Calls, since: float) -> None:
-        """What changed while the session was not loaded is a change like any other."""
-        session, changes = calls.session, []
-        name = session.tape.started.session
-        backlog = self._backlogs.pop(name, None)
-        if not session.state.documents:
-            return
-        if backlog:
-            calls.ripples.adopt(backlog)
-        theirs = {
-            claim.path: Change(claim.path, Kind.CHANGED, None, text)
-            for claim in self._claims.made
-            if claim.session != name and claim.at > since
-            if claim.is_of(text := self._disk.text(claim.path))
-        }
-        for path, document in list(session.state.documents.items()):
-            if session.tracks(path):
-                before = document.text
-                session.track(path)
-                if document.text != before and path in theirs:
-                    session.tape.record(events.Claimed(path))
-                elif document.text != before:
-                    changes.append(Change(path, Kind.CHANGED, before, document.text))
+    async def catch_up(self, session: LiveSession, since: float, edits: dict[str, float]) -> None:
+        """Takes in what changed while the session was not loaded, given other sessions' `edits`."""
         if not self._disk.scanned.done() or self._disk.tree.newest > since:
-            calls.doubt_results()
-        calls.ripples.add(list(theirs.values()), OTHER_SESSION)
-        self._claims.add(changes)
+            session.doubt_results()
+        tracked = {
+            path: session.text(path) for path in session.state.documents if session.tracks(path)
+        }
+        for path in tracked:
+            session.track(path)
+        changed = [path for path, text in tracked.items() if session.text(path) != text]
+        if session.runs_a_command:
+            await asyncio.shield(self._disk.scanned)
+            gone = git.lines(self._disk.root, "ls-files", "--deleted")
+            sources = _sources(session, [*self._disk.tree.files, *gone])
+            changed += [p for p in sources if p not in tracked and self._changed_at(p) > since]
+            for path in changed:
+                self._recent.setdefault(path, Change(path, Kind.CHANGED, None, None))
+            others_run = any(
+                each.session.runs_a_command
+                for each in self._sessions.values()
+                if each.session is not session
+            )
+            _touch(session, changed, shared=others_run)
+        _claim(session, [path for path in changed if self._changed_at(path) <= edits.get(path, 0)])
 
-    def forget(self, session: str) -> None:
-        self._marks = {key: mark for key, mark in self._marks.items() if key[0] != session}
+    async def _end(
+        self, calls: Calls, request: requests.Common, command: str | None, text: str = ""
+    ) -> Offered | None:
+        session = calls.session
+        agent = session.state.agent(request.agent)
+        ended = events.CommandEnded(command, agent=request.agent)
+        if touched := touched_by(agent, command):
+            since = min(c.reflog for name, c in agent.commands.items() if command in (None, name))
+            from_git, merged = await asyncio.to_thread(self._reflog.brought, touched, since, text)
+            others = (each.session.state for each in self._sessions.values() if each is not calls)
+            announced = {
+                path for state in others for a in state.agents.values() for path in a.announced
+            }
+            ended = events.CommandEnded(
+                command, from_git, merged, sorted(announced & touched.keys()), request.agent
+            )
+        session.tape.record(ended)
+        return await self.edit(calls, request, list(agent.unreported)) if agent.unreported else None
 
-    def hand_over(self) -> None:
-        """Stops the sessions' work, and leaves what remains of it to the next daemon."""
-        if os.path.isdir(self._places.root):
-            self.synchronise([])  # A resumed tape is taken to know all up to its last event.
-        for name, calls in self._sessions.items():
-            calls.cancel()
-            self._backlogs[name] = calls.ripples.backlog()
-        left = handover.Handover(self._claims.unclaimed, self._claims.made, self._backlogs)
-        handover.leave(self._places, left)
+    def _remember(self, changes: list[Change], running: list[LiveSession]) -> None:
+        """A file that a command changes again keeps the text from before that command."""
+        agents = (agent for session in running for agent in session.state.agents.values())
+        touched = {path for agent in agents for path in touched_by(agent, None)}
+        for path in list(islice(self._recent, max(0, len(self._recent) - MAX_RECENT))):
+            del self._recent[path]
+        for change in changes:
+            first = self._recent.pop(change.path, change)
+            is_again = change.path in touched
+            self._recent[change.path] = first._replace(text=change.text) if is_again else change
+
+    def _track_old_texts(self, session: LiveSession, agent: str, paths: list[str]) -> list[str]:
+        """Gives the tape the old texts that it lacks. Returns the files that may have changed."""
+        paths, state = [path for path in paths if is_inside(path)], session.state
+        lacking = [
+            path
+            for path in filter(session.config.covering, paths)
+            if path not in state.agent(agent).old_texts and not state.document(path).previous
+            if state.document(path).unclaimed or not session.tracks(path)
+        ]
+        known = {
+            p: c
+            for p in lacking
+            if (c := self._recent.get(p)) and (c.before is not None or c.kind is Kind.CREATED)
+        }
+        staged = git.staged(self._disk.root, [path for path in lacking if path not in known])
+        for path in lacking:
+            if path in known:
+                session.track_old_text(path, known[path].before)
+            elif path in staged and (text := decode(staged[path])) != self._disk.text(path):
+                session.track_old_text(path, text, staged=True)
+            elif path in staged and path not in self._recent:
+                paths.remove(path)
+            session.track(path)
+        return paths
+
+    async def _concerns(self, session: LiveSession, paths: list[str]) -> dict[str, list[str]]:
+        """For each server, the files whose change it must follow up."""
+        concerns: dict[str, list[str]] = {}
+        for path in paths:
+            name, change = os.path.basename(path), self._recent.get(path)
+            for spec in session.config.concerned(path):
+                if spec.covers(path):
+                    matters = True
+                elif not spec.sources.configures(path):
+                    matters = bool((await self._disk.load(spec.sources)).importers([path]))
+                elif change and change.before and change.text:
+                    matters = spec.setting(name, change.before) != spec.setting(name, change.text)
+                else:
+                    matters = True
+                if matters:
+                    concerns.setdefault(spec.name, []).append(path)
+        return concerns
+
+    def _changed_at(self, path: str) -> float:
+        """When a file was last written or, if it is gone, the nearest folder above it."""
+        location = f"{self._disk.root}/{path}"
+        while not os.path.lexists(location):
+            location = os.path.dirname(location)
+        return os.lstat(location).st_ctime
+
+
+def _sources(session: LiveSession, paths: list[str]) -> list[str]:
+    """The files that some server reads, apart from those that are opened only on request."""
+    return [
+        p
+        for p in paths
+        if is_inside(p) and session.config.concerned(p) and not named_like_a_secret(p)
+    ]
+
+
+def _touch(session: LiveSession, paths: list[str], shared: bool) -> None:
+    if sources := _sources(session, paths):
+        session.tape.record(events.Touched(sources, shared))
+
+
+def _claim(session: LiveSession, paths: list[str]) -> None:
+    """Tells a session that another made these changes, where it might take one for its own."""
+    agents = session.state.agents.values()
+    at_stake = {path for agent in agents for path in (*touched_by(agent, None), *agent.contested)}
+    for path in paths:
+        if path in at_stake or session.tracks(path):
+            session.tape.record(events.Claimed(path))

@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterable
 
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Unchecked
-from ..lsp.client import ServerError, ServerTimeout
+from ..lsp.client import ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
-from .ripples import Ripples
 from .session import LiveSession
 
 OVERDUE_SECONDS = 8
@@ -27,8 +26,7 @@ async def wait_for(tasks: Collection[asyncio.Future[CheckResult | None]], deadli
 
 
 class Checks:
-    def __init__(self, session: LiveSession, ripples: Ripples) -> None:
-        self._ripples = ripples
+    def __init__(self, session: LiveSession) -> None:
         self._session = session
         self._latest: dict[Subject, CheckTask] = {}
         self._started_at: dict[CheckTask, float] = {}
@@ -119,7 +117,8 @@ class Checks:
                 Verdict.TIMED_OUT if isinstance(error, ServerTimeout) else Verdict.SERVER_FAILED
             )
             if self._latest.get((path, instance)) is asyncio.current_task():
-                session.fail(Unchecked(path, verdict, str(error), instance.label))
+                crashed = isinstance(error, ServerCrash)
+                session.fail(Unchecked(path, verdict, str(error), instance.label, crashed))
             return None
 
     def _lacks_result(self, path: str, instance: Instance) -> bool:
@@ -138,7 +137,7 @@ class Checks:
             server.documents.hold(path, session.text(path), session.tape)
             result = await server.checker.check(path, session.tape, hurried)
         if result.responses or label in session.state.awaited(path):  # Else `on_push` did it.
-            session.tape.record(result.event(server, path, self._ripples.blame_for(path)))
+            session.tape.record(result.event(server, path))
         return result
 
     def _forget(self, path: str, instance: Instance, check: CheckTask) -> None:

@@ -23,6 +23,8 @@ IDLE_SESSION_SECONDS = 30 * 60
 # How long a first request waits to learn what is in the workspace.
 SCAN_SECONDS = 0.5
 
+_OPENS_WORK = requests.Announce, requests.Edited, requests.ShellStarted, requests.ShellFinished
+
 
 class Engine:
     def __init__(self, places: Places) -> None:
@@ -32,7 +34,7 @@ class Engine:
         self._pool = Pool(places, self._disk, self._tapes.server_tape)
         self._restart_triggers = RestartTriggers(places.root)
         self._sessions: dict[str, Calls] = {}
-        self._changes = Changes(places, self._disk, self._pool, self._sessions)
+        self._changes = Changes(self._disk, self._pool, self._sessions)
         self._opening = asyncio.Lock()
 
     async def open(self) -> None:
@@ -57,12 +59,13 @@ class Engine:
         tape, calls.session.used_at = calls.session.tape, time.monotonic()
         await self._restart_outdated()
         offered = await self._call(calls, request)
-        self._restart_triggers.note(self._pool, calls.session.config.env)
+        self._restart_triggers.note(self._pool, calls.session.projects, calls.session.config.env)
+        # What an agent is told is in the log first, and so is what a kill must not lose.
+        if (offered and offered.text) or isinstance(request, _OPENS_WORK):
+            await self._tapes.commit()
         if offered is None:
             return Reply(), None
         offer = PendingOffer(tape, offered.call) if offered.call in tape.state.offers else None
-        if offered.text:  # What an agent is told is in the log first.
-            await self._tapes.commit()
         return Reply(offered.text, offered.status), offer
 
     def session(self, name: str) -> LiveSession:
@@ -72,11 +75,14 @@ class Engine:
         await self._pool.stop_idle()
         for name, calls in list(self._sessions.items()):
             if time.monotonic() - calls.session.used_at > IDLE_SESSION_SECONDS:
-                self._changes.synchronise([])
+                self._changes.synchronise()
                 self._close_session(name)
 
     async def close(self) -> None:
-        self._changes.hand_over()
+        if os.path.isdir(self._places.root):
+            self._changes.synchronise()  # A resumed tape is taken to know all up to its last event.
+        for calls in self._sessions.values():
+            calls.cancel()
         await self._pool.stop()
         await self._tapes.close()
 
@@ -85,13 +91,11 @@ class Engine:
         named = [path] if path else []
         paths = list(dict.fromkeys(map(self._places.identify, getattr(request, "paths", named))))
         self._changes.synchronise(paths)
-        if isinstance(request, requests.ShellFinished):
-            return await self._changes.after_shell(calls, request)
-        self._changes.note_call(request)
         match request:
             case requests.Edited():
                 return await self._changes.edit(calls, request, paths)
             case requests.Turn():
+                await self._changes.end_tools(calls, request)
                 return await calls.turn(request)
             case requests.Query():
                 return await calls.query(request, paths[0] if paths else None)
@@ -100,7 +104,11 @@ class Engine:
             case requests.Read():
                 calls.read(request, paths)
             case requests.ShellStarted():
-                self._changes.before_shell(request)
+                await self._changes.start_command(calls, request)
+            case requests.ShellFinished():
+                return await self._changes.end_command(calls, request)
+            case requests.Announce():
+                self._changes.announce(calls, request, paths)
             case requests.Compacted():
                 calls.session.tape.record(events.Compacted(request.agent))
             case requests.End():
@@ -109,8 +117,11 @@ class Engine:
 
     async def _restart_outdated(self) -> None:
         if outdated := self._restart_triggers.outdated():
+            self._pool.forget_layouts()
             for calls in self._sessions.values():
-                calls.doubt_results()
+                calls.session.doubt_results()
+            for instance in outdated:
+                instance.baselines.on_new_settings()
             await asyncio.gather(*(instance.stop() for instance in outdated))
 
     async def _open_session(self, request: SessionRequest, env: dict[str, str]) -> Calls:
@@ -118,14 +129,17 @@ class Engine:
             if calls := self._sessions.get(request.session):
                 return calls
             tape, last_at = await self._tapes.session_tape(request.session, request.host)
-            self._changes.synchronise([])
+            edits = await self._tapes.edits_since(last_at, request.session) if last_at else {}
+            self._changes.synchronise()
             session = LiveSession(tape, Config(self._places, env), self._disk, self._pool)
             for call in sorted({*tape.state.calls, *tape.state.offers}):
                 tape.record(events.Abandoned(call))
             if trouble := self._tapes.trouble:
                 session.warn(trouble)
-            self._sessions[request.session] = calls = Calls(session)
-            self._changes.catch_up(calls, last_at)
+            self._sessions[request.session] = calls = Calls(session, self._changes.synchronise)
+            await self._changes.catch_up(session, last_at, edits)
+            if not request.disabled:
+                calls.sweeps.resume()
             return calls
 
     def _close_session(self, name: str, *last: events.Input) -> None:
@@ -136,7 +150,6 @@ class Engine:
         for event in last:
             calls.session.tape.record(event)
         self._tapes.release(calls.session.tape)
-        self._changes.forget(name)
 
     async def _reload(self, env: dict[str, str]) -> None:
         for calls in self._sessions.values():
@@ -145,7 +158,7 @@ class Engine:
             session.configure(Config(self._places, env))
             for path in [path for path in session.state.documents if session.tracks(path)]:
                 session.track(path)
-            calls.doubt_results()
+            session.doubt_results()
         await self._pool.stop()
 
     def _warn_all(self, text: str) -> None:

@@ -24,9 +24,14 @@ class Edited(Common, frozen=True, tag="edited"):
 
 
 class Turn(Common, frozen=True, tag="turn"):
-    """`stopping`: the agent wants to finish, and hears only of errors that it introduced."""
+    """`stopping`: the agent wants to finish, `again` after it was held.
+
+    `midstep`: one tool has ended, and others of the agent's may still be under way.
+    """
 
     stopping: bool = False
+    again: bool = False
+    midstep: bool = False
 
 
 class Query(Common, frozen=True, tag="query"):
@@ -40,7 +45,13 @@ class Check(Common, frozen=True, tag="check"):
 
 
 class Read(Common, frozen=True, tag="read"):
-    """The agent has read these files, or is about to edit them."""
+    """The agent has read these files, or may edit them."""
+
+    paths: list[str]
+
+
+class Announce(Common, frozen=True, tag="announce"):
+    """An edit tool is about to write these files."""
 
     paths: list[str]
 
@@ -50,9 +61,10 @@ class ShellStarted(Common, frozen=True, tag="shell_started"):
 
 
 class ShellFinished(Common, frozen=True, tag="shell_finished"):
-    """Answered like an edit of whatever the command changed."""
+    """Answered like an edit of whatever the command changed. Its text is never stored."""
 
     command_id: str = ""
+    command: str = ""
 
 
 class Compacted(Common, frozen=True, tag="compacted"):
@@ -80,7 +92,7 @@ class Reload(Common, frozen=True, tag="reload"):
 
 
 SessionRequest = (
-    Edited | Turn | Query | Check | Read | ShellStarted | ShellFinished | Compacted | End
+    Edited | Turn | Query | Check | Read | Announce | ShellStarted | ShellFinished | Compacted | End
 )
 Request = SessionRequest | Confirm | Flush | Status | Reload
 

@@ -12,35 +12,45 @@ from pathlib import Path
 from string import Template
 from weakref import WeakKeyDictionary
 
+from ...replay.protocol.uris import is_inside
 from ..servers.instance import Instance
+from ..servers.pool import Project
+from ..workspace.tree import upwards
 
 
 class RestartTriggers:
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
-        self._known: WeakKeyDictionary[Instance, tuple[list[str], list[int]]] = WeakKeyDictionary()
+        # For each instance, the patterns in each folder, and what they held.
+        self._known: WeakKeyDictionary[Instance, dict[str, tuple[list[str], list[int]]]] = (
+            WeakKeyDictionary()
+        )
 
-    def note(self, instances: Iterable[Instance], env: Mapping[str, str]) -> None:
-        """Takes a first look at the triggers of each instance that is new."""
-        for instance in instances:
-            if instance not in self._known:
-                project = Path(instance.root)
-                above = [each for each in project.parents if each.is_relative_to(self._workspace)]
-                patterns = [
-                    os.path.join(glob.escape(str(folder)), Template(pattern).safe_substitute(env))
-                    for folder in (project, *above)
-                    for pattern in instance.spec.restart_triggers
-                ]
-                self._known[instance] = patterns, _look(patterns)
+    def note(
+        self, instances: Iterable[Instance], projects: Iterable[Project], env: Mapping[str, str]
+    ) -> None:
+        """Takes a first look at each new instance's folder, each new project, and those above."""
+        for instance, project in (*((each, each.folder) for each in instances), *projects):
+            known = self._known.setdefault(instance, {})
+            if project not in known:
+                for folder in (
+                    set(upwards(project) if is_inside(project) else [project]) - known.keys()
+                ):
+                    base = glob.escape(os.path.join(self._workspace, folder))
+                    triggers = instance.spec.restart_triggers
+                    patterns = [
+                        os.path.join(base, Template(each).safe_substitute(env)) for each in triggers
+                    ]
+                    known[folder] = patterns, _look(patterns)
 
     def outdated(self) -> list[Instance]:
         """The instances whose settings or dependencies changed since the last look."""
-        changed = []
-        for instance, (patterns, before) in list(self._known.items()):
-            if (now := _look(patterns)) != before:
-                self._known[instance] = patterns, now
-                changed.append(instance)
-        return changed
+        changed: dict[Instance, None] = {}
+        for instance, known in list(self._known.items()):
+            for folder, (patterns, before) in known.items():
+                if (now := _look(patterns)) != before:
+                    known[folder], changed[instance] = (patterns, now), None
+        return list(changed)
 
 
 def _look(patterns: list[str]) -> list[int]:

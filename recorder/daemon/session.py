@@ -1,8 +1,7 @@
-"""A live session: its tape, its config, and the files that it follows."""
+"""A live session: its tape, its config, and the files that it tracks."""
 
 import asyncio
 import time
-from collections.abc import Iterable
 
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Abandoned, Checked, Confirmed, Seen, Shifted, Unchecked, Warned
@@ -10,7 +9,7 @@ from ..lsp.server import Server
 from ..servers import advice
 from ..servers.config import Config
 from ..servers.instance import Instance
-from ..servers.pool import Pool
+from ..servers.pool import Pool, Project
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import Unreadable, read_source
@@ -23,12 +22,12 @@ class LiveSession:
         self.disk = disk
         self.pool = pool
         self.used_at = time.monotonic()
-        # Who last changed a file, and which: the likely cause of a push that nobody asked for.
-        self.last_edit: tuple[str | None, set[str]] = None, set()
+        # The projects of the files that it has tracked.
+        self.projects: set[Project] = set()
         self.configure(config)
 
     def configure(self, config: Config) -> None:
-        self.config = config
+        self.config, self.projects = config, set()
         self.tape.record(config.event())
         for problem in config.problems:
             self.warn(problem)
@@ -50,7 +49,11 @@ class LiveSession:
 
     def track(self, path: str) -> Unchecked | None:
         """Puts the file's text on the tape, or the reason why no server will see it."""
-        servers = [instance.label for instance in self.pool.serving(path, self.config)]
+        projects = [
+            self.pool.project(path, each, self.config) for each in self.config.covering(path)
+        ]
+        self.projects.update(projects)
+        servers = [project.instance.label for project in projects]
         text = self.disk.text(path) if servers else None
         document = self.state.documents.get(path)
         known = (document.text, document.servers) if document else (None, [])
@@ -69,27 +72,34 @@ class LiveSession:
         self.fail(obstacle)
         return obstacle
 
+    def track_old_text(self, path: str, text: str | None, staged: bool = False) -> None:
+        """Puts on the tape what a file held before its latest change. `track` must follow."""
+        servers = [instance.label for instance in self.pool.serving(path, self.config)]
+        self.tape.record(Seen(path, text, servers if text is not None else [], staged))
+
     def fail(self, failure: Unchecked) -> None:
         if self.state.document(failure.path).failures.get(failure.server) != failure:
             self.tape.record(failure)
 
-    def notice(self, changes: Iterable[Change]) -> None:
+    def notice(self, changes: list[Change]) -> None:
         """The tape learns the new text of its own files; of others, only that some changed."""
         own = [change.path for change in changes if self.tracks(change.path)]
+        if len(own) < len(changes):
+            self.doubt_results()
         for path in own:
             self.track(path)
-        if not own:
-            self.doubt_results()
+
+    @property
+    def runs_a_command(self) -> bool:
+        return any(agent.commands for agent in self.state.agents.values())
 
     def doubt_results(self) -> None:
         if self.state.documents and self.state.changed_at != self.state.seq:
             self.tape.record(Shifted())
 
-    def on_push(self, server: Server, path: str, first: bool) -> None:
-        editor, edited = self.last_edit
-        blame = None if first or path in edited else editor
+    def on_push(self, server: Server, path: str) -> None:
         proof, version = server.documents.push_proof, server.documents.open[path].pushed_version
-        self.tape.record(Checked(server.client.label, path, proof, version=version, blame=blame))
+        self.tape.record(Checked(server.client.label, path, proof, version=version))
 
 
 class PendingOffer:

@@ -4,16 +4,19 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from itertools import takewhile
 from pathlib import Path
 from secrets import token_hex
 
+from ...replay.errors import LsptapeError
 from ...replay.model.events import Started, Warned
+from ...replay.model.index import backwards
 from ..client.places import Places
 from ..store import files
 from ..store.appending import TapeEnd
 from ..store.database import shows_damage
 from ..store.live_tape import LiveTape
-from ..store.log import Log
+from ..store.log import Log, StoredTape
 from ..store.snapshots import resume
 from ..store.write_queue import WriteQueue
 
@@ -50,6 +53,7 @@ class Tapes:
         started, last_at = Started(name, self._places.root, host=host), 0.0
         if tape := self._released.pop(name, None):
             self._queue.hold(tape.progress, True)
+            last_at = tape.last_at
         else:
             file = files.identity(self._path)
             try:
@@ -62,6 +66,24 @@ class Tapes:
             tape.record(Warned(self._unheard, self._unheard))
             self._unheard = None
         return tape, last_at
+
+    async def edits_since(self, since: float, session: str) -> dict[str, float]:
+        """When each file was last edited by any other session, for those edited after `since`."""
+
+        def read() -> dict[str, float]:
+            with suppress(LsptapeError), closing(Log(self._path, COMMIT_SECONDS)) as log:
+                others = (
+                    i
+                    for i in log.tapes()
+                    if i.is_resumable and i.last_at > since and i.name != session
+                )
+                latest = (backwards(StoredTape(log, info), "edit") for info in others)
+                edits = [e for each in latest for e in takewhile(lambda e: e.at > since, each)]
+                edits.sort(key=lambda entry: entry.at)
+                return {path: e.at for e in edits for path in getattr(e.event, "paths", ())}
+            return {}
+
+        return await asyncio.to_thread(read)
 
     def server_tape(self, label: str) -> LiveTape:
         name = f"{label}~{time.strftime('%Y%m%d')}-{token_hex(4)}"

@@ -86,28 +86,28 @@ def _handle(payload: Payload) -> None:
 def _requests(moment: str | None, payload: Payload) -> "list[Request]":
     """What the daemon is told at each moment, in order."""
     paths, command = {"paths": payload.paths()}, {"command_id": payload.command_id()}
-    step: list[Request] = [] if payload.host.reports_steps else [("turn", {})]
+    step: list[Request] = [] if payload.host.reports_steps else [("turn", {"midstep": True})]
     match moment, payload.tool:
         case names.START, _:  # Starts the daemon while the user types.
             return [("read", paths)]
         case names.STEP, _:
             return [("turn", {})]
-        case names.BEFORE_TOOL, names.EDIT | names.PATCH:  # The last chance of a baseline.
-            return [("read", paths)]
-        case names.BEFORE_TOOL, names.SHELL:
+        case names.BEFORE_TOOL, names.EDIT | names.PATCH:  # The last chance of the old text.
+            return [("announce", paths)]
+        case names.BEFORE_TOOL, names.SHELL if not payload.in_background():
             return [("shell_started", command)]
         case names.AFTER_TOOL, names.READ:
             return [("read", paths), *step]
         case names.AFTER_TOOL, names.EDIT | names.PATCH if paths["paths"]:
             return [("edited", paths), *step]
         case names.AFTER_TOOL | names.TOOL_FAILED, names.SHELL:
-            return [("shell_finished", command), *step]
+            return [("shell_finished", command | {"command": payload.command()}), *step]
         case names.AFTER_TOOL | names.TOOL_FAILED, _:
             return step
         case names.COMPACTED, _:
             return [("compacted", {})]
         case names.STOP, _:
-            return [("turn", {"stopping": True})]
+            return [("turn", {"stopping": True, "again": payload.was_held()})]
         case names.END, _:
             return [("end", {})]
     return []

@@ -4,12 +4,14 @@ import os
 
 from ..client.connection import switches
 from ..client.places import Places
-from .vocabulary import AFTER_TOOL, COMPACTED, EDIT, PATCH, READ, STOP, TOOL_FAILED, Host
+from .vocabulary import AFTER_TOOL, COMPACTED, EDIT, PATCH, READ, TOOL_FAILED, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_MAX_COMMAND = 500_000  # A request to the daemon holds 4 MiB.
+_BACKGROUND_FIELDS = ("run_in_background", "is_background", "background")
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Move to: ", "*** Delete File: ")
 
 
@@ -29,8 +31,6 @@ class Payload:
         response = fields.get("tool_response")
         if moment == AFTER_TOOL and isinstance(response, dict) and response.get("error"):
             return TOOL_FAILED
-        if moment == STOP and fields.get("stop_hook_active"):  # It was held back once already.
-            return None
         if moment == COMPACTED and self.host.compaction_trigger not in (
             None,
             fields.get("trigger"),
@@ -54,7 +54,17 @@ class Payload:
         return [os.path.join(self.cwd, name) for name in names]
 
     def command_id(self) -> str:
-        return str(self._fields.get("tool_use_id") or self.input.get("command", ""))
+        return str(self._fields.get("tool_use_id") or self.command())
+
+    def command(self) -> str:
+        return str(self.input.get("command", ""))[:_MAX_COMMAND]
+
+    def in_background(self) -> bool:
+        """Whether the hook after the tool comes as the command starts, rather than as it ends."""
+        return any(map(self.input.get, _BACKGROUND_FIELDS))
+
+    def was_held(self) -> bool:
+        return bool(self._fields.get("stop_hook_active"))
 
     def workspace(self) -> Places:
         """The project's, unless the agent has moved into another checkout and works there."""

@@ -17,6 +17,5 @@ def launch_for(command: tuple[str, ...]) -> Launch:
     """The launch of a command: a known program keeps its quirks, whatever starts it."""
     words = {posixpath.basename(word) for word in command}
     known = (each for spec in BUILT_IN for each in spec.launches if each.program in words)
-    # An unknown one may wrap tsserver, and then says so in its capabilities.
-    unknown = Launch(command, checker=typescript.TsserverChecker)
+    unknown = Launch(command, checker=typescript.UnknownChecker)
     return replace(next(known, unknown), command=command)

@@ -1,10 +1,12 @@
 """C and C++: clangd."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ..lsp.spec import Launch, ServerSpec, Site
+from ..workspace.imports import ImportStyle
 
 _CLANGD_FILES = ("compile_commands.json", "compile_flags.txt", ".clangd")
 
@@ -28,6 +30,7 @@ C = ServerSpec(
     (Launch(("clangd",), fit=clangd_index, nudge={"forceRebuild": True}, pushes_once=True),),
     install="install clangd from your system's packages",
     markers=_CLANGD_FILES,
+    imports=ImportStyle(re.compile(r"#\s*include.*")),
     restart_triggers=(*_CLANGD_FILES, "build/compile_commands.json"),
     sample={"planted.c": "int count(void) { return undefined_name; }\n"},
 )

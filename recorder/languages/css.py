@@ -7,5 +7,6 @@ CSS = ServerSpec(
     {".css": "css", ".scss": "scss", ".less": "less"},
     (Launch(("vscode-css-language-server", "--stdio")),),
     install="npm i -g vscode-langservers-extracted",
+    independent=True,
     sample={"planted.css": "p { color: }\n"},
 )

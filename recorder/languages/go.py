@@ -4,12 +4,20 @@ import os
 import re
 
 from ..lsp.spec import Launch, ServerSpec
+from ..workspace.disk import Disk
 from ..workspace.imports import ImportStyle
+from ..workspace.manifests import link_outside
+from ..workspace.tree import upwards
 
 
-def go_workspace(folder: str, member: str) -> bool:
-    """gopls also serves the modules below a `go.work` that it does not list."""
-    return os.access(f"{folder}/go.work", os.F_OK)
+def go_workspace(workspace: str, module: str) -> str:
+    """The nearest `go.work`. gopls also serves the modules below one that it does not list."""
+    groups = (each for each in upwards(module) if os.access(f"{workspace}/{each}/go.work", os.F_OK))
+    return next(groups, module)
+
+
+def links_outside(disk: Disk, folder: str, importers: object) -> bool:
+    return link_outside(disk, folder, ("go.mod", "go.work"), r"""\s"?((?:\.\.?|/\w)[^\s"]*)""")
 
 
 GO = ServerSpec(
@@ -26,7 +34,9 @@ GO = ServerSpec(
     ),
     install="go install golang.org/x/tools/gopls@latest",
     markers=("go.mod", "go.work"),
-    groups=go_workspace,
+    root=go_workspace,
+    reaches=links_outside,
+    config_files=r"go\.(mod|work)",
     imports=ImportStyle(
         re.compile(r"^import (?:\([^)]*|.*)", re.MULTILINE), folder_is_package=True
     ),

@@ -7,5 +7,6 @@ HTML = ServerSpec(
     {".html": "html", ".htm": "html"},
     (Launch(("vscode-html-language-server", "--stdio")),),
     install="npm i -g vscode-langservers-extracted",
+    independent=True,
     sample={"planted.html": "<style>p { color: }</style>\n"},
 )

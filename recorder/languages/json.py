@@ -31,5 +31,6 @@ JSON = ServerSpec(
     ),
     install="npm i -g vscode-langservers-extracted",
     dialects=dict.fromkeys(_JSON_WITH_COMMENTS, "jsonc"),
+    independent=True,
     sample={"planted.json": '{ "count": }\n'},
 )

@@ -14,5 +14,6 @@ BASH = ServerSpec(
         ),
     ),
     install="npm i -g bash-language-server, and shellcheck from your system's packages",
+    independent=True,
     sample={"planted.sh": "#!/bin/sh\nif true; then\n"},
 )

@@ -1,15 +1,25 @@
 """TypeScript and JavaScript: typescript-language-server, or else TypeScript 7's own server."""
 
 import asyncio
+import json
+import os
 import posixpath
 import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from ..lsp.client import EventSink, Response
+from ...replay.protocol.uris import is_inside, relative
+from ..lsp.client import EventSink, Response, ServerError, ServerRefusal
 from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec
+from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
+from ..workspace.sources import read_if_possible
+from ..workspace.tree import Kind, upwards
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
 TSSERVER_PASSES = (
@@ -17,21 +27,226 @@ TSSERVER_PASSES = (
     "semanticDiagnosticsSync",
     "suggestionDiagnosticsSync",
 )
+# A project stays loaded while a file of it is open. This bounds the files of those kept so.
+MAX_LOADED_FILES = 2500
+# The size assumed of a project whose files the server does not list.
+ASSUMED_FILES = 400
+
+_CONFIGS = ("tsconfig.json", "jsconfig.json")
+_PACKAGE_KEYS = ("name", "type", "main", "types", "typings", "typesVersions", "exports", "imports")
 
 
-class TsserverChecker(Checker):
-    """Asks tsserver itself, where the server passes requests on to it."""
+@dataclass
+class Project:
+    """`files` are all that its program has held since `listed_at`, if the server lists them."""
+
+    config: str
+    anchor: str
+    listed_at: float
+    files: set[str] | None = None
+    size: int = ASSUMED_FILES
+    is_stale: bool = False
+
+
+class ProjectChecker(Checker):
+    """One server holds all projects of a repository, and loads each as a file of it is opened."""
+
+    searches_all = False
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._projects: dict[str, Project] = {}
+        # The config that checks each file: empty where none is meant to, None where none does.
+        self._configs: dict[str, str | None] = {}
+        self._loaded: dict[str, Project] = {}
+        self._deleted_at: dict[str, float] = {}
+
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        project = self._projects.get(self._configs.get(path) or "")
+        if path not in self._configs or (project and project.is_stale):
+            await self._find_project(path, text)
+        if (config := self._configs[path]) is None:
+            holders = (
+                each.config for each in self._projects.values() if path in (each.files or ())
+            )
+            if (config := next(holders, None)) is None:
+                raise ServerError("no tsconfig.json includes it")
+            self._configs[path] = config
+        if (project := self._projects.get(config)) is None or project.files is None:
+            return True
+        return any(
+            each in project.files
+            or self.server.spec.sources.configures(each)
+            or (not exists and self._deleted_at.get(each, 0) < project.listed_at)
+            for each, exists in changed.items()
+        )
+
+    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        documents, was_open = self.server.documents, path in self.server.documents.open
+        if project := self._projects.get(self._configs.get(path) or ""):
+            self._keep_loaded(project)
+            return await self._peek(path, whole)
+        try:
+            documents.borrow(path, text)
+            return await self._peek(path, whole)
+        finally:
+            if not was_open:
+                documents.give_back(path)
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        for change in changes:
+            if self.server.spec.sources.configures(change.path):
+                self._projects, self._configs = {}, {}
+            elif change.kind is Kind.DELETED:
+                self._deleted_at[change.path] = time.monotonic()
+            above = posixpath.dirname(self._absolute(change.path)) + "/"
+            for project in self._projects.values():
+                may_include = change.kind is Kind.CREATED and above.startswith(
+                    posixpath.dirname(project.config)
+                )
+                project.is_stale |= may_include or change.path in (project.files or ())
+
+    async def _peek(self, path: str, whole: bool) -> CheckResult:
+        return await self.ask(path, self.server.client.own)
+
+    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+        """The config of an open file's project, if any, and its program's files, if known."""
+        client = self.server.client
+        params = {"textDocument": {"uri": self.server.documents.uri(path)}}
+        info = await client.request("custom/projectInfo", params, client.own, CHECK_SECONDS)
+        return (info.result or {}).get("configFilePath", ""), None
+
+    async def _find_project(self, path: str, text: str) -> None:
+        documents, workspace = self.server.documents, self.server.client.workspace
+        was_open = path in documents.open
+        try:
+            documents.borrow(path, text)
+            try:
+                config, listed = await self._describe(path)
+            except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
+                self._configs[path] = ""
+                return
+            if not config:
+                self._configs[path] = None if self._nearest_config(path) else ""
+                return
+            project = self._projects.setdefault(config, Project(config, path, time.monotonic()))
+            project.is_stale, self._configs[path] = False, config
+            if listed is not None:
+                own = {file for each in listed if is_inside(file := relative(workspace, each))}
+                own = {file for file in own if "node_modules/" not in file}
+                project.files, project.size = own | (project.files or set()), len(listed)
+                nearest = self._nearest_config(path)
+                folders = {
+                    f
+                    for f in set(map(posixpath.dirname, own))
+                    if self._nearest_config(f"{f}/.") == nearest
+                }
+                self._configs = {
+                    f: config for f in own if posixpath.dirname(f) in folders
+                } | self._configs
+            self._keep_loaded(project)
+        finally:
+            if not was_open and all(each.anchor != path for each in self._loaded.values()):
+                documents.give_back(path)
+
+    def _keep_loaded(self, project: Project) -> None:
+        """Holds a file of the project open, and lets go of the projects used longest ago."""
+        documents, workspace = self.server.documents, self.server.client.workspace
+        if project.anchor not in documents.open:
+            members = (path for path, config in self._configs.items() if config == project.config)
+            for path in (project.anchor, *members):
+                if (text := read_if_possible(workspace, path)) is not None:
+                    project.anchor = path
+                    documents.borrow(path, text)
+                    break
+        earlier = self._loaded.pop(project.config, project)
+        self._loaded[project.config] = project
+        if earlier.anchor != project.anchor:
+            documents.give_back(earlier.anchor)
+        while (
+            len(self._loaded) > 1 and sum(p.size for p in self._loaded.values()) > MAX_LOADED_FILES
+        ):
+            oldest = self._loaded.pop(next(iter(self._loaded)))
+            held = [path for path, document in documents.open.items() if document.holders]
+            in_use = {self._configs.get(path) for path in held[-1:]}
+            for path in held if oldest.config not in in_use else ():
+                if self._configs.get(path) == oldest.config:
+                    documents.close(path)
+            documents.give_back(oldest.anchor)
+
+    def _nearest_config(self, path: str) -> str | None:
+        configs = (
+            f"{f}/{name}" for f in upwards(posixpath.dirname(path).strip("/")) for name in _CONFIGS
+        )
+        return next(
+            (each for each in configs if os.path.exists(self._absolute(each.lstrip("/")))), None
+        )
+
+    def _absolute(self, path: str) -> str:
+        return posixpath.join(self.server.client.workspace, path)
+
+
+class TsserverChecker(ProjectChecker):
+    """Asks tsserver itself, which answers at once, and knows the files of each project."""
+
+    def on_started(self) -> None:
+        self.server.capabilities.update({"diagnosticProvider": True})
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        return await self._passes(TSSERVER_PASSES, path, tape)
+
+    async def _peek(self, path: str, whole: bool) -> CheckResult:
+        own, project = self.server.client.own, self._configs.get(path)
+        result = await self._passes(TSSERVER_PASSES[:2], path, own, project)
+        if whole or result.shows():
+            result.responses.extend(
+                (await self._passes(TSSERVER_PASSES[2:], path, own, project)).responses
+            )
+        return result
+
+    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+        arguments = {"file": self._absolute(path), "needFileNameList": True}
+        match (
+            await tsserver(self.server, "projectInfo", arguments, self.server.client.own)
+        ).result:
+            case {"body": {"configFileName": str(config), "fileNames": list(files)}}:
+                return ("", None) if config.startswith("/dev/null") else (config, files)
+        raise ServerError(f"{self.server.client.label} names no project for it")
+
+    async def _passes(
+        self, names: tuple[str, ...], path: str, tape: EventSink, project: str | None = None
+    ) -> CheckResult:
+        # A file that is not open is in several programs, and would be judged in the first.
+        is_named = project and len(self._projects) > 1 and path not in self.server.documents.open
+        file = {"file": self._absolute(path)} | ({"projectFileName": project} if is_named else {})
+        passes = (tsserver(self.server, name, file, tape, path) for name in names)
+        return CheckResult("tsserver", await asyncio.gather(*passes))
+
+
+class UnknownChecker(Checker):
+    """For a program of an unknown name, which may wrap tsserver and then says so as it starts."""
 
     def on_started(self) -> None:
         if speaks_tsserver(self.server):
-            self.server.capabilities.update({"diagnosticProvider": True})
+            self.server.checker = TsserverChecker(self.server)
+            self.server.checker.on_started()
 
-    async def ask(self, path: str, tape: EventSink) -> CheckResult:
-        if not speaks_tsserver(self.server):
-            return await super().ask(path, tape)
-        file = {"file": posixpath.join(self.server.client.workspace, path)}
-        passes = (tsserver(self.server, name, file, tape, path) for name in TSSERVER_PASSES)
-        return CheckResult("tsserver", await asyncio.gather(*passes))
+
+def one_root(workspace: str, project: str) -> str:
+    """The outermost folder with the same TypeScript as the project: one server serves it all."""
+    installs = {
+        f: os.path.realpath(p)
+        for f in upwards(project)
+        if os.path.isdir(p := f"{workspace}/{f}/node_modules/typescript")
+    }
+    own = next(iter(installs.values()), None)
+    return [folder for folder, install in installs.items() if install == own][-1] if own else ""
+
+
+def package_settings(name: str, text: str) -> object:
+    with suppress(ValueError, AttributeError):
+        return list(map(json.loads(text).get, _PACKAGE_KEYS)) if name == "package.json" else text
+    return text
 
 
 def speaks_tsserver(server: Server) -> bool:
@@ -71,16 +286,19 @@ TYPESCRIPT = ServerSpec(
             ("tsc", "--lsp", "--stdio"),
             settings={"typescript": {"disableAutomaticTypeAcquisition": True}},
             hover_formats=("markdown",),
+            checker=ProjectChecker,
             checks_unopened=True,
         ),
     ),
     install="npm i -g typescript-language-server typescript",
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
     restart_triggers=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
+    root=one_root,
+    config_files=r"[jt]sconfig.*\.json|package\.json",
+    setting=package_settings,
+    imported=(".json",),
     imports=ImportStyle(
-        re.compile(
-            r"""\b(?:import|export)\b[\w\s,*${}]{0,2000}["'][^"'\n]+|(?:require|import)\(.*"""
-        ),
+        re.compile(r"""\b(?:from|import|require|path=)[\s(]*["'][^"'\n]+"""),
         package_stems=("index",),
     ),
     sample={"planted.ts": 'export const count: number = "one";\n'},

@@ -78,6 +78,8 @@ VUE = ServerSpec(
     install="npm i -g @vue/language-server @vue/typescript-plugin "
     "typescript-language-server typescript@6",
     markers=TYPESCRIPT.markers,
+    root=TYPESCRIPT.root,
     restart_triggers=TYPESCRIPT.restart_triggers,
+    independent=True,
     sample={"Planted.vue": "<template>\n  <p v-if></p>\n</template>\n"},
 )

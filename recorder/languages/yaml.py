@@ -32,5 +32,6 @@ YAML = ServerSpec(
         ),
     ),
     install="npm i -g yaml-language-server",
+    independent=True,
     sample={"planted.yaml": "count: 1\ncount: 2\n"},
 )

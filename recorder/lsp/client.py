@@ -37,6 +37,14 @@ class ServerError(Exception):
     pass
 
 
+class ServerCrash(ServerError):
+    pass
+
+
+class ServerRefusal(ServerError):
+    pass
+
+
 class ServerTimeout(ServerError):
     pass
 
@@ -49,7 +57,12 @@ class EventSink(Protocol):
 
 class Response(NamedTuple):
     id: int
-    message: Json
+    sent: Sent
+    received: Received
+
+    @property
+    def message(self) -> Json:
+        return self.received.message
 
     @property
     def result(self) -> Any:
@@ -60,7 +73,7 @@ class _Pending(NamedTuple):
     method: str
     path: str | None
     tapes: Collection[EventSink] | None
-    reply: asyncio.Future[Json]
+    reply: asyncio.Future[Received]
 
 
 def rpc(method: str, params: Any, **fields: Any) -> Json:
@@ -77,7 +90,7 @@ class Client:
         self.process = Process(self._on_item, self._on_stderr)
         self.process.exited.add_done_callback(self._fail_pending)
         self._server = server
-        self._own = own
+        self.own = own
         self._sessions = 0
         self._in_handshake = True
         self._inheritance: list[Input] = []
@@ -128,7 +141,7 @@ class Client:
             raise ServerTimeout(f"{self.label} did not answer {method} in {seconds:g} s") from None
         if error:
             cause = error.get("message") if isinstance(error, dict) else error
-            raise ServerError(f"{self.label} refused {method}: {one_line(str(cause), 300)}")
+            raise ServerRefusal(f"{self.label} refused {method}: {one_line(str(cause), 300)}")
         return response
 
     def exit_cause(self) -> str:
@@ -140,13 +153,13 @@ class Client:
         self, method: str, params: Any, tape: EventSink | None, path: str | None
     ) -> Response:
         if self.process.exited.done():
-            raise ServerError(self.exit_cause())
+            raise ServerCrash(self.exit_cause())
         request, tapes = next(self._ids), [tape] if tape else None
         sent = self._send(rpc(method, params, id=request), method, tapes, path)
         reply = asyncio.get_running_loop().create_future()
         self._pending.add(sent.message, _Pending(method, sent.path, tapes, reply))
         try:
-            return Response(request, await reply)
+            return Response(request, sent, await reply)
         except asyncio.CancelledError:
             self.notify("$/cancelRequest", {"id": request}, tapes)
             raise
@@ -178,9 +191,9 @@ class Client:
             self._server.on_message(event)
         elif pending := self._pending.answered_by(item):
             method, path, tapes, waiting = pending
-            self._route(Received(self.label, method, item, path), tapes)
+            self._route(event := Received(self.label, method, item, path), tapes)
             if not waiting.done():
-                waiting.set_result(item)
+                waiting.set_result(event)
         else:
             self._record(Received(self.label, "", item), self.sole_session())
 
@@ -201,11 +214,11 @@ class Client:
         return self.tapes if self._sessions == 1 else []
 
     def _record(self, event: Input, tapes: Iterable[EventSink]) -> None:
-        for tape in [each for each in tapes if each in self.tapes] or [self._own]:
+        for tape in [each for each in tapes if each in self.tapes] or [self.own]:
             tape.record(event)
 
     def _fail_pending(self, _: object) -> None:
         for pending in self._pending.notes.values():
             if not pending.reply.done():
-                pending.reply.set_exception(ServerError(self.exit_cause()))
+                pending.reply.set_exception(ServerCrash(self.exit_cause()))
         self._pending.notes.clear()

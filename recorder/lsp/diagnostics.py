@@ -1,14 +1,16 @@
 """The fastest route to a result that provably belongs to a file's text: a pull, else a push."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import ValidationError
 
 from ...replay.model.diagnostic import WARNING
-from ...replay.model.events import Checked, Json, Proof, Received, RequestId
+from ...replay.model.events import Checked, Json, Proof, Received, RequestId, Sent
 from ...replay.protocol.diagnostics import carried_by
 from ...replay.protocol.sync import PULL
+from ..workspace.disk import Change
 from .client import EventSink, Response, ServerError, ServerTimeout
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ class CheckResult(NamedTuple):
     proof: Proof
     responses: list[Response]
     version: int | None = None
-    push: Json | None = None
+    push: Received | None = None
     # The findings are true, but a slow build may add to them.
     partial: bool = False
 
@@ -31,15 +33,25 @@ class CheckResult(NamedTuple):
         return [response.id for response in self.responses]
 
     @property
+    def traffic(self) -> list[Sent | Received]:
+        """The events that a tape needs before it can take this result."""
+        sent = (each.sent for each in self.responses)
+        received = (each.received for each in self.responses)
+        return [*sent, *received, *filter(None, [self.push])]
+
+    @property
+    def messages(self) -> list[Json]:
+        return [event.message for event in self.traffic if isinstance(event, Received)]
+
+    @property
     def diagnostics(self) -> list[Json]:
-        messages = [response.message for response in self.responses]
         try:
-            return [d for each in [*messages, self.push] if each for d in carried_by(each)]
+            return [diagnostic for each in self.messages for diagnostic in carried_by(each)]
         except ValidationError:
             return []  # The fold reports it, as unknown.
 
-    def event(self, server: "Server", path: str, blame: str | None = None) -> Checked:
-        return Checked(server.client.label, path, self.proof, self.requests, self.version, blame)
+    def event(self, server: "Server", path: str) -> Checked:
+        return Checked(server.client.label, path, self.proof, self.requests, self.version)
 
     def shows(self, severity: int = WARNING) -> bool:
         """Whether any diagnostic is at least this severe."""
@@ -49,6 +61,9 @@ class CheckResult(NamedTuple):
 
 class Checker:
     """Gets the diagnostics of one run of a server. A language with another route overrides it."""
+
+    # Whether one search for references, callers or symbols covers all its projects.
+    searches_all = True
 
     def __init__(self, server: "Server") -> None:
         self.server = server
@@ -80,14 +95,39 @@ class Checker:
         pulled = await self.server.client.request(PULL, params, tape, CHECK_SECONDS)
         return CheckResult("pull", [pulled])
 
-    def earlier_push(self, path: str, latest: Json | None) -> Json | None:
-        """The file's push from before the latest change, which old text does not bring back."""
-        return latest
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        """Whether the `changed` files, each with whether it still exists, can affect this one.
+
+        Raises `ServerError` if the project's own checker would not judge it.
+        """
+        return (
+            self.server.capabilities.option("diagnosticProvider", "interFileDependencies")
+            is not False
+        )
+
+    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
+        documents, was_open = self.server.documents, path in self.server.documents.open
+        try:
+            if not self.server.launch.checks_unopened:
+                documents.borrow(path, text)
+            return await self.ask(path, self.server.client.own)
+        finally:
+            if not was_open:
+                documents.give_back(path)
+
+    async def peek_again(self, path: str, text: str) -> CheckResult:
+        """A file's result while the server is shown old texts."""
+        return await self.peek(path, text, whole=False)
+
+    def earlier_push(self, path: str, version: int) -> Json | None:
+        """What a build pushed for a file at a `version` of all texts. `KeyError`: none was made."""
+        return None
 
     async def before_start(self) -> None: ...
     def on_started(self) -> None: ...
     def on_message(self, event: Received) -> None: ...
-    def on_sources_changed(self) -> None: ...
+    def on_changes(self, changes: list[Change], version: int) -> None: ...
 
     async def _until_pushed_or_askable(self, path: str, hurried: bool) -> None:
         """Waits for the file's push, or for the server to offer pulls after all."""
@@ -109,5 +149,5 @@ class Checker:
         documents = self.server.documents
         if path not in documents.open:
             raise ServerError(f"{path} was closed before {self.server.client.label} answered")
-        version, push = documents.open[path].version, documents.pushes[path].message
+        version, push = documents.open[path].version, documents.pushes[path]
         return CheckResult(documents.push_proof, [], version, push)

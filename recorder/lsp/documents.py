@@ -52,8 +52,8 @@ class DocumentSync:
         self._versions_pushes = False
         self._last_versions: dict[str, int] = {}
         self._closed: set[str] = set()
-        self._pretended: list[str] = []
-        self._pretender: list[EventSink] = []
+        # Each with whether it was open before.
+        self._pretended: dict[str, bool] = {}
 
     @property
     def push_proof(self) -> Proof:
@@ -76,7 +76,7 @@ class DocumentSync:
         if document.sent is None or document.doubted:
             self._send(path, document, document.text)
         if len(self.open) > MAX_OPEN:
-            self._close(oldest := next(iter(self.open)))
+            self.close(oldest := next(iter(self.open)))
             self._report([Change(oldest, Kind.CHANGED, None, None)])
         return document
 
@@ -85,50 +85,63 @@ class DocumentSync:
             if tape in document.holders:
                 document.holders.remove(tape)
                 if not document.holders:
-                    self._close(path)
+                    self.close(path)
                     self._report([Change(path, Kind.CHANGED, None, None)])
 
     def apply_changes(self, changes: list[Change]) -> None:
-        self.stop_pretending()
         self.empty_pushes.note_change()
         for change in changes:
             if document := self.open.get(change.path):
                 if change.text is None:
-                    self._close(change.path)
+                    self.close(change.path)
                 else:
                     document.text = change.text
                     self._catch_up(change.path)
         self._report([c for c in changes if c.path not in self.open])
-        sources = [
-            c.path
-            for c in changes
-            if self._server.spec.covers(c.path) or c.path.endswith(self._server.spec.markers)
-        ]
+        sources = [c.path for c in changes if self._server.spec.concerns(c.path)]
         if sources and self._server.launch.nudge:
             for path, document in self.open.items():
                 document.doubted |= sources != [path]
-        if sources:
-            self._server.checker.on_sources_changed()
 
-    def pretend(self, texts: Mapping[str, str], tape: EventSink) -> None:
+    def borrow(self, path: str, text: str) -> OpenDocument:
+        """Opens the file for no session, so that its text goes on the server's own tape."""
+        if path not in self.open:
+            self.open[path] = self._new(path, text)
+            self._send(path, self.open[path], text)
+        return self.open[path]
+
+    def give_back(self, path: str) -> None:
+        if path in self.open and not self.open[path].holders and path not in self._pretended:
+            self.close(path)
+
+    def pretend(self, texts: Mapping[str, str]) -> list[Sent]:
         """Shows the server other texts, to learn what was wrong before an edit."""
-        if list(texts) == self._pretended:
-            return
-        self.stop_pretending()
-        self._pretender = [tape]
+        sent = []
         for path, text in texts.items():
-            self._pretended.append(path)
+            self._pretended[path] = path in self.open
             document = self.open.get(path) or self.open.setdefault(path, self._new(path, text))
-            self._send(path, document, text, self._pretender)
+            sent.append(self._send(path, document, text, ()))
+        return sent
 
-    def stop_pretending(self) -> None:
+    def stop_pretending(self) -> list[Sent]:
+        sent = []
         while self._pretended:
-            path = self._pretended.pop()
+            path, was_open = self._pretended.popitem()
             if document := self.open.get(path):
-                if document.holders:
-                    self._send(path, document, document.text)
-                else:
-                    self._close(path, self._pretender)
+                sent.append(
+                    self._send(path, document, document.text, ()) if was_open else self.close(path)
+                )
+        return sent
+
+    def close(self, path: str) -> Sent:
+        params = {"textDocument": {"uri": self.uri(path)}}
+        sent = self._client.notify("textDocument/didClose", params)
+        self._last_versions[path] = self.open.pop(path).version
+        self._closed.add(path)
+        if not self._server.launch.pushes_unopened:
+            self.pushes.pop(path, None)
+        self._capabilities.wake()
+        return sent
 
     def _new(self, path: str, text: str) -> OpenDocument:
         return OpenDocument(text, self._last_versions.pop(path, 0))
@@ -156,32 +169,22 @@ class DocumentSync:
         self._capabilities.wake()
 
     def _send(
-        self, path: str, document: OpenDocument, text: str, tapes: list[EventSink] | None = None
-    ) -> None:
+        self, path: str, document: OpenDocument, text: str, tapes: tuple[()] | None = None
+    ) -> Sent:
         opening, doubted, document.doubted = document.sent is None, document.doubted, False
         document.version += 1
         self.empty_pushes.note_change()
         document.sent, document.sent_at = text, time.monotonic()
         if opening:
-            self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
-        else:
-            identifier = {"uri": self.uri(path), "version": document.version}
-            params = {"textDocument": identifier, "contentChanges": [{"text": text}]}
-            nudge = self._server.launch.nudge if doubted else None
-            self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
+            return self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
+        identifier = {"uri": self.uri(path), "version": document.version}
+        params = {"textDocument": identifier, "contentChanges": [{"text": text}]}
+        nudge = self._server.launch.nudge if doubted else None
+        return self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
 
     def _opening(self, path: str, document: OpenDocument) -> Json:
         item = {"uri": self.uri(path), "languageId": self._server.spec.language(path)}
         return {"textDocument": item | {"version": document.version, "text": document.sent}}
-
-    def _close(self, path: str, tapes: list[EventSink] | None = None) -> None:
-        params = {"textDocument": {"uri": self.uri(path)}}
-        self._client.notify("textDocument/didClose", params, tapes)
-        self._last_versions[path] = self.open.pop(path).version
-        self._closed.add(path)
-        if not self._server.launch.pushes_unopened:
-            self.pushes.pop(path, None)
-        self._capabilities.wake()
 
     def _report(self, changes: list[Change]) -> None:
         """Tells of files that are not open, on the server's own tape: they may be anyone's."""
@@ -217,6 +220,6 @@ class DocumentSync:
             self.empty_pushes.on_push(
                 event.path, first, not event.message["params"].get("diagnostics")
             )
-        self._server.on_push(event.path, first)
+        self._server.on_push(event.path)
         self._catch_up(event.path)
         self._capabilities.wake()

@@ -9,18 +9,19 @@ from ...replay.model.events import Encoding, Received, ServerReady
 from ...replay.protocol.sync import agreed_encoding
 from ..workspace.disk import Change
 from .capabilities import Capabilities
-from .client import Client, EventSink, ServerError
+from .client import Client, EventSink, ServerCrash, ServerError
 from .documents import DocumentSync
 from .handshake import initialize_params
 from .spec import Launch, ServerSpec, Site
 
 SHUTDOWN_SECONDS = 0.5
+REGISTER_SECONDS = 5
 # Until its first result, a server counts as cold for at most this long, unless it says it is busy.
 LOADING_SECONDS = {True: 5.0, False: 1.5}  # By whether it can be asked.
 
 
 class Server:
-    """`on_push` is told of each push that is a result, and whether it is its version's first."""
+    """`on_push` is told of each push that is a result."""
 
     def __init__(
         self,
@@ -29,7 +30,7 @@ class Server:
         launch: Launch,
         site: Site,
         own_tape: EventSink,
-        on_push: Callable[["Server", str, bool], None],
+        on_push: Callable[["Server", str], None],
         partner: Callable[[], Awaitable["Server"]] | None,
     ) -> None:
         self.spec = spec
@@ -118,9 +119,9 @@ class Server:
         for part in (self.documents, self.capabilities, self.checker):
             part.on_message(event)
 
-    def on_push(self, path: str, first: bool) -> None:
+    def on_push(self, path: str) -> None:
         self.note_answer()
-        self._on_push(self, path, first)
+        self._on_push(self, path)
 
     def note_answer(self) -> None:
         if not self.has_answered:
@@ -134,10 +135,19 @@ class Server:
             async with asyncio.timeout(seconds):
                 await self.capabilities.until(lambda: self.exited or condition())
         if self.exited:
-            raise ServerError(self.client.exit_cause())
+            raise ServerCrash(self.client.exit_cause())
 
-    def apply_changes(self, changes: list[Change]) -> None:
-        self._interrupt()
+    async def can_be_asked(self) -> bool:
+        """Whether it offers pulls, which some register only a moment after they start."""
+        left = self.started_at + REGISTER_SECONDS - time.monotonic()
+        await self.until(lambda: self.capabilities.can_be_asked or self.has_answered, left)
+        return self.capabilities.can_be_asked
+
+    def apply_changes(self, changes: list[Change], version: int) -> None:
+        """`version` names the texts that the changes replace."""
+        if concerning := [change for change in changes if self.spec.concerns(change.path)]:
+            self._interrupt()
+            self.checker.on_changes(concerning, version)
         self.documents.apply_changes(changes)
 
     @contextmanager

@@ -1,13 +1,15 @@
 """What lsptape knows about a server, whether built in or from `lsp.json`."""
 
 import posixpath
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ...replay.model.events import Encoding, Json
+from ..workspace.disk import Disk, Sources
 from ..workspace.imports import ImportStyle
 from .diagnostics import Checker
 
@@ -68,13 +70,24 @@ class ServerSpec(Struct, frozen=True):
     install: str = ""
     # Language ids by file name pattern. They come before those by extension.
     dialects: dict[str, str] = {}
-    # A folder with one of these files is a project root; a change to one affects every file.
+    # A folder with one of these files is a project.
     markers: tuple[str, ...] = ()
-    # Whether a folder is the root of a group that a project below it belongs to.
-    groups: Callable[[str, str], bool] | None = None
+    # Given the workspace and a project in it, the folder whose instance serves that project.
+    root: Callable[[str, str], str] = lambda workspace, project: project
     # What it reads once, at its start, in its project or above: it is restarted when one changes.
     restart_triggers: tuple[str, ...] = ()
-    imports: ImportStyle | None = None
+    # No file of it depends on another, so an edit is owed no check but its own.
+    independent: bool = False
+    imports: ImportStyle = ImportStyle()
+    # A pattern for the names of files that affect all others; and, given the name and text of
+    # one, the part of it that does.
+    config_files: str = "(?!)"
+    setting: Callable[[str, str], object] = lambda name, text: text
+    # The suffixes of other files that its sources can import.
+    imported: tuple[str, ...] = ()
+    # Whether the instance at a folder can see a change outside it, given the files that import
+    # the changed ones; None if those are not all known.
+    reaches: Callable[[Disk, str, Collection[str] | None], bool] = lambda disk, folder, files: True
     # For `doctor`: the smallest project with an error, which is in its first file.
     sample: dict[str, str] = {}
     # The server that it puts questions to, through its client.
@@ -91,6 +104,14 @@ class ServerSpec(Struct, frozen=True):
             each for name, each in self.dialects.items() if fnmatchcase(f"/{path}", f"*/{name}")
         )
         return next(named, None) or self.languages.get(extension(path))
+
+    @property
+    def sources(self) -> Sources:
+        return Sources(tuple(self.languages), re.compile(self.config_files), self.imports)
+
+    def concerns(self, path: str) -> bool:
+        """Whether a change to the file may change the diagnostics of those that it covers."""
+        return self.sources.concerns(path) or path.endswith(self.imported)
 
     def covers(self, path: str) -> bool:
         return extension(path) in self.languages

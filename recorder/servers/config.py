@@ -55,6 +55,9 @@ class Config:
         suffix = extension(path)
         return [spec for spec in self.servers if suffix in spec.languages]
 
+    def concerned(self, path: str) -> list[ServerSpec]:
+        return [spec for spec in self.servers if spec.concerns(path)]
+
     @contextmanager
     def _noting_problems(self) -> Iterator[None]:
         try:

@@ -13,6 +13,7 @@ from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Site
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
+from .baselines import Baselines
 
 FIRST_BACKOFF_SECONDS = 0.2
 # A run this long shows that earlier crashes were not a loop.
@@ -24,7 +25,7 @@ class User(Protocol):
 
     tape: LiveTape
 
-    def on_push(self, server: Server, path: str, first: bool) -> None: ...
+    def on_push(self, server: Server, path: str) -> None: ...
 
 
 class Instance:
@@ -41,10 +42,12 @@ class Instance:
         self.label = label
         self.spec = spec
         self.root = site.project
+        self.folder = label.partition("@")[2]
         self.state: Literal["stopped", "starting", "running", "error"] = "stopped"
         self.last_failure: str | None = None
         self.used_at = time.monotonic()
         self.server: Server | None = None
+        self.baselines = Baselines()
         self._partner = partner
         self._site = site
         self._env = env
@@ -95,7 +98,12 @@ class Instance:
 
     def apply_changes(self, changes: list[Change]) -> None:
         if self.server and not self.server.exited:
-            self.server.apply_changes(changes)
+            self.server.apply_changes(changes, self.baselines.version)
+        for change in changes:
+            if self.spec.covers(change.path):
+                self.baselines.on_change(change)
+            elif self.spec.concerns(change.path):
+                self.baselines.on_new_settings()
 
     def release(self, user: User) -> None:
         if user in self._users:
@@ -129,12 +137,11 @@ class Instance:
     async def _live(self) -> None:
         """Runs the server, and restarts it after a crash, until it is given up on."""
         reopen: dict[str, OpenDocument] = {}
-        style = self.spec.imports
-        loading = [asyncio.create_task(self._disk.load(style, self.spec.covers))] if style else []
+        loading = [] if self.spec.independent else [self._disk.start_loading(self.spec.sources)]
         await asyncio.shield(self._disk.scanned)
         while server := await self._start_any():
             try:
-                await asyncio.gather(*loading)
+                await asyncio.shield(asyncio.gather(*loading))
                 self._reopen(server, reopen)
                 self._become("running")
                 await asyncio.shield(server.client.process.exited)
@@ -181,10 +188,10 @@ class Instance:
             raise
         return server
 
-    def _on_push(self, server: Server, path: str, first: bool) -> None:
+    def _on_push(self, server: Server, path: str) -> None:
         for user in () if self.spec.blind else self._users:
             if user.tape in server.holders(path):
-                user.on_push(server, path, first)
+                user.on_push(server, path)
 
     def _reopen(self, server: Server, documents: dict[str, OpenDocument]) -> None:
         for path, document in documents.items():

@@ -6,17 +6,26 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from ..client.places import Places
 from ..lsp.spec import ServerSpec, Site
 from ..store.live_tape import LiveTape
-from ..workspace.disk import Disk
+from ..workspace.disk import Change, Disk
+from ..workspace.tree import Kind
 from .config import Config
 from .instance import Instance
 from .roots import project_of
 
 IDLE_SECONDS = 15 * 60
+
+
+class Project(NamedTuple):
+    """A folder with one of a language's markers, and the instance that serves it."""
+
+    instance: Instance
+    folder: str
 
 
 class Pool:
@@ -27,12 +36,16 @@ class Pool:
         # Sessions whose PATH or config give another program get an instance of their own.
         self._instances: dict[str, list[Instance]] = {}
         self._used: set[str] = set()
+        self._layouts: dict[tuple[str, Config], dict[str, Project]] = {}
 
     def __iter__(self) -> Iterator[Instance]:
         return iter([each for same_label in self._instances.values() for each in same_label])
 
     def serving(self, path: str, config: Config) -> list[Instance]:
-        return [self.at(self._project(spec, path), spec, config) for spec in config.covering(path)]
+        return [self.instance_for(path, spec, config) for spec in config.covering(path)]
+
+    def instance_for(self, path: str, spec: ServerSpec, config: Config) -> Instance:
+        return self.at(self._project(spec, path), spec, config)
 
     def at(self, folder: str, spec: ServerSpec, config: Config) -> Instance:
         """The instance for a folder of the workspace, which is not started until it is used."""
@@ -47,6 +60,39 @@ class Pool:
         instance = Instance(label, spec, site, config.env, self._disk, self._new_tape, partner)
         same_label.append(instance)
         return instance
+
+    def project(self, path: str, spec: ServerSpec, config: Config) -> Project:
+        return Project(
+            self.instance_for(path, spec, config), project_of(self._places.root, path, spec)
+        )
+
+    async def layout(self, spec: ServerSpec, config: Config) -> dict[str, Project]:
+        """The project of each of a language's files."""
+        await asyncio.shield(self._disk.scanned)
+        layouts = self._layouts
+        if (spec.name, config) not in layouts:
+            by_folder: dict[str, Project] = {}
+            layout = {}
+            for path in self._disk.files(spec.sources):
+                if (folder := os.path.dirname(path)) not in by_folder:
+                    by_folder[folder] = self.project(path, spec, config)
+                    await asyncio.sleep(0)
+                layout[path] = by_folder[folder]
+            layouts[spec.name, config] = layout
+        return layouts[spec.name, config]
+
+    def apply_changes(self, changes: list[Change]) -> None:
+        for instance in self:
+            instance.apply_changes(changes)
+        specs = [instance.spec for instance in self]
+        if any(
+            c.kind is not Kind.CHANGED or any(s.sources.configures(c.path) for s in specs)
+            for c in changes
+        ):
+            self.forget_layouts()
+
+    def forget_layouts(self) -> None:
+        self._layouts = {}
 
     def note_use(self, spec: ServerSpec) -> None:
         if spec.name not in self._used:
@@ -65,7 +111,7 @@ class Pool:
         )
 
     async def stop(self) -> None:
-        instances, self._instances = list(self), {}
+        instances, self._instances, self._layouts = list(self), {}, {}
         await asyncio.gather(*(each.retire() for each in instances))
 
     def _mark(self, spec: ServerSpec) -> Path:
@@ -73,7 +119,7 @@ class Pool:
 
     def _project(self, spec: ServerSpec, path: str) -> str:
         if spec.folder is None:
-            return project_of(self._places.root, path, spec)
+            return spec.root(self._places.root, project_of(self._places.root, path, spec))
         fixed = self._places.identify(os.path.join(self._places.root, spec.folder))
         return "" if fixed == self._places.root else fixed
 

@@ -1,4 +1,4 @@
-"""Which project a file belongs to. Each project gets an instance of its server."""
+"""Which project a file belongs to."""
 
 import os
 import posixpath
@@ -11,17 +11,12 @@ _DEPENDENCY_FOLDERS = ("node_modules", ".venv", "site-packages")
 
 
 def project_of(workspace: str, path: str, spec: ServerSpec) -> str:
-    """The nearest folder with a marker, or the root of its group; relative to the workspace."""
+    """The nearest folder with a marker, relative to the workspace."""
     folder = posixpath.dirname(path) if spec.markers and is_inside(path) else ""
     for name in _DEPENDENCY_FOLDERS:  # A dependency is seen through the project that uses it.
         folder = f"/{folder}/".partition(f"/{name}/")[0].strip("/")
-    project = next(
+    return next(
         each
         for each in upwards(folder)
         if not each or any(os.access(f"{workspace}/{each}/{m}", os.F_OK) for m in spec.markers)
     )
-    for group in upwards(project) if spec.groups else ():
-        member = project.removeprefix(group).lstrip("/")
-        if spec.groups and spec.groups(f"{workspace}/{group}", member):
-            return group
-    return project

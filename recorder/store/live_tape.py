@@ -31,6 +31,7 @@ class LiveTape:
         self.state = state or State()
         self.progress = TapeProgress(storable(started), end, self.state.seq)
         self._queue: WriteQueue | None = queue
+        self.last_at = 0.0
         self._snapshot_at = 0
         self._bytes_since = 0
 
@@ -38,6 +39,7 @@ class LiveTape:
         if self.state.seq == 0 and event is not self.started:
             self.record(self.started)
         first, now = self.state.seq + 1, time.time()
+        self.last_at = now
         outputs: Sequence[Output] = ()
         try:
             outputs = step(self.state, event)

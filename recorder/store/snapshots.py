@@ -12,7 +12,7 @@ from ...replay.fold.state import State
 from ...replay.fold.step import step_stored
 from .appending import Snapshot
 from .log import StoredTape
-from .schema import events, snapshots
+from .schema import snapshots
 
 # Changes whenever the meaning of a snapshot could. Taken now: an upgrade may replace the files.
 FOLD_CODE = blake2b(
@@ -45,7 +45,7 @@ def resume(tape: StoredTape) -> State:
             )
         )
     state = (data and thaw(data)) or State()
-    for entry in tape.where(events.c.kind.not_in(["offered", "decided"]), first=state.seq + 1):
+    for entry in tape.where(first=state.seq + 1):
         step_stored(state, entry)
     state.seq = tape.info.events
     return state

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -27,9 +28,31 @@ class Change(NamedTuple):
     before: str | None
     text: str | None
 
+    @property
+    def is_known(self) -> bool:
+        """Whether None means only that there was, or is, no file."""
+        had = self.before is not None or self.kind is Kind.CREATED
+        return had and (self.text is not None or self.kind is Kind.DELETED)
+
+
+class Sources(NamedTuple):
+    """A language's files: its sources by suffix, and by name those that configure it."""
+
+    suffixes: tuple[str, ...]
+    config_files: re.Pattern[str]
+    style: ImportStyle
+
+    def covers(self, path: str) -> bool:
+        return path.lower().endswith(self.suffixes)
+
+    def configures(self, path: str) -> bool:
+        return bool(self.config_files.fullmatch(path, path.rfind("/") + 1))
+
+    def concerns(self, path: str) -> bool:
+        return self.covers(path) or self.configures(path)
+
 
 class _Language(NamedTuple):
-    covers: Callable[[str], bool]
     imports: ImportIndex
     loaded: asyncio.Task[None]
 
@@ -44,10 +67,10 @@ class Disk:
         self._strays: dict[str, int | None] = {}
         # First read since the last look at the tree, so perhaps after a change not yet reported.
         self._just_read: set[str] = set()
-        self._languages: dict[ImportStyle, _Language] = {}
+        self._languages: dict[Sources, _Language] = {}
 
     def text(self, path: str) -> str | None:
-        """Follows the file from now on."""
+        """The file's text, which is kept from now on, so that a change shows what it replaced."""
         if path in self._texts:
             return self._remembered(path)
         if not self.scanned.done() or path not in self.tree.files:
@@ -76,31 +99,52 @@ class Disk:
         found = (self._reread(path, kind, path in overtaken) for path, kind in suspects.items())
         return [change for change in found if change]
 
-    def start_loading(
-        self, style: ImportStyle, covers: Callable[[str], bool]
-    ) -> asyncio.Task[None]:
+    def files(self, sources: Sources) -> list[str]:
+        """The language's source files that git does not ignore."""
+        return [p for p in self.tree.files if sources.covers(p) and not named_like_a_secret(p)]
+
+    async def mentions(
+        self, paths: Collection[str], words: Collection[str], in_part: bool = False
+    ) -> dict[str, list[str]]:
+        """The files that hold each word: whole, or `in_part` and in any case."""
+        found: dict[str, list[str]] = {}
+        patterns = {
+            word: re.compile(rf"{re.escape(word)}(?<!\w{re.escape(word)})(?!\w)") for word in words
+        }
+        for count, path in enumerate(paths if words else ()):
+            text = self.text(path) or ""
+            for word, whole in patterns.items():
+                if word.lower() in text.lower() if in_part else word in text and whole.search(text):
+                    found.setdefault(word, []).append(path)
+            if count % 64 == 63:
+                await asyncio.sleep(0)
+        return found
+
+    def start_loading(self, sources: Sources) -> asyncio.Task[None]:
         """Reads a language's files ahead, so that an edit's old text and importers are known."""
-        if style not in self._languages:
-            index = ImportIndex(self.root, style)
-            loading = asyncio.create_task(self._load(index, covers))
-            self._languages[style] = _Language(covers, index, loading)
-        return self._languages[style].loaded
+        if sources not in self._languages:
+            index = ImportIndex(self.root, sources.style)
+            loading = asyncio.create_task(self._load(index, sources))
+            self._languages[sources] = _Language(index, loading)
+        return self._languages[sources].loaded
 
-    async def load(self, style: ImportStyle, covers: Callable[[str], bool]) -> ImportIndex:
-        await asyncio.shield(self.start_loading(style, covers))
-        return self._languages[style].imports
+    async def load(self, sources: Sources) -> ImportIndex:
+        await asyncio.shield(self.start_loading(sources))
+        return self._languages[sources].imports
 
-    async def _load(self, index: ImportIndex, covers: Callable[[str], bool]) -> None:
+    async def _load(self, index: ImportIndex, sources: Sources) -> None:
         await asyncio.shield(self.scanned)
-        paths = [path for path in self.tree.files if covers(path) and not named_like_a_secret(path)]
         room = MAX_INDEXED_BYTES
-        for count, path in enumerate(paths[:MAX_INDEXED_FILES]):
-            text = self.text(path)
-            index.update(path, text)
-            if (room := room - len(text or "")) < 0:
+        for count, path in enumerate(paths := self.files(sources)):
+            if room < 0 or count >= MAX_INDEXED_FILES:
+                index.is_whole = False
                 break
+            index.update(path, text := self.text(path))
+            room -= len(text or "")
             if count % 8 == 0:
                 await asyncio.sleep(0)
+        for path in list(filter(sources.configures, self.tree.files)) if paths else ():
+            self.text(path)
 
     def _adopt_ignored(self) -> None:
         for path in self._texts.keys() - self.tree.files.keys() - self._strays.keys():
@@ -109,8 +153,9 @@ class Disk:
                 language.imports.update(path, None)
 
     def _reread(self, path: str, kind: Kind, overtaken: bool) -> Change | None:
-        indexes = [each.imports for each in self._languages.values() if each.covers(path)]
-        if path not in self._texts and (not indexes or named_like_a_secret(path)):
+        indexes = [each.imports for kinds, each in self._languages.items() if kinds.covers(path)]
+        is_wanted = any(kinds.concerns(path) for kinds in self._languages)
+        if path not in self._texts and (not is_wanted or named_like_a_secret(path)):
             return Change(path, kind, None, None)
         before, text = self._remembered(path), read_if_possible(self.root, path)
         if path in self._texts and before == text:

@@ -1,19 +1,18 @@
-"""Which files may import which, by the names in their import statements.
-
-A guess that errs on the side of too many: the server has the last word on each candidate.
-"""
+"""Which files may import which, by the words in their import statements."""
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from sys import intern
 from typing import NamedTuple
 
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
+# `from . import x` and `from ".."` name no module, and mean a package's own file.
+_BARE_DOTS = re.compile(r"""from\s*(?:\.+[\s\\]*import|["'][./]+$)""")
 
 
 class ImportStyle(NamedTuple):
-    statement: re.Pattern[str]
+    statement: re.Pattern[str] = re.compile("(?!)")
     # Files with these stems are imported by the name of a folder above them.
     package_stems: tuple[str, ...] = ()
     # Words by which those files are also reached.
@@ -22,12 +21,11 @@ class ImportStyle(NamedTuple):
     folder_is_package: bool = False
 
 
-# `from . import x` and `from ".."` name no module, and mean the package file.
-_BARE_DOTS = re.compile(r"""from (?:\.+ |["'][./]+$)""")
-
-
 class ImportIndex:
+    """Errs on the side of too many importers. Unless `is_whole`, some files were left out."""
+
     def __init__(self, root: str, style: ImportStyle) -> None:
+        self.is_whole = True
         self._root = root
         self._style = style
         self._words: dict[str, tuple[str, ...]] = {}
@@ -39,33 +37,27 @@ class ImportIndex:
         if text is None:
             return
         statements = self._style.statement.findall(text)
-        words = set(_WORD.findall(" ".join(statements).replace("-", "_")))
+        words = set(WORD.findall(" ".join(statements).replace("-", "_")))
         if any(map(_BARE_DOTS.search, statements)):
             words.update(self._style.package_stems)
         if self._style.folder_is_package:
-            words.update(self._names(path))
+            words.update(self.names(path))
         self._words[path] = tuple(map(intern, words))
         for word in self._words[path]:
             self._users.setdefault(word, set()).add(path)
 
-    def importers(self, path: str, before: str, after: str) -> Iterator[tuple[str, bool]]:
-        """Nearest first; among equals, those that import a name from the changed lines.
+    def importers(self, paths: Iterable[str]) -> dict[str, int]:
+        """The files that import these, directly or through others, each with its distance."""
+        distances = dict.fromkeys(paths, 0)
+        ring, named, distance = set(distances), set[str](), 0
+        while names := {name for path in ring for name in self.names(path)} - named:
+            ring = {user for name in names for user in self._users.get(name, ())} - distances.keys()
+            named, distance = named | names, distance + 1
+            distances |= dict.fromkeys(ring, distance)
+        return {path: distance for path, distance in distances.items() if distance}
 
-        Each with whether it is likely to be affected: it is direct, or imports such a name.
-        """
-        changed_lines = set(before.splitlines()) ^ set(after.splitlines())
-        changed = set(_WORD.findall(" ".join(changed_lines)))
-        reached, ring, direct = {path}, [path], True
-        while ring:
-            users = {u for each in ring for n in self._names(each) for u in self._users.get(n, ())}
-            ring = sorted(
-                users - reached, key=lambda u: (-len(changed.intersection(self._words[u])), u)
-            )
-            reached.update(ring)
-            yield from ((u, direct or not changed.isdisjoint(self._words[u])) for u in ring)
-            direct = False
-
-    def _names(self, path: str) -> list[str]:
+    def names(self, path: str) -> list[str]:
+        """The words by which an import statement reaches a file."""
         *folders, name = posixpath.join(self._root, path).split("/")
         stem = name.removeprefix(".").partition(".")[0]
         if self._style.folder_is_package:
@@ -75,4 +67,4 @@ class ImportIndex:
             names = [stem, *package, *self._style.package_aliases]
         else:
             names = [stem]
-        return [word for each in names for word in _WORD.findall(each.replace("-", "_"))[:1]]
+        return [word for each in names for word in WORD.findall(each.replace("-", "_"))[:1]]

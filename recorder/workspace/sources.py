@@ -9,10 +9,12 @@ from ...replay.model.diagnostic import Verdict
 MAX_FILE_BYTES = 10 * 1024 * 1024
 
 _SECRET_NAME = re.compile(
-    r"(^|/)(\.env(\..*)?|.*\.env|\.?(secrets?|credentials?)([._-].*)?|id_(rsa|dsa|ecdsa|ed25519).*"
-    r"|.*[._-](secrets?|credentials?)\.(json|ya?ml|sh)|service[-_]account.*|.*\.(pem|key|p12))$",
+    r"\.env(\..*)?|.*\.env|\.?(secrets?|credentials?)([._-].*)?|id_(rsa|dsa|ecdsa|ed25519).*"
+    r"|.*[._-](secrets?|credentials?)\.(json|ya?ml|sh)|service[-_]account.*|.*\.(pem|key|p12)",
     re.IGNORECASE,
 )
+# A module about secrets, such as `credentials.py`, is code that an edit can break.
+_CODE = re.compile(r".*\.(pyi?|[cm]?[jt]s|[jt]sx|vue|go|rs|[ch](pp)?|cc)", re.IGNORECASE)
 
 
 class Unreadable(Exception):
@@ -22,7 +24,8 @@ class Unreadable(Exception):
 
 
 def named_like_a_secret(path: str) -> bool:
-    return bool(_SECRET_NAME.search(path))
+    name = path.rpartition("/")[2]
+    return bool(_SECRET_NAME.fullmatch(name)) and not _CODE.fullmatch(name)
 
 
 def decode(data: bytes) -> str:

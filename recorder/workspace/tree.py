@@ -39,6 +39,17 @@ class Tree:
         if self._watches:
             self._visit([""])
 
+    @property
+    def blind_spot(self) -> str | None:
+        """Why `files` may not be all that there are."""
+        if not self._watches:
+            return "a home or root folder is not searched; run `git init` in the project's own"
+        return f"only {MAX_FILES:,} files are listed" if len(self.files) >= MAX_FILES else None
+
+    def stirred(self) -> set[str]:
+        """The paths that are known to have been written since the last call of `changes`."""
+        return self._watcher.peek() or set()
+
     def changes(self) -> dict[str, Kind]:
         if not self._watches:
             return {}

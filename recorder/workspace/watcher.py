@@ -19,6 +19,7 @@ class Watcher:
     def __init__(self, root: str) -> None:
         self._root = root
         self._folders: dict[int, str] = {}
+        self._touched: set[str] | None = set()
         self._inotify = None
         if sys.platform == "linux":
             with suppress(OSError):
@@ -39,15 +40,17 @@ class Watcher:
 
     def touched(self) -> set[str] | None:
         """The paths written since the last call; None if they are not known."""
+        touched, self._touched = self.peek(), set()
+        return touched
+
+    def peek(self) -> set[str] | None:
+        """The paths that `touched` would give now."""
         if self._inotify is None:
             return None
-        events = []
-        while batch := self._inotify.read(timeout=0):
-            events += batch
-        if any(event.mask & flags.Q_OVERFLOW for event in events):
-            return None
-        return {
-            posixpath.join(self._folders[event.wd], event.name)
-            for event in events
-            if event.name and event.wd in self._folders
-        }
+        while events := self._inotify.read(timeout=0):
+            for event in events:
+                if event.mask & flags.Q_OVERFLOW:
+                    self._touched = None
+                elif self._touched is not None and event.name and event.wd in self._folders:
+                    self._touched.add(posixpath.join(self._folders[event.wd], event.name))
+        return self._touched

@@ -22,7 +22,7 @@ from ..model.events import Entry, Event, Started
 from ..protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
 from ..render.text import one_line
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 2 * MAX_FRAME_BYTES
 

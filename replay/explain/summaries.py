@@ -11,7 +11,7 @@ from ..model import events
 from ..model.diagnostic import SEVERITY_NAMES, Diagnostic
 from ..model.events import Event, Message
 from ..protocol.diagnostics import carried_by
-from ..render.text import one_line, plural
+from ..render.text import one_line, plural, some
 
 MAX_SUMMARY = 400
 
@@ -76,6 +76,18 @@ def _words(event: Event) -> str:
             return "the session ended"
         case events.Read():
             return f"{who(event.agent)} read {event.path}"
+        case events.Announced():
+            return f"{who(event.agent)} is about to edit {some(event.paths)}"
+        case events.CommandStarted():
+            return f"{who(event.agent)} started a command"
+        case events.CommandEnded():
+            ended = "tools ended unreported" if event.command is None else "command ended"
+            git = f"; git brought {plural(len(event.from_git), 'file')}" if event.from_git else ""
+            return f"{who(event.agent)}'s {ended}{git}"
+        case events.Touched():
+            return f"during a command, these changed: {some(event.paths)}"
+        case events.Swept():
+            return _swept(event)
         case events.Opened():
             return f"the editor opened {event.path}"
         case events.Compacted():
@@ -122,6 +134,17 @@ def _words(event: Event) -> str:
         case events.Warned():
             return event.text
     assert_never(event)
+
+
+def _swept(event: events.Swept) -> str:
+    missed = sum(len(each.paths) for each in event.missed)
+    words = {
+        "edited": "the edited files",
+        "likely": "the likely dependents",
+        "rest": f"{plural(event.checked, 'file')}, and {event.unaffected} cannot be affected",
+    }[event.stage]
+    ending = f"; {missed} got no result" if missed else ""
+    return f"after call {event.call}, {event.server} checked {words}{ending}"
 
 
 def _call(call: events.Call) -> str:

@@ -2,8 +2,9 @@
 
 from msgspec import ValidationError
 
-from ..model.diagnostic import ERROR, Diagnostic
-from ..model.events import Check, Finished, Offered, Query
+from ..model.diagnostic import ERROR, Diagnostic, Verdict
+from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query
+from ..render.coverage import coverage
 from ..render.listing import FileListing, listing
 from ..render.locations import Locations
 from ..render.navigation import Found, render_navigation
@@ -51,28 +52,56 @@ def answer_check(state: State, check: Check, end: Finished) -> Offered:
 
 
 def outstanding(state: State, agent: str) -> list[str]:
-    """The files in an agent's scope, and those that its edits broke."""
-    return [
-        path
-        for path, view in state.agent(agent).views.items()
+    """The files in an agent's scope, and those that its edits broke, or its sub-agents'."""
+    paths = {
+        path: None
+        for name in team(state, agent)
+        for path, view in state.agent(name).views.items()
         if state.document(path).servers
-        and (view.in_scope or any(case.mine for case in cases(state, agent, path)))
-    ]
+        and (view.in_scope or any(case.mine for case in cases(state, name, path)))
+    }
+    return list(paths)
+
+
+def team(state: State, agent: str) -> list[str]:
+    """The agents that one answers for: the main agent for all."""
+    return list(state.agents) if agent == MAIN_AGENT else [agent]
 
 
 def _diagnostics(state: State, query: Query, call_at: int) -> Offered:
-    if query.path is not None:
-        files = [_file(state, query.agent, query.path)]
-    else:
-        files = [_file(state, query.agent, path) for path in outstanding(state, query.agent)]
-        count, files = len(files), [file for file in files if file.diagnostics or file.unknown]
-        if not files:
-            text = f"Nothing outstanding in the {count} file(s) that this session has touched."
-            return Offered(query.call, "query", text)
+    paths = outstanding(state, query.agent) if query.path is None else [query.path]
+    files = [_file(state, query.agent, path) for path in paths]
+    if query.path is None:
+        files = [_own_part(state, query.agent, file) for file in files]
+        files = [file for file in files if file.diagnostics or file.unknown]
     text, shown = listing(files, state.rules, capped=True)
+    if query.path is None:
+        nothing = f"Nothing outstanding in the {len(paths)} file(s) that this session has touched."
+        text = "\n".join([text or nothing, *_coverage(state, query.agent)])
     if shown:
-        state.offers[query.call] = Offer(query.agent, call_at, "query", shown)
+        state.offers[query.call] = Offer(query.agent, call_at, "query", shown, text=text)
     return Offered(query.call, "query", text)
+
+
+def _own_part(state: State, agent: str, file: FileListing) -> FileListing:
+    """Of a file that the agents only broke, what they broke and not its older problems."""
+    names = team(state, agent)
+    if any(state.view(name, file.path).in_scope for name in names):
+        return file
+    own = {c.finding.diagnostic for name in names for c in cases(state, name, file.path) if c.mine}
+    return file._replace(diagnostics=[each for each in file.diagnostics if each in own])
+
+
+def _coverage(state: State, asker: str) -> list[str]:
+    agents = [state.agent(name) for name in team(state, asker)]
+    unfinished = {server: None for a in agents for server, sweep in a.sweeps.items() if sweep.stage}
+    swept = [each for a in agents for server, each in a.swept.items() if server not in unfinished]
+    edited = {path: None for a in agents for path, view in a.views.items() if view.edited_at}
+    failures = {path: state.document(path).failures.get("") for path in edited}
+    serverless = [
+        p for p, cause in failures.items() if cause and cause.verdict is not Verdict.NEVER_SEEN
+    ]
+    return coverage(swept, unfinished, serverless)
 
 
 def _file(state: State, agent: str, path: str) -> FileListing:

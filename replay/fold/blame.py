@@ -1,14 +1,28 @@
-"""Whether each diagnostic of a result is new, and whose change it came with."""
+"""Whether each diagnostic of a result is new, and whose change it came with.
+
+A new finding is an agent's at once if nobody else has changed anything since the file's last
+result. Otherwise each agent with a sweep is a suspect, until the file has been asked about without
+that agent's edits.
+"""
 
 import re
 
 from msgspec.structs import replace
 
 from ..model.diagnostic import Diagnostic
-from ..model.events import Checked
+from ..model.events import MAIN_AGENT, NOBODY, Checked, server_name
 from ..protocol.positions import split_lines
 from .matching import match_findings
-from .state import Document, Finding, Result, State
+from .state import Document, Finding, Result, State, Sweep
+
+
+def place(diagnostic: Diagnostic) -> tuple[int, int, str]:
+    """What stays of a diagnostic in unchanged text: one that names a changed type is reworded."""
+    return diagnostic.line, diagnostic.character, diagnostic.code or diagnostic.message
+
+
+def unnumbered(diagnostic: Diagnostic) -> Diagnostic:
+    return replace(diagnostic, id=0)
 
 
 def trace(
@@ -18,18 +32,12 @@ def trace(
     previous = document.results.get(event.server)
     text_changed = not document.is_current(previous)
     pushed = event.version is not None or event.proof == "saved"
-    owners = document.owners if text_changed or pushed else frozenset()
-    if event.blame is not None:
-        owners |= {event.blame}
-
     matches: list[Finding | None] = [None] * len(diagnostics)
-    has_baseline = previous is not None
     if previous:
         matches = match_findings(previous.findings, previous.text, diagnostics, result.text)
     if previous and pushed:
         # A first wave may be empty. What a later one brings is judged against the previous text.
         result.earlier = replace(previous, earlier=None) if text_changed else previous.earlier
-        has_baseline = result.earlier is not None or event.blame is not None
         if result.earlier and not text_changed:
             held = {match.diagnostic.id for match in matches if match}
             lapsed = [f for f in result.earlier.findings if f.diagnostic.id not in held]
@@ -37,18 +45,140 @@ def trace(
             returned = iter(match_findings(lapsed, result.earlier.text, fresh, result.text))
             matches = [match or next(returned) for match in matches]
 
+    origin = None if all(matches) else _origin(state, event, result, pushed)
+    reworded = {place(f.diagnostic): f for f in previous.findings} if previous and origin else {}
     for diagnostic, match in zip(diagnostics, matches, strict=True):
         if match:
-            same = replace(diagnostic, id=match.diagnostic.id)
-            result.findings.append(Finding(same, match.seen_at, match.owners, match.has_baseline))
+            number = match.diagnostic.id
         else:
-            state.last_diagnostic += 1
-            new = replace(diagnostic, id=state.last_diagnostic)
-            result.findings.append(Finding(new, state.seq, owners, has_baseline))
+            number = state.last_diagnostic = state.last_diagnostic + 1
+            match = (not text_changed and reworded.get(place(diagnostic))) or None
+        if match:
+            result.findings.append(replace(match, diagnostic=replace(diagnostic, id=number)))
+        elif origin:
+            result.findings.append(Finding(replace(diagnostic, id=number), state.seq, *origin))
+
+
+def attribute(
+    state: State, event: Checked, result: Result, older: list[Diagnostic], partial: bool
+) -> None:
+    """Makes the findings that the baseline lacks `event.blame`'s, and clears it of the others."""
+    name = event.blame or MAIN_AGENT
+    agent, view = state.agent(name), state.add_view(name, event.path)
+    sweep = agent.sweeps.get(server_name(event.server))
+    certain = sweep is None or _is_certain(sweep, event.path)
+    if partial and not (event.baseline and (event.baseline.requests or event.baseline.earlier)):
+        were_there = [True] * len(result.findings)
+    elif sweep and (change := sweep.changes.get(event.path)) and change.old:
+        olds = [Finding(each, 0, frozenset(), False) for each in older]
+        now = [finding.diagnostic for finding in result.findings]
+        were_there = [*map(bool, match_findings(olds, change.old.text or "", now, result.text))]
+    else:
+        places = set(map(place, older))
+        were_there = [place(finding.diagnostic) in places for finding in result.findings]
+
+    for finding, was_there in zip(result.findings, were_there, strict=True):
+        suspected = name in finding.suspects or (
+            finding.seen_at == state.seq and not finding.certain
+        )
+        finding.suspects -= {name}
+        if not was_there and certain:
+            if sweep and finding.seen_at < sweep.opened_at:  # Another mended it, unheard of.
+                finding.seen_at, finding.certain = state.seq, False
+                view.told.pop(finding.diagnostic, None)
+            finding.owners = finding.owners | {name} if finding.certain else frozenset({name})
+            finding.certain = True
+        elif suspected and (partial or not was_there):
+            if not finding.certain:
+                finding.owners |= {name}
+        elif suspected:
+            _clear(finding, name, older_for_sure=sweep is not None)
+        if agent.stopped and name in finding.owners:  # A sub-agent's parent is left to hear.
+            finding.owners |= {MAIN_AGENT}
+
+
+def drop_suspect(state: State, agent: str, server: str, missed: set[str]) -> None:
+    """Ends a sweep's suspicions. What is in a file that it missed may still be the agent's."""
+    for path, document in state.documents.items():
+        results = (each for label, each in document.results.items() if server_name(label) == server)
+        for finding in (f for result in results for f in result.findings if agent in f.suspects):
+            finding.suspects -= {agent}
+            if path not in missed:
+                _clear(finding, agent, older_for_sure=True)
+            elif not finding.certain:
+                finding.owners |= {agent}
+            for each in state.agents.values():
+                each.unsettled.update({path: None} if path in each.views else {})
+
+
+def _origin(
+    state: State, event: Checked, result: Result, pushed: bool
+) -> tuple[frozenset[str], bool, frozenset[str]]:
+    """The owners of a new finding, whether they are certain, and its suspects."""
+    document, server = state.document(event.path), server_name(event.server)
+    previous = document.results.get(event.server)
+    text_changed = not document.is_current(previous)
+    owners = document.owners if text_changed or pushed else {}
+    sweeps = {
+        name: sweep
+        for name, agent in state.agents.items()
+        if result.asked and (sweep := agent.sweeps.get(server)) and sweep.stage
+    }
+    for name, sweep in sweeps.items() if len(sweeps) == 1 else ():
+        old = change.old if (change := sweep.changes.get(event.path)) else None
+        is_new_file = old is not None and old.text is None
+        is_alone = previous is not None and _is_alone(state, name, previous.asked_at)
+        if (is_new_file or is_alone) and _is_certain(sweep, event.path):
+            return frozenset({name}), True, frozenset()
+    if sweeps:
+        return frozenset(owners), False, frozenset(sweeps)
+
+    blame = event.blame
+    if blame is None and not result.asked and not text_changed:
+        blame = _latest_maker(state, since=document.changed_at)
+    if blame is not None:
+        owners = owners | {blame: True}
+    has_baseline = previous is not None and (
+        not pushed or bool(result.earlier) or blame is not None
+    )
+    return frozenset(owners), has_baseline and all(owners.values()), frozenset()
+
+
+def _clear(finding: Finding, agent: str, older_for_sure: bool) -> None:
+    """Takes a suspected finding from an agent. With nobody left, it is an older one."""
+    if not finding.certain:
+        finding.owners -= {agent}
+        finding.certain = older_for_sure and not finding.owners and not finding.suspects
+
+
+def _is_certain(sweep: Sweep, path: str) -> bool:
+    """Whether what is new in a file since the sweep's old texts is its agent's for certain."""
+    changes = sweep.changes.values()
+    own = sweep.changes.get(path)
+    if own and own.old and own.old.text is None:  # A file that was moved brings its old errors.
+        name = path.rpartition("/")[2]
+        if any(other != path and other.rpartition("/")[2] == name for other in sweep.changes):
+            return False
+    return all(each.certain and (each.old is None or each.old.exact) for each in changes)
+
+
+def _is_alone(state: State, agent: str, since: int) -> bool:
+    """Whether every change after the event `since` is this agent's."""
+    others = (at for maker, at in state.changed_by.items() if maker != agent)
+    return max([0, *others, *state.unclaimed.values()]) < since
+
+
+def _latest_maker(state: State, since: int) -> str | None:
+    """Who made the latest change after the event `since`: the likely cause of an unasked push."""
+    makers = state.changed_by | {
+        NOBODY: max([state.changed_by.get(NOBODY, 0), *state.unclaimed.values()])
+    }
+    maker = max(makers, key=makers.__getitem__)
+    return maker if makers[maker] > since and maker != NOBODY else None
 
 
 def not_about(removed: list[str], diagnostics: list[Diagnostic], text: str) -> list[Diagnostic]:
-    """Those whose message and line name none of the `removed` files."""
+    """The diagnostics whose message and line name none of the `removed` files."""
     if not removed:
         return diagnostics
     names = {name for path in removed for name in _module_names(path)}
@@ -66,21 +196,6 @@ def _module_names(path: str) -> list[str]:
     return folders[-1:] if stem in ("index", "__init__", "mod") else [stem]
 
 
-def attribute(findings: list[Finding], older: list[Diagnostic], blame: str, now: int) -> None:
-    """An importer's problems are `blame`'s unless it had them before.
-
-    The file's own text is the same in both. Messages are not compared: an older error that names
-    a changed type is worded anew.
-    """
-    places = {(d.line, d.character, d.code or d.message) for d in older}
-    for finding in findings:
-        d = finding.diagnostic
-        if (d.line, d.character, d.code or d.message) not in places:
-            finding.owners, finding.has_baseline = finding.owners | {blame}, True
-        elif finding.seen_at == now and not finding.has_baseline:
-            finding.owners -= {blame}
-
-
 def attribute_to_removal(
     state: State, findings: list[Finding], removed: list[str], blame: str
 ) -> None:
@@ -88,5 +203,5 @@ def attribute_to_removal(
     for path in removed:
         removed_at = state.view(blame, path).edited_at
         for finding in findings:
-            if finding.has_baseline and not finding.owners and finding.seen_at > removed_at:
+            if finding.certain and not finding.owners and finding.seen_at > removed_at:
                 finding.owners = frozenset({blame})

@@ -15,12 +15,17 @@ class Selection(Struct):
     cut: list[tuple[Case, str]] = []
 
 
-def select(due: list[Case], block: Block, rules: RuleSettings) -> Selection:
-    """Fills `block`: what the edit introduced first, errors before warnings."""
+def select(due: list[Case], block: Block, rules: RuleSettings, edited_at: int) -> Selection:
+    """Fills `block`: what came with the latest edit first, and errors before warnings."""
+
+    def rank(case: Case) -> tuple[bool, Age, int]:
+        earlier = case.age is Age.OLD or case.finding.seen_at < edited_at
+        return earlier, case.age, case.finding.diagnostic.severity
+
     selection = Selection()
     in_file: Counter[str] = Counter()
     old_in_file: Counter[str] = Counter()
-    for case in sorted(due, key=lambda case: (case.age, case.finding.diagnostic.severity)):
+    for case in sorted(due, key=rank):
         old = case.age is Age.OLD
         if old and old_in_file[case.path] >= rules.max_old_per_file:
             limit = "max_old_per_file"

@@ -1,10 +1,10 @@
-"""What a change on disk, and the claim to have made it, do to the state."""
+"""What a change on disk, and an edit, do to what is known of a file."""
 
 from ..model.diagnostic import Verdict
-from ..model.events import OTHER_SESSION, Claimed, Decided, Seen, Shifted
+from ..model.events import NOBODY, Decided, Seen, Shifted
 from ..protocol.uris import is_inside
 from .decisions import decide
-from .state import Document, State
+from .state import Document, OldText, State
 
 _CLEARED_BY_AN_EDIT = {
     Verdict.PENDING,
@@ -22,11 +22,15 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
     if known and document.text == event.text:
         return []
     if document.has_current_result:
-        document.owners = frozenset()
+        document.owners = {}
+    document.previous = OldText(document.text, document.exact) if known else None
+    document.exact = not event.staged
     document.text, document.changed_at, document.unclaimed = event.text, state.seq, True
     document.failures.clear()
     if known:
-        state.changed_at = state.seq
+        if overwritten := state.unclaimed.get(event.path):
+            state.changed_by[NOBODY] = max(overwritten, state.changed_by.get(NOBODY, 0))
+        state.changed_at = state.unclaimed[event.path] = state.seq
     if event.text is None:
         document.results.clear()
 
@@ -42,11 +46,7 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
 
 
 def on_shifted(state: State, event: Shifted) -> None:
-    state.changed_at = state.seq
-
-
-def on_claimed(state: State, event: Claimed) -> None:
-    _claim(state.document(event.path), OTHER_SESSION)
+    state.changed_at = state.changed_by[NOBODY] = state.seq
 
 
 def enter_scope(state: State, agent: str, path: str) -> None:
@@ -59,12 +59,7 @@ def enter_scope(state: State, agent: str, path: str) -> None:
 def edit_file(state: State, agent: str, path: str) -> list[Decided]:
     """Clears the file's records, so that what the new text yields is delivered again."""
     enter_scope(state, agent, path)
-    document, view = state.document(path), state.view(agent, path)
-    for result in document.results.values():
-        for finding in result.findings:
-            if finding.diagnostic in view.told:  # Heard of, so no longer news.
-                finding.owners -= {agent}
-    _claim(document, agent)
+    view = state.view(agent, path)
     state.agent(agent).edited_at = state.seq
     for offer in state.offers.values():
         if offer.agent == agent:
@@ -74,16 +69,3 @@ def edit_file(state: State, agent: str, path: str) -> list[Decided]:
     cleared = [d for d, verdict in view.verdicts.items() if verdict in _CLEARED_BY_AN_EDIT]
     reason = "the file was edited, so only what its new text yields is delivered"
     return decide(state, agent, path, Verdict.INVALIDATED, reason, cleared)
-
-
-def _claim(document: Document, owner: str) -> None:
-    """The change may have been noticed, and even checked, before its maker reported it."""
-    if not document.unclaimed:
-        return
-    document.unclaimed = False
-    document.owners |= {owner}
-    for result in document.results.values():
-        if document.is_current(result):
-            for finding in result.findings:
-                if finding.seen_at > document.changed_at and finding.has_baseline:
-                    finding.owners |= {owner}

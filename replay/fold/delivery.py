@@ -6,18 +6,20 @@ from itertools import groupby
 from msgspec import Struct, field
 
 from ..model import events
-from ..model.diagnostic import ERROR, Diagnostic, Verdict
+from ..model.diagnostic import Diagnostic, Verdict
 from ..model.events import Decided, Edit
 from ..render import block as wording
 from ..render.block import Block
+from . import stopping
+from .blame import unnumbered
 from .budget import Selection, select
-from .decisions import decide, decide_cases, judged
+from .decisions import cases, decide, decide_cases, judged
 from .results import unknowns
-from .rules import Age, Case
+from .rules import Case
 from .state import Offer, State
 
 _CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
-_NOTED = {Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}
+_NOTED = {Verdict.SERVER_COLD, Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}
 
 
 def files_to_check(state: State, edit: Edit) -> tuple[list[str], list[str]]:
@@ -44,16 +46,26 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
     paths = files_to_check(state, call)[0] if isinstance(call, Edit) else list(agent.unsettled)
     survey = _survey(state, offer, paths)
     due, notes, header = survey.due, [], wording.TURN_HEADER
-    if isinstance(call, events.Turn) and call.stopping:
-        due = [case for case in due if case.mine and case.finding.diagnostic.severity == ERROR]
-        header = wording.STOP_HEADER
-    elif not agent.read_only:
+    if agent.read_only:
+        pass
+    elif isinstance(call, Edit):
         offer.warnings = _unheard_warnings(state)
-        if isinstance(call, Edit):
-            notes, header = _notes(state, call), wording.EDIT_HEADER
+        notes, header = _notes(state, call), wording.EDIT_HEADER
+    elif call.stopping:
+        due, unchecked = stopping.errors_left(state, call), stopping.unchecked_left(state, call)
+        offer.reminds = {case.finding.diagnostic.id for case in due}
+        kinds = {stopping.ERRORS: bool(due), stopping.UNCHECKED: bool(unchecked)}
+        offer.holds_for = {kind for kind, holds in kinds.items() if holds}
+        notes, header = wording.stop_notes(unchecked), wording.STOP_HEADER
+        if not offer.holds_for:
+            stopping.on_let_go(state, call)
+    else:
+        offer.warnings = _unheard_warnings(state)
+        missed = {path: cause for path, cause in agent.missed.items() if cause}
+        offer.missed, notes = list(missed), wording.missed_notes(missed)
 
     block = Block(header, notes, [state.warnings[s] or "" for s in offer.warnings], state.rules)
-    selection = select(due, block, state.rules)
+    selection = select(due, block, state.rules, agent.edited_at)
     decisions = survey.decisions + _fill_offer(state, offer, selection)
     left_as_count = sum(map(len, offer.counted.values()))
     text = block.render(
@@ -63,6 +75,7 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
         lowest_severity=state.rules.lowest_severity,
     )
     if text:
+        offer.text = text
         state.offers[call.call] = offer
     else:
         _keep_counted(state, offer)
@@ -94,7 +107,7 @@ def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decide
         offer.shown.setdefault(case.path, []).append(case.finding.diagnostic)
     decisions = []
     for (path, limit, old), cuts in groupby(
-        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].age is Age.OLD)
+        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].may_stay_a_count)
     ):
         group = [case for case, _ in cuts]
         fate = "was there before the edit, so it stays a count" if old else "comes at the next turn"
@@ -110,6 +123,9 @@ def on_confirmed(state: State, event: events.Confirmed) -> list[Decided]:
         return []
     state.warnings.update(dict.fromkeys(offer.warnings))
     _keep_counted(state, offer)
+    stopping.on_held(state, offer)
+    missed = state.agent(offer.agent).missed
+    missed.update(dict.fromkeys(missed.keys() & offer.missed))
     reason = f"it was delivered {_CHANNEL_PHRASES[offer.channel]}"
     for path, shown in _still_reported(state, offer).items():
         view = state.view(offer.agent, path)
@@ -117,6 +133,19 @@ def on_confirmed(state: State, event: events.Confirmed) -> list[Decided]:
         for diagnostic in shown:  # Each delivery goes on record, even a repeated one.
             view.verdicts[diagnostic] = Verdict.PENDING
     return _close(state, offer, Verdict.INJECTED, reason)
+
+
+def on_recorded(state: State, output: events.Output, seq: int) -> None:
+    """Holds the state to a stored output, which an earlier release may have decided otherwise."""
+    match output:
+        case events.Offered(call=call) if call in state.offers:
+            if (offer := state.offers[call]).text != output.text:
+                state.offers[call] = Offer(offer.agent, offer.call_at, offer.channel)
+        case Decided(verdict=Verdict.INJECTED, agent=agent, path=path):
+            heard, view = set(map(unnumbered, output.diagnostics)), state.add_view(agent, path)
+            for diagnostic in (case.finding.diagnostic for case in cases(state, agent, path)):
+                if diagnostic not in view.told and unnumbered(diagnostic) in heard:
+                    view.told[diagnostic], view.verdicts[diagnostic] = seq, Verdict.INJECTED
 
 
 def on_abandoned(state: State, event: events.Abandoned) -> list[Decided]:

@@ -3,11 +3,11 @@
 from msgspec import ValidationError
 
 from ..model.diagnostic import Diagnostic, Verdict
-from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
+from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked, server_name
 from ..protocol.diagnostics import read_diagnostics
 from . import blame, traffic
 from .decisions import decide, decide_cases, decide_file, judged
-from .state import Document, Result, State
+from .state import Document, Result, State, Traffic
 
 
 def on_checked(state: State, event: Checked) -> list[Decided]:
@@ -16,7 +16,7 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         answers = traffic.take_replies(state, event.server, event.requests)
         if event.version is not None:
             answers.append(traffic.latest_push(state, event.server, event.path, event.version))
-        diagnostics = _read(state, event, [answer.message for answer in answers])
+        diagnostics = read(state, event.server, [a.message for a in answers], document.text or "")
         older = _older(state, event, event.baseline) if event.baseline else None
         asked_at = answers[0].asked_at
     except (LookupError, ValidationError) as error:
@@ -45,12 +45,13 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
     blame.trace(state, event, document, result, diagnostics)
-    if older is not None and event.blame is not None:
-        blame.attribute(result.findings, older, event.blame, state.seq)
-    if event.baseline and event.blame is not None:
+    if event.baseline and older is not None and event.blame is not None:
+        blame.attribute(state, event, result, older, event.baseline.partial)
         blame.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
+    for each in state.agents.values():
+        each.missed.pop(event.path, None)
     return [
         decision
         for agent in _concerned(state, event.path, event.blame)
@@ -79,24 +80,44 @@ def unknowns(state: State, path: str) -> list[Unchecked]:
     ]
 
 
-def _read(state: State, event: Checked, messages: list[Json]) -> list[Diagnostic]:
-    text = state.document(event.path).text or ""
-    encoding = traffic.traffic_with(state, event.server).diagnostic_encoding
-    return read_diagnostics(messages, text, encoding, state.root, event.server)
+def read(state: State, server: str, messages: list[Json], text: str) -> list[Diagnostic]:
+    """The diagnostics in a server's messages about `text`."""
+    encoding = state.traffic.get(server, Traffic()).diagnostic_encoding
+    return read_diagnostics(messages, text, encoding, state.root, server)
+
+
+def read_baseline(
+    state: State,
+    agent: str,
+    server: str,
+    path: str,
+    text: str,
+    baseline: Baseline,
+    replies: list[Json],
+) -> list[Diagnostic]:
+    """The diagnostics of a file, whose text is now `text`, without the agent's edits."""
+    sweep = state.agent(agent).sweeps.get(server_name(server))
+    if sweep and path in sweep.changes and (old := sweep.changes[path].old):
+        text = old.text or ""
+    messages = [*replies, *baseline.earlier, *filter(None, [baseline.push])]
+    return blame.not_about(baseline.removed, read(state, server, messages, text), text)
 
 
 def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]:
-    replies = traffic.take_replies(state, event.server, baseline.requests)
-    messages = [reply.message for reply in replies] + ([baseline.push] if baseline.push else [])
-    text = state.document(event.path).text or ""
-    return blame.not_about(baseline.removed, _read(state, event, messages), text)
+    replies = [
+        each.message for each in traffic.take_replies(state, event.server, baseline.requests)
+    ]
+    agent, text = event.blame or MAIN_AGENT, state.document(event.path).text or ""
+    return read_baseline(state, agent, event.server, event.path, text, baseline, replies)
 
 
 def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:
+    results = state.document(path).results.values()
+    owners = {name for result in results for f in result.findings for name in f.owners}
     return [
         name
         for name, agent in state.agents.items()
-        if name in (MAIN_AGENT, blame) or path in agent.views
+        if name in (MAIN_AGENT, blame) or name in owners or path in agent.views
     ]
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..model.diagnostic import Verdict
+from ..model.diagnostic import ERROR, Verdict
 from ..model.settings import RuleSettings
 from .state import Finding, View
 
@@ -42,11 +42,20 @@ class Case(Struct, gc=False):
         return self.agent in self.finding.owners
 
     @property
+    def is_error(self) -> bool:
+        return self.finding.diagnostic.severity == ERROR
+
+    @property
+    def may_stay_a_count(self) -> bool:
+        """Whether it is left out for good if it does not fit: it is, or may well be, older."""
+        return self.age is Age.OLD or (self.age is Age.UNKNOWN and not self.view.in_scope)
+
+    @property
     def age(self) -> Age:
         if self.mine:
-            return Age.INTRODUCED if self.finding.has_baseline else Age.UNKNOWN
+            return Age.INTRODUCED if self.finding.certain else Age.UNKNOWN
         predates_edit = self.finding.seen_at < self.view.edited_at
-        return Age.OLD if self.finding.has_baseline or predates_edit else Age.UNKNOWN
+        return Age.OLD if self.finding.certain or predates_edit else Age.UNKNOWN
 
 
 class Rule(NamedTuple):
@@ -64,7 +73,9 @@ RULES = (
     Rule(
         Verdict.OUT_OF_SCOPE,
         "this agent did not edit or query the file, and its edits did not cause this",
-        lambda case: not case.view.in_scope and not (case.mine and case.finding.has_baseline),
+        lambda case: (
+            not case.view.in_scope and not (case.mine and (case.finding.certain or case.is_error))
+        ),
     ),
     Rule(
         Verdict.OUT_OF_SCOPE,
@@ -93,12 +104,17 @@ RULES = (
     Rule(
         Verdict.OVER_BUDGET,
         "it was there before the edit and did not fit, so it stays a count",
-        lambda case: case.finding.diagnostic in case.view.counted and case.age is Age.OLD,
+        lambda case: case.finding.diagnostic in case.view.counted and case.may_stay_a_count,
     ),
     Rule(
         Verdict.STALE,
         "another file changed after it was found, so it waits for a new check",
         lambda case: not case.fresh,
+    ),
+    Rule(
+        Verdict.STALE,
+        "it waits for a check without the latest edits, which tells whose it is",
+        lambda case: bool(case.finding.suspects) and not case.mine,
     ),
 )
 DUE = Rule(Verdict.PENDING, "it is due at the next delivery", lambda case: True)

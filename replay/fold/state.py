@@ -3,7 +3,18 @@
 from msgspec import Struct, field
 
 from ..model.diagnostic import Diagnostic, Verdict
-from ..model.events import MAIN_AGENT, AnyCall, Channel, Encoding, Json, Proof, RequestId, Unchecked
+from ..model.events import (
+    MAIN_AGENT,
+    AnyCall,
+    Channel,
+    Encoding,
+    Json,
+    Proof,
+    RequestId,
+    Stage,
+    Swept,
+    Unchecked,
+)
 from ..model.settings import RuleSettings
 from ..protocol.pairing import OpenRequests
 
@@ -14,14 +25,15 @@ MAX_UNCITED = 512
 class Finding(Struct, gc=False):
     """A diagnostic with its history.
 
-    `owners` made the change that it appeared with. `has_baseline` says that the file had been
-    checked before that change, so that whether it is new is known rather than guessed.
+    `owners` made the change that it appeared with. Unless that is `certain`, they only may have,
+    and it may be older. `suspects` are the agents whose edits it has yet to be compared with.
     """
 
     diagnostic: Diagnostic
     seen_at: int
     owners: frozenset[str]
-    has_baseline: bool
+    certain: bool
+    suspects: frozenset[str] = frozenset()
 
 
 class Result(Struct):
@@ -37,12 +49,22 @@ class Result(Struct):
     earlier: "Result | None" = None
 
 
+class OldText(Struct, frozen=True):
+    """A file before a change; None if there was none. Unless `exact`, it is git's staged text."""
+
+    text: str | None
+    exact: bool = True
+
+
 class Document(Struct):
     text: str | None = None
     servers: list[str] = []
     changed_at: int = 0
-    # Who made the changes since the last result; and whether the latest has no owner yet.
-    owners: frozenset[str] = frozenset()
+    exact: bool = True
+    previous: OldText | None = None
+    # Who made the changes since the last result, each with whether that is certain; and whether
+    # the latest has no certain owner yet.
+    owners: dict[str, bool] = {}
     unclaimed: bool = False
     results: dict[str, Result] = {}
     failures: dict[str, Unchecked] = {}
@@ -69,9 +91,57 @@ class View(Struct):
     file_verdict: Verdict | None = None
 
 
+class Command(Struct):
+    """A running command. `touched` are the files that changed, each with whether no other ran."""
+
+    reflog: int
+    touched: dict[str, bool] = {}
+
+
+class OwnChange(Struct):
+    """A change that is an agent's or, unless `certain`, may be. Its `old` text may be unknown."""
+
+    old: OldText | None
+    certain: bool
+    changed_at: int
+
+
+class Sweep(Struct):
+    """The check that one server owes to an agent's edits, up to the one numbered `call`.
+
+    Its `stage` is the first that has not ended. None: the last has, with files still to retry.
+    """
+
+    opened_at: int
+    changes: dict[str, OwnChange] = {}
+    call: int = 0
+    stage: Stage | None = "edited"
+    # Edited or likely files that lack a result for a cause that may pass.
+    stalled: dict[str, Verdict] = {}
+
+
 class Agent(Struct):
     read_only: bool = False
     edited_at: int = 0
+    # Its tools that are under way, and each file's text before they changed it.
+    announced: dict[str, int] = {}
+    commands: dict[str, Command] = {}
+    old_texts: dict[str, OldText] = {}
+    # What its commands changed: due as an edit, with whether for certain; or left to another's
+    # edit tool, which announced the file.
+    unreported: dict[str, bool] = {}
+    contested: dict[str, None] = {}
+    # By the name of the server: what is owed, and how its last sweep ended.
+    sweeps: dict[str, Sweep] = {}
+    swept: dict[str, Swept] = {}
+    # Files that a sweep missed. The cause is None once the agent has heard it.
+    missed: dict[str, Verdict | None] = {}
+    # What stops were held for: these diagnostics; unchecked files, as of this edit; and which
+    # kinds since the last prompt.
+    reminded: set[int] = set()
+    reminded_at: int = 0
+    held_for: set[str] = set()
+    stopped: bool = False
     views: dict[str, View] = {}
     # Files that the next delivery must look at, oldest first.
     unsettled: dict[str, None] = {}
@@ -86,6 +156,11 @@ class Offer(Struct):
     shown: dict[str, list[Diagnostic]] = {}
     counted: dict[str, list[Diagnostic]] = {}
     warnings: list[str] = []
+    missed: list[str] = []
+    # What it holds a stop for.
+    reminds: set[int] = set()
+    holds_for: set[str] = set()
+    text: str = ""
 
 
 class ServerMessage(Struct):
@@ -114,6 +189,9 @@ class State(Struct):
     rules: RuleSettings = field(default_factory=RuleSettings)
     seq: int = 0
     changed_at: int = 0
+    # The latest change by each maker, and of each file whose maker is not known yet.
+    changed_by: dict[str, int] = {}
+    unclaimed: dict[str, int] = {}
     last_call: int = 0
     last_diagnostic: int = 0
     traffic: dict[str, Traffic] = {}
@@ -135,9 +213,13 @@ class State(Struct):
     def view(self, agent: str, path: str) -> View:
         return self.agent(agent).views.get(path) or View()
 
+    # These two add what is missing, and what they give may be changed.
+
+    def add_agent(self, name: str) -> Agent:
+        return self.agents.get(name) or self.agents.setdefault(name, Agent())
+
     def add_view(self, agent: str, path: str) -> View:
-        """The agent's view of the file, which is added if need be, and so may be changed."""
-        views = (self.agents.get(agent) or self.agents.setdefault(agent, Agent())).views
+        views = self.add_agent(agent).views
         return views.get(path) or views.setdefault(path, View())
 
     def is_fresh(self, document: Document, result: Result) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 from ..model import events
 from ..model.diagnostic import Verdict
 from ..model.events import Entry, Input, Output
-from . import changes, delivery, results, traffic
+from . import changes, delivery, owed, ownership, results, stopping, traffic
 from .answers import answer_check, answer_query
 from .decisions import decide_file
-from .state import Agent, State
+from .state import State
 
 
 def step(state: State, event: Input) -> Sequence[Output]:
@@ -24,8 +24,10 @@ def step(state: State, event: Input) -> Sequence[Output]:
 
 
 def step_stored(state: State, entry: Entry) -> None:
-    """Advances `state` past a stored event, in the numbering that the tape was recorded with."""
-    if not isinstance(entry.event, Output):
+    """Advances `state` past a stored event. What the agent heard then counts, not today's text."""
+    if isinstance(entry.event, Output):
+        delivery.on_recorded(state, entry.event, entry.seq)
+    else:
         state.seq = entry.seq - 1
         step(state, entry.event)
     state.seq = entry.seq
@@ -40,6 +42,7 @@ def _on_configured(state: State, event: events.Configured) -> None:
         for agent in state.agents.values():
             agent.unsettled.update(dict.fromkeys(agent.views))
     state.rules = event.rules
+    owed.retry(state)
 
 
 def _on_warned(state: State, event: events.Warned) -> None:
@@ -53,7 +56,8 @@ def _on_opened(state: State, event: events.Opened) -> None:
 def _on_call(state: State, call: events.AnyCall) -> list[Output]:
     state.last_call = call.call
     state.calls[call.call] = state.seq, call
-    agent = state.agents.setdefault(call.agent, Agent())
+    agent = state.add_agent(call.agent)
+    agent.stopped = False
     if agent.read_only != call.read_only and not isinstance(call, events.Check):
         agent.read_only = call.read_only
         agent.unsettled.update(dict.fromkeys(agent.views))
@@ -63,12 +67,19 @@ def _on_call(state: State, call: events.AnyCall) -> list[Output]:
         case events.Edit(paths=paths, disabled=True):
             reason = "LSPTAPE_DISABLE is set, so no server was asked"
             for path in paths:
+                agent.unreported.pop(path, None)
                 outputs += decide_file(state, call.agent, path, Verdict.DISABLED, reason)
         case events.Edit(paths=paths):
+            owed.open_sweeps(state, call, {p: ownership.claim(state, call.agent, p) for p in paths})
             for path in paths:
                 outputs += changes.edit_file(state, call.agent, path)
         case events.Query(path=str(path), disabled=False):
             changes.enter_scope(state, call.agent, path)
+        case events.Query(operation="diagnostics", disabled=False):
+            owed.retry(state)
+        case events.Turn(stopping=True):
+            owed.retry(state)
+            stopping.on_stop(state, call)
     return outputs
 
 
@@ -100,7 +111,12 @@ HANDLERS: dict[type, Callable[[State, Any], Sequence[Output] | None] | None] = {
     events.Abandoned: delivery.on_abandoned,
     events.Compacted: delivery.on_compacted,
     events.Seen: changes.on_seen,
-    events.Claimed: changes.on_claimed,
+    events.Announced: ownership.on_announced,
+    events.CommandStarted: ownership.on_command_started,
+    events.Touched: ownership.on_touched,
+    events.CommandEnded: ownership.on_command_ended,
+    events.Claimed: ownership.on_claimed,
+    events.Swept: owed.on_swept,
     events.Shifted: changes.on_shifted,
     events.ServerStarted: traffic.on_server_started,
     events.ServerReady: traffic.on_server_ready,

@@ -2,7 +2,15 @@
 
 from typing import Any, TypeVar
 
-from ..model.events import Received, RequestId, Sent, ServerReady, ServerStarted
+from ..model.events import (
+    Received,
+    RequestId,
+    Sent,
+    ServerReady,
+    ServerStarted,
+    server_name,
+    server_subject,
+)
 from .state import MAX_UNCITED, ServerMessage, State, Traffic
 
 K = TypeVar("K")
@@ -20,6 +28,7 @@ def on_server_started(state: State, event: ServerStarted) -> None:
 
 def on_server_ready(state: State, event: ServerReady) -> None:
     traffic = traffic_with(state, event.server)
+    state.warnings.pop(server_subject(server_name(event.server)), None)  # It may fail anew.
     traffic.encoding = event.encoding
     traffic.diagnostic_encoding = event.diagnostic_encoding or event.encoding
 

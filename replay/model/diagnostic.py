@@ -40,6 +40,9 @@ class Verdict(StrEnum):
     UNCONFIRMED = "unconfirmed"
     # Why a file has no diagnostic to speak of.
     CLEAN = "clean"
+    UNHARMED = "unharmed"
+    UNAFFECTED = "unaffected"
+    NOT_REACHED = "not_reached"
     NO_SERVER = "no_server"
     SERVER_COLD = "server_cold"
     SERVER_FAILED = "server_failed"

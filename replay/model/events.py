@@ -20,9 +20,12 @@ Channel = Literal["edit", "turn", "query", "check"]
 
 # How a result was tied to the text that it is about.
 Proof = Literal["pull", "tsserver", "version", "sole_change", "saved"]
+# The order of a sweep: the edited files, their likely dependents, and all the rest.
+Stage = Literal["edited", "likely", "rest"]
 
 MAIN_AGENT = ""
 OTHER_SESSION = "(another session)"
+NOBODY = "(nobody)"
 
 
 def server_name(label: str) -> str:
@@ -98,15 +101,22 @@ class Call(Base, frozen=True, kw_only=True):
 
 
 class Edit(Call, frozen=True, tag="edit"):
-    """`unchecked` counts the files of a shell change too large to be taken for an edit."""
+    """`concerns` gives, by the name of a server, the changed files that it serves or reads.
+
+    Only format 1 has `unchecked`: the number of files in a shell change that it took for no edit.
+    """
 
     paths: list[str]
     autodiag: bool = True
     unchecked: int = 0
+    concerns: dict[str, list[str]] = {}
 
 
 class Turn(Call, frozen=True, tag="turn"):
+    """`again`: the agent was held at its last stop, and has had no prompt since."""
+
     stopping: bool = False
+    again: bool = False
 
 
 class Query(Call, frozen=True, tag="query"):
@@ -141,6 +151,35 @@ class Read(Base, frozen=True, tag="read"):
     agent: str = MAIN_AGENT
 
 
+class Announced(Base, frozen=True, tag="announced"):
+    """An edit tool is about to write these files, unless the user refuses."""
+
+    paths: list[str]
+    agent: str = MAIN_AGENT
+
+
+class CommandStarted(Base, frozen=True, tag="command_started"):
+    """A shell command that its agent waits for. `reflog` is the size of git's log of HEAD."""
+
+    command: str
+    reflog: int = 0
+    agent: str = MAIN_AGENT
+
+
+class CommandEnded(Base, frozen=True, tag="command_ended"):
+    """With no `command`, a step has come: all of the agent's tools have ended, reported or not.
+
+    Of the files that changed meanwhile, `from_git` have the text of an existing commit, `merged`
+    were changed by git and then again, and `announced` are in another session's edit tool.
+    """
+
+    command: str | None
+    from_git: list[str] = []
+    merged: list[str] = []
+    announced: list[str] = []
+    agent: str = MAIN_AGENT
+
+
 class Opened(Base, frozen=True, tag="opened"):
     """A proxied client opened the file, which puts it in scope."""
 
@@ -162,7 +201,8 @@ class Finished(Base, frozen=True, tag="finished"):
     """A call's wait is over, and its answer is due.
 
     A query cites its `replies`, the paths in them that git ignores, and those `lines` of other
-    files whose columns need converting. `refusal` says why there is no answer.
+    files whose columns need converting. `left_out` are the projects that it did not search, by
+    cause. `refusal` says why there is no answer.
     """
 
     call: int
@@ -172,6 +212,7 @@ class Finished(Base, frozen=True, tag="finished"):
     indexing: bool = False
     expired: bool = False
     refusal: str | None = None
+    left_out: dict[str, list[str]] = {}
 
 
 class Confirmed(Base, frozen=True, tag="confirmed"):
@@ -190,11 +231,22 @@ class Abandoned(Base, frozen=True, tag="abandoned"):
 
 
 class Seen(Base, frozen=True, tag="seen"):
-    """A file's text as it now is on disk (None: gone), and the servers that judge it."""
+    """A file's text on disk (None: gone), and the servers that judge it.
+
+    Before a first edit comes its old text. If that was never read, git's `staged` one stands in.
+    """
 
     path: str
     text: str | None
     servers: list[str] = []
+    staged: bool = False
+
+
+class Touched(Base, frozen=True, tag="touched"):
+    """These files changed while a command of this session ran; if `shared`, another's ran too."""
+
+    paths: list[str]
+    shared: bool = False
 
 
 class Claimed(Base, frozen=True, tag="claimed"):
@@ -264,22 +316,26 @@ class Received(Message, frozen=True, tag="received"):
 
 
 class Baseline(Struct, frozen=True, omit_defaults=True):
-    """What was wrong with a file before an edit to something that it imports.
+    """What would be wrong with a file without an agent's edits.
 
-    `requests` were answered while the server was shown the old texts; `push` is from the build
-    before. A server may not accept the old text of a file that is gone, so those are `removed`.
+    `requests` were answered while the server was shown the old texts, or else `earlier` are its
+    answers from when those were on disk. `push` is from the build of that time. A server may not
+    accept the old text of a file that is gone, so those are `removed`. It is `partial` if some
+    edit could not be taken back.
     """
 
     requests: list[RequestId]
     push: Json | None = None
     removed: list[str] = []
+    earlier: list[Json] = []
+    partial: bool = False
 
 
 class Checked(Base, frozen=True, tag="checked"):
     """A server's complete result for a file. The fold decides whether it is still fresh.
 
     The result is the replies to `requests`, plus the latest push if that answers document
-    `version`. `blame` is who changed something that the file imports.
+    `version`. `blame` is whose edits it may come from, and `baseline` is what it is without them.
     """
 
     server: str
@@ -298,6 +354,36 @@ class Unchecked(Base, frozen=True, tag="unchecked"):
     verdict: Verdict
     reason: str
     server: str = ""
+    crashed: bool = False
+
+
+class Missed(Struct, frozen=True):
+    """Files that a sweep got no result for. Unless the cause is `not_reached`, it may pass."""
+
+    verdict: Verdict
+    reason: str
+    paths: list[str]
+
+
+class Swept(Base, frozen=True, tag="swept"):
+    """One stage has ended of the check of all that an agent's edits, up to `call`, can affect.
+
+    `server` is a name, and stands for all its instances. Each harmed file has had its `checked`.
+    Of the others, `same` are on this tape, and were answered as before since the latest change.
+    The last stage counts the files that were `checked` and that are `unaffected`. It gives the
+    server's `extensions`, and for each project's folder whether any of its files can be affected.
+    """
+
+    server: str
+    call: int
+    stage: Stage
+    agent: str = MAIN_AGENT
+    same: list[str] = []
+    missed: list[Missed] = []
+    checked: int = 0
+    unaffected: int = 0
+    extensions: list[str] = []
+    projects: dict[str, bool] = {}
 
 
 # Outputs: derived by the fold, and compared on replay
@@ -327,9 +413,9 @@ AnyCall = Edit | Turn | Query | Check
 Input = (
     Started | Configured | Warned | Gap | Ended
     | AnyCall | Read | Opened | Compacted | Finished | Confirmed | Abandoned
-    | Seen | Claimed | Shifted
+    | Announced | CommandStarted | CommandEnded | Seen | Touched | Claimed | Shifted
     | ServerStarted | ServerReady | ServerExited | Stderr | Garbled
-    | Sent | Received | Checked | Unchecked
+    | Sent | Received | Checked | Unchecked | Swept
 )  # fmt: skip
 Output = Offered | Decided
 Event = Input | Output

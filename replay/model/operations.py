@@ -10,19 +10,25 @@ class Operation(NamedTuple):
     method: str = ""
     capability: str = ""
     drops_ignored: bool = False
+    # Its answer may lie in projects that depend on the file's own.
+    spans_projects: bool = False
 
 
 OPERATIONS = {
     "goToDefinition": Operation("position", "textDocument/definition", "definitionProvider", True),
-    "findReferences": Operation("position", "textDocument/references", "referencesProvider", True),
+    "findReferences": Operation(
+        "position", "textDocument/references", "referencesProvider", True, True
+    ),
     "goToImplementation": Operation(
-        "position", "textDocument/implementation", "implementationProvider", True
+        "position", "textDocument/implementation", "implementationProvider", True, True
     ),
     "hover": Operation("position", "textDocument/hover", "hoverProvider"),
     "prepareCallHierarchy": Operation(
         "position", "textDocument/prepareCallHierarchy", "callHierarchyProvider"
     ),
-    "incomingCalls": Operation("position", "callHierarchy/incomingCalls", "callHierarchyProvider"),
+    "incomingCalls": Operation(
+        "position", "callHierarchy/incomingCalls", "callHierarchyProvider", spans_projects=True
+    ),
     "outgoingCalls": Operation("position", "callHierarchy/outgoingCalls", "callHierarchyProvider"),
     "documentSymbol": Operation("file", "textDocument/documentSymbol", "documentSymbolProvider"),
     "workspaceSymbol": Operation("query", "workspace/symbol", "workspaceSymbolProvider"),

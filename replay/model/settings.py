@@ -44,11 +44,12 @@ class RuleSettings(Presentation, frozen=True):
     """All settings. Those added here decide what is asked, and for how long."""
 
     max_files: Positive = 5
-    max_shell_files: Count = 20
-    max_importers: Count = 500
+    max_importers: Count = 64
     edit_timeout_ms: Count = 4000
     turn_timeout_ms: Count = 1000
     check_timeout_ms: Count = 12000
+    stop_timeout_ms: Count = 10000
+    sweep_timeout_ms: Count = 110_000
     request_timeout_ms: Positive = 15000
 
     def changed(self, values: Mapping[str, Any]) -> "RuleSettings":

@@ -2,7 +2,7 @@
 
 from ..model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
 from ..model.settings import RuleSettings
-from .text import one_line, plural
+from .text import one_line, plural, some
 
 TAG = "[DIAGNOSTICS]"
 EDIT_HEADER = f"{TAG} Problems after your edit. Fix any that it caused before going on."
@@ -10,10 +10,11 @@ TURN_HEADER = f"{TAG} Problems found since your last step. Do not ignore real er
 STOP_HEADER = f"{TAG} Your edits introduced these errors. Fix them before you stop."
 
 MAX_WARNINGS = 2
-MAX_NAMED_FILES = 10
 # Kept free for the counts, which are known only once the rows are chosen.
 _FOOTER_ROOM = 120
 _CAUSES = {
+    Verdict.SERVER_COLD: "server starting",
+    Verdict.NOT_REACHED: "out of reach",
     Verdict.TIMED_OUT: "timed out",
     Verdict.SERVER_FAILED: "server failed",
     Verdict.TOO_LARGE: "too large",
@@ -36,17 +37,32 @@ def heading(path: str) -> str:
 def unchecked_notes(
     causes: dict[str, Verdict], skipped: list[str], bulk: int, rules: RuleSettings
 ) -> list[str]:
-    files = [f"{path} ({_CAUSES.get(cause, cause)})" for path, cause in causes.items()]
-    files += [f"{path} (over {plural(rules.max_files, 'file')})" for path in skipped]
+    files = _with_causes(causes) + [
+        f"{p} (over {plural(rules.max_files, 'file')})" for p in skipped
+    ]
     notes = []
     if files:
-        rest = len(files) - MAX_NAMED_FILES
-        named = ", ".join(files[:MAX_NAMED_FILES]) + (f" and {rest} more" if rest > 0 else "")
         later = skipped or set(causes.values()) != {Verdict.TOO_LARGE}
-        notes.append(f"Not checked: {named}.{' Any findings will come later.' if later else ''}")
+        notes.append(
+            f"Not checked: {some(files)}.{' Any findings will come later.' if later else ''}"
+        )
     if bulk:
         notes.append(f"Your command changed {plural(bulk, 'file')}; they were not checked.")
     return notes
+
+
+def missed_notes(causes: dict[str, Verdict]) -> list[str]:
+    note = f"Not checked, though your edits may affect them: {some(_with_causes(causes))}."
+    return [f"{note} The lsp tool's `diagnostics` gives the cause."] if causes else []
+
+
+def stop_notes(causes: dict[str, Verdict]) -> list[str]:
+    advice = "Before you stop, wait for the result with the lsp tool's `diagnostics`."
+    return [f"{advice} Not checked: {some(_with_causes(causes))}."] if causes else []
+
+
+def _with_causes(causes: dict[str, Verdict]) -> list[str]:
+    return [f"{path} ({_CAUSES.get(cause, cause)})" for path, cause in causes.items()]
 
 
 class Block:

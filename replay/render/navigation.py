@@ -9,7 +9,7 @@ from ..protocol.shapes import CodeAction, HierarchyCall, Location, Symbol, read_
 from .actions import render_actions
 from .hover import render_hover
 from .locations import Locations
-from .text import one_line
+from .text import one_line, some
 
 SYMBOL_KINDS = (
     "Symbol", "File", "Module", "Namespace", "Package", "Class", "Method", "Property", "Field",
@@ -37,6 +37,7 @@ class Navigation(NamedTuple):
 def render_navigation(query: Query, found: list[Found], end: Finished, rules: RuleSettings) -> str:
     render, nothing = _RENDERERS[query.operation]
     lines = render(Navigation(query, found, end.ignored, rules)) or [f"No {nothing} found."]
+    lines += [one_line(f"(Not searched: {some(p)}: {cause})") for cause, p in end.left_out.items()]
     return "\n".join([*lines, INDEXING_NOTE] if end.indexing else lines)
 
 

@@ -21,3 +21,9 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def some(names: list[str], limit: int = 10) -> str:
+    """The first names, and a count of the rest."""
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")

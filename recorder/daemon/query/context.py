@@ -29,6 +29,7 @@ class QueryContext:
         self.checks = checks
         self.query = query
         self.path = query.path or ""
+        self.left_out: dict[str, list[str]] = {}
         self._cited: list[tuple[Server, Response]] = []
         self._indexing = False
 
@@ -93,7 +94,9 @@ class QueryContext:
         if doubtful and OPERATIONS[self.query.operation].drops_ignored:
             ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
         replies = [ReplyId(server.client.label, response.id) for server, response in self._cited]
-        return Finished(self.query.call, replies, ignored, lines, self._indexing)
+        return Finished(
+            self.query.call, replies, ignored, lines, self._indexing, left_out=self.left_out
+        )
 
 
 def _counts_a_bom(server: Server, path: str) -> bool:

@@ -7,7 +7,7 @@ import time
 from msgspec import ValidationError
 
 from ....replay.fold.answers import outstanding
-from ....replay.model.events import Finished, Query
+from ....replay.model.events import Finished, Json, Query
 from ....replay.model.operations import OPERATIONS
 from ....replay.protocol.shapes import listed
 from ...lsp.client import ServerError
@@ -17,9 +17,11 @@ from ..checks import Checks
 from ..session import LiveSession
 from .context import QueryContext
 from .positions import Refusal, locate_in_line
+from .projects import Search, name_at, search_other_projects
 from .quick_fixes import ask_for_fixes
 
 MAX_HIERARCHY_ITEMS = 10
+NO_CALLERS = "callers are found within one project; findReferences searches all"
 
 
 class QueryRun:
@@ -62,7 +64,7 @@ class QueryRun:
     async def _diagnostics(self) -> None:
         session, path = self._session, self._query.path
         paths = [path] if path else outstanding(session.state, self._query.agent)
-        checks = self._checks.start_all(paths)
+        checks = self._checks.start_all(paths) if path else self._checks.ensure(paths)
         seconds = session.state.rules.check_timeout_ms / 1000
         seconds = max([seconds, *(i.spec.startup_seconds for _, i in checks if not i.warm)])
         await self._checks.settle(checks, time.monotonic() + seconds)
@@ -90,6 +92,12 @@ class QueryRun:
         requests = (context.request(each, self._operation.method, params) for each in servers)
         for server, response in zip(servers, await asyncio.gather(*requests), strict=True):
             context.cite(server, response)
+        await search_other_projects(
+            context,
+            servers,
+            params["query"] or "",
+            lambda other: context.ask(other, self._operation.method, params),
+        )
 
     async def _first_answer(self, context: QueryContext, servers: list[Server]) -> None:
         """Cites the first server that has an answer: each may know only part of a file."""
@@ -97,15 +105,26 @@ class QueryRun:
         has_prepare_step = method.startswith("callHierarchy/")
         first_step = OPERATIONS["prepareCallHierarchy"].method if has_prepare_step else method
         place = await context.locate() if self._operation.needs == "position" else None
+
+        def params(server: Server) -> Json:
+            position = {"position": context.position(server, *place)} if place else {}
+            references = method == "textDocument/references"
+            return (
+                context.document(server)
+                | position
+                | ({"context": {"includeDeclaration": True}} if references else {})
+            )
+
         for server in servers:
-            params = context.document(server)
-            if place:
-                params["position"] = context.position(server, *place)
-            if method == "textDocument/references":
-                params["context"] = {"includeDeclaration": True}
-            response = await context.request(server, first_step, params)
+            response = await context.request(server, first_step, params(server))
             if response.result:
                 break
         context.cite(server, response)
         for item in listed(response.result)[:MAX_HIERARCHY_ITEMS] if has_prepare_step else ():
             await context.ask(server, method, {"item": item})
+        if place and self._operation.spans_projects:
+            name = name_at(context.lines[place[0] - 1], place[1])
+            search: Search = lambda other: context.ask(other, method, params(other))  # noqa: E731
+            await search_other_projects(
+                context, [server], name, NO_CALLERS if has_prepare_step else search
+            )

@@ -1,0 +1,236 @@
+"""Asking one server about files that an agent's edits may have broken.
+
+A file that shows problems is asked about again while the server is shown the old texts, unless its
+answer from before is at hand. The traffic goes on the server's own tape, and is copied to the
+session's only where the fold finds news in it.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, starmap
+from typing import NamedTuple
+
+from msgspec import ValidationError
+from msgspec.structs import replace
+
+from ...replay.fold import owed
+from ...replay.fold.results import read, read_baseline
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import Baseline, Sent, Unchecked
+from ..lsp.client import ServerCrash, ServerError, ServerTimeout
+from ..lsp.diagnostics import CheckResult
+from ..lsp.server import Server
+from ..servers.instance import Instance
+from .session import LiveSession
+
+# Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
+WIDTH = 4
+# The files that share one look at the old texts are gathered for this long, up to this many.
+BATCH_SECONDS, BATCH_FILES = 1.0, 64
+# A write that has just begun gets this long to end, before it is taken in.
+WRITE_SECONDS = 0.1
+
+
+@dataclass
+class Tally:
+    """What became of a sweep's files. `same` gives the latest change when each was answered."""
+
+    checked: set[str] = field(default_factory=set)
+    unaffected: set[str] = field(default_factory=set)
+    missed: dict[str, tuple[Verdict, str]] = field(default_factory=dict)
+    same: dict[str, int] = field(default_factory=dict)
+
+
+class _Answer(NamedTuple):
+    """A file's result `now`, its baseline, and the result behind that if it was asked for."""
+
+    path: str
+    now: CheckResult
+    baseline: Baseline
+    then: CheckResult | None = None
+
+
+@dataclass
+class Comparison:
+    """`todo` loses each file as it is settled, so work that is interrupted can go on."""
+
+    session: LiveSession
+    agent: str
+    instance: Instance
+    server: Server
+    todo: dict[str, None]
+    tally: Tally
+    synchronise: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        spec, disk = self.server.spec, self.session.disk
+        changes = self.session.state.agent(self.agent).sweeps[spec.name].changes
+        self._exists = {path: disk.text(path) is not None for path in changes}
+        olds = {p: c.old.text for p, c in changes.items() if c.old and spec.covers(p)}
+        self._old_texts = {path: old for path, old in olds.items() if old != disk.text(path)}
+        self._width = WIDTH if self.server.launch.checks_unopened else 1
+        self._turns = asyncio.Semaphore(self._width)
+        self._has_settings = not all(map(spec.covers, changes))
+        self._is_reversible = olds.keys() == changes.keys()
+        self._lacks_a_text = any(spec.covers(path) for path in changes.keys() - olds.keys())
+
+    async def run(self) -> None:
+        """Settles one batch of `todo`."""
+        deadline, troubled = time.monotonic() + BATCH_SECONDS, dict[str, CheckResult]()
+        state, label = self.session.state, self.instance.label
+        for path in self.todo.keys() & self._exists.keys():  # Its own check may have settled it.
+            if label not in state.awaited(path) and not owed.is_suspect(state, self.agent, [path]):
+                self._count(path)
+        paths = iter(list(self.todo))
+        self._old_version = self.instance.baselines.version_after(
+            (path, old, self.session.disk.text(path)) for path, old in self._old_texts.items()
+        )
+        while len(troubled) < BATCH_FILES and (time.monotonic() < deadline or not troubled):
+            if not (chunk := list(islice(paths, self._width))):
+                break
+            affected = [path for path in chunk if await self._can_affect(path)]
+            results = await asyncio.gather(*map(self._peek, affected))
+            await self._keep_up_with_disk()
+            for path, result in zip(affected, results, strict=True):
+                if result and not self._settle_at_once(path, result):
+                    troubled[path] = result
+        if troubled:
+            await self._compare(troubled)
+
+    async def _can_affect(self, path: str) -> bool:
+        if (text := self.session.disk.text(path)) is None:
+            if path in self.session.disk.tree.files:
+                self._miss(path, Verdict.NOT_REACHED, "it is too large, or is not text")
+            self.todo.pop(path, None)
+            return False
+        try:
+            if await self.server.checker.can_affect(path, text, self._exists):
+                return True
+        except ServerError as error:
+            if path not in self._exists:
+                self._fail(path, error)
+                return False
+        if path not in self._exists:  # An edited file is checked wherever it is.
+            self.tally.unaffected.add(path)
+            del self.todo[path]
+        return path in self._exists
+
+    async def _peek(self, path: str) -> CheckResult | None:
+        text, whole = self.session.disk.text(path) or "", self.session.tracks(path)
+        try:
+            return await self.server.checker.peek(path, text, whole)
+        except ServerError as error:
+            self._fail(path, error)
+            return None
+
+    def _settle_at_once(self, path: str, now: CheckResult) -> bool:
+        """Settles a file that needs no look at the old texts. Returns whether it did."""
+        baselines, shows = self.instance.baselines, now.shows()
+        earlier = baselines.get(self._old_version, path, self._has_settings)
+        baselines.put(baselines.version, path, now.messages if shows else [])
+        is_new_file = self._old_texts.get(path, "") is None
+        if not shows or is_new_file or not self._is_news(_Answer(path, now, Baseline([]))):
+            baseline = Baseline([])
+        elif earlier is not None and not self._lacks_a_text:
+            baseline = Baseline([], earlier=earlier)
+        elif not self._old_texts:
+            baseline = Baseline([], earlier=now.messages, partial=not self._is_reversible)
+        else:
+            return False
+        self._settle([_Answer(path, now, baseline)])
+        return True
+
+    async def _compare(self, troubled: dict[str, CheckResult]) -> None:
+        documents = self.server.documents
+        shown = documents.pretend({path: old or "" for path, old in self._old_texts.items()})
+        answers = await asyncio.gather(*starmap(self._ask_again, troubled.items()))
+        restored = documents.stop_pretending()
+        await self._keep_up_with_disk()
+        for path, _, baseline, then in answers:
+            if then and not baseline.partial and not baseline.removed:
+                messages = [*then.messages, *filter(None, [baseline.push])]
+                self.instance.baselines.put(self._old_version, path, messages)
+        self._settle(answers, shown, restored)
+
+    async def _ask_again(self, path: str, now: CheckResult) -> _Answer:
+        checker = self.server.checker
+        try:
+            push = checker.earlier_push(path, self._old_version)
+            async with self._turns:
+                then = await checker.peek_again(path, self.session.disk.text(path) or "")
+        except ServerCrash:
+            raise
+        except (KeyError, ServerError):
+            return _Answer(path, now, Baseline([], partial=True))
+        removed = [each for each in self._old_texts if not self._exists[each]]
+        return _Answer(
+            path, now, Baseline(then.requests, push, removed, [], not self._is_reversible), then
+        )
+
+    def _settle(
+        self, answers: list[_Answer], shown: Sequence[Sent] = (), restored: Sequence[Sent] = ()
+    ) -> None:
+        """Counts the files, and records those with news, with their traffic in its true order."""
+        session, news = self.session, list(filter(self._is_news, answers))
+        for answer in news:
+            session.track(answer.path)
+        now = [event for answer in news for event in answer.now.traffic]
+        then = [event for answer in news if answer.then for event in answer.then.traffic]
+        for event in (*now, *shown, *then, *restored) if news else ():
+            session.tape.record(event)
+        for path, result, baseline, _ in news:
+            checked = result.event(self.server, path)
+            session.tape.record(replace(checked, blame=self.agent, baseline=baseline))
+        for path in [answer.path for answer in answers if answer.path in self.todo]:
+            self._count(path)
+            if session.tracks(path) and session.state.awaited(path):
+                self.tally.same[path] = session.state.changed_at
+
+    def _count(self, path: str) -> None:
+        self.tally.checked.add(path)
+        self.tally.missed.pop(path, None)
+        del self.todo[path]
+
+    def _is_news(self, answer: _Answer) -> bool:
+        path, now, baseline, then = answer
+        state, label, text = (
+            self.session.state,
+            self.instance.label,
+            self.session.disk.text(path) or "",
+        )
+        try:
+            diagnostics = read(state, label, now.messages, text)
+            older = read_baseline(
+                state, self.agent, label, path, text, baseline, then.messages if then else []
+            )
+        except ValidationError as error:
+            self._miss(path, Verdict.SERVER_FAILED, f"the answer of {label} is unreadable: {error}")
+            return False
+        return owed.is_news(
+            state, self.agent, label, path, diagnostics, None if baseline.partial else older
+        )
+
+    async def _keep_up_with_disk(self) -> None:
+        """Ends this run if the server may have read a text that nobody has been told of."""
+        stirred = self.session.disk.tree.stirred()
+        if any(self.server.spec.concerns(path) or "." not in path[-6:] for path in stirred):
+            await asyncio.sleep(WRITE_SECONDS)
+            self.synchronise()
+            await asyncio.sleep(0)
+
+    def _fail(self, path: str, error: ServerError) -> None:
+        if isinstance(error, ServerCrash):
+            raise error
+        verdict = Verdict.TIMED_OUT if isinstance(error, ServerTimeout) else Verdict.NOT_REACHED
+        self._miss(path, verdict, str(error))
+
+    def _miss(self, path: str, verdict: Verdict, reason: str) -> None:
+        if path in self._exists:
+            cause = Verdict.SERVER_FAILED if verdict is Verdict.NOT_REACHED else verdict
+            self.session.fail(Unchecked(path, cause, reason, self.instance.label))
+        for spelling in (self.server.documents.uri(path), f"{self.session.disk.root}/{path}", path):
+            reason = reason.replace(spelling, "…")  # So that one cause is told once.
+        self.tally.missed[path] = verdict, reason
+        self.todo.pop(path, None)

@@ -1,0 +1,249 @@
+"""Works off what the fold says is owed, in the background, and records how each stage ended."""
+
+import asyncio
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...replay.fold import owed
+from ...replay.model.diagnostic import Verdict
+from ...replay.model.events import Missed, Stage, Swept
+from ..lsp.client import ServerCrash, ServerError
+from ..lsp.server import Server
+from ..servers.instance import Instance
+from ..servers.pool import Project
+from ..workspace.dependents import by_likelihood, changed_names
+from .checks import OVERDUE_SECONDS, Checks
+from .comparison import Comparison, Tally
+from .session import LiveSession
+
+# An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
+# So a stage waits for this much quiet, unless someone waits for it.
+QUIET_SECONDS: dict[Stage, float] = {"edited": 0.1, "likely": 0.1, "rest": 0.3}
+# The edits of a larger codemod say little more about which files are likely.
+MAX_READ_CHANGES = 20
+
+
+class _Running(NamedTuple):
+    call: int
+    started_at: float
+    task: asyncio.Task[None]
+
+
+class Sweeps:
+    def __init__(
+        self, session: LiveSession, checks: Checks, synchronise: Callable[[], None]
+    ) -> None:
+        self.session = session
+        self.checks = checks
+        self.synchronise = synchronise
+        self._running: dict[tuple[str, str], _Running] = {}
+        self._awaited: list[Stage] = []
+        self._news = asyncio.Event()
+
+    def resume(self) -> None:
+        """Starts each sweep that is owed, and starts anew one that an edit has overtaken."""
+        state = self.session.state
+        for key in owed.sweeps(state):
+            call, running = state.agent(key[0]).sweeps[key[1]].call, self._running.get(key)
+            if running is None or running.call != call or running.task.done():
+                if running:
+                    running.task.cancel()
+                task = asyncio.create_task(
+                    _Sweep(self, Swept(key[1], call, "edited", key[0])).run()
+                )
+                self._running[key] = _Running(call, time.monotonic(), task)
+
+    async def wait(self, agent: str | None, through: Stage, deadline: float) -> bool:
+        """Whether that stage of an agent's sweeps, or of everyone's, ended in time."""
+        self.resume()
+        self._awaited.append(through)
+        self.wake()
+        try:
+            return await self._until(
+                lambda: not owed.sweeps(self.session.state, agent, through), deadline
+            )
+        finally:
+            self._awaited.remove(through)
+
+    def are_promising(self, agent: str) -> bool:
+        """Whether they are worth a step's wait: a slow server must not cost each its second."""
+        self.resume()
+        keys = owed.sweeps(self.session.state, agent, "likely")
+        return any(
+            time.monotonic() < self._running[key].started_at + OVERDUE_SECONDS for key in keys
+        )
+
+    async def quiet(self, stage: Stage) -> None:
+        """Lets a burst of edits pass, unless someone is waiting for this stage or a later one."""
+        later = [*QUIET_SECONDS][[*QUIET_SECONDS].index(stage) :]
+        await self._until(
+            lambda: any(s in later for s in self._awaited), time.monotonic() + QUIET_SECONDS[stage]
+        )
+
+    def wake(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+
+    def cancel(self) -> None:
+        for running in self._running.values():
+            running.task.cancel()
+        self._running = {}
+
+    async def _until(self, condition: Callable[[], bool], deadline: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(deadline - time.monotonic()):
+                while not condition():
+                    await self._news.wait()
+        return condition()
+
+
+class _Sweep:
+    """One attempt at one sweep. `swept` names it."""
+
+    def __init__(self, sweeps: Sweeps, swept: Swept) -> None:
+        self._sweeps = sweeps
+        self._session = session = sweeps.session
+        self._swept = swept
+        self._changes = session.state.agent(swept.agent).sweeps[swept.server].changes
+        self._tally = Tally()
+        self._layout: dict[str, Project] = {}
+
+    async def run(self) -> None:
+        try:
+            await self._stages()
+        except Exception as error:  # The sweep must end with a cause, whatever that is.
+            traceback.print_exc()
+            self._give_up(f"internal error ({error!r})")
+
+    def _give_up(self, reason: str) -> None:
+        cause = Verdict.NOT_REACHED, reason
+        self._tally.missed |= {f"what depends on {path}": cause for path in self._changes}
+        self._record("rest", self._tally.missed)
+
+    async def _stages(self) -> None:
+        session, name = self._session, self._swept.server
+        await self._sweeps.quiet("edited")
+        spec = next((each for each in session.config.servers if each.name == name), None)
+        if spec is None:
+            self._give_up(f"the {name} server is no longer configured")
+            return
+
+        self._spec = spec
+        self._layout = {
+            path: session.pool.project(path, spec, session.config) for path in self._changes
+        }
+        edited = [path for path in self._changes if spec.covers(path) and session.instances(path)]
+        await self._check(edited, "edited")
+        if spec.independent:
+            self._record("rest", edited)
+            return
+        self._record("edited", edited)
+
+        await self._sweeps.quiet("likely")
+        likely, rest = await self._plan()
+        await self._check(likely, "likely")
+        self._record("likely", likely)
+
+        await self._sweeps.quiet("rest")
+        await self._check(rest, "rest")
+        # A crash may have passed, and a file's project may have come to light with another's.
+        await self._check(
+            [path for path in self._tally.missed if path not in self._changes], "rest"
+        )
+        if blind_spot := session.disk.tree.blind_spot:
+            self._tally.missed[f"other {name} files"] = Verdict.NOT_REACHED, blind_spot
+        self._record("rest", self._tally.missed)
+
+    async def _plan(self) -> tuple[list[str], list[str]]:
+        """The likely files and the rest, of all the instances that the changes can reach."""
+        session, spec, disk = self._session, self._spec, self._session.disk
+        index = await disk.load(spec.sources)
+        distances = index.importers(self._changes)
+        own = {project.instance for project in self._layout.values()}
+        self._layout = await session.pool.layout(spec, session.config) | self._layout
+        reached = own | {
+            instance
+            for instance in {project.instance for project in self._layout.values()} - own
+            if spec.reaches(disk, instance.folder, distances if index.is_whole else None)
+        }
+        others = [path for path in self._layout if path not in self._changes]
+        files = [path for path in others if self._layout[path].instance in reached]
+        self._tally.unaffected.update(set(others).difference(files))
+
+        names = [
+            name
+            for path, change in [*self._changes.items()][-MAX_READ_CHANGES:]
+            if spec.covers(path)
+            for name in changed_names((change.old and change.old.text) or "", disk.text(path) or "")
+        ]
+        limit = session.state.rules.max_importers
+        likely, rest = await by_likelihood(disk, files, distances, [*dict.fromkeys(names)], limit)
+        broken = set(owed.broken_by(session.state, self._swept.agent))
+        return likely + [p for p in rest if p in broken], [p for p in rest if p not in broken]
+
+    async def _check(self, paths: list[str], stage: Stage) -> None:
+        """Takes the files project by project, so that each project is loaded once."""
+        by_project: dict[Project, dict[str, None]] = {}
+        for path in paths:
+            by_project.setdefault(self._layout[path], {})[path] = None
+        for (instance, _), todo in by_project.items():
+            try:
+                await self._check_project(instance, todo, stage)
+            except ServerError as error:
+                self._tally.missed |= dict.fromkeys(todo, (Verdict.SERVER_FAILED, str(error)))
+
+    async def _check_project(self, instance: Instance, todo: dict[str, None], stage: Stage) -> None:
+        session, sweeps, agent, crashed = self._session, self._sweeps, self._swept.agent, False
+        while todo:
+            try:
+                server = await instance.ready(session)
+                if not await server.can_be_asked():
+                    await self._await_pushes(server, todo)
+                    return
+                comparison = Comparison(
+                    session, agent, instance, server, todo, self._tally, sweeps.synchronise
+                )
+                if not await server.when_idle(comparison.run):
+                    await sweeps.quiet(stage)
+            except ServerCrash:
+                if crashed:
+                    raise
+                crashed = True
+
+    async def _await_pushes(self, server: Server, todo: dict[str, None]) -> None:
+        """Has a server that cannot be asked check the edited files. It cannot reach the others."""
+        checks, state = self._sweeps.checks, self._session.state
+        edited = [path for path in todo if path in self._changes]
+        await checks.settle(checks.ensure(edited), time.monotonic() + OVERDUE_SECONDS)
+        self._tally.checked.update(path for path in edited if not state.awaited(path))
+        cause = f"{server.client.label} cannot be asked about a file, and reports only on open ones"
+        self._tally.missed |= {p: (Verdict.NOT_REACHED, cause) for p in todo if p not in edited}
+
+    def _record(self, stage: Stage, paths: Iterable[str]) -> None:
+        """Ends a stage, with those of `paths` that it missed."""
+        tally, state = self._tally, self._session.state
+        by_cause: dict[tuple[Verdict, str], list[str]] = {}
+        for path in filter(tally.missed.__contains__, paths):
+            by_cause.setdefault(tally.missed[path], []).append(path)
+        missed = [Missed(*cause, sorted(files)) for cause, files in by_cause.items()]
+        same, tally.same = [p for p, at in tally.same.items() if at == state.changed_at], {}
+        swept = replace(self._swept, stage=stage, same=same, missed=missed)
+        if stage == "rest":
+            affected = {self._layout[path].folder for path in tally.checked}
+            spared = {self._layout[path].folder for path in tally.unaffected}
+            swept = replace(
+                swept,
+                checked=len(tally.checked),
+                unaffected=len(tally.unaffected),
+                extensions=[*self._spec.languages]
+                if self._layout and not self._spec.independent
+                else [],
+                projects={folder: folder in affected for folder in sorted(affected | spared)},
+            )
+        self._session.tape.record(swept)
+        self._sweeps.wake()

@@ -1,0 +1,52 @@
+"""What one instance said of each file, for the last few versions of its language's texts.
+
+A sweep that finds its baseline here need not show the server the old texts again.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from ...replay.model.events import Json
+from ..workspace.disk import Change
+
+MAX_VERSIONS = 4
+
+
+class Baselines:
+    def __init__(self) -> None:
+        # Names the texts: it comes back when they do.
+        self.version = 0
+        self._answers: dict[int, dict[str, bytes]] = {}
+        self._before_settings: dict[int, dict[str, bytes]] = {}
+
+    def version_after(self, changes: Iterable[tuple[str, str | None, str | None]]) -> int:
+        """The version if each file went from one text to the other, in either direction."""
+        version = self.version
+        for path, one, other in changes:
+            version ^= hash((path, one)) ^ hash((path, other))
+        return version
+
+    def on_change(self, change: Change) -> None:
+        self.version = self.version_after([(change.path, change.before, change.text)])
+        if not change.is_known:
+            self.version = hash((self.version, change.path))
+
+    def on_new_settings(self) -> None:
+        """Puts the answers aside: they are now the baseline of this change alone."""
+        if self._answers:
+            self._before_settings, self._answers = self._answers, {}
+
+    def put(self, version: int, path: str, messages: list[Json]) -> None:
+        self._answers[version] = answers = self._answers.pop(version, {})
+        answers[path] = msgspec.json.encode(messages)
+        if len(self._answers) > MAX_VERSIONS:
+            del self._answers[next(iter(self._answers))]
+
+    def get(self, version: int, path: str, before_settings: bool) -> list[Json] | None:
+        shelf = self._before_settings if before_settings else self._answers
+        if version not in shelf:
+            return None
+        shelf[version] = shelf.pop(version)
+        messages = shelf[version].get(path)
+        return None if messages is None else msgspec.json.decode(messages, type=list[Json])

@@ -1,0 +1,153 @@
+"""What is still owed a check. Each edit opens a sweep, which ends with results or with causes.
+
+The daemon has no list of its own: it asks these functions, so a kill loses nothing.
+"""
+
+from collections.abc import Iterable
+
+from ..model.diagnostic import ERROR, WARNING, Diagnostic, Verdict
+from ..model.events import Edit, Stage, Swept, server_name, server_subject
+from . import blame
+from .decisions import cases, judged
+from .state import OwnChange, State, Sweep
+
+_NEXT_STAGE: dict[Stage, Stage | None] = {"edited": "likely", "likely": "rest", "rest": None}
+
+
+def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None:
+    """Starts each concerned server's sweep afresh. A file keeps the text before its first edit."""
+    for server, paths in edit.concerns.items():
+        for path in paths:
+            change, text = changes[path], state.document(path).text
+            if change.old and change.old.exact and change.old.text == text:
+                continue
+            sweep = state.agent(edit.agent).sweeps.setdefault(server, Sweep(state.seq))
+            first = sweep.changes.get(path, change)
+            certain = first.certain and change.certain
+            sweep.changes[path] = OwnChange(first.old, certain, change.changed_at)
+            sweep.call, sweep.stage, sweep.stalled = edit.call, "edited", {}
+
+
+def retry(state: State) -> None:
+    """Takes up again the sweeps that ended with files missed for a cause that may have passed."""
+    for agent in state.agents.values():
+        for sweep in agent.sweeps.values():
+            if sweep.stage is None:
+                sweep.stage, sweep.stalled = "edited", {}
+
+
+def on_swept(state: State, event: Swept) -> None:
+    agent = state.agent(event.agent)
+    sweep = agent.sweeps.get(event.server)
+    if sweep is None or sweep.call != event.call:
+        return
+    for document in map(state.document, event.same):
+        for label, result in document.results.items():
+            if server_name(label) == event.server and document.is_current(result):
+                result.asked_at = state.seq
+    given_up = server_subject(event.server) in state.warnings  # Its warning has said it all.
+    for miss in () if given_up else event.missed:
+        passing = miss.verdict is not Verdict.NOT_REACHED
+        if passing and event.stage != "rest":
+            sweep.stalled |= dict.fromkeys(miss.paths, miss.verdict)
+        # Files in no project are legion, and only the likely ones are worth a note.
+        for path in miss.paths if passing or event.stage != "rest" else ():
+            if path not in sweep.changes and (passing or path not in agent.missed):
+                agent.missed[path] = miss.verdict
+    sweep.stage = _NEXT_STAGE[event.stage]
+    if sweep.stage is None:
+        agent.swept[event.server] = event
+        missed = {path for miss in event.missed for path in miss.paths}
+        blame.drop_suspect(state, event.agent, event.server, missed)
+        if all(miss.verdict is Verdict.NOT_REACHED for miss in event.missed):
+            del agent.sweeps[event.server]
+
+
+def sweeps(
+    state: State, agent: str | None = None, through: Stage = "rest"
+) -> list[tuple[str, str]]:
+    """The agent and server of each sweep whose stage `through` has not ended."""
+    stages = [*_NEXT_STAGE][: [*_NEXT_STAGE].index(through) + 1]
+    return [
+        (name, server)
+        for name, each in state.agents.items()
+        for server, sweep in each.sweeps.items()
+        if agent in (None, name) and sweep.stage in stages
+    ]
+
+
+def never_checked(state: State, paths: Iterable[str]) -> list[str]:
+    """The files that lack some server's result for their current text."""
+    return [
+        path
+        for path in paths
+        if (document := state.documents.get(path))
+        and not all(document.is_current(document.results.get(s)) for s in document.servers)
+    ]
+
+
+def unchecked_in_scope(state: State, name: str) -> list[str]:
+    """The agent's files that have no result, and that no sweep is about to check."""
+    agent = state.agent(name)
+    coming = [sweep.changes for sweep in agent.sweeps.values() if sweep.stage == "edited"]
+    paths = (path for path, view in agent.views.items() if view.in_scope)
+    return [
+        path for path in never_checked(state, paths) if not any(path in each for each in coming)
+    ]
+
+
+def held_back(state: State, agent: str) -> list[str]:
+    """Files whose findings would be delivered, had nothing changed since they were found."""
+    return [
+        path
+        for path in state.agent(agent).unsettled
+        if state.awaited(path)
+        and any(rule.verdict is Verdict.STALE for rule in judged(state, agent, path))
+    ]
+
+
+def broken_by(state: State, agent: str) -> list[str]:
+    """The files whose last result has a finding that is, or may be, the agent's own."""
+    views = state.agent(agent).views
+    return [path for path in views if any(case.mine for case in cases(state, agent, path))]
+
+
+def at_stake(state: State, agent: str) -> list[str]:
+    """The files that a stop needs a verdict on: the edited that have none, and those it broke."""
+    edited = (path for path, view in state.agent(agent).views.items() if view.edited_at)
+    return list(dict.fromkeys([*never_checked(state, edited), *broken_by(state, agent)]))
+
+
+def is_suspect(state: State, agent: str, paths: Iterable[str]) -> bool:
+    """Whether any of the files has a finding that has yet to be compared with the agent's edits."""
+    findings = (case.finding for path in paths for case in cases(state, agent, path))
+    return any(agent in finding.suspects for finding in findings)
+
+
+def is_news(
+    state: State,
+    agent: str,
+    server: str,
+    path: str,
+    diagnostics: list[Diagnostic],
+    older: list[Diagnostic] | None,
+) -> bool:
+    """Whether a swept file's result belongs on the tape, or only in a count.
+
+    `older` are its diagnostics without the agent's edits; None if they are not fully known.
+    """
+    document, sweep = state.document(path), state.agent(agent).sweeps[server_name(server)]
+    result = document.results.get(server)
+    places = set(map(blame.place, older or ()))
+    lowest = ERROR if older is None else WARNING
+    caused = {blame.place(d) for d in diagnostics if d.severity <= lowest} - places
+    if result is None or not document.is_current(result):
+        return bool(caused) or path in sweep.changes
+    if [blame.unnumbered(finding.diagnostic) for finding in result.findings] != diagnostics:
+        return True
+    if is_suspect(state, agent, [path]):
+        return True
+    if older is None or path in sweep.changes:
+        return False
+    own = (f for f in result.findings if agent in f.owners and f.seen_at > sweep.opened_at)
+    return not caused <= {blame.place(finding.diagnostic) for finding in own}
