@@ -144,7 +144,11 @@ class Comparison:
 
     async def _compare(self, troubled: dict[str, CheckResult]) -> None:
         documents = self.server.documents
-        shown = documents.pretend({path: old or "" for path, old in self._old_texts.items()})
+        shown = [
+            sent
+            for path, old in self._old_texts.items()
+            for sent in documents.pretend(path, self.session.disk.text(path) or "", old or "")
+        ]
         answers = await asyncio.gather(*starmap(self._ask_again, troubled.items()))
         restored = documents.stop_pretending()
         await self._keep_up_with_disk()

@@ -208,7 +208,7 @@ class Client:
         elif event.method in _HANDSHAKE and self._in_handshake:
             self.announce(event)
         else:
-            self._record(event, self.sole_session())
+            self._record(event, [] if self._server.is_sweeping else self.sole_session())
 
     def sole_session(self) -> list[EventSink]:
         return self.tapes if self._sessions == 1 else []

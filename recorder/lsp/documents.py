@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -114,23 +113,21 @@ class DocumentSync:
         if path in self.open and not self.open[path].holders and path not in self._pretended:
             self.close(path)
 
-    def pretend(self, texts: Mapping[str, str]) -> list[Sent]:
-        """Shows the server other texts, to learn what was wrong before an edit."""
-        sent = []
-        for path, text in texts.items():
-            self._pretended[path] = path in self.open
-            document = self.open.get(path) or self.open.setdefault(path, self._new(path, text))
-            sent.append(self._send(path, document, text, ()))
-        return sent
+    def pretend(self, path: str, text: str, old_text: str) -> list[Sent]:
+        """Shows the server a file's old text, to learn what was wrong before an edit."""
+        sent, self._pretended[path] = [], path in self.open
+        if path not in self.open:  # To open it with the old text would not be a change to pyright.
+            self.open[path] = self._new(path, text)
+            sent.append(self._send(path, self.open[path], text, ()))
+        return [*sent, self._send(path, self.open[path], old_text, ())]
 
     def stop_pretending(self) -> list[Sent]:
         sent = []
         while self._pretended:
             path, was_open = self._pretended.popitem()
             if document := self.open.get(path):
-                sent.append(
-                    self._send(path, document, document.text, ()) if was_open else self.close(path)
-                )
+                sent.append(self._send(path, document, document.text, ()))
+                sent += [] if was_open else [self.close(path)]
         return sent
 
     def close(self, path: str) -> Sent:

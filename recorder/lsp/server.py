@@ -46,6 +46,7 @@ class Server:
         self.has_answered = False
         self.started_at = time.monotonic()
         self._urgent = 0
+        self._swept_last = False
         self._background: asyncio.Future[None] | None = None
         self._one_in_background = asyncio.Lock()
         self.client.process.exited.add_done_callback(lambda _: self.capabilities.wake())
@@ -53,6 +54,11 @@ class Server:
     @property
     def exited(self) -> bool:
         return self.client.process.exited.done()
+
+    @property
+    def is_sweeping(self) -> bool:
+        """Whether what it says unasked comes of background work. A build's news is every file's."""
+        return self._swept_last and not self.launch.pushes_unopened
 
     @property
     def is_loading(self) -> bool:
@@ -154,7 +160,7 @@ class Server:
     def urgently(self) -> Iterator[None]:
         """Makes background work give way, and shows the server the true texts."""
         self._interrupt()
-        self._urgent += 1
+        self._urgent, self._swept_last = self._urgent + 1, False
         try:
             yield
         finally:
@@ -165,6 +171,7 @@ class Server:
         """Runs a job once nothing is urgent. Returns whether it ended uninterrupted."""
         async with self._one_in_background:
             await self.until(lambda: not self._urgent)
+            self._swept_last = True
             self._background = running = asyncio.ensure_future(job())
             try:
                 await asyncio.wait([running])
