@@ -13,7 +13,7 @@ from typing import Any, Self
 from ...replay.errors import UsageError
 from ...replay.explain.why import Decision, why
 from ..client.connection import switches
-from ..client.log import open_log
+from ..client.log import is_swept, open_log
 from ..hosts import tool
 from .caller import Answer, Caller, StrPath
 
@@ -65,7 +65,7 @@ class _Base:
         places = self._caller.places
         with closing(open_log(places)) as log:
             file = places.identify(os.path.join(self._caller.folder, path))
-            return why(log.tape(self.name), file, line)
+            return why(log.tape(self.name), file, line, listed=is_swept(places, file))
 
 
 class Session(_Base):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...replay.errors import UsageError
-from ..client.log import open_log
+from ..client.log import is_swept, open_log
 from ..client.places import Places
 from .common import AsJson, CassetteFile, SessionOption, open_tape
 from .output import progress, say
@@ -63,9 +63,9 @@ def why(
     stored = None if cassette else _stored(session)
     if stored or cassette:
         tape = open_indexed(stored.info.name if stored else None, cassette)
-        result = explain.find(
-            tape, path, Wanted(line, code, message, agent), _until(tape, at, turn)
-        )
+        listed = bool(cassette or (path and is_swept(Places.of(), path)))
+        wanted = Wanted(line, code, message, agent)
+        result = explain.find(tape, path, wanted, _until(tape, at, turn), listed)
     else:
         tape, reason = InMemory(()), "no session has been recorded in this workspace"
         result = explain.unexplained(derived(path or "", Verdict.NOT_RECORDED, reason))

@@ -18,7 +18,7 @@ from .output import Span, Tone, say, table
 MAX_IN_FULL = 2
 MAX_LISTED = 20
 
-_GOOD = {Verdict.INJECTED, Verdict.RESOLVED, Verdict.CLEAN}
+_GOOD = {Verdict.INJECTED, Verdict.RESOLVED, Verdict.CLEAN, Verdict.UNHARMED}
 _BAD = {Verdict.NO_SERVER, Verdict.SERVER_FAILED, Verdict.TIMED_OUT, Verdict.NOT_RECORDED}
 
 

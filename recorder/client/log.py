@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...replay.errors import LsptapeError
+from ...replay.protocol.uris import is_inside
+from ..workspace import git
+from ..workspace.sources import named_like_a_secret
 from .connection import Connection, DaemonError
 from .places import Places
 
@@ -24,3 +27,13 @@ def open_log(places: Places) -> "Log":
     if not os.path.exists(places.log):
         raise LsptapeError(f"no session has been recorded in {places.root}")
     return Log(Path(places.log))
+
+
+def is_swept(places: Places, path: str) -> bool:
+    """Whether sweeps come to the file: it is in the workspace, and git does not ignore it."""
+    is_there = is_inside(path) and os.path.isfile(f"{places.root}/{path}")
+    return (
+        is_there
+        and not named_like_a_secret(path)
+        and not git.ignored(places.root, [path], "--no-index")
+    )

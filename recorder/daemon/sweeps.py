@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ...replay.fold import owed
 from ...replay.model.diagnostic import Verdict
-from ...replay.model.events import Missed, Stage, Swept
+from ...replay.model.events import OTHER_FILES, Missed, Stage, Swept
 from ..lsp.client import ServerCrash, ServerError
 from ..lsp.server import Server
 from ..servers.instance import Instance
@@ -121,8 +121,8 @@ class _Sweep:
             self._give_up(f"internal error ({error!r})")
 
     def _give_up(self, reason: str) -> None:
-        cause = Verdict.NOT_REACHED, reason
-        self._tally.missed |= {f"what depends on {path}": cause for path in self._changes}
+        self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, reason
+        self._record("likely", [OTHER_FILES])
         self._record("rest", self._tally.missed)
 
     async def _stages(self) -> None:
@@ -156,7 +156,7 @@ class _Sweep:
             [path for path in self._tally.missed if path not in self._changes], "rest"
         )
         if blind_spot := session.disk.tree.blind_spot:
-            self._tally.missed[f"other {name} files"] = Verdict.NOT_REACHED, blind_spot
+            self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, blind_spot
         self._record("rest", self._tally.missed)
 
     async def _plan(self) -> tuple[list[str], list[str]]:

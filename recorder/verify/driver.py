@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from ...replay.fold import owed
 from ...replay.fold.state import State
 from ...replay.model import events
 from ...replay.model.diagnostic import Verdict
@@ -72,6 +73,8 @@ async def _let_servers_speak(state: State, step: AgentStep) -> None:
         has_failed = any(failure.verdict is not Verdict.SERVER_COLD for failure in failures)
         return bool(document and state.awaited(path) and not has_failed)
 
+    if step.swept and isinstance(step.action, events.Turn):
+        await _until(lambda: not owed.sweeps(state, None, step.swept[-1]), ANSWER_SECONDS)
     await _until(lambda: not any(map(is_awaited, step.known)), ANSWER_SECONDS)
     least, most = PAUSE_SECONDS
     await _until(lambda: knowledge(state, step.known) == step.known, min(least + step.pause, most))
@@ -92,8 +95,8 @@ def _request(action: Action, session: str, scratch: Scratch) -> requests.Request
             return requests.Edited([*map(scratch.locate, paths)], autodiag=action.autodiag, **who)
         case events.Check(paths=paths):
             return requests.Check([*map(scratch.locate, paths)], **who)
-        case events.Turn(stopping=stopping):
-            return requests.Turn(stopping, **who)
+        case events.Turn():
+            return requests.Turn(action.stopping, action.again, **who)
         case events.Query(path=path):
             return requests.Query(action.arguments | {"path": path and scratch.locate(path)}, **who)
         case events.Read(path=path):

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import get_args
 
+from ...replay.fold import owed
 from ...replay.fold.state import State
 from ...replay.fold.step import step_stored
 from ...replay.model import events
 from ...replay.model.diagnostic import Verdict
-from ...replay.model.events import AnyCall, Entry
+from ...replay.model.events import AnyCall, Entry, Stage
 from ...replay.protocol.uris import is_inside
 
 Action = AnyCall | events.Read | events.Compacted | events.Claimed | events.Configured
 # A file's diagnostics, as far as they were known.
 Knowledge = dict[str, set[tuple[int, str]]]
+
+STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 @dataclass
@@ -29,6 +33,8 @@ class AgentStep:
     pause: float = 0
     warm: set[str] = field(default_factory=set)
     confirmed: bool = True
+    # The stages that no sweep had left to do by the time of its answer.
+    swept: list[Stage] = field(default_factory=list)
 
 
 def knowledge(state: State, paths: Iterable[str]) -> Knowledge:
@@ -86,6 +92,7 @@ class _Reader:
                 if isinstance(self._calls[call].action, events.Turn):
                     self._calls[call].known |= warmed
                 self._cold -= warmed.keys()
+                self._calls[call].swept = [s for s in STAGES if not owed.sweeps(state, None, s)]
                 self._idle_since = at
                 self.backdate()
         if isinstance(event, Action):

@@ -4,6 +4,7 @@ from ..model.diagnostic import Verdict
 from ..model.events import Checked, Decided, Entry, Gap, Unchecked
 from ..model.index import END, Indexed, Slice, backwards, numbered
 from ..render.text import plural
+from .coverage import coverage_of
 from .history import DecisionEntry
 
 
@@ -25,10 +26,11 @@ def last_loss(tape: Indexed, path: str, until: int = END) -> tuple[int, Decision
 
 
 class FileRecord:
-    """What a tape says of one file, up to the event `until`."""
+    """What a tape says of one file, up to the event `until`. Sweeps cover it if it is `listed`."""
 
-    def __init__(self, tape: Indexed, path: str, until: int = END) -> None:
+    def __init__(self, tape: Indexed, path: str, until: int = END, listed: bool = True) -> None:
         self.path = path
+        self._listed = listed
         self.decisions = list(tape.select(Slice(("decided",), path, last=until)))
         self.seen = next(backwards(tape, "seen", path=path, last=until), None)
         self._tape = tape
@@ -64,12 +66,23 @@ class FileRecord:
         if unknown := self.obstacle() or self.unchecked_change():
             return unknown
         if (result := self._result_after(0)) is None:
-            return self._never_checked()
+            return self._swept(0) or self._never_checked()
+        if unreached := self.unreached():
+            return unreached
         word = self._last_word
         if word and word.verdict is Verdict.CLEAN and word.seq == self.decisions[-1].seq:
             return word
         reason = f"the server checked the current text and reported nothing {sought}".strip()
         return derived(self.path, Verdict.CLEAN, reason, result.seq)
+
+    def unreached(self) -> DecisionEntry | None:
+        """Why the edits since the file's last result may have changed that unseen."""
+        swept = self._swept(result.seq if (result := self._result_after(0)) else 0)
+        return swept if swept and swept.verdict is Verdict.NOT_REACHED else None
+
+    def _swept(self, since: int) -> DecisionEntry | None:
+        found = self._listed and coverage_of(self._tape, self.path, since, self._until)
+        return derived(self.path, *found) if found else None
 
     def _never_checked(self) -> DecisionEntry:
         query = next(backwards(self._tape, "query", path=self.path, last=self._until), None)

@@ -49,13 +49,16 @@ def why(
     code: str | None = None,
     message: str | None = None,
     until: int = END,
+    listed: bool = True,
 ) -> list[Decision]:
     """The decisions about a file, or any file, oldest first and up to the event `until`."""
-    return decisions(find(indexed(tape), path, Wanted(line, code, message), until), line)
+    return decisions(find(indexed(tape), path, Wanted(line, code, message), until, listed), line)
 
 
-def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> WhyResult:
-    record = FileRecord(tape, path, until) if path else None
+def find(
+    tape: Indexed, path: str | None, wanted: Wanted, until: int = END, listed: bool = True
+) -> WhyResult:
+    record = FileRecord(tape, path, until, listed) if path else None
     recorded = record.decisions if record else list(tape.select(Slice(("decided",), last=until)))
     histories = wanted.among(gather(recorded))
 
@@ -75,7 +78,7 @@ def find(tape: Indexed, path: str | None, wanted: Wanted, until: int = END) -> W
 
     if record and (obstacle := record.obstacle()):
         doubts.insert(0, obstacle)
-    elif record and (change := record.unchecked_change()):
+    elif record and (change := record.unchecked_change() or record.unreached()):
         caveats.append(change)
     place = " ".join(filter(None, [f"in {path}" if path else "", sought])) or "of this session"
     stands_out = len(histories) == 1 or wanted.rank(histories[0]) != wanted.rank(histories[1])

@@ -36,6 +36,12 @@ _NEXT_STEPS = {
     "ending the hook before it has finished: look at the host's hook timeout.",
     Verdict.CLEAN: "If there is an error all the same, the server does not see it: compare "
     "`lsptape check {path}` with your compiler, and look at the project's own configuration.",
+    Verdict.UNHARMED: "Its older problems, if it has any, are not on tape: `lsptape check {path}` "
+    "shows them.",
+    Verdict.UNAFFECTED: "`lsptape check {path}` checks it now. If the agent did edit it, look at "
+    "its hooks with `lsptape doctor`.",
+    Verdict.NOT_REACHED: "The lsp tool's `diagnostics` operation, with no file, waits for all that "
+    "is owed. `lsptape check {path}` asks about this file alone.",
     Verdict.NO_SERVER: "`lsptape doctor` lists the servers, and how to install each.",
     Verdict.SERVER_COLD: "An edit never waits for a server to start; what it finds comes at a "
     "later turn. `lsptape check {path}` waits for it.",
@@ -48,8 +54,8 @@ _NEXT_STEPS = {
     Verdict.NOT_RECORDED: "`lsptape doctor` checks the hooks and the log, and `lsptape check "
     "{path}` gives the file's diagnostics now.",
     Verdict.NEVER_SEEN: "`lsptape check {path}` checks it now. If the agent did edit it, look for "
-    "its session in `lsptape sessions`, and at its hooks with `lsptape doctor`. A shell command "
-    "that changes over max_shell_files files, or ignored ones, counts as no edit.",
+    "its session in `lsptape sessions`, and at its hooks with `lsptape doctor`. A shell command's "
+    "change to a file that git ignores counts as no edit.",
 }
 
 # What has happened since the decision that counts, by the latest verdict.
@@ -110,7 +116,7 @@ def next_step(decision: DecisionEntry) -> str:
 def _about_file(path: str, verdict: Verdict, reason: str) -> str:
     if not path:
         return f"there is nothing to tell: {reason}"
-    if verdict is Verdict.CLEAN:
+    if verdict in (Verdict.CLEAN, Verdict.UNHARMED, Verdict.UNAFFECTED):
         return f"there was nothing to tell the agent of {path}: {reason}"
     if verdict is Verdict.NOT_RECORDED:
         return f"what the agent heard of {path} is not known: {reason}"

@@ -26,6 +26,8 @@ Stage = Literal["edited", "likely", "rest"]
 MAIN_AGENT = ""
 OTHER_SESSION = "(another session)"
 NOBODY = "(nobody)"
+# In place of a path: files that a sweep could not even list.
+OTHER_FILES = "other files"
 
 
 def server_name(label: str) -> str:

@@ -15,6 +15,7 @@ from tests.support.workspace import wait_until
 BROKEN = "ERROR the total is wrong\n"
 FILES = {verdict: f"{verdict}.txt" for verdict in Verdict} | {
     Verdict.NO_SERVER: "main.go",
+    Verdict.UNAFFECTED: "other.py",
     Verdict.NOT_RECORDED: "injected.txt",
 }
 LINES = {Verdict.OVER_BUDGET: 11}
@@ -35,6 +36,11 @@ class Scene:
         self.edit(text, autodiag=False)
         wait_until(lambda: until in self._kinds_since_the_edit())
 
+    def edit_another(self):
+        """Returns once all that the edit can affect has been checked."""
+        self.ws.edit("another.txt", f"changed for {self.verdict}\n", **self.own)
+        self.ws.query("diagnostics", **self.own)
+
     def _kinds_since_the_edit(self):
         kinds = [entry.event.kind for entry in reversed(self.ws.entries(**self.own))]
         return kinds[: kinds.index("edit")]
@@ -48,6 +54,7 @@ class Scene:
             self.ws.ask("end", **self.own)
             told = why(cassette, self.file, LINES.get(self.verdict))
             assert told[-1].verdict is self.verdict
+            (self.ws.root / self.file).unlink(missing_ok=True)  # Later sweeps would come to it.
 
 
 def test_a_session_for_every_verdict(ws):
@@ -92,6 +99,12 @@ def test_a_session_for_every_verdict(ws):
 
     with Scene(ws, Verdict.CLEAN) as scene:
         scene.edit("all is well\n")
+    for verdict, text in ((Verdict.UNHARMED, "fine\n"), (Verdict.NOT_REACHED, "!refuse\n")):
+        with Scene(ws, verdict) as scene:
+            ws.write(scene.file, text)
+            scene.edit_another()
+    with Scene(ws, Verdict.UNAFFECTED) as scene:
+        scene.edit_another()
     with Scene(ws, Verdict.NO_SERVER) as scene:
         scene.edit("package main\n")
     with Scene(ws, Verdict.TOO_LARGE) as scene:

@@ -40,15 +40,16 @@ def test_a_claude_session(warm):
 
     block = write(ws, claude, "a.txt", "ERROR old\nERROR new\n")
     assert block.index("new") < block.index("old (already there)")
-    assert claude("PostToolBatch") == claude("Stop") == ""
-    assert claude("PostCompact") == ""
+    assert claude("PostToolBatch") == ""
+    assert claude("Stop").endswith("Error (2:1) [scripted]: new")
+    assert claude("Stop", stop_hook_active=True) == claude("PostCompact") == ""
     assert claude("UserPromptSubmit", permission_mode="plan") == ""
     assert "new" in claude("UserPromptSubmit")
 
     assert "theirs" in write(ws, claude, "b.txt", "ERROR theirs\n", agent_id="helper")
     assert claude("PostCompact", agent_id="helper") == claude("PostToolBatch") == ""
-    assert claude("SubagentStop", agent_id="helper", stop_hook_active=True) == ""
     assert "theirs" in claude("SubagentStop", agent_id="helper")
+    assert claude("SubagentStop", agent_id="helper", stop_hook_active=True) == ""
     assert claude("SubagentStop", agent_id="helper") == ""
 
     ws.write("saved.txt", "ERROR by a person\n")
@@ -56,6 +57,12 @@ def test_a_claude_session(warm):
     ws.write("c.txt", "ERROR by the shell\n")
     block = claude("PostToolUseFailure", "Bash", {"command": "make"}, tool_use_id="1")
     assert "by the shell" in block and "person" not in block
+
+    background = {"command": "make watch", "run_in_background": True}
+    assert claude("PreToolUse", "Bash", background, tool_use_id="2") == ""
+    ws.write("d.txt", "ERROR while it runs\n")
+    assert claude("PostToolUse", "Bash", background, tool_use_id="2") == ""
+    assert "while it runs" not in ws.query("diagnostics", session="one")
 
     assert claude("SessionEnd") == claude.complaint == ""
     assert ws.entries("one")[-1].event.kind == "ended"

@@ -40,17 +40,19 @@ def test_it_hears_of_each_error_once_and_all_is_on_one_tape(ws, host):
         host.shell("echo 'print(missing)' > other.py; exit 3"),
         host.replace("use.py", 'add(1, "two")', "add(1)"),
         "Done.",
+        "Done, and the errors are left.",
     )
 
     assert host.model.heard("calc.py:1:5\ncalc.py:5:9")[:2] == [0, 1]
-    assert host.model.heard(ERROR) == [0, 0, 1, 1, 1, 1]
-    assert host.model.heard("use.py:3:1") == [0, 0, 0, 1, 1, 1]
-    assert host.model.heard("unresolved-reference") == [0, 0, 0, 0, 1, 1]
-    assert host.model.heard("missing-argument") == [0, 0, 0, 0, 0, 1]
+    assert host.model.heard(ERROR) == [0, 0, 1, 1, 1, 1, 1]
+    assert host.model.heard("use.py:3:1") == [0, 0, 0, 1, 1, 1, 1]
+    assert host.model.heard("unresolved-reference")[:6] == [0, 0, 0, 0, 1, 1]
+    assert host.model.heard("missing-argument")[:6] == [0, 0, 0, 0, 0, 1]
+    assert list(map(bool, host.model.heard("before you stop"))) == [False] * 6 + [True]
     assert ws.events("started")[0].host == host.name
     calls = [entry.event.kind for entry in ws.entries() if entry.event.kind in ("query", "edit")]
     assert calls == ["query", "edit", "query", "edit", "edit"]
-    assert ws.verdicts("use.py").count("injected") == 2
+    assert ws.verdicts("use.py").count("injected") == 3
     ws.keep(f"host-{host.name}")
 
 
@@ -90,9 +92,11 @@ if delegating := [name for name in HOSTS if hasattr(DRIVERS[name], "delegate")]:
     @pytest.mark.parametrize("name", delegating)
     def test_a_sub_agent_hears_of_its_own_errors(ws, host):
         ask = host.lsp, REFERENCES
-        host.run(host.delegate(), ask, host.write("use.py", BROKEN), "Helped.", ask, "Done.")
+        host.run(
+            host.delegate(), ask, host.write("use.py", BROKEN), "Helped.", "Left.", ask, "Done."
+        )
 
-        assert host.model.heard(ERROR) == [0, 0, 0, 1, 0, 0]
+        assert list(map(bool, host.model.heard(ERROR))) == [0, 0, 0, 1, 1, 0, 0]
         (edit,) = ws.events("edit")
         assert edit.agent
         assert [query.agent for query in ws.events("query")] == [edit.agent, ""]

@@ -120,7 +120,7 @@ def test_a_package_uses_its_own_tsconfig(ws):
         }
     )
     assert ws.query("diagnostics", "web/src/app.ts") == "web/src/app.ts: clean"
-    assert ["typescript", "running", "web"] in [
+    assert ["typescript", "running", "."] in [
         row.split()[:3] for row in ws.run("status").stdout.splitlines()
     ]
 
@@ -183,6 +183,9 @@ def test_clangd_indexes_a_project_without_writing_in_it(ws):
         ("loose.rs", ""),
         ("/elsewhere/lib.rs", ""),
         ("web/node_modules/dep/index.ts", "web"),
+        ("web/packages/ui/index.ts", "web"),
+        ("web/packages/pinned/index.ts", "web/packages/pinned"),
+        ("site/index.ts", ""),
     ],
 )
 def test_the_project_of_a_file(ws, path, project):
@@ -195,7 +198,12 @@ def test_the_project_of_a_file(ws, path, project):
             "broken/Cargo.toml": "[package\n",
             "web/package.json": "{}",
             "web/node_modules/dep/package.json": "{}",
+            "web/node_modules/typescript/package.json": "{}",
+            "web/packages/ui/package.json": "{}",
+            "web/packages/pinned/package.json": "{}",
+            "web/packages/pinned/node_modules/typescript/package.json": "{}",
+            "site/package.json": "{}",
         }
     )
     spec = rust.RUST if path.endswith(".rs") else typescript.TYPESCRIPT
-    assert project_of(str(ws.root), path, spec) == project
+    assert spec.root(str(ws.root), project_of(str(ws.root), path, spec)) == project

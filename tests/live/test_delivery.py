@@ -30,7 +30,7 @@ def test_dedup(ws):
     shifted = ws.edit("a.txt", "\n" * 5 + "ERROR one\nERROR one\n").splitlines()
     assert shifted[2:] == [
         "  Error (7:1) [scripted]: one",
-        "  Error (6:1) [scripted]: one (already there)",
+        "  Error (6:1) [scripted]: one",
     ]
     assert ws.turn() == ""
     ws.ask("compacted")
@@ -149,13 +149,14 @@ def test_an_unconfirmed_offer_comes_again(ws):
 
 
 def test_an_edit_does_not_wait_for_a_cold_server(ws):
-    assert ws.edit("a.txt", "ERROR one\n") == ""
+    note = "[DIAGNOSTICS] Not checked: a.txt (server starting). Any findings will come later."
+    assert ws.edit("a.txt", "ERROR one\n") == note
     assert rows(wait_until(ws.turn)) == ["one"]
     assert ws.verdicts("a.txt") == ["server_cold", "pending", "injected"]
     ws.keep("scripted-cold")
 
 
-def test_stopping_tells_only_of_unheard_errors_that_the_agent_made(ws):
+def test_stopping_tells_only_of_errors_that_the_agent_made(ws):
     ws.write("b.txt", "ERROR older\n")
     ws.check("a.txt", "b.txt")
     ws.edit("a.txt", "ERROR mine\nWARNING minor\n", autodiag=False)
@@ -206,15 +207,9 @@ def test_shell_commands(ws):
     ws.write("b.txt", "ERROR saved by a person\n")
     assert rows(shell(a="ERROR by sed\n", secrets="ERROR private\n")) == ["by sed"]
     assert shell() == ""
-    note = shell(**{f"generated{number}": "ERROR bulk\n" for number in range(21)})
-    assert note == "[DIAGNOSTICS] Your command changed 21 files; they were not checked."
-
-    ws.git("commit", "--allow-empty", "-m", "first")
-    ws.ask("shell_started")
-    ws.write("b.txt", "ERROR checked out\n")
-    ws.git("commit", "--allow-empty", "-m", "second")
-    assert "were not checked" in ws.ask("shell_finished")["text"]
-    assert ws.turn() == ""
+    heard = rows(shell(**{f"generated{number}": "ERROR bulk\n" for number in range(21)}))
+    wait_until(lambda: heard.extend(rows(ws.turn())) or len(heard) >= 21)
+    assert heard == ["bulk"] * 21
     assert "private" not in ws.keep("scripted-shell").path.read_text()
 
 

@@ -34,7 +34,7 @@ def test_a_failed_check_erases_nothing_known(ws):
     ws.edit("a.txt", "ERROR old\n!refuse\n")
     assert "resolved" not in ws.verdicts("a.txt")
     heard = ws.edit("a.txt", "\nERROR old\n")
-    assert "old (already there)" in heard + wait_until(lambda: heard or ws.turn())
+    assert "old (already there)" in heard + (heard if "##" in heard else wait_until(ws.turn))
 
 
 @pytest.mark.parametrize("mode", ["version", "plain"])
@@ -85,7 +85,7 @@ def test_what_a_crash_lost_is_delivered_later(ws):
     start(ws, "pull", edit_timeout_ms=20_000)
     assert "a.txt (server failed)" in ws.edit("a.txt", "!crash\n")
     heard = ws.edit("a.txt", "ERROR after the restart\n")
-    assert "after the restart" in wait_until(lambda: heard or ws.turn())
+    assert "after the restart" in (heard if "##" in heard else wait_until(ws.turn))
     ws.keep("scripted-crash")
 
 

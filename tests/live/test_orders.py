@@ -56,7 +56,7 @@ def test_a_session_that_was_not_loaded_hears_nothing_of_anothers_breakage(shop):
     assert "missing" in heard
     assert "## app.py" in heard
     assert shop.turn(session="q") == ""
-    assert "out_of_scope" in shop.verdicts("app.py", "q")
+    assert shop.verdicts("sums.py", "q")[-1] == "out_of_scope"
 
 
 def test_changes_around_a_stop_are_taken_in(ws):
@@ -69,7 +69,7 @@ def test_changes_around_a_stop_are_taken_in(ws):
     assert ws.turn() == ""
     ws.stop()
     ws.write("b.txt", "\n")
-    assert "nothing has salt" in ws.turn()
+    assert "nothing has salt" in ws.query("diagnostics")
 
 
 def test_one_broken_importer_among_three_hundred(shop):

@@ -1,6 +1,6 @@
 """A new kind of event cannot be ignored by the fold, by `log` or by the docs without a word."""
 
-from typing import get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 import msgspec
 import pytest
@@ -10,13 +10,15 @@ from lsptape.replay.fold.step import HANDLERS
 from lsptape.replay.model.events import Event, Input
 from tests.support.programs import REPOSITORY
 
-# By type. Any other field takes a word, which is also a proof.
+# By type. Any other field takes a word.
 PLAIN = {int: 1, list: [], dict: {}}
 
 
 def example(kind):
     if not (isinstance(kind, type) and issubclass(kind, msgspec.Struct)):
-        return PLAIN.get(get_origin(kind) or kind, "pull")
+        if get_origin(kind) is Literal:
+            return get_args(kind)[0]
+        return PLAIN.get(get_origin(kind) or kind, "word")
     return kind(**{f.name: example(f.type) for f in msgspec.structs.fields(kind) if f.required})
 
 
