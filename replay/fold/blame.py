@@ -16,9 +16,10 @@ from .matching import match_findings
 from .state import Document, Finding, Result, State, Sweep
 
 
-def place(diagnostic: Diagnostic) -> tuple[int, int, str]:
+def place(diagnostic: Diagnostic) -> tuple[int, int, int, str]:
     """What stays of a diagnostic in unchanged text: one that names a changed type is reworded."""
-    return diagnostic.line, diagnostic.character, diagnostic.code or diagnostic.message
+    d = diagnostic
+    return d.line, d.character, d.severity, d.code or d.message
 
 
 def unnumbered(diagnostic: Diagnostic) -> Diagnostic:

@@ -3,9 +3,12 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from ...lsp.client import ServerError
+from ...lsp.diagnostics import CHECK_SECONDS
 from ...lsp.server import Server
+from ...lsp.spec import ServerSpec
 from ...servers.pool import Project
 from ...workspace.imports import WORD
 from .context import QueryContext
@@ -16,23 +19,27 @@ Search = Callable[[Server], Awaitable[object]]
 async def search_other_projects(
     context: QueryContext, asked: list[Server], name: str, search: Search | str
 ) -> None:
-    """Searches each project that has the name and that the `asked` servers may have passed over.
+    """Searches each project that has the name, and that the `asked` servers may have passed over.
 
     In place of a search, a string says why none can be made.
     """
-    rules = context.session.state.rules
-    deadline = time.monotonic() + rules.request_timeout_ms / 1000
-    for project, anchor in (await _candidates(context, asked, name)).items():
-        cause = search if isinstance(search, str) else None
-        try:
-            if not isinstance(search, str):
-                async with asyncio.timeout(deadline - time.monotonic()):
-                    await _search(context, project, anchor, search)
-        except TimeoutError:
-            cause = f"no answer within request_timeout_ms={rules.request_timeout_ms}"
-        except ServerError as error:
-            cause = str(error)
-        if cause:
+    milliseconds = context.session.state.rules.request_timeout_ms
+    deadline = time.monotonic() + milliseconds / 1000
+    names = {server.spec.name for server in asked if not server.spec.independent}
+    for spec in (each for each in context.session.config.servers if each.name in names):
+        for project, paths in (await _candidates(context, spec, asked, name)).items():
+            if isinstance(search, str):
+                cause = search
+            elif (seconds := deadline - time.monotonic()) <= 0:
+                cause = f"the search took over request_timeout_ms={milliseconds}"
+            else:
+                try:
+                    await asyncio.wait_for(_search(context, project, paths, search), seconds)
+                    continue
+                except TimeoutError:
+                    cause = f"the search took over request_timeout_ms={milliseconds}"
+                except ServerError as error:
+                    cause = str(error)
             context.left_out.setdefault(cause, []).append(project.folder or ".")
 
 
@@ -40,53 +47,58 @@ def name_at(line: str, character: int) -> str:
     return next((word[0] for word in WORD.finditer(line) if word.end() + 1 >= character), "")
 
 
-async def _candidates(context: QueryContext, asked: list[Server], name: str) -> dict[Project, str]:
-    """The projects still to search, likeliest first, each with a file that would be found in it."""
-    session, candidates = context.session, dict[Project, list[str]]()
-    is_symbol_search = context.query.operation == "workspaceSymbol"
-    for spec in {
-        server.spec.name: server.spec for server in asked if not server.spec.independent
-    }.values():
-        spec = next((each for each in session.config.servers if each.name == spec.name), spec)
-        layout = await session.pool.layout(spec, session.config)
-        projects = set(layout.values())
-        own = layout.get(context.path) if len(projects) > 1 else next(iter(projects), None)
-        done = {
-            project
-            for project in projects
-            if project.instance.server in asked
-            and (project == own or project.instance.server.checker.searches_all)
-        }
-        if not (
-            files := [path for path, each in layout.items() if each not in done]
-            if done != projects
-            else []
-        ):
-            continue
-        found = (await session.disk.mentions(files, [name], in_part=is_symbol_search)).get(name, [])
-        if "export default" in session.text(context.path):  # Its importers choose its name.
-            distances = (await session.disk.load(spec.sources)).importers([context.path])
-            found += [path for path in files if distances.get(path) == 1]
-        for path in found:
-            candidates.setdefault(layout[path], []).append(path)
-    ranked = sorted(candidates.items(), key=lambda item: -len(item[1]))
-    return {project: max(paths, key=lambda path: "src/" in path) for project, paths in ranked}
+async def _candidates(
+    context: QueryContext, spec: ServerSpec, asked: list[Server], name: str
+) -> dict[Project, list[str]]:
+    """The projects still to search, likeliest first, each with its files that have the name."""
+    session, is_symbol_search = context.session, context.query.operation == "workspaceSymbol"
+    layout = await session.pool.layout(spec, session.config)
+    projects = set(layout.values())
+    own = None if is_symbol_search else layout.get(context.path)
+    unsearched = {
+        project
+        for project in projects
+        if not (server := project.instance.server)
+        or server not in asked
+        or not (server.checker.searches_all or project == own or len(projects) == 1)
+    }
+    if not unsearched:
+        return {}
+    files = [path for path, project in layout.items() if project in unsearched]
+    found = (await session.disk.mentions(files, [name], in_part=is_symbol_search)).get(name, [])
+    if "export default" in session.text(context.path):  # Its importers choose its name.
+        distances = (await session.disk.load(spec.sources)).importers([context.path])
+        found += [path for path in files if distances.get(path) == 1]
+    by_project: dict[Project, list[str]] = {}
+    for path in found:
+        by_project.setdefault(layout[path], []).append(path)
+    ranked = sorted(by_project.items(), key=lambda item: -len(item[1]))
+    return dict(ranked)
 
 
-async def _search(context: QueryContext, project: Project, anchor: str, search: Search) -> None:
-    session = context.session
-    server = await project.instance.ready(session)
+async def _search(
+    context: QueryContext, project: Project, paths: list[str], search: Search
+) -> None:
+    server = await project.instance.ready(context.session)
     await server.can_be_asked()
-    texts = {path: session.disk.text(path) or "" for path in (anchor, context.path) if path}
-    opened = [path for path in texts if path not in server.documents.open]
+    documents, client = server.documents, server.client
+    disk = context.session.disk
     with server.urgently():
+        for anchor in paths:  # The first that a project includes loads that project.
+            with suppress(ServerError):
+                await server.checker.can_affect(anchor, disk.text(anchor) or "", {})
+                break
+        texts = {path: disk.text(path) or "" for path in (context.path, anchor) if path}
+        borrowed = [path for path in texts if path not in documents.open]
         try:
-            await server.checker.can_affect(anchor, texts[anchor], {})  # Loads its project.
             for path, text in texts.items():
-                server.documents.borrow(path, text)
+                documents.borrow(path, text)
             if not server.has_answered:  # Its first diagnostics show that it has loaded.
-                await server.checker.check(anchor, server.client.own)
+                await server.checker.check(anchor, client.own)
+            # typescript-language-server looks for symbols in the project that it last heard of.
+            params = {"textDocument": {"uri": documents.uri(anchor)}}
+            await client.request("textDocument/documentSymbol", params, client.own, CHECK_SECONDS)
             await search(server)
         finally:
-            for path in opened:
-                server.documents.give_back(path)
+            for path in borrowed:
+                documents.give_back(path)
