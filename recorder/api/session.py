@@ -99,7 +99,7 @@ class Session(_Base):
     def turn(self, *, stopping: bool = False) -> str:
         """Returns what to put before the model now, or "".
 
-        When `stopping`, that is only the errors that the agent introduced and has not heard of.
+        When `stopping`, that is the errors that it caused and left, and its unchecked files, once.
         """
         return self._caller.ask("turn", stopping=stopping).accept_text()
 
