@@ -136,7 +136,7 @@ class Soak:
 class Judge:
     def __init__(self, compiler, tally):
         self.report, self.tally = compiler.report, tally
-        self.tracked = compiler.checkout.tracked
+        self.tracked, self.silenced = compiler.checkout.tracked, compiler.silenced
         self.faults = Counter({"missed": 0, "false": 0, "wrongly blamed": 0})
         self._revived = defaultdict(set)  # Older errors that an agent's undoing brought back.
 
@@ -185,8 +185,9 @@ class Judge:
         if not self.report(whole[-1].after).at(row):
             report = self.report(moves[index].after)
             if not report.at(row):
+                is_open = row.path in report.unreached or row.code in self.silenced
                 # A row from rustc itself is the compiler's word, so it must be there.
-                if row.path not in report.unreached or row.source == "rustc":
+                if not is_open or row.source == "rustc":
                     return "false"
                 self.tally["rows unjudged"] += 1
                 return None

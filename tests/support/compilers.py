@@ -44,6 +44,7 @@ class Compiler:
     programs, suffixes, syntax = (), (), None
     env = ()
     stops_early = False
+    silenced = ()  # Codes that the flags used here keep the compiler from giving.
 
     def __init__(self, folder):
         self.checkout = Checkout(folder, self.programs, dict(self.env))
@@ -92,12 +93,13 @@ class Compiler:
 class TypeScript(Compiler):
     """A file is judged by the nearest tsconfig.json, if that includes it.
 
-    Left out are a tsconfig with others beneath it and, where some projects share files, the ones
-    that share none, such as a monorepo's examples.
+    Left out are a tsconfig that tsc refuses, one with others beneath it and, where some projects
+    share files, those that share none, such as most of a monorepo's examples.
     """
 
     programs = ("node", "typescript-language-server", "tsc")
     suffixes, syntax = (".ts", ".tsx", ".mts", ".cts"), breaks.TYPESCRIPT
+    silenced = ("6059",)  # Not under rootDir.
     ERROR = re.compile(r"^(\S.*?)\((\d+),\d+\): error TS(\d+): (.*(?:\n .*)*)", re.MULTILINE)
 
     def __init__(self, folder):
@@ -119,9 +121,7 @@ class TypeScript(Compiler):
                 self._compile(project)
 
     def _compile(self, project):
-        # Without a rootDir, TypeScript 7 stops at the first source from a sibling project.
-        flags = ["--noEmit", "--rootDir", ".", "--pretty", "false"]
-        output = self._output("tsc", "-p", project or ".", *flags)
+        output = self._tsc(project)
         errors = {Error(p, int(n), *rest) for p, n, *rest in self.ERROR.findall(output)}
         if output.startswith("error") or any(e.path.endswith(".json") for e in errors):
             raise RuntimeError(f"tsc refuses {project}: {output[:2000]}")
@@ -133,14 +133,20 @@ class TypeScript(Compiler):
         projects = {}
         for folder in sorted(folders):
             if not any(_is_under(other, folder) for other in folders - {folder}):
-                listed = self._output("tsc", "-p", folder or ".", "--listFilesOnly").splitlines()
-                projects[folder] = self.sources & set(map(self.checkout.relative, listed))
+                listed = self._tsc(folder, "--listFilesOnly").splitlines()
+                if not any("error TS" in line for line in listed):
+                    projects[folder] = self.sources & set(map(self.checkout.relative, listed))
         linked = {
             folder: files
             for folder, files in projects.items()
             if any(files & projects[other] for other in projects if other != folder)
         }
         return linked or projects
+
+    def _tsc(self, project, *more):
+        """Without a rootDir, TypeScript 7 stops at the first source from a sibling project."""
+        flags = ["--noEmit", "--rootDir", ".", "--pretty", "false"]
+        return self._output("tsc", "-p", project or ".", *flags, *more)
 
     def _own(self, project):
         return {path for path in self.projects[project] if _is_under(path, project)}
