@@ -21,13 +21,19 @@ def export(
 ) -> None:
     """Write a session to a cassette, with machine paths and secrets masked."""
     from ...replay.cassette.export import export
+    from ...replay.cassette.format import Cassette
+    from ...replay.cassette.player import first_difference
 
     machine = this_machine(mask or ())
     tape = open_log(Places.of()).tape(session)
     with working("Exporting"):
         header = export(tape, file, machine)
+        differs = first_difference(Cassette(file)) is not None
     say(f"Wrote session {tape.info.name} to ", (str(file), "strong"), ".")
     say(f"It holds text from: {', '.join(map(one_line, header.files)) or 'no file'}")
+    if differs:
+        note = "Its outputs are as recorded: a replay will show differences"
+        say((f"{note}, and `lsptape replay --update` accepts them.", "warn"))
 
 
 def import_(

@@ -6,8 +6,10 @@ from contextlib import redirect_stdout
 from functools import reduce
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...replay.cassette.comparison import Effect, effect
-from ...replay.cassette.format import Cassette, find_cassettes, write_cassette
+from ...replay.cassette.format import FORMAT, Cassette, find_cassettes, write_cassette
 from ...replay.cassette.player import Overrides, diff, first_difference, rederive
 from ...replay.cassette.proxy_events import with_outputs
 from ...replay.cassette.transcript import transcript
@@ -58,7 +60,8 @@ class Replays:
             self._changes[path] = effect(tape, self._overrides)
             say_diff(diff(tape, rederive(tape, self._overrides)))
             if self._update:
-                write_cassette(path, cassette.header, rederive(tape, self._overrides))
+                header = replace(cassette.header, lsptape=FORMAT)
+                write_cassette(path, header, rederive(tape, self._overrides))
             say(f"{path}: ", ("updated", "good") if self._update else ("different", "bad"))
         return 0 if self._update else DIFFERENT
 

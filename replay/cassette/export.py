@@ -1,12 +1,15 @@
-"""A session becomes a cassette: checked, masked, and derived again."""
+"""A session becomes a cassette: masked, with the verdicts that it was recorded with."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, tee
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ..errors import LsptapeError
+from ..fold.state import State
+from ..fold.step import step
 from ..model import events
 from ..model.events import Entry, Seen, Stderr
 from ..protocol import sync
@@ -26,12 +29,9 @@ def export(tape: Iterable[Entry], path: Path, machine: Machine) -> Header:
     servers: dict[str, str] = {}
     files: set[str] = set()
     masker = Masker((entry.event for entry in tape), machine)
+    differs = False
     for each in play(tape):
-        if each.differs:
-            raise LsptapeError(
-                f"the session does not replay as it was recorded, from event #{each.entry.seq}; "
-                "it may have been recorded by another version of lsptape"
-            )
+        differs |= each.differs
         match each.entry.event:
             case events.ServerReady() as ready:
                 ready = masker.mask(ready)
@@ -42,22 +42,60 @@ def export(tape: Iterable[Entry], path: Path, machine: Machine) -> Header:
                 files.update(lines)
     held = sorted(masker.mask(Seen(file, None)).path for file in sorted(files))
     header = Header(FORMAT, servers, held)
-    write_cassette(path, header, masked(tape, masker))
+    write_cassette(path, header, (as_recorded if differs else derived_again)(tape, masker))
     return header
 
 
-def masked(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
-    """Outputs are derived from the masked inputs, as a mask could miss what was cut in two."""
+def derived_again(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
+    """Masks a tape that replays, and derives its outputs from the masked inputs."""
     seq = 0
     for entry, recorded, derived in play(masked_inputs(tape, masker)):
-        if list(map(_outcome, recorded)) != list(map(_outcome, derived)):
-            raise LsptapeError(
-                f"masking changes a verdict at event #{entry.seq}; "
-                "a mask may be hiding a path or a part of the protocol"
-            )
+        _require_same_verdicts(entry, recorded, derived)
         for event in (entry.event, *derived):
             seq += 1
             yield Entry(seq, entry.at, event)
+
+
+def as_recorded(tape: Iterable[Entry], masker: Masker, strict: bool = True) -> Iterator[Entry]:
+    """Masks a tape that does not replay. Every event keeps its number, and every verdict stays.
+
+    A line of an answer that today's rules also derive is taken from the masked inputs, as a mask
+    could miss what was reworded or cut in two. If `strict`, masking may change no derived verdict.
+    """
+    plain_state, masked_state = State(), State()
+    lines: dict[str, str] = {}
+    originals, copies = tee(tape)
+    for original, entry in zip(originals, masked_inputs(copies, masker), strict=True):
+        if isinstance(original.event, events.Output):
+            yield replace(entry, event=_masked_output(original.event, lines, masker))
+        elif not isinstance(entry.event, events.Output):
+            plain, masked = step(plain_state, original.event), step(masked_state, entry.event)
+            if strict:
+                _require_same_verdicts(entry, plain, masked)
+            lines = _masked_lines(plain, masked)
+            yield entry
+
+
+def _masked_lines(
+    plain: Sequence[events.Output], masked: Sequence[events.Output]
+) -> dict[str, str]:
+    """What masking the inputs makes of each line of an answer, if the lines can be paired."""
+    match plain, masked:
+        case [*_, events.Offered(text=before)], [*_, events.Offered(text=after)]:
+            if before.count("\n") == after.count("\n"):
+                return dict(zip(before.split("\n"), after.split("\n"), strict=True))
+    return {}
+
+
+def _masked_output(output: events.Output, lines: dict[str, str], masker: Masker) -> events.Output:
+    if isinstance(output, events.Decided):
+        return replace(masker.mask(output), reason=masker.mask_rendered(output.reason))
+    runs = groupby(output.text.split("\n"), lambda line: bool(lines.get(line)))
+    masked = (
+        "\n".join(map(lines.__getitem__, run)) if derived else masker.mask_rendered("\n".join(run))
+        for derived, run in runs
+    )
+    return replace(output, text="\n".join(masked))
 
 
 def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
@@ -92,6 +130,16 @@ def _with_whole_words(tape: Iterable[Entry]) -> Iterator[Entry]:
             yield from held
             held = []
     yield from held
+
+
+def _require_same_verdicts(
+    entry: Entry, plain: Sequence[events.Output], masked: Sequence[events.Output]
+) -> None:
+    if list(map(_outcome, plain)) != list(map(_outcome, masked)):
+        raise LsptapeError(
+            f"masking changes a verdict at event #{entry.seq}; "
+            "a mask may be hiding a path or a part of the protocol"
+        )
 
 
 def _outcome(output: events.Output) -> object:

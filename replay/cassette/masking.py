@@ -1,4 +1,4 @@
-"""Takes the recording machine and its secrets out of a tape's inputs."""
+"""Takes the recording machine and its secrets out of a tape's events."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ import msgspec
 from ..model.events import Configured, Event, Message, Sent, ServerStarted, Started, Stderr
 from ..protocol.uris import to_path
 from .path_masking import PathMasker
-from .secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word
+from .secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word, spellings
 
 E = TypeVar("E", bound=Event)
 
@@ -44,6 +44,8 @@ _PATH_FIELDS = {"path", "paths", "root", "rootPath", "file", "ignored", "command
 _SETTINGS_METHODS = {"initialize", "workspace/configuration", "workspace/didChangeConfiguration"}
 _LOG_METHODS = ("window/logMessage", "window/showMessage", "$/logTrace", "telemetry/")
 _MAX_CARRIED = 4096
+_CUT = "…"
+_LAST_WORD = re.compile(r"(?<!\S)\S+\Z")
 
 
 class Masker:
@@ -59,6 +61,7 @@ class Masker:
             for joiner in "_-" if place.count("/") > 1 else "":
                 self.secrets.add(place.replace("/", joiner))
         self._user = re.compile(rf"\b{re.escape(machine.user)}\b" if machine.user else "(?!)")
+        self._places = root, machine.home
         self._stderr = ""
         # A tape repeats itself: each text is in `seen`, and again in `didChange`.
         self._learn_string = lru_cache(1024)(self._learn_from)
@@ -70,6 +73,13 @@ class Masker:
 
     def mask(self, event: E) -> E:
         return msgspec.convert(_map_event(event, self._hide), type(event))
+
+    def mask_rendered(self, text: str) -> str:
+        """Masks lsptape's own text, where a secret may be escaped, joined up or cut short."""
+        *cut, rest = self.secrets.mask_respelled(text).split(_CUT)
+        wholes = [*self.secrets.values, *self._places] if cut else []
+        text = _CUT.join([*(_without_beginnings(piece, wholes) for piece in cut), rest])
+        return self._hide(self._paths.in_spaced_folders(text), _Is.PROSE)
 
     def _learn(self, event: Event) -> None:
         match event:
@@ -116,6 +126,18 @@ class Masker:
             text = self._paths.in_text(text)
         text = self.secrets.mask(text)
         return self._user.sub("user", text) if what is _Is.LOG else text
+
+
+def _without_beginnings(text: str, wholes: Iterable[str]) -> str:
+    """Drops the last word of a text that was cut, and those that may begin one of `wholes`."""
+    text = _LAST_WORD.sub("", text)
+    beginnings = (
+        spelling[: space.end()]
+        for whole in wholes
+        for spelling in spellings(whole)
+        for space in re.finditer(r"\s", spelling)
+    )
+    return text.removesuffix(max(filter(text.endswith, beginnings), key=len, default=""))
 
 
 def _map_event(event: Event, change: _Change) -> dict[str, Any]:

@@ -56,6 +56,12 @@ class PathMasker:
             return self._uri(text)
         return self._mention.sub(self._mentioned, text) if "/" in text or "%" in text else text
 
+    def in_spaced_folders(self, text: str) -> str:
+        """Moves the folders met so far that have a space, at which `in_text` would stop."""
+        for folder in sorted((f for f in self._folders if " " in f), key=len, reverse=True):
+            text = text.replace(f"{folder}/", f"{self._folders[folder]}/")
+        return text
+
     def path(self, path: str) -> str:
         if not path.startswith("/") or path.startswith(EXTERNAL + "/"):
             return path

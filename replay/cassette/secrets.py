@@ -1,8 +1,12 @@
 """Finding secrets in text, and replacing them without moving a line or a column."""
 
+import json
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import filterfalse
+
+from ..render.text import one_line
 
 # Shorter values would match by chance, so they are masked only in their own field.
 MIN_SECRET_LENGTH = 8
@@ -65,6 +69,11 @@ def is_a_word(value: str) -> bool:
     return value.isalpha() and len(value) <= MIN_FRAGMENT_LENGTH
 
 
+def spellings(value: str) -> list[str]:
+    """The ways in which an answer may show a value: as it is, on one line, or as in JSON."""
+    return [value, one_line(value), json.dumps(value, ensure_ascii=False)[1:-1]]
+
+
 def is_masked_form(masked: str, text: str) -> bool:
     """Whether they differ only under placeholders."""
     if masked == text or len(masked) != len(text):
@@ -85,9 +94,15 @@ class Secrets:
         self._placeholders: dict[str, str] = {}
         self._everywhere: dict[str, None] = {}
         self._tokens: dict[str, None] = {}
+        self._own_matches: dict[str, None] = {}
         self._read: set[str] = set()
         # Short values and plain words, each with the characters on either side of it.
         self._in_place: dict[str, tuple[str, str, str]] = {}
+
+    @property
+    def values(self) -> list[str]:
+        """All that is known to be secret. A value masked only in place has its surroundings."""
+        return [*self._everywhere, *self._in_place, *self._own_matches]
 
     def add(self, value: str) -> None:
         if len(value) >= MIN_SECRET_LENGTH and not PLACEHOLDER.fullmatch(value):
@@ -95,7 +110,8 @@ class Secrets:
 
     def learn(self, text: str) -> None:
         for match in (match for own in self._own_patterns for match in own.finditer(text)):
-            self.add(match[match.lastindex or 0])
+            self.add(value := match[match.lastindex or 0])
+            self._own_matches[value] = None
         tokens = [line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key)]
         text = self._unread(text)
         tokens += [token for shape in _SHAPES for token in shape.findall(text)]
@@ -127,6 +143,13 @@ class Secrets:
             text = pattern.sub(self._mask_match, text)
         return text
 
+    def mask_respelled(self, text: str) -> str:
+        """Masks the values that stand in another spelling than their own, which `mask` misses."""
+        for spelling in self._respellings:
+            if spelling in text:
+                text = text.replace(spelling, self.placeholder(spelling))
+        return text
+
     def placeholder(self, value: str) -> str:
         """A value's own stand-in, as long as it in characters, code units and lines."""
         if PLACEHOLDER.fullmatch(value):
@@ -144,6 +167,17 @@ class Secrets:
                 for character in value
             )
         return self._placeholders[value]
+
+    @cached_property
+    def _respellings(self) -> list[str]:
+        """Longest first. A value with an ellipsis is among them, lest it pass for a cut one."""
+        found = {
+            spelling: None
+            for value in self.values
+            for spelling in spellings(value)
+            if spelling.strip() and (spelling != value or "…" in value)
+        }
+        return sorted(found, key=len, reverse=True)
 
     def _unread(self, text: str) -> str:
         """The lines not seen before: each version of a file shares most with the last."""

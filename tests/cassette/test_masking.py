@@ -6,14 +6,16 @@ import sys
 from difflib import unified_diff
 
 import pytest
+from msgspec.structs import replace
 
 from lsptape.recorder.proxy.tap import STDOUT
 from lsptape.replay.cassette.export import export
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine, Masker
 from lsptape.replay.cassette.player import first_difference
+from lsptape.replay.cassette.proxy_events import with_outputs
 from lsptape.replay.errors import LsptapeError
-from lsptape.replay.model.events import Configured, Probe, Received, Seen, Started
+from lsptape.replay.model.events import Configured, Offered, Probe, Received, Seen, Started
 from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.protocol.framing import frame
 from tests.cassette.shelf import EVERY, Traffic, problem, span
@@ -168,6 +170,75 @@ def test_a_mask_that_would_change_a_verdict_fails_and_writes_nothing(tmp_path):
     traffic.reply({"kind": "unchanged", "resultId": "1"})
     with pytest.raises(LsptapeError, match="masking changes a verdict"):
         export(traffic.tape, tmp_path / "out.jsonl", Machine(patterns=(re.compile("unchanged"),)))
+    assert list(tmp_path.iterdir()) == []
+
+
+def reworded(traffic, reword):
+    """The tape as a release that words its answers otherwise would have recorded it."""
+    return [
+        replace(entry, event=replace(entry.event, text=reword(entry.event.text)))
+        if isinstance(entry.event, Offered) and entry.event.text
+        else entry
+        for entry in with_outputs(traffic.tape)
+    ]
+
+
+def answers(path):
+    return "\n".join(e.event.text for e in Cassette(path) if isinstance(e.event, Offered))
+
+
+@pytest.mark.parametrize("kept", range(1, 40, 3))
+@pytest.mark.parametrize(
+    ("secret", "telling"),
+    [
+        (TOKEN, "ghp_a"),
+        ('passphrase = "correct horse battery staple"', "corr|horse|batt"),
+        ("Project Zebra\n  Crossing", "Proj|Zeb|Cross"),
+        ("Q Z", "Q|Z"),
+        (f"{ROOT}/a.txt", "alice|my |proj"),
+    ],
+)
+def test_a_recorded_answer_keeps_no_part_of_a_secret_that_was_cut(tmp_path, secret, telling, kept):
+    traffic = Traffic(ROOT)
+    traffic.open("a.txt", "one")
+    traffic.push("a.txt", problem(f"{'.' * (298 - kept)} {secret} {'.' * 50}"))
+    machine = ALICE._replace(patterns=(re.compile(r"Project Zebra\s+Crossing|Q Z"),))
+    tape = reworded(traffic, lambda text: text.replace("Error (", "Mistake ("))
+    export(tape, path := tmp_path / "out.jsonl", machine)
+    assert "Mistake (1:1)" in answers(path)
+    assert not re.search(telling, answers(path))
+
+
+def test_a_recorded_answer_is_masked_in_other_spellings_too(tmp_path):
+    traffic = Traffic()
+    traffic.open("a.txt", "one")
+    traffic.open("/opt/Acme Merger/b.txt", 'say "zebra"\ncrossing')
+    traffic.push("a.txt", problem("found"))
+    older = r'/opt/Acme Merger/b.txt:1:1 "say \"zebra\"\ncrossing"' + '\nsay "zebra"\ncrossing'
+    machine = ALICE._replace(patterns=(re.compile(r"say .zebra.\scrossing"),))
+    export(reworded(traffic, lambda _: older), path := tmp_path / "out.jsonl", machine)
+    assert re.match(r"/external/\d/b.txt:1:1 ", answers(path))
+    assert not re.search("Merger|zebra|crossing", answers(path))
+
+
+def test_the_recorded_lines_that_are_still_derived_are_masked_as_derived_ones(tmp_path):
+    traffic = Traffic(ROOT)
+    traffic.open("a.txt", "one")
+    traffic.push("a.txt", problem(f"{'.' * 280} {TOKEN}"))
+    export(traffic.tape, today := tmp_path / "today.jsonl", ALICE)
+    export(reworded(traffic, "Older words\n{}".format), older := tmp_path / "older.jsonl", ALICE)
+    assert answers(older) == f"Older words\n{answers(today)}"
+
+
+def test_a_mask_may_change_no_verdict_of_a_tape_that_does_not_replay(tmp_path):
+    traffic = Traffic()
+    traffic.open("a.txt", "one")
+    for report in {"kind": "full", "items": [problem("found")]}, {"kind": "unchanged"}:
+        traffic.ask("diagnostic", "a.txt")
+        traffic.reply(report | {"resultId": "1"})
+    machine = Machine(patterns=(re.compile("unchanged"),))
+    with pytest.raises(LsptapeError, match="masking changes a verdict"):
+        export(reworded(traffic, str.upper), tmp_path / "out.jsonl", machine)
     assert list(tmp_path.iterdir()) == []
 
 
