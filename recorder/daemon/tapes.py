@@ -44,6 +44,8 @@ class Tapes:
         return self._queue.trouble
 
     async def open(self) -> None:
+        with suppress(OSError):  # A daemon of 0.1.0 leaves source text there, which nothing prunes.
+            self._path.with_name("handover.json").unlink()
         await self.commit(patient=True)
 
     async def session_tape(self, name: str, host: str) -> tuple[LiveTape, float]:

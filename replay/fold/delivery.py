@@ -10,10 +10,11 @@ from ..model.diagnostic import Diagnostic, Verdict
 from ..model.events import Decided, Edit
 from ..render import block as wording
 from ..render.block import Block
+from ..render.text import one_line
 from . import stopping
 from .blame import unnumbered
 from .budget import Selection, select
-from .decisions import cases, decide, decide_cases, judged
+from .decisions import decide, decide_cases, judged
 from .results import unknowns
 from .rules import Case
 from .state import Offer, State
@@ -137,15 +138,46 @@ def on_confirmed(state: State, event: events.Confirmed) -> list[Decided]:
 
 def on_recorded(state: State, output: events.Output, seq: int) -> None:
     """Holds the state to a stored output, which an earlier release may have decided otherwise."""
-    match output:
-        case events.Offered(call=call) if call in state.offers:
-            if (offer := state.offers[call]).text != output.text:
-                state.offers[call] = Offer(offer.agent, offer.call_at, offer.channel)
-        case Decided(verdict=Verdict.INJECTED, agent=agent, path=path):
-            heard, view = set(map(unnumbered, output.diagnostics)), state.add_view(agent, path)
-            for diagnostic in (case.finding.diagnostic for case in cases(state, agent, path)):
+    if isinstance(output, Decided):
+        if output.verdict is Verdict.INJECTED:
+            heard = set(map(unnumbered, output.diagnostics))
+            view = state.add_view(output.agent, output.path)
+            results = state.document(output.path).results.values()
+            for diagnostic in (each.diagnostic for result in results for each in result.findings):
                 if diagnostic not in view.told and unnumbered(diagnostic) in heard:
                     view.told[diagnostic], view.verdicts[diagnostic] = seq, Verdict.INJECTED
+        return
+
+    offer = state.offers.get(output.call)
+    if offer is None or offer.text == output.text:
+        return
+    if not output.text:  # Nothing was said, so no confirmation follows.
+        del state.offers[output.call]
+        if offer.holds_for:
+            stopping.on_let_go(state, events.Turn(True, call=output.call, agent=offer.agent))
+        return
+
+    # The offer keeps only what the stored text says too. Which diagnostics were heard follows
+    # from the stored verdicts, once the client has confirmed.
+    stored = output.text.split("\n")
+    warned = {line.removesuffix("…") for line in stored if line.startswith("[lsptape] ")}
+    offer.warnings = [
+        subject
+        for subject in offer.warnings
+        if one_line(f"[lsptape] {state.warnings[subject]}").startswith(tuple(warned))
+    ]
+    rows, heading = set(), ""
+    for line in stored:
+        heading = line if line.startswith("## ") else heading
+        rows.add((heading, line.removesuffix(" (already there)")))
+    offer.reminds &= {
+        diagnostic.id
+        for path, shown in offer.shown.items()
+        for diagnostic in shown
+        if (wording.heading(path), wording.row(diagnostic, state.rules)) in rows
+    }
+    offer.holds_for = {stopping.ERRORS} if offer.reminds else set()
+    offer.shown, offer.missed, offer.text = {}, [], output.text
 
 
 def on_abandoned(state: State, event: events.Abandoned) -> list[Decided]:
