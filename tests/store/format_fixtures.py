@@ -2,7 +2,7 @@
 
     tests/offline .venv/bin/python -m tests.store.format_fixtures
 
-Those of earlier formats are left as they are. The log holds the masked session, as the cassette
+A fixture that exists is left as it is. The log holds the masked session, as the cassette
 does, so that neither names the machine that recorded it.
 """
 
@@ -33,8 +33,10 @@ def main():
         with writing(log) as writer:
             writer.append(TapeProgress(entries[0].event), entries)
         FORMATS.mkdir(exist_ok=True)
-        print(shutil.copyfile(cassette.path, FORMATS / f"cassette-{FORMAT}.jsonl"))
-        print(shutil.copyfile(log, FORMATS / f"log-{REVISION}.sqlite"))
+        fixtures = {f"cassette-{FORMAT}.jsonl": cassette.path, f"log-{REVISION}.sqlite": log}
+        for name, recorded in fixtures.items():
+            if not (FORMATS / name).exists():
+                print(shutil.copyfile(recorded, FORMATS / name))
 
 
 if __name__ == "__main__":
