@@ -66,7 +66,11 @@ class Connection:
     def ask(self, op: str, **arguments: "Any") -> "dict[str, Any]":
         """Returns `text` and `status`, and for some operations `data`. See `daemon/requests.py`."""
         for _ in range(3):
-            if (reply := self._exchange(op, arguments, start=True)) is not None:
+            reply = self._exchange(op, arguments, start=True)
+            if reply and reply["text"].startswith("lsptape: bad request"):
+                self.close()  # A daemon of another build leaves at a request that it can read.
+                reply = self.ask_if_running("status") and reply
+            if reply is not None:
                 return reply
         raise DaemonError(f"the daemon went away; see {self.places.daemon_output}")
 

@@ -15,6 +15,8 @@ from ..protocol.positions import split_lines
 from .matching import match_findings
 from .state import Document, Finding, Result, State, Sweep
 
+_IMPORT_WORDS = frozenset({"import", "from", "require", "use", "mod", "module"})
+
 
 def place(diagnostic: Diagnostic) -> tuple[int, int, int, str]:
     """What stays of a diagnostic in unchanged text: one that names a changed type is reworded."""
@@ -179,16 +181,16 @@ def _latest_maker(state: State, since: int) -> str | None:
 
 
 def not_about(removed: list[str], diagnostics: list[Diagnostic], text: str) -> list[Diagnostic]:
-    """The diagnostics whose message and line name none of the `removed` files."""
-    if not removed:
-        return diagnostics
+    """The diagnostics, without those of an import statement that names a `removed` file."""
     names = {name for path in removed for name in _module_names(path)}
-    lines = dict(enumerate(split_lines(text), 1))
-    return [
-        d
-        for d in diagnostics
-        if names.isdisjoint(re.findall(r"[\w-]+", f"{d.message} {lines.get(d.line, '')}"))
-    ]
+    lines = dict(enumerate(split_lines(text), 1)) if removed else {}
+
+    def is_about(diagnostic: Diagnostic) -> bool:
+        line = lines.get(diagnostic.line, "")
+        words = re.findall(r"[\w-]+", f"{diagnostic.message} {line}")
+        return not names.isdisjoint(words) and not _IMPORT_WORDS.isdisjoint(words)
+
+    return [diagnostic for diagnostic in diagnostics if not is_about(diagnostic)]
 
 
 def _module_names(path: str) -> list[str]:

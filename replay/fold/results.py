@@ -47,7 +47,8 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     blame.trace(state, event, document, result, diagnostics)
     if event.baseline and older is not None and event.blame is not None:
         blame.attribute(state, event, result, older, event.baseline.partial)
-        blame.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
+        if previous:
+            blame.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     for each in state.agents.values():
