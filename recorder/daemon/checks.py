@@ -133,7 +133,7 @@ class Checks:
 
     async def _ask(self, server: Server, path: str, hurried: bool) -> CheckResult:
         session, label = self._session, server.client.label
-        with server.urgently():
+        with server.urgently(), server.documents.in_use(path):
             server.documents.hold(path, session.text(path), session.tape)
             result = await server.checker.check(path, session.tape, hurried)
         if result.responses or label in session.state.awaited(path):  # Else `on_push` did it.

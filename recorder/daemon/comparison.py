@@ -70,7 +70,7 @@ class Comparison:
         self._exists = {path: disk.text(path) is not None for path in changes}
         olds = {p: c.old.text for p, c in changes.items() if c.old and spec.covers(p)}
         self._old_texts = {path: old for path, old in olds.items() if old != disk.text(path)}
-        self._width = WIDTH if self.server.launch.checks_unopened else 1
+        self._width = WIDTH if self.server.checker.checks_unopened else 1
         self._turns = asyncio.Semaphore(self._width)
         self._has_settings = not all(map(spec.covers, changes))
         self._is_reversible = olds.keys() == changes.keys()

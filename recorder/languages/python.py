@@ -41,6 +41,13 @@ class PyrightChecker(Checker):
         return True
 
 
+class TyChecker(Checker):
+    @property
+    def checks_unopened(self) -> bool:
+        """Outside its workspace mode, ty calls any file clean that is not open."""
+        return bool(self.server.capabilities.option("diagnosticProvider", "workspaceDiagnostics"))
+
+
 def _is_listed(path: str, patterns: list[str]) -> bool:
     """Whether a pattern of pyright's names the file, or a folder above it."""
     globs = [posixpath.normpath(each).replace("**/", "\0") for each in patterns]
@@ -149,7 +156,15 @@ PYTHON = ServerSpec(
             checker=PyrightChecker,
             counts_bom=True,
         ),
-        Launch(("ty", "server"), fit=ty_environment, bundled=True, counts_bom=True),
+        Launch(
+            ("ty", "server"),
+            # Otherwise each file that is opened or closed makes it check all files anew.
+            settings={"ty": {"diagnosticMode": "workspace"}},
+            fit=ty_environment,
+            checker=TyChecker,
+            bundled=True,
+            counts_bom=True,
+        ),
         Launch(
             ("pylsp",),
             fit=pylsp_environment,

@@ -68,6 +68,10 @@ class Checker:
     def __init__(self, server: "Server") -> None:
         self.server = server
 
+    @property
+    def checks_unopened(self) -> bool:
+        return self.server.launch.checks_unopened
+
     async def check(self, path: str, tape: EventSink, hurried: bool = False) -> CheckResult:
         """The whole result for a file, which is open unless its server checks unopened files."""
         server = self.server
@@ -109,7 +113,7 @@ class Checker:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
         documents, was_open = self.server.documents, path in self.server.documents.open
         try:
-            if not self.server.launch.checks_unopened:
+            if not self.checks_unopened:
                 documents.borrow(path, text)
             return await self.ask(path, self.server.client.own)
         finally:

@@ -2,7 +2,11 @@
 
 import asyncio
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...replay.model.events import Json, Proof, Received, Sent
@@ -51,6 +55,7 @@ class DocumentSync:
         self._versions_pushes = False
         self._last_versions: dict[str, int] = {}
         self._closed: set[str] = set()
+        self._in_use = Counter[str]()
         # Each with whether it was open before.
         self._pretended: dict[str, bool] = {}
 
@@ -74,10 +79,20 @@ class DocumentSync:
                 tape.record(push)
         if document.sent is None or document.doubted:
             self._send(path, document, document.text)
-        if len(self.open) > MAX_OPEN:
-            self.close(oldest := next(iter(self.open)))
+        spare = (each for each in self.open if each != path and not self._in_use[each])
+        for oldest in list(islice(spare, max(0, len(self.open) - MAX_OPEN))):
+            self.close(oldest)
             self._report([Change(oldest, Kind.CHANGED, None, None)])
         return document
+
+    @contextmanager
+    def in_use(self, path: str) -> Iterator[None]:
+        """Keeps the file open meanwhile, however many others are: closed, it may seem clean."""
+        self._in_use[path] += 1
+        try:
+            yield
+        finally:
+            self._in_use[path] -= 1
 
     def release(self, tape: EventSink) -> None:
         for path, document in list(self.open.items()):
