@@ -1,12 +1,18 @@
 """Rust: rust-analyzer's own analysis, completed by the pushes of the `cargo check` that it runs."""
 
+import asyncio
+import os
 import posixpath
 import re
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from ...replay.model.diagnostic import ERROR
+from ...replay.model.diagnostic import ERROR, WARNING
 from ...replay.model.events import Json, Received
 from ...replay.render.text import one_line
 from ..lsp.client import EventSink, ServerError, ServerTimeout
@@ -18,144 +24,223 @@ from ..workspace.imports import ImportStyle
 from ..workspace.manifests import link_outside, read_toml
 from ..workspace.tree import upwards
 
-# A build that has not begun by then never will: there is no project, or builds are turned off.
-BEGIN_SECONDS = 3
-# The server also cancels builds by itself, most of all after loading the project. The only sign
-# is that another begins soon after.
-LULL_SECONDS, LULL_AFTER_LOADING_SECONDS = 0.15, 1.0
 # How long errors that are known already wait for a build to add its own.
 BUILD_PATIENCE_SECONDS = 1
-MAX_BUILDS = 4
+MAX_BUILDS = 16
+# The clock that stamps files lags by up to this much.
+CLOCK_TICK_SECONDS = 0.01
+
+# The server's words for having no build to run, and for a build that failed before it compiled.
+_CANNOT_BUILD = "Failed to discover workspace", "start: Failed to run the following command"
+_BUILD_FAILED = "cargo check failed to start"
+
+
+class _Target(NamedTuple):
+    """The part of a crate that a file is in. Nothing depends on a program, test or example."""
+
+    crate: str
+    kind: Literal["build script", "library", "program"]
+
+
+class _Build(NamedTuple):
+    """`pushes` keeps an earlier build's push for a file whose findings this one hides."""
+
+    pushes: dict[str, Received]
+    broken: frozenset[_Target]
+    # The targets that it has findings in, and so has reached.
+    reported: frozenset[_Target]
+    # What was broken in each build so far, this one included.
+    history: frozenset[frozenset[_Target]]
+    ended_at: float
 
 
 class CargoChecker(Checker):
-    """Asking for a build cancels the one under way, which then ends like a finished one.
+    """Proves that a build covered the files as they are, although a cancelled one ends alike.
 
-    So the next is asked for only once the one before has begun, and the next to begin is then the
-    right one. `didSave` would start one too, but is dropped if another change overtakes it.
+    The server starts no build by itself, and is asked for the next only once the last has begun,
+    so each beginning answers one request. Only the next request, or a reload of the project,
+    cancels a build. One that ends with neither in between has therefore finished.
     """
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
         server.capabilities.quiescent = False
-        # What the last few finished builds pushed, by the version of the texts.
-        self._builds: dict[int, dict[str, Received]] = {}
-        self._complaint: str | None = None
-        self._wanted = False
-        self._awaited_since: float | None = time.monotonic()  # One follows loading the project.
+        self._wanted = True
+        self._asked = False
         self._running: set[str] = set()
-        self._ended_at = 0.0
-        self._lull = LULL_AFTER_LOADING_SECONDS
+        self._round_trip: asyncio.Task[None] | None = None
+        self._can_build = True
+        self._complaint: str | None = None
+        # The latest finished build; whether it is of the present texts; those of earlier texts.
+        self._latest = _Build({}, frozenset(), frozenset(), frozenset(), 0)
+        self._is_current = False
+        self._builds: dict[int, _Build] = {}
+        self._not_pulled: set[str] = set()
+        self._forget_manifests()
+
+    async def before_start(self) -> None:
+        launch = self.server.launch
+        settings = dict(launch.settings)
+        if settings.get("rust-analyzer"):  # They replace the options, as a whole.
+            settings["rust-analyzer"] = _building_on_request(settings["rust-analyzer"])
+        options = _building_on_request(launch.options)
+        self.server.launch = replace(launch, options=options, settings=settings)
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
         await self.server.until(lambda: self.server.capabilities.quiescent)
-        is_slow = hurried and not await self._until_built(BUILD_PATIENCE_SECONDS)
-        if is_slow and (early := await self.ask(path, tape)).shows(ERROR):
-            return CheckResult("saved", early.responses, partial=True)
-        await self._until_built()
-        pulled = await self.ask(path, tape)  # Its reply follows the build's last push.
-        if self._failure and not pulled.shows(ERROR):
-            raise ServerError(self._failure)
+        if hurried:
+            await self.server.until(lambda: self._settled, BUILD_PATIENCE_SECONDS)
+            if not self._settled and (early := await self.ask(path, tape)).shows(ERROR):
+                return CheckResult("saved", early.responses, partial=True)
+        while True:
+            build = await self._finished_build()
+            pulled = await self.ask(path, tape)
+            if self._settled and build is self._latest:
+                break
+        obstacle = self._obstacle(path)
+        if obstacle and not pulled.shows(ERROR):
+            raise ServerError(obstacle)
         if any(each.get("code") == "unlinked-file" for each in pulled.diagnostics):
             raise ServerError(f"{path} is in no crate, so nothing checks it: declare it with `mod`")
         documents = self.server.documents
-        if self._failure or path not in documents.pushes:
+        if obstacle or path not in documents.pushes:
             return CheckResult("saved", pulled.responses)
         version = documents.open[path].version if path in documents.open else 0
         return CheckResult("saved", pulled.responses, version, documents.pushes[path])
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
-        """The build has covered every file, so only one that it complains of is asked about."""
-        await self._until_built()
-        if self._failure:
-            raise ServerError(self._failure)
-        if whole or CheckResult("saved", [], push=self.server.documents.pushes.get(path)).shows():
+        """The build has covered every file, so only one that may have news is asked about."""
+        build = await self._finished_build()
+        if obstacle := self._obstacle(path):
+            raise ServerError(obstacle)
+        push = build.pushes.get(path)
+        earlier = (each.pushes.get(path) for each in self._builds.values())
+        if whole or _findings(push, ERROR) or any(_findings(push) - _findings(e) for e in earlier):
+            self._not_pulled.discard(path)
             return await self.result(path, self.server.client.own, hurried=False)
-        if broken := self._broken_dependency(path):
-            raise ServerError(f"cargo does not check it until the crate {broken} builds")
-        return CheckResult("saved", [])
+        self._not_pulled.add(path)
+        return CheckResult("saved", [], 0, push)
 
     async def peek_again(self, path: str, text: str) -> CheckResult:
-        return await self.ask(path, self.server.client.own)  # Cargo reads only the disk.
+        """The server's own analysis of the old texts: cargo reads only the disk."""
+        if path in self._not_pulled:
+            return CheckResult("saved", [])
+        return await self.ask(path, self.server.client.own)
 
     def earlier_push(self, path: str, version: int) -> Json | None:
-        push = self._builds[version].get(path)
-        return push.message if push else None
+        build = self._builds[version]
+        if path not in build.pushes and all(self._blocker(path, each) for each in build.history):
+            raise KeyError(path)
+        return build.pushes[path].message if path in build.pushes else None
 
     def on_changes(self, changes: list[Change], version: int) -> None:
-        if self._settled:
+        # A build may have read a text that was written before its end, and is reported only now.
+        written_at = min(_written_at(self.server.client.workspace, each.path) for each in changes)
+        if self._is_current and written_at > self._latest.ended_at - CLOCK_TICK_SECONDS:
             self._builds.pop(version, None)
-            self._builds = dict([*self._builds.items()][-MAX_BUILDS:])
-            self._builds[version], self._lull = dict(self.server.documents.pushes), LULL_SECONDS
-        self._wanted = True
+            self._builds = dict([*self._builds.items(), (version, self._latest)][-MAX_BUILDS:])
+        self._wanted, self._is_current = True, False
+        self._forget_manifests()
+        if not self._can_build:  # The change may have mended the project.
+            self._start_round_trip(reload=True)
         self._build_if_possible()
 
     def on_message(self, event: Received) -> None:
         match event.method, event.message.get("params"):
             case "experimental/serverStatus", dict(status):
                 words = str(status.get("message") or "")
-                failed = status.get("health") == "error" or "cargo check failed to start" in words
-                self._complaint = words if failed else None
-                if status.get("quiescent") and self._awaited_since:
-                    self._awaited_since = time.monotonic()
-            case "$/progress", {"token": "rustAnalyzer/Fetching"}:  # A reload starts afresh.
-                self._awaited_since, self._lull = time.monotonic(), LULL_AFTER_LOADING_SECONDS
+                self._can_build = status.get("health") != "error" and not any(
+                    each in words for each in _CANNOT_BUILD
+                )
+                self._complaint = words if not self._can_build or _BUILD_FAILED in words else None
+                self._asked &= _CANNOT_BUILD[1] not in words
+                self._wanted |= not self.server.capabilities.quiescent
             case "$/progress", {"token": str(token), "value": {"kind": kind}} if (
                 "flycheck" in token
             ):
                 self.server.capabilities.work.discard(token)  # A build is not indexing.
                 if kind == "begin":
                     self._running.add(token)
-                    self._awaited_since = None
-                    self._build_if_possible()
+                    self._asked = False
                 elif kind == "end":
                     self._running.discard(token)
-                    self._ended_at = time.monotonic()
-
-    async def _until_built(self, seconds: float = CHECK_SECONDS) -> bool:
-        deadline = time.monotonic() + seconds
-        while not self._settled and time.monotonic() < deadline:
-            self._build_if_possible()
-            await self.server.until(lambda: self._settled, seconds=0.05)
-        if not self._settled and seconds == CHECK_SECONDS:
-            raise ServerTimeout(f"cargo check did not end in {CHECK_SECONDS} s")
-        return self._settled
-
-    def _broken_dependency(self, path: str) -> str | None:
-        """A crate with errors that the file's own depends on: cargo stops there."""
-        workspace = self.server.client.workspace
-        pushes = self.server.documents.pushes
-        broken = (
-            p for p, push in pushes.items() if CheckResult("saved", [], push=push).shows(ERROR)
-        )
-        crates = {_crate(workspace, each) for each in broken}
-        needed = _dependencies(workspace, _crate(workspace, path)) if crates else set()
-        return min(crates & needed, default=None)
+                    if not self._busy:
+                        self._start_round_trip()
+        self._build_if_possible()
 
     @property
-    def _failure(self) -> str | None:
-        """Once settled: why the pushes are not about the files as they are now."""
-        missed = "cargo check did not start" if self._ended_at and self._awaited_since else None
-        return (cause := self._complaint or missed) and (
-            f"{self.server.client.label} cannot build the project (if a dependency is missing, "
-            f"run `cargo fetch`): {one_line(cause, 250)}"
-        )
+    def _busy(self) -> bool:
+        return self._can_build and bool(self._wanted or self._asked or self._running)
 
     @property
     def _settled(self) -> bool:
-        in_lull = time.monotonic() < self._ended_at + self._lull
-        busy = self._wanted or self._running or self._may_yet_begin or in_lull
-        return self.server.capabilities.quiescent and not busy
+        return self.server.capabilities.quiescent and not self._busy and not self._round_trip
 
-    @property
-    def _may_yet_begin(self) -> bool:
-        since = self._awaited_since
-        return since is not None and time.monotonic() < since + BEGIN_SECONDS
+    async def _finished_build(self) -> _Build:
+        await self.server.until(lambda: self._settled, CHECK_SECONDS)
+        if not self._settled:
+            raise ServerTimeout(f"cargo check did not end in {CHECK_SECONDS} s")
+        return self._latest
 
     def _build_if_possible(self) -> None:
-        if self._wanted and not self._may_yet_begin:
+        is_ready = self.server.capabilities.quiescent and self._can_build
+        if self._wanted and is_ready and not self._asked:
             self.server.client.notify("rust-analyzer/runFlycheck", {"textDocument": None})
-            self._wanted, self._awaited_since = False, time.monotonic()
+            self._wanted, self._asked = False, True
+
+    def _start_round_trip(self, reload: bool = False) -> None:
+        self._round_trip = asyncio.create_task(self._hear_out(reload, time.time()))
+
+    async def _hear_out(self, reload: bool, ended_at: float) -> None:
+        """Waits for the pushes and the status that follow a build's end, and keeps the build.
+
+        The server sends them before it reads its next request, so any reply comes after them.
+        """
+        request = partial(self.server.client.request, tape=None, seconds=CHECK_SECONDS)
+        with suppress(ServerError):
+            if reload:
+                await request("rust-analyzer/reloadWorkspace", None)
+            await request("workspace/willRenameFiles", {"files": []})
+        if self._round_trip is asyncio.current_task():
+            self._round_trip = None
+            self.server.capabilities.wake()
+            if self._settled and not self._complaint:
+                self._keep_build(ended_at)
+
+    def _keep_build(self, ended_at: float) -> None:
+        """Cargo skips what depends on a broken target, and rustc most lints of one."""
+        pushes = dict(self.server.documents.pushes)
+        broken = frozenset(self._target(p) for p, push in pushes.items() if _findings(push, ERROR))
+        reported = frozenset(self._target(p) for p, push in pushes.items() if _findings(push))
+        for path, before in self._latest.pushes.items() if broken else ():
+            target = self._target(path)
+            is_skipped = target not in reported and self._blocker(path, broken)
+            lacks_lints = target in broken and _findings(pushes.get(path)) < _findings(before)
+            if is_skipped or (lacks_lints and not _findings(before, ERROR)):
+                pushes[path] = before
+        history = self._latest.history | {broken}
+        self._latest, self._is_current = _Build(pushes, broken, reported, history, ended_at), True
+
+    def _obstacle(self, path: str) -> str | None:
+        """Why the latest build says nothing of a file as it is now."""
+        if self._complaint is not None:
+            return (
+                f"{self.server.client.label} cannot build the project (if a dependency is missing, "
+                f"run `cargo fetch`): {one_line(self._complaint, 250)}"
+            )
+        blocker = self._blocker(path, self._latest.broken)
+        if blocker is None or self._target(path) in self._latest.reported:
+            return None
+        name = _manifest(self.server.client.workspace, blocker.crate).get("package", {}).get("name")
+        return f"cargo does not check it until the {blocker.kind} of {name or blocker.crate} builds"
+
+    def _blocker(self, path: str, broken: frozenset[_Target]) -> _Target | None:
+        """A broken target that the file's own needs: cargo stops there."""
+        return min(broken & self._needs(self._target(path)), default=None) if broken else None
+
+    def _forget_manifests(self) -> None:
+        self._target = cache(partial(_target, self.server.client.workspace))
+        self._needs = cache(partial(_needs, self.server.client.workspace))
 
 
 def cargo_target(launch: Launch, site: Site) -> Launch:
@@ -181,29 +266,79 @@ def links_outside(disk: Disk, folder: str, importers: object) -> bool:
     return link_outside(disk, folder, ("Cargo.toml",), r"""\bpath\s*=\s*["']([^"']+)""")
 
 
-def _crate(workspace: str, path: str) -> str:
-    return next(
-        (each for each in upwards(posixpath.dirname(path)) if _manifest(workspace, each)), ""
+def _building_on_request(options: object) -> Json:
+    """The given options, changed to build the whole workspace when asked, and only then."""
+    given = options if isinstance(options, dict) else {}
+    check: Json = {}
+    for name in ("checkOnSave", "check"):  # The first is the older name of the second.
+        check |= given[name] if isinstance(given.get(name), dict) else {}
+    if re.search(r"saved_file|\{label\}", str(check.get("overrideCommand"))):
+        del check["overrideCommand"]  # The server would never run it for a whole workspace.
+    return given | {"checkOnSave": False, "check": check | {"workspace": True}}
+
+
+def _findings(push: Received | None, severity: int = WARNING) -> set[str]:
+    """What tells apart a push's diagnostics of at least this severity."""
+    return {
+        str([each.get(key) for key in ("range", "severity", "code", "message")])
+        for each in CheckResult("saved", [], push=push).diagnostics
+        if (each.get("severity") or ERROR) <= severity
+    }
+
+
+def _written_at(workspace: str, path: str) -> float:
+    """When a file was last changed or, if it is gone, the nearest folder above it."""
+    for each in upwards(path):
+        with suppress(OSError):
+            return os.lstat(os.path.join(workspace, each)).st_ctime
+    return 0
+
+
+def _target(workspace: str, path: str) -> _Target:
+    """A file's target, by cargo's conventions for where each kind lies."""
+    folders = upwards(posixpath.dirname(path))
+    crate = next((each for each in folders if _manifest(workspace, each)), "")
+    inside = path.removeprefix(crate).lstrip("/")
+    if inside == "build.rs":
+        return _Target(crate, "build script")
+    has_library = "lib" in _manifest(workspace, crate) or os.path.exists(
+        f"{workspace}/{crate}/src/lib.rs"
     )
+    apart = inside.startswith(("tests/", "examples/", "benches/", "src/bin/", "src/main.rs"))
+    return _Target(crate, "library" if has_library and not apart else "program")
 
 
-def _dependencies(workspace: str, crate: str) -> set[str]:
-    """The folders of the crates that one depends on by path, directly or through others."""
-    root = cargo_workspace(workspace, crate)
+def _needs(workspace: str, target: _Target) -> frozenset[_Target]:
+    """The targets that must build before this one, in crates that are linked by path."""
+    found, pending = set[_Target](), [target]
+    for crate, kind in pending:
+        tables = {
+            "build script": ["build-dependencies"],
+            "library": ["dependencies"],
+            "program": ["dependencies", "dev-dependencies"],
+        }[kind]
+        needed = {_Target(each, "library") for each in _linked(workspace, crate, tables)}
+        if kind != "build script":
+            needed.add(_Target(crate, "build script"))
+        if kind == "program":
+            needed.add(_Target(crate, "library"))
+        pending += needed - found
+        found |= needed
+    return frozenset(found - {target})
+
+
+def _linked(workspace: str, crate: str, tables: list[str]) -> Iterator[str]:
+    """The folders of the crates that these tables of a manifest name by path."""
+    root, manifest = cargo_workspace(workspace, crate), _manifest(workspace, crate)
     shared = _manifest(workspace, root).get("workspace", {}).get("dependencies", {})
-    found, pending = set[str](), [crate]
-    for folder in pending:
-        for name, entry in _manifest(workspace, folder).get("dependencies", {}).items():
-            base = folder
-            if isinstance(entry, dict) and entry.get("workspace"):
-                base, entry = root, shared.get(name)
-            if isinstance(entry, dict) and "path" in entry:
-                target = posixpath.normpath(posixpath.join(base, str(entry["path"]))).removesuffix(
-                    "."
-                )
-                pending += [] if target in found else [target]
-                found.add(target)
-    return found
+    sections = [manifest, *manifest.get("target", {}).values()]
+    entries = (pair for each in sections for name in tables for pair in each.get(name, {}).items())
+    for name, entry in entries:
+        base = crate
+        if isinstance(entry, dict) and entry.get("workspace"):
+            base, entry = root, shared.get(name)
+        if isinstance(entry, dict) and "path" in entry:
+            yield posixpath.normpath(posixpath.join(base, str(entry["path"]))).removesuffix(".")
 
 
 def _manifest(workspace: str, folder: str) -> Json:
