@@ -34,6 +34,14 @@ CLOCK_TICK_SECONDS = 0.01
 _CANNOT_BUILD = "Failed to discover workspace", "start: Failed to run the following command"
 _BUILD_FAILED = "cargo check failed to start"
 
+# The server's findings that rest on its inference of types and names, which can fail on sound code:
+# above all where the standard library's dependencies have not been fetched. Cargo's are true.
+_LEFT_TO_CARGO = [
+    "E0004", "E0005", "E0054", "E0133", "E0308", "E0384", "E0425", "E0559", "E0599", "E0604",
+    "E0605", "E0606", "E0607", "E0616", "E0620", "E0624", "E0641", "E0804",
+    "non_snake_case", "unused_mut", "unused_variables",
+]  # fmt: skip
+
 
 class _Target(NamedTuple):
     """The part of a crate that a file is in. Nothing depends on a program, test or example."""
@@ -100,9 +108,10 @@ class CargoChecker(Checker):
         obstacle = self._obstacle(path)
         if obstacle and not pulled.shows(ERROR):
             raise ServerError(obstacle)
-        if any(each.get("code") == "unlinked-file" for each in pulled.diagnostics):
-            raise ServerError(f"{path} is in no crate, so nothing checks it: declare it with `mod`")
         documents = self.server.documents
+        is_unlinked = any(each.get("code") == "unlinked-file" for each in pulled.diagnostics)
+        if is_unlinked and not _findings(documents.pushes.get(path)):
+            raise ServerError(f"{path} is in no crate, so nothing checks it: declare it with `mod`")
         if obstacle or path not in documents.pushes:
             return CheckResult("saved", pulled.responses)
         version = documents.open[path].version if path in documents.open else 0
@@ -351,7 +360,11 @@ RUST = ServerSpec(
     (
         Launch(
             ("rust-analyzer",),
-            options={"cachePriming": {"enable": False}},
+            options={
+                "cachePriming": {"enable": False},
+                "diagnostics": {"disabled": _LEFT_TO_CARGO},
+                "cargo": {"cfgs": ["debug_assertions"]},  # Unlike cargo, it would set `miri` too.
+            },
             env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
             fit=cargo_target,
             pushes_unopened=True,

@@ -36,10 +36,11 @@ SHOP = pair("sums", "app")
 SUMS, APP = "sums/src/lib.rs", "app/src/lib.rs"
 
 
-def seed(ws, files, members=("sums", "app")):
+def seed(ws, files, members=("sums", "app"), needs_std=False):
     ws.install("rust-analyzer", "cargo", "rustc", "cc")
-    (ws.home / "core").mkdir()  # The server would take seconds to load the standard library.
-    ws.env["RUST_SRC_PATH"] = str(ws.home)
+    if not needs_std:  # The server would take seconds to load it.
+        (ws.home / "core").mkdir()
+        ws.env["RUST_SRC_PATH"] = str(ws.home)
     root = {"Cargo.toml": f'[workspace]\nresolver = "2"\nmembers = {list(members)}\n'}
     ws.seed(files | (root if members else {}) | {".gitignore": "target\nCargo.lock\n"})
     ws.git("add", ".")
@@ -180,6 +181,15 @@ def test_a_broken_test_keeps_cargo_from_no_other_crate(ws):
     assert ws.check(APP) == f"{APP}: clean"
 
 
+@pytest.mark.parametrize("tool", ["miri", "rust_analyzer"])
+def test_a_broken_module_that_only_cargo_sees(ws, tool):
+    inner = "app/src/inner.rs"
+    seed(ws, SHOP | {APP: f"#[cfg(not({tool}))]\npub mod inner;\n", inner: SHOP[APP]})
+    warm(ws)
+    ws.edit(SUMS, ADD_TWO)
+    assert broken(swept(ws)) == [inner]
+
+
 def test_a_deleted_module(ws):
     module = "sums/src/adding.rs"
     seed(ws, SHOP | {SUMS: "mod adding;\npub use adding::add;\n", module: ADD})
@@ -266,3 +276,9 @@ def test_edits_that_cancel_builds_and_reload_the_project(ws):
         ws.edit(APP, SHOP[APP] + MOVED * (1 - n % 2), autodiag=False)
         ws.edit(APP, SHOP[APP] + MOVED * (n % 2), autodiag=False)
         assert len(errors(ws.check(APP))) == n % 2
+
+
+def test_code_that_cargo_accepts_has_no_error(ws):
+    seed(ws, SHOP | {SUMS: ADD + "pub fn text(s: &String) -> &str {\n    s\n}\n"}, needs_std=True)
+    warm(ws)
+    assert ws.check(SUMS) == f"{SUMS}: clean"
