@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from ...replay.model.diagnostic import ERROR, WARNING
 from ...replay.model.events import Json, Received
+from ...replay.protocol.uris import is_inside
 from ...replay.render.text import one_line
 from ..lsp.client import EventSink, ServerError, ServerTimeout
 from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
@@ -48,6 +49,10 @@ class _Target(NamedTuple):
 
     crate: str
     kind: Literal["build script", "library", "program"]
+
+
+# All the crates outside the workspace count as one.
+_OUTSIDE = _Target("..", "library")
 
 
 class _Build(NamedTuple):
@@ -240,6 +245,8 @@ class CargoChecker(Checker):
         blocker = self._blocker(path, self._latest.broken)
         if blocker is None or self._target(path) in self._latest.reported:
             return None
+        if blocker == _OUTSIDE:
+            return "cargo does not check it until its dependencies outside the workspace build"
         name = _manifest(self.server.client.workspace, blocker.crate).get("package", {}).get("name")
         return f"cargo does not check it until the {blocker.kind} of {name or blocker.crate} builds"
 
@@ -305,6 +312,8 @@ def _written_at(workspace: str, path: str) -> float:
 
 def _target(workspace: str, path: str) -> _Target:
     """A file's target, by cargo's conventions for where each kind lies."""
+    if not is_inside(path):
+        return _OUTSIDE
     folders = upwards(posixpath.dirname(path))
     crate = next((each for each in folders if _manifest(workspace, each)), "")
     inside = path.removeprefix(crate).lstrip("/")
@@ -326,7 +335,11 @@ def _needs(workspace: str, target: _Target) -> frozenset[_Target]:
             "library": ["dependencies"],
             "program": ["dependencies", "dev-dependencies"],
         }[kind]
-        needed = {_Target(each, "library") for each in _linked(workspace, crate, tables)}
+        linked = _linked(workspace, crate, tables) if crate != _OUTSIDE.crate else ()
+        needed = {
+            _OUTSIDE if each.startswith(("/", "..")) else _Target(each, "library")
+            for each in linked
+        }
         if kind != "build script":
             needed.add(_Target(crate, "build script"))
         if kind == "program":

@@ -175,6 +175,15 @@ def test_a_file_that_cargo_does_not_reach_is_not_clean(ws):
     assert "unknown: cargo does not check it until" in ws.check(APP)
 
 
+def test_a_broken_dependency_outside_the_repository(ws):
+    outside = ws.folder / "sums"
+    ws.write(outside / "Cargo.toml", manifest("sums"))
+    ws.write(outside / "src/lib.rs", ADD + MOVED)
+    linked = manifest("app", "sums").replace("../sums", str(outside))
+    seed(ws, {"app/Cargo.toml": linked, APP: SHOP[APP]}, members=())
+    wait_until(lambda: "outside the workspace build" in ws.check(APP), 120)
+
+
 def test_a_broken_test_keeps_cargo_from_no_other_crate(ws):
     seed(ws, SHOP | {"sums/tests/add.rs": MOVED})
     warm(ws)
