@@ -240,7 +240,7 @@ def test_a_text_that_a_build_read_before_it_was_reported_is_no_baseline(ws):
     seed(ws, SHOP)
     ws.ask("announce", SUMS)
     wait_until(lambda: begun(ws), 120)
-    ws.write(SUMS, ADD_TWO)
+    ws.write(SUMS, ADD.replace("i32", "bool"))  # Only cargo finds the error.
     gate.touch()
     wait_until(lambda: ws.events("checked"), 120)
     ws.ask("edited", SUMS)
