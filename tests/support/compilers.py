@@ -178,7 +178,9 @@ class Ty(Compiler):
     ERROR = re.compile(r"^(\S+?):(\d+):\d+: error\[(\S+)\] (.*)", re.MULTILINE)
 
     def _compile(self):
-        found = self.ERROR.findall(self._output("ty", "check", "--output-format", "concise"))
+        # Unless told, ty prefers the environment that it is installed in to the project's.
+        options = "--output-format", "concise", "--python", ".venv"
+        found = self.ERROR.findall(self._output("ty", "check", *options))
         return Report({Error(path, int(line), *rest) for path, line, *rest in found}, set())
 
 
