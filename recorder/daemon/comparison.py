@@ -23,6 +23,7 @@ from ..lsp.client import ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
+from ..workspace.dependents import may_have_alias
 from .session import LiveSession
 
 # Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
@@ -73,7 +74,11 @@ class Comparison:
         self._width = WIDTH if self.server.checker.checks_unopened else 1
         self._turns = asyncio.Semaphore(self._width)
         self._has_settings = not all(map(spec.covers, changes))
-        self._is_reversible = olds.keys() == changes.keys()
+        unseen = () if self.server.launch.finds_unsaved else self._old_texts
+        self._removed = [path for path in unseen if not self._exists[path]]
+        self._is_reversible = olds.keys() == changes.keys() and not any(
+            may_have_alias(disk, spec.sources, path) for path in self._removed
+        )
         self._lacks_a_text = any(spec.covers(path) for path in changes.keys() - olds.keys())
 
     async def run(self) -> None:
@@ -168,10 +173,8 @@ class Comparison:
             raise
         except (KeyError, ServerError):
             return _Answer(path, now, Baseline([], partial=True))
-        removed = [each for each in self._old_texts if not self._exists[each]]
-        return _Answer(
-            path, now, Baseline(then.requests, push, removed, [], not self._is_reversible), then
-        )
+        baseline = Baseline(then.requests, push, self._removed, [], not self._is_reversible)
+        return _Answer(path, now, baseline, then)
 
     def _settle(
         self, answers: list[_Answer], shown: Sequence[Sent] = (), restored: Sequence[Sent] = ()

@@ -30,6 +30,7 @@ GO = ServerSpec(
             env={"GOPROXY": "off", "GONOPROXY": "none"},
             needs="go",
             checks_unopened=True,
+            finds_unsaved=True,
         ),
     ),
     install="go install golang.org/x/tools/gopls@latest",

@@ -284,10 +284,17 @@ TYPESCRIPT = ServerSpec(
         ),
         Launch(
             ("tsc", "--lsp", "--stdio"),
-            settings={"typescript": {"disableAutomaticTypeAcquisition": True}},
+            settings={
+                "typescript": {
+                    "disableAutomaticTypeAcquisition": True,
+                    # Else an unused name that fails the build is only a warning.
+                    "reportStyleChecksAsWarnings": False,
+                }
+            },
             hover_formats=("markdown",),
             checker=ProjectChecker,
             checks_unopened=True,
+            finds_unsaved=True,
         ),
     ),
     install="npm i -g typescript-language-server typescript",

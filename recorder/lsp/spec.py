@@ -46,6 +46,8 @@ class Launch(Struct, frozen=True):
     pushes_unopened: bool = False
     # It answers for a file that is not open.
     checks_unopened: bool = False
+    # An import finds an open file that is not on disk, so it can be shown a deleted one.
+    finds_unsaved: bool = False
     # It takes a byte order mark for a character, in the files that it reads for itself.
     counts_bom: bool = False
     # Added to a didChange that repeats the text, to get a new push after another file changed.

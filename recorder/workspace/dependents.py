@@ -1,10 +1,11 @@
 """Which files an edit has most likely broken. This guess orders a sweep, and never bounds it."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from .disk import Disk
+from .disk import Disk, Sources
 from .imports import WORD
 
 MAX_NAMES = 24
@@ -18,6 +19,7 @@ _MODIFIERS = "pub|public|protected|static|async|readonly|abstract|get|set"
 _DEFINITION = re.compile(
     rf"\b(?:{_KEYWORDS})\b[\s*]*(?:\([^)]*\)\s*)?(\w+)|^\s*(?:(?:{_MODIFIERS})\s+)*(?:self\.)?(\w+)"
 )
+_QUOTED_PATH = re.compile(r'"(?=[^"\n]*/)[./]*([^"\n]+?)(?:\.\w+)?"')
 _NO_NAMES = frozenset(
     f"{_KEYWORDS}|{_MODIFIERS}|if|else|for|while|return|import|export|from|use|try|with|self".split(
         "|"
@@ -57,6 +59,14 @@ async def by_likelihood(
     ranked = sorted(files, key=rank)
     count = min(limit, len(likely.intersection(files)))
     return ranked[:count], ranked[count:]
+
+
+def may_have_alias(disk: Disk, sources: Sources, path: str) -> bool:
+    """Whether settings name the file, as tsconfig's `paths` do: its imports then need not."""
+    module = f"/{posixpath.splitext(path)[0]}"
+    texts = (disk.text(each) or "" for each in disk.tree.files if sources.configures(each))
+    named = tuple(f"/{name}" for text in texts for name in _QUOTED_PATH.findall(text))
+    return module.endswith(named) or module.removesuffix("/index").endswith(named)
 
 
 def _changed_with_parents(lines: list[str], others: Iterable[str]) -> Iterator[str]:

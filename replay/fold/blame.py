@@ -188,7 +188,7 @@ def not_about(removed: list[str], diagnostics: list[Diagnostic], text: str) -> l
     def is_about(diagnostic: Diagnostic) -> bool:
         line = lines.get(diagnostic.line, "")
         words = re.findall(r"[\w-]+", f"{diagnostic.message} {line}")
-        return not names.isdisjoint(words) and not _IMPORT_WORDS.isdisjoint(words)
+        return not names.isdisjoint(words) and not _IMPORT_WORDS.isdisjoint(map(str.lower, words))
 
     return [diagnostic for diagnostic in diagnostics if not is_about(diagnostic)]
 

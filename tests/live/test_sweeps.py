@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+from lsptape.recorder.lsp.documents import MAX_OPEN
 from tests.languages.helpers import TYPESCRIPT_7
 from tests.support.workspace import wait_until
 
@@ -208,6 +209,33 @@ def test_searches_cover_every_project(ws, shop):
     assert page in ws.query("workspaceSymbol", query="needle")
     callers = ws.query("incomingCalls", shop.price, symbol=name)
     assert shop.users[1] in callers or "(Not searched: shop: " in callers
+
+
+def test_a_deletion_reaches_only_its_maker(ws, shop):
+    ws.turn(session="other")
+    ws.turn(session="maker")
+    ws.ask("shell_started", session="maker")
+    (ws.root / shop.price).unlink()
+    heard = ws.ask("shell_finished", command="rm", session="maker")["text"]
+    ws.edit(shop.older, shop.files[shop.older] + "\n", session="other")
+    assert broken(heard_at_steps(ws, heard, session="maker")) >= set(shop.users)
+    assert not broken(heard_at_steps(ws, session="other")) & set(shop.users)
+
+
+def test_an_unused_name_that_fails_the_build_is_an_error(ws):
+    ws.install(*TYPESCRIPT_7[1:])
+    ws.seed({"tsconfig.json": tsconfig(noUnusedParameters=True), "src/a.ts": "export {};\n"})
+    ws.edit("src/a.ts", "export function f(unused: number) {}\n")
+    assert broken(ws.query("diagnostics")) == {"src/a.ts"}
+
+
+def test_more_files_than_stay_open_are_all_checked_on_a_cold_server(ws):
+    ws.install("ty")
+    files = {f"f{n}.py": "print(missing)\n" for n in range(MAX_OPEN + 20)}
+    ws.seed(files)
+    ws.run("check", *files)
+    assert {each.path for each in ws.events("checked")} == files.keys()
+    assert not [each for each in ws.events("decided") if each.verdict in ("clean", "server_failed")]
 
 
 def test_a_declaration_that_no_import_names(ws):
