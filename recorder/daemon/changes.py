@@ -4,7 +4,7 @@ import asyncio
 import os
 from itertools import islice
 
-from ...replay.fold.ownership import touched_by
+from ...replay.fold.ownership import lacks_old, touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
 from ...replay.protocol.uris import is_inside
@@ -112,15 +112,22 @@ class Changes:
             gone = git.lines(self._disk.root, "ls-files", "--deleted")
             sources = _sources(session, [*self._disk.tree.files, *gone])
             changed += [p for p in sources if p not in tracked and self._changed_at(p) > since]
-            for path in changed:
-                self._recent.setdefault(path, Change(path, Kind.CHANGED, None, None))
+            # What this daemon has seen replaced may be a text that the command wrote.
+            earlier = (
+                p for agent in session.state.agents.values() for p in touched_by(agent, None)
+            )
+            for path in (*changed, *earlier):
+                self._recent[path] = Change(path, Kind.CHANGED, None, None)
             others_run = any(
                 each.session.runs_a_command
                 for each in self._sessions.values()
                 if each.session is not session
             )
-            _touch(session, changed, shared=others_run)
-        _claim(session, [path for path in changed if self._changed_at(path) <= edits.get(path, 0)])
+            _touch(session, changed, shared=others_run or bool(edits))
+        else:  # The others could not know of this session's tools, so their edits clear none.
+            announced = {path for a in session.state.agents.values() for path in a.announced}
+            theirs = (path for path in changed if self._changed_at(path) <= edits.get(path, 0))
+            _claim(session, [path for path in theirs if path not in announced])
 
     async def _end(
         self, calls: Calls, request: requests.Common, command: str | None, text: str = ""
@@ -155,12 +162,7 @@ class Changes:
     def _track_old_texts(self, session: LiveSession, agent: str, paths: list[str]) -> list[str]:
         """Gives the tape the old texts that it lacks. Returns the files that may have changed."""
         paths, state = [path for path in paths if is_inside(path)], session.state
-        lacking = [
-            path
-            for path in filter(session.config.covering, paths)
-            if path not in state.agent(agent).old_texts and not state.document(path).previous
-            if state.document(path).unclaimed or not session.tracks(path)
-        ]
+        lacking = [p for p in filter(session.config.covering, paths) if lacks_old(state, agent, p)]
         known = {
             p: c
             for p in lacking
@@ -174,6 +176,8 @@ class Changes:
                 session.track_old_text(path, text, staged=True)
             elif path in staged and path not in self._recent:
                 paths.remove(path)
+            elif state.document(path).previous:  # That is not the first text, which is lost.
+                session.track_old_text(path, None, staged=True)
             session.track(path)
         return paths
 

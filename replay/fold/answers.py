@@ -57,8 +57,7 @@ def outstanding(state: State, agent: str) -> list[str]:
         path: None
         for name in team(state, agent)
         for path, view in state.agent(name).views.items()
-        if state.document(path).servers
-        and (view.in_scope or any(case.mine for case in cases(state, name, path)))
+        if state.document(path).servers and (view.in_scope or state.document(path).owned_by(name))
     }
     return list(paths)
 

@@ -16,6 +16,8 @@ from .matching import match_findings
 from .state import Document, Finding, Result, State, Sweep
 
 _IMPORT_WORDS = frozenset({"import", "from", "require", "use", "mod", "module"})
+_NONE = frozenset[str]()
+
 
 
 def place(diagnostic: Diagnostic) -> tuple[int, int, int, str]:
@@ -59,7 +61,10 @@ def trace(
         if match:
             result.findings.append(replace(match, diagnostic=replace(diagnostic, id=number)))
         elif origin:
-            result.findings.append(Finding(replace(diagnostic, id=number), state.seq, *origin))
+            owners, certain, suspects = origin
+            proven = owners if certain else frozenset()
+            numbered = replace(diagnostic, id=number)
+            result.findings.append(Finding(numbered, state.seq, owners, certain, suspects, proven))
 
 
 def attribute(
@@ -69,7 +74,7 @@ def attribute(
     name = event.blame or MAIN_AGENT
     agent, view = state.agent(name), state.add_view(name, event.path)
     sweep = agent.sweeps.get(server_name(event.server))
-    certain = sweep is None or _is_certain(sweep, event.path)
+    certain = sweep is None or is_certain(state, sweep, event.path)
     if partial and not (event.baseline and (event.baseline.requests or event.baseline.earlier)):
         were_there = [True] * len(result.findings)
     elif sweep and (change := sweep.changes.get(event.path)) and change.old:
@@ -85,19 +90,26 @@ def attribute(
             finding.seen_at == state.seq and not finding.certain
         )
         finding.suspects -= {name}
-        if not was_there and certain:
-            if sweep and finding.seen_at < sweep.opened_at:  # Another mended it, unheard of.
-                finding.seen_at, finding.certain = state.seq, False
+        if not was_there:
+            if certain and sweep and finding.seen_at < sweep.opened_at:
+                # Another mended it, unheard of.
+                finding.seen_at, finding.owners, finding.proven = state.seq, _NONE, _NONE
                 view.told.pop(finding.diagnostic, None)
-            finding.owners = finding.owners | {name} if finding.certain else frozenset({name})
-            finding.certain = True
-        elif suspected and (partial or not was_there):
-            if not finding.certain:
-                finding.owners |= {name}
+            finding.add_owner(name, certain)
+        elif suspected and partial:
+            finding.add_owner(name, certain=False)
         elif suspected:
             _clear(finding, name, older_for_sure=sweep is not None)
         if agent.stopped and name in finding.owners:  # A sub-agent's parent is left to hear.
-            finding.owners |= {MAIN_AGENT}
+            finding.add_owner(MAIN_AGENT, name in finding.proven)
+
+
+def suspect_since(state: State, agent: str, server: str, path: str, changed_at: int) -> None:
+    """Suspects an agent of what was found in a file between its change and its report of that."""
+    for label, result in state.document(path).results.items():
+        for finding in result.findings if server_name(label) == server else ():
+            if finding.seen_at > changed_at and agent not in finding.owners:
+                finding.suspects |= {agent}
 
 
 def drop_suspect(state: State, agent: str, server: str, missed: set[str]) -> None:
@@ -108,8 +120,8 @@ def drop_suspect(state: State, agent: str, server: str, missed: set[str]) -> Non
             finding.suspects -= {agent}
             if path not in missed:
                 _clear(finding, agent, older_for_sure=True)
-            elif not finding.certain:
-                finding.owners |= {agent}
+            else:
+                finding.add_owner(agent, certain=False)
             for each in state.agents.values():
                 each.unsettled.update({path: None} if path in each.views else {})
 
@@ -131,7 +143,7 @@ def _origin(
         old = change.old if (change := sweep.changes.get(event.path)) else None
         is_new_file = old is not None and old.text is None
         is_alone = previous is not None and _is_alone(state, name, previous.asked_at)
-        if (is_new_file or is_alone) and _is_certain(sweep, event.path):
+        if (is_new_file or is_alone) and is_certain(state, sweep, event.path):
             return frozenset({name}), True, frozenset()
     if sweeps:
         return frozenset(owners), False, frozenset(sweeps)
@@ -149,20 +161,23 @@ def _origin(
 
 def _clear(finding: Finding, agent: str, older_for_sure: bool) -> None:
     """Takes a suspected finding from an agent. With nobody left, it is an older one."""
-    if not finding.certain:
+    if agent not in finding.proven:
         finding.owners -= {agent}
-        finding.certain = older_for_sure and not finding.owners and not finding.suspects
+        finding.certain |= older_for_sure and not finding.owners and not finding.suspects
 
 
-def _is_certain(sweep: Sweep, path: str) -> bool:
+def is_certain(state: State, sweep: Sweep, path: str) -> bool:
     """Whether what is new in a file since the sweep's old texts is its agent's for certain."""
-    changes = sweep.changes.values()
     own = sweep.changes.get(path)
     if own and own.old and own.old.text is None:  # A file that was moved brings its old errors.
         name = path.rpartition("/")[2]
         if any(other != path and other.rpartition("/")[2] == name for other in sweep.changes):
             return False
-    return all(each.certain and (each.old is None or each.old.exact) for each in changes)
+    # Where a file has changed again, its old text would take that change back too.
+    return all(
+        each.certain and (not each.old or each.old.exact) and each.new == state.document(p).text
+        for p, each in sweep.changes.items()
+    )
 
 
 def _is_alone(state: State, agent: str, since: int) -> bool:
@@ -199,12 +214,8 @@ def _module_names(path: str) -> list[str]:
     return folders[-1:] if stem in ("index", "__init__", "mod") else [stem]
 
 
-def attribute_to_removal(
-    state: State, findings: list[Finding], removed: list[str], blame: str
-) -> None:
-    """The look at the old texts may lack those that are gone, so the last result counts too."""
-    for path in removed:
-        removed_at = state.view(blame, path).edited_at
-        for finding in findings:
-            if finding.certain and not finding.owners and finding.seen_at > removed_at:
-                finding.owners = frozenset({blame})
+def attribute_to_removal(state: State, findings: list[Finding], blame: str) -> None:
+    """What the last result lacked may come from a removal, which old texts cannot take back."""
+    for finding in findings:
+        if finding.seen_at == state.seq and not finding.owners:
+            finding.add_owner(blame, certain=False)

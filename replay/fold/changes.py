@@ -3,6 +3,7 @@
 from ..model.diagnostic import Verdict
 from ..model.events import NOBODY, Decided, Seen, Shifted
 from ..protocol.uris import is_inside
+from . import ownership
 from .decisions import decide
 from .state import Document, OldText, State
 
@@ -23,7 +24,7 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
         return []
     if document.has_current_result:
         document.owners = {}
-    document.previous = OldText(document.text, document.exact) if known else None
+    document.previous = OldText(document.text, document.exact, state.seq) if known else None
     document.exact = not event.staged
     document.text, document.changed_at, document.unclaimed = event.text, state.seq, True
     document.failures.clear()
@@ -31,6 +32,7 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
         if overwritten := state.unclaimed.get(event.path):
             state.changed_by[NOBODY] = max(overwritten, state.changed_by.get(NOBODY, 0))
         state.changed_at = state.unclaimed[event.path] = state.seq
+        ownership.note_change(state, event.path)
     if event.text is None:
         document.results.clear()
 

@@ -51,7 +51,10 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
         pass
     elif isinstance(call, Edit):
         offer.warnings = _unheard_warnings(state)
-        notes, header = _notes(state, call), wording.EDIT_HEADER
+        causes, skipped = _unchecked(state, call), files_to_check(state, call)[1]
+        agent.missed.update(causes)
+        offer.missed, header = list(causes), wording.EDIT_HEADER
+        notes = wording.unchecked_notes(causes, skipped, call.unchecked, state.rules)
     elif call.stopping:
         due, unchecked = stopping.errors_left(state, call), stopping.unchecked_left(state, call)
         offer.reminds = {case.finding.diagnostic.id for case in due}
@@ -208,10 +211,9 @@ def _close(state: State, offer: Offer, verdict: Verdict, reason: str) -> list[De
 
 
 def _still_reported(state: State, offer: Offer) -> dict[str, list[Diagnostic]]:
-    return {
-        path: [d for d in shown if d in state.view(offer.agent, path).verdicts]
-        for path, shown in offer.shown.items()
-    }
+    results = (each for path in offer.shown for each in state.document(path).results.values())
+    reported = {finding.diagnostic for result in results for finding in result.findings}
+    return {path: [d for d in shown if d in reported] for path, shown in offer.shown.items()}
 
 
 def _keep_counted(state: State, offer: Offer) -> None:
@@ -239,13 +241,13 @@ def _given_up(state: State, server: str) -> bool:
     return events.server_subject(events.server_name(server)) in state.warnings
 
 
-def _notes(state: State, edit: Edit) -> list[str]:
+def _unchecked(state: State, edit: Edit) -> dict[str, Verdict]:
+    """The files that an edit's answer waited for in vain, each with the cause."""
     skipped = files_to_check(state, edit)[1]
-    causes = {
+    return {
         path: unknown.verdict
         for path in edit.paths
         if path not in skipped
         for unknown in unknowns(state, path)
         if unknown.verdict in _NOTED and not _given_up(state, unknown.server)
     }
-    return wording.unchecked_notes(causes, skipped, edit.unchecked, state.rules)

@@ -16,16 +16,25 @@ _NEXT_STAGE: dict[Stage, Stage | None] = {"edited": "likely", "likely": "rest", 
 
 def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None:
     """Starts each concerned server's sweep afresh. A file keeps the text before its first edit."""
+    agent = state.agent(edit.agent)
     for server, paths in edit.concerns.items():
         for path in paths:
-            change, text = changes[path], state.document(path).text
-            if change.old and change.old.exact and change.old.text == text:
+            change = changes[path]
+            if change.old and change.old.exact and change.old.text == change.new:
                 continue
-            sweep = state.agent(edit.agent).sweeps.setdefault(server, Sweep(state.seq))
-            first = sweep.changes.get(path, change)
-            certain = first.certain and change.certain
-            sweep.changes[path] = OwnChange(first.old, certain, change.changed_at)
+            sweep = agent.sweeps.setdefault(server, Sweep(state.seq))
+            if change.old:
+                sweep.opened_at = min(sweep.opened_at, change.old.replaced_at)
+            blame.suspect_since(state, edit.agent, server, path, change.since)
+            if first := sweep.changes.get(path):
+                follows = change.old is None or change.old.text == first.new
+                certain = first.certain and change.certain and follows
+                change = OwnChange(first.old, certain, change.new)
+            sweep.changes[path] = change
             sweep.call, sweep.stage, sweep.stalled = edit.call, "edited", {}
+        if sweep_now := agent.sweeps.get(server):  # A miss of an edited file is news again.
+            for path in sweep_now.changes.keys() & agent.missed.keys():
+                del agent.missed[path]
 
 
 def retry(state: State) -> None:
@@ -52,7 +61,7 @@ def on_swept(state: State, event: Swept) -> None:
             sweep.stalled |= dict.fromkeys(miss.paths, miss.verdict)
         # Files in no project are legion, and only the likely ones are worth a note.
         for path in miss.paths if passing or event.stage != "rest" else ():
-            if path not in sweep.changes and (passing or path not in agent.missed):
+            if path not in agent.missed or (passing and path not in sweep.changes):
                 agent.missed[path] = miss.verdict
     sweep.stage = _NEXT_STAGE[event.stage]
     if sweep.stage is None:
@@ -87,12 +96,16 @@ def never_checked(state: State, paths: Iterable[str]) -> list[str]:
 
 
 def unchecked_in_scope(state: State, name: str) -> list[str]:
-    """The agent's files that have no result, and that no sweep is about to check."""
+    """The files that the agent has in scope or broke, that have no result, and that no sweep is
+    about to check.
+    """
     agent = state.agent(name)
     coming = [sweep.changes for sweep in agent.sweeps.values() if sweep.stage == "edited"]
-    paths = (path for path, view in agent.views.items() if view.in_scope)
     return [
-        path for path in never_checked(state, paths) if not any(path in each for each in coming)
+        path
+        for path in never_checked(state, agent.views)
+        if agent.views[path].in_scope or state.document(path).owned_by(name)
+        if not any(path in each for each in coming)
     ]
 
 
@@ -109,7 +122,7 @@ def held_back(state: State, agent: str) -> list[str]:
 def broken_by(state: State, agent: str) -> list[str]:
     """The files whose last result has a finding that is, or may be, the agent's own."""
     views = state.agent(agent).views
-    return [path for path in views if any(case.mine for case in cases(state, agent, path))]
+    return [path for path in views if state.document(path).owned_by(agent)]
 
 
 def at_stake(state: State, agent: str) -> list[str]:
@@ -149,5 +162,7 @@ def is_news(
         return True
     if older is None or path in sweep.changes:
         return False
-    own = (f for f in result.findings if agent in f.owners and f.seen_at > sweep.opened_at)
+    certain = blame.is_certain(state, sweep, path)
+    recent = (finding for finding in result.findings if finding.seen_at > sweep.opened_at)
+    own = (f for f in recent if agent in (f.proven if certain else f.owners))
     return not caused <= {blame.place(finding.diagnostic) for finding in own}

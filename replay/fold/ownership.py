@@ -16,18 +16,23 @@ from ..model.events import (
     Touched,
 )
 from .decisions import decide_file
-from .state import Agent, Command, OldText, OwnChange, State
+from .state import Agent, Command, Document, OldText, OwnChange, State
 
 # A checkout may bring thousands of files. So many get a verdict each.
 MAX_EXPLAINED = 20
 
 
 def on_announced(state: State, event: Announced) -> None:
-    agent = state.add_agent(event.agent)
-    for path in event.paths:
-        agent.announced[path] = state.seq
-        if (document := state.document(path)).changed_at:
-            agent.old_texts.setdefault(path, OldText(document.text))
+    state.add_agent(event.agent).announced.update(dict.fromkeys(event.paths, state.seq))
+
+
+def note_change(state: State, path: str) -> None:
+    """Keeps the text that a change replaced, for each agent whose edit tool may have made it."""
+    for agent in state.agents.values():
+        if path in agent.old_texts:
+            agent.rewritten.add(path)
+        elif path in agent.announced and (previous := state.document(path).previous):
+            agent.old_texts[path] = previous
 
 
 def on_command_started(state: State, event: CommandStarted) -> None:
@@ -40,8 +45,10 @@ def on_touched(state: State, event: Touched) -> None:
     for agent in running:
         for path in event.paths:
             for command in agent.commands.values():
+                if path in command.touched:
+                    agent.rewritten.add(path)
                 command.touched[path] = alone and command.touched.get(path, True)
-            if previous := state.document(path).previous:
+            if (previous := state.document(path).previous) and path not in agent.rewritten:
                 agent.old_texts.setdefault(path, previous)
 
 
@@ -51,26 +58,32 @@ def touched_by(agent: Agent, command: str | None) -> dict[str, bool]:
     return {path: alone for each in commands for path, alone in each.touched.items()}
 
 
+def lacks_old(state: State, name: str, path: str) -> bool:
+    """Whether the tape lacks the text that a file had before the agent's tools changed it."""
+    agent, document = state.agent(name), state.document(path)
+    is_new_here = not document.previous and (document.unclaimed or not document.changed_at)
+    return path not in agent.old_texts and (is_new_here or path in agent.rewritten)
+
+
 def on_command_ended(state: State, event: CommandEnded) -> list[Decided]:
     agent, reported = state.add_agent(event.agent), event.command is not None
     touched = touched_by(agent, event.command)
     agent.commands = {k: v for k, v in agent.commands.items() if event.command not in (None, k)}
     others = (other.announced for other in state.agents.values() if other is not agent)
-    announced, from_git, merged = (
-        {*event.announced}.union(*others),
-        {*event.from_git},
-        {*event.merged},
-    )
+    announced = {*event.announced}.union(*others)
+    from_git, merged = set(event.from_git), set(event.merged)
 
     for path, alone in touched.items():
         if path in from_git:
-            _disown(state, path)
+            _release(agent, path)
+            for each in state.agents.values():
+                _yield_latest(each, path, state.document(path))
         elif path in announced and reported:
             agent.contested[path] = None
         else:
             agent.unreported[path] = alone and reported and path not in merged
     if not reported:
-        _lapse(state, agent)
+        _lapse(agent)
     reason = "git brought its text from an existing commit, so the change is nobody's edit"
     return [
         decision
@@ -87,21 +100,20 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
     """Makes the file's latest change the maker's. It may have been checked before its report."""
     agent, document = state.agent(maker), state.document(path)
     certain = agent.unreported.pop(path, True)
-    old = agent.old_texts.pop(path, document.previous)
-    if document.changed_at and not document.unclaimed:  # It has no change left to claim.
-        old = OldText(document.text)
+    old = agent.old_texts.get(path, document.previous)
+    if document.changed_at and not document.unclaimed:  # The latest change has its owner.
+        if path in agent.old_texts:
+            certain = False
+        else:
+            old = OldText(document.text)
+    since = old.replaced_at if old and certain and path not in agent.rewritten else 0
     agent.announced.pop(path, None)
-    for other in state.agents.values():
-        if certain or other is agent:
-            _release(other, path)
-        for sweep in other.sweeps.values() if other is not agent else ():
-            if change := sweep.changes.get(path):
-                if certain and not change.certain and change.changed_at == document.changed_at:
-                    del sweep.changes[path]  # It was a guess, and wrong.
-                change.certain = False  # Its old text would take this change back too.
-
+    _release(agent, path)
     if certain:
         state.changed_by[maker] = state.unclaimed.pop(path, state.seq)
+        for other in state.agents.values():
+            if other is not agent:
+                _yield_latest(other, path, document)
     if document.unclaimed:
         document.unclaimed = not certain
         kept = {name: sure for name, sure in document.owners.items() if sure or not certain}
@@ -109,31 +121,37 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
         for result in filter(document.is_current, document.results.values()):
             for finding in result.findings:
                 if finding.seen_at > document.changed_at and finding.certain:
-                    finding.owners, finding.certain = finding.owners | {maker}, certain
-    return OwnChange(old, certain, document.changed_at)
+                    finding.add_owner(maker, certain)
+    return OwnChange(old, certain, document.text, since)
 
 
-def _lapse(state: State, agent: Agent) -> None:
+def _lapse(agent: Agent) -> None:
     """Takes up what no report came for: a hook may have failed, or a tool been interrupted."""
-    for path, announced_at in agent.announced.items():
-        if state.unclaimed.get(path, 0) > announced_at:
-            agent.unreported.setdefault(path, False)
-    agent.unreported = dict.fromkeys(agent.contested, False) | agent.unreported
+    written = [path for path in agent.announced if path in agent.old_texts]
+    agent.unreported = dict.fromkeys([*written, *agent.contested], False) | agent.unreported
     agent.announced, agent.contested = {}, {}
+    agent.rewritten &= agent.unreported.keys()
     agent.old_texts = {p: old for p, old in agent.old_texts.items() if p in agent.unreported}
 
 
 def _release(agent: Agent, path: str) -> None:
-    """Ends any claim that the agent's tools under way may have had to the latest change."""
+    """Ends any claim that the agent's tools under way may have had to the file's changes."""
     agent.contested.pop(path, None)
     agent.old_texts.pop(path, None)
+    agent.rewritten.discard(path)
     for command in agent.commands.values():
         command.touched.pop(path, None)
 
 
-def _disown(state: State, path: str) -> None:
-    """Forgets every agent's change to a file whose text git has replaced."""
-    for agent in state.agents.values():
+def _yield_latest(agent: Agent, path: str, document: Document) -> None:
+    """Takes the file's latest change from an agent. Any earlier one may still be its own."""
+    if path not in agent.rewritten:
         _release(agent, path)
-        for sweep in agent.sweeps.values():
-            sweep.changes.pop(path, None)
+    for command in agent.commands.values():
+        if path in command.touched:
+            command.touched[path] = False
+    for sweep in agent.sweeps.values():
+        if (change := sweep.changes.get(path)) and change.old:
+            was_a_guess = not change.certain and change.old == document.previous
+            if was_a_guess or change.old.text == document.text:
+                del sweep.changes[path]

@@ -47,8 +47,8 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     blame.trace(state, event, document, result, diagnostics)
     if event.baseline and older is not None and event.blame is not None:
         blame.attribute(state, event, result, older, event.baseline.partial)
-        if previous:
-            blame.attribute_to_removal(state, result.findings, event.baseline.removed, event.blame)
+        if previous and event.baseline.removed:
+            blame.attribute_to_removal(state, result.findings, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     for each in state.agents.values():
@@ -62,6 +62,10 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
 
 def on_unchecked(state: State, event: Unchecked) -> list[Decided]:
     state.documents.setdefault(event.path, Document()).failures[event.server] = event
+    for name, agent in state.agents.items():  # What waits for this check must not wait unheard of.
+        told = state.view(name, event.path).told
+        if any(f.diagnostic not in told for f in state.document(event.path).owned_by(name)):
+            agent.missed.setdefault(event.path, event.verdict)
     return [
         decision
         for agent in _concerned(state, event.path)

@@ -53,7 +53,7 @@ class Case(Struct, gc=False):
     @property
     def age(self) -> Age:
         if self.mine:
-            return Age.INTRODUCED if self.finding.certain else Age.UNKNOWN
+            return Age.INTRODUCED if self.agent in self.finding.proven else Age.UNKNOWN
         predates_edit = self.finding.seen_at < self.view.edited_at
         return Age.OLD if self.finding.certain or predates_edit else Age.UNKNOWN
 
@@ -74,7 +74,8 @@ RULES = (
         Verdict.OUT_OF_SCOPE,
         "this agent did not edit or query the file, and its edits did not cause this",
         lambda case: (
-            not case.view.in_scope and not (case.mine and (case.finding.certain or case.is_error))
+            not case.view.in_scope
+            and not (case.age is Age.INTRODUCED or (case.mine and case.is_error))
         ),
     ),
     Rule(

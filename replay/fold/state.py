@@ -25,8 +25,9 @@ MAX_UNCITED = 512
 class Finding(Struct, gc=False):
     """A diagnostic with its history.
 
-    `owners` made the change that it appeared with. Unless that is `certain`, they only may have,
-    and it may be older. `suspects` are the agents whose edits it has yet to be compared with.
+    `owners` may have made the change that it appeared with, and `proven` are those of them who
+    did. Unless its origin is `certain`, it may be older. `suspects` are the agents whose edits it
+    has yet to be compared with.
     """
 
     diagnostic: Diagnostic
@@ -34,6 +35,12 @@ class Finding(Struct, gc=False):
     owners: frozenset[str]
     certain: bool
     suspects: frozenset[str] = frozenset()
+    proven: frozenset[str] = frozenset()
+
+    def add_owner(self, name: str, certain: bool) -> None:
+        self.owners |= {name}
+        if certain:
+            self.proven, self.certain = self.proven | {name}, True
 
 
 class Result(Struct):
@@ -54,6 +61,7 @@ class OldText(Struct, frozen=True):
 
     text: str | None
     exact: bool = True
+    replaced_at: int = 0
 
 
 class Document(Struct):
@@ -72,6 +80,10 @@ class Document(Struct):
     def is_current(self, result: Result | None) -> bool:
         """Whether it is about this text, whatever has happened to other files since."""
         return result is not None and result.asked_at >= self.changed_at
+
+    def owned_by(self, agent: str) -> list[Finding]:
+        """What is or may be an agent's in the last results, even if the text has changed since."""
+        return [f for each in self.results.values() for f in each.findings if agent in f.owners]
 
     @property
     def has_current_result(self) -> bool:
@@ -99,11 +111,15 @@ class Command(Struct):
 
 
 class OwnChange(Struct):
-    """A change that is an agent's or, unless `certain`, may be. Its `old` text may be unknown."""
+    """A change that is an agent's or, unless `certain`, may be. Its `old` text may be unknown.
+
+    What was found in the file before the event `since` cannot have come with it.
+    """
 
     old: OldText | None
     certain: bool
-    changed_at: int
+    new: str | None
+    since: int = 0
 
 
 class Sweep(Struct):
@@ -127,6 +143,8 @@ class Agent(Struct):
     announced: dict[str, int] = {}
     commands: dict[str, Command] = {}
     old_texts: dict[str, OldText] = {}
+    # Files that changed more than once meanwhile. Another's report explains only the last change.
+    rewritten: set[str] = set()
     # What its commands changed: due as an edit, with whether for certain; or left to another's
     # edit tool, which announced the file.
     unreported: dict[str, bool] = {}
