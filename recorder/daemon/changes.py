@@ -36,11 +36,14 @@ class Changes:
         if not (changes := self._disk.changes(named or ())):
             return
         running = [each.session for each in self._sessions.values() if each.session.runs_a_command]
-        self._remember(changes, running)
+        self._remember(changes)
         for calls in self._sessions.values():
             calls.session.notice(changes)
-        for session in running:
-            _touch(session, [change.path for change in changes], shared=len(running) > 1)
+        for session in (each.session for each in self._sessions.values()):
+            paths, at_stake = [change.path for change in changes], _at_stake(session)
+            if session not in running:
+                paths = [path for path in paths if path in at_stake]
+            _touch(session, paths, shared=len(running) > 1)
         self._pool.apply_changes(changes)
 
     def announce(self, calls: Calls, request: requests.Announce, paths: list[str]) -> None:
@@ -113,10 +116,7 @@ class Changes:
             sources = _sources(session, [*self._disk.tree.files, *gone])
             changed += [p for p in sources if p not in tracked and self._changed_at(p) > since]
             # What this daemon has seen replaced may be a text that the command wrote.
-            earlier = (
-                p for agent in session.state.agents.values() for p in touched_by(agent, None)
-            )
-            for path in (*changed, *earlier):
+            for path in (*changed, *_at_stake(session)):
                 self._recent[path] = Change(path, Kind.CHANGED, None, None)
             others_run = any(
                 each.session.runs_a_command
@@ -148,10 +148,9 @@ class Changes:
         session.tape.record(ended)
         return await self.edit(calls, request, list(agent.unreported)) if agent.unreported else None
 
-    def _remember(self, changes: list[Change], running: list[LiveSession]) -> None:
+    def _remember(self, changes: list[Change]) -> None:
         """A file that a command changes again keeps the text from before that command."""
-        agents = (agent for session in running for agent in session.state.agents.values())
-        touched = {path for agent in agents for path in touched_by(agent, None)}
+        touched = {path for each in self._sessions.values() for path in _at_stake(each.session)}
         for path in list(islice(self._recent, max(0, len(self._recent) - MAX_RECENT))):
             del self._recent[path]
         for change in changes:
@@ -216,6 +215,12 @@ def _sources(session: LiveSession, paths: list[str]) -> list[str]:
     ]
 
 
+def _at_stake(session: LiveSession) -> set[str]:
+    """The files that changed during the session's commands, and that have no owner yet."""
+    agents = session.state.agents.values()
+    return {path for agent in agents for path in (*touched_by(agent, None), *agent.contested)}
+
+
 def _touch(session: LiveSession, paths: list[str], shared: bool) -> None:
     if sources := _sources(session, paths):
         session.tape.record(events.Touched(sources, shared))
@@ -223,8 +228,7 @@ def _touch(session: LiveSession, paths: list[str], shared: bool) -> None:
 
 def _claim(session: LiveSession, paths: list[str]) -> None:
     """Tells a session that another made these changes, where it might take one for its own."""
-    agents = session.state.agents.values()
-    at_stake = {path for agent in agents for path in (*touched_by(agent, None), *agent.contested)}
+    at_stake = _at_stake(session)
     for path in paths:
         if path in at_stake or session.tracks(path):
             session.tape.record(events.Claimed(path))

@@ -16,7 +16,7 @@ from ..model.events import (
     Touched,
 )
 from .decisions import decide_file
-from .state import Agent, Command, Document, OldText, OwnChange, State
+from .state import Agent, Command, OldText, OwnChange, State
 
 # A checkout may bring thousands of files. So many get a verdict each.
 MAX_EXPLAINED = 20
@@ -40,6 +40,8 @@ def on_command_started(state: State, event: CommandStarted) -> None:
 
 
 def on_touched(state: State, event: Touched) -> None:
+    for agent in state.agents.values():
+        agent.rewritten |= agent.contested.keys() & event.paths
     running = [agent for agent in state.agents.values() if agent.commands]
     alone = len(running) == 1 and not event.shared
     for agent in running:
@@ -76,8 +78,8 @@ def on_command_ended(state: State, event: CommandEnded) -> list[Decided]:
     for path, alone in touched.items():
         if path in from_git:
             _release(agent, path)
-            for each in state.agents.values():
-                _yield_latest(each, path, state.document(path))
+            for name in state.agents:
+                _yield_latest(state, name, path)
         elif path in announced and reported:
             agent.contested[path] = None
         else:
@@ -111,13 +113,11 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
     _release(agent, path)
     if certain:
         state.changed_by[maker] = state.unclaimed.pop(path, state.seq)
-        for other in state.agents.values():
-            if other is not agent:
-                _yield_latest(other, path, document)
+        for name in state.agents.keys() - {maker}:
+            _yield_latest(state, name, path)
     if document.unclaimed:
         document.unclaimed = not certain
-        kept = {name: sure for name, sure in document.owners.items() if sure or not certain}
-        document.owners = kept | {maker: certain}
+        document.owners[maker] = certain
         for result in filter(document.is_current, document.results.values()):
             for finding in result.findings:
                 if finding.seen_at > document.changed_at and finding.certain:
@@ -143,8 +143,9 @@ def _release(agent: Agent, path: str) -> None:
         command.touched.pop(path, None)
 
 
-def _yield_latest(agent: Agent, path: str, document: Document) -> None:
+def _yield_latest(state: State, name: str, path: str) -> None:
     """Takes the file's latest change from an agent. Any earlier one may still be its own."""
+    agent, document = state.agent(name), state.document(path)
     if path not in agent.rewritten:
         _release(agent, path)
     for command in agent.commands.values():
@@ -155,3 +156,4 @@ def _yield_latest(agent: Agent, path: str, document: Document) -> None:
             was_a_guess = not change.certain and change.old == document.previous
             if was_a_guess or change.old.text == document.text:
                 del sweep.changes[path]
+                document.owners.pop(name, None)
