@@ -5,9 +5,13 @@ that do not). The text of a file says what they are, line by line:
 
     ERROR message, WARNING message, HINT message    a diagnostic
     NEEDS word     an error unless some file in the same folder has the line `HAS word`
+    QUOTES file    an error with a code, whose message is that file's first line
     !hang          no result            !crash   exit with status 7
     !refuse        the pull fails       !waves   an empty push; the real one follows a hover
     !late          the result is held until the next change, or a hover
+    !garble        the pull's answer is unreadable
+
+A pull for a file gets no answer while the folder `.git` beside it has a file `NAME.stall`.
 """
 
 import json
@@ -42,12 +46,24 @@ def is_had(word, path):
     return any(f"HAS {word}" in (texts[f] if f in texts else f.read_text()) for f in files)
 
 
+def is_stalled(path):
+    return (path.parent / ".git" / f"{path.name}.stall").exists()
+
+
+def quote(path, line):
+    start = {"line": line, "character": 0}
+    message = (texts[path] if path in texts else path.read_text()).partition("\n")[0]
+    return {"range": {"start": start, "end": start}, "code": "quote", "message": message}
+
+
 def diagnose(path):
     found = []
     for number, line in enumerate(texts[path].split("\n")):
         word, _, message = line.partition(" ")
         if word == "NEEDS" and not is_had(message, path):
             word, message = "ERROR", f"nothing has {message}"
+        if word == "QUOTES":
+            found.append(quote(path.with_name(message), number))
         if word in SEVERITIES:
             span = {"start": {"line": number, "character": 0}}
             span["end"] = {"line": number, "character": len(word)}
@@ -101,6 +117,10 @@ for message in receive():
             del texts[path_of(params)]
         case "textDocument/diagnostic" if "!refuse" in texts[path_of(params)]:
             send(reply | {"error": {"code": -32603, "message": "scripted refusal"}})
+        case "textDocument/diagnostic" if "!garble" in texts[path_of(params)]:
+            send(reply | {"result": {"kind": "full", "items": "garbled"}})
+        case "textDocument/diagnostic" if is_stalled(path_of(params)):
+            pass
         case "textDocument/diagnostic":
             result = {"kind": "full", "items": diagnose(path_of(params))}
             deliver(path_of(params), reply | {"result": result})
