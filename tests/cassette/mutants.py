@@ -1,7 +1,8 @@
 """Breaks each rule in turn, in a copy of the source, and names the cassette test that then fails.
 
-    python -m tests.cassette.mutants
+    python -m tests.cassette.mutants [WORD...]
 
+With words, only the faults whose name or file has one of them are tried.
 A crash does not count: the cassette must differ. Exits 1 if a fault goes unnoticed.
 """
 
@@ -38,7 +39,8 @@ def first_failure(copy):
     return re.search(r"^FAILED cassettes/(.*)/", done.stdout, re.MULTILINE)[1]
 
 
-def main():
+def main(words):
+    faults = [f for f in FAULTS if not words or any(w in f"{f.name} {f.file}" for w in words)]
     with TemporaryDirectory() as folder:
         copy = Path(folder)
         for name in ("lsptape", "cassettes"):
@@ -46,16 +48,16 @@ def main():
             shutil.copytree(REPOSITORY / name, copy / name, ignore=left_out)
         assert first_failure(copy) is None, "a cassette fails with nothing broken"
         caught = 0
-        for fault in FAULTS:
+        for fault in faults:
             source = (copy / fault.file).read_text()
             (copy / fault.file).write_text(fault.applied_to(source))
             failure = first_failure(copy)
             (copy / fault.file).write_text(source)
             caught += failure is not None
             print(f"{fault.name:40} {f'fails {failure}' if failure else 'UNNOTICED'}", flush=True)
-    print(f"{caught} of {len(FAULTS)} faults fail a cassette test")
-    return 0 if caught == len(FAULTS) else 1
+    print(f"{caught} of {len(faults)} faults fail a cassette test")
+    return 0 if caught == len(faults) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))
