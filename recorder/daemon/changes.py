@@ -4,7 +4,7 @@ import asyncio
 import os
 from itertools import islice
 
-from ...replay.fold.ownership import lacks_old, touched_by
+from ...replay.fold.ownership import is_unchanged, lacks_old, touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
 from ...replay.protocol.uris import is_inside
@@ -92,9 +92,9 @@ class Changes:
         session = calls.session
         if request.disabled:
             return await calls.edit(request, paths, {})
-        concerns = await self._concerns(
-            session, self._track_old_texts(session, request.agent, paths)
-        )
+        tracked = self._track_old_texts(session, request.agent, paths)
+        changed = [path for path in tracked if not is_unchanged(session.state, request.agent, path)]
+        concerns = await self._concerns(session, changed)
         unreported = session.state.agent(request.agent).unreported
         for other in (each.session for each in self._sessions.values() if each is not calls):
             _claim(other, [path for path in paths if unreported.get(path, True)])

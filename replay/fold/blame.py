@@ -16,8 +16,8 @@ from .matching import match_findings
 from .state import Document, Finding, Result, State, Sweep
 
 _IMPORT_WORDS = frozenset({"import", "from", "require", "use", "mod", "module"})
+_LAYOUT = str.maketrans("'", '"', " \t\r\n,;()")
 _NONE = frozenset[str]()
-
 
 
 def place(diagnostic: Diagnostic) -> tuple[int, int, int, str]:
@@ -175,9 +175,18 @@ def is_certain(state: State, sweep: Sweep, path: str) -> bool:
             return False
     # Where a file has changed again, its old text would take that change back too.
     return all(
-        each.certain and (not each.old or each.old.exact) and each.new == state.document(p).text
+        each.certain
+        and (not each.old or each.old.exact)
+        and is_same_code(each.new, state.document(p).text)
         for p, each in sweep.changes.items()
     )
+
+
+def is_same_code(one: str | None, other: str | None) -> bool:
+    """Whether two texts differ at most as a formatter's run after an edit leaves them."""
+    if one is None or other is None or one == other:
+        return one == other
+    return one.translate(_LAYOUT) == other.translate(_LAYOUT)
 
 
 def _is_alone(state: State, agent: str, since: int) -> bool:

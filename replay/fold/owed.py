@@ -27,7 +27,7 @@ def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None
                 sweep.opened_at = min(sweep.opened_at, change.old.replaced_at)
             blame.suspect_since(state, edit.agent, server, path, change.since)
             if first := sweep.changes.get(path):
-                follows = change.old is None or change.old.text == first.new
+                follows = change.old is None or blame.is_same_code(change.old.text, first.new)
                 certain = first.certain and change.certain and follows
                 change = OwnChange(first.old, certain, change.new)
             sweep.changes[path] = change

@@ -77,6 +77,11 @@ class Document(Struct):
     results: dict[str, Result] = {}
     failures: dict[str, Unchecked] = {}
 
+    @property
+    def is_claimed(self) -> bool:
+        """Whether it has changed, and the latest change has its owner."""
+        return bool(self.changed_at) and not self.unclaimed
+
     def is_current(self, result: Result | None) -> bool:
         """Whether it is about this text, whatever has happened to other files since."""
         return result is not None and result.asked_at >= self.changed_at

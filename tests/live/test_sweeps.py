@@ -238,6 +238,25 @@ def test_more_files_than_stay_open_are_all_checked_on_a_cold_server(ws):
     assert not [each for each in ws.events("decided") if each.verdict in ("clean", "server_failed")]
 
 
+def test_a_formatter_after_an_edit_leaves_its_errors_the_agents_own(ws):
+    ws.install("ty")
+    ws.seed({"price.py": "def price(n): ...\n", "till.py": "from price import price\nprice(1)\n"})
+    ws.turn()
+    ws.edit("price.py", "def price(n,tax): ...\n")
+    ws.write("price.py", "def price(\n    n,\n    tax,\n): ...\n")
+    assert broken(heard_at_steps(ws)) == {"till.py"}
+    assert broken(ws.turn(stopping=True)) == {"till.py"}
+
+
+def test_an_edit_that_changes_nothing_leaves_nothing_owed(ws):
+    ws.install("ty")
+    ws.seed({"price.py": "n = 1\n", "till.py": "import price\n"})
+    for _ in range(2):
+        ws.edit("price.py", "n = 2\n")
+        assert "Covered: " in ws.query("diagnostics")
+    assert verdict(ws, "till.py") == "unharmed"
+
+
 def test_a_declaration_that_no_import_names(ws):
     ws.install(*TYPESCRIPT.programs)
     files = {"src/env.d.ts": "declare const PORT: number;\n", "src/a.ts": "PORT.toFixed();\n"}
