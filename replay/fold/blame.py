@@ -223,8 +223,9 @@ def _module_names(path: str) -> list[str]:
     return folders[-1:] if stem in ("index", "__init__", "mod") else [stem]
 
 
-def attribute_to_removal(state: State, findings: list[Finding], blame: str) -> None:
-    """What the last result lacked may come from a removal, which old texts cannot take back."""
-    for finding in findings:
-        if finding.seen_at == state.seq and not finding.owners:
-            finding.add_owner(blame, certain=False)
+def attribute_to_removal(state: State, result: Result, removed: list[str], blame: str) -> None:
+    """What has appeared since a removal may come from it, and old texts cannot take that back."""
+    for removed_at in (state.document(path).changed_at for path in removed):
+        for finding in result.findings:
+            if result.first_at < removed_at < finding.seen_at and not finding.owners:
+                finding.add_owner(blame, certain=False)

@@ -44,11 +44,11 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         editor = state.agents.get(event.blame)
         events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
+    result.first_at = previous.first_at if previous else state.seq
     blame.trace(state, event, document, result, diagnostics)
     if event.baseline and older is not None and event.blame is not None:
         blame.attribute(state, event, result, older, event.baseline.partial)
-        if previous and event.baseline.removed:
-            blame.attribute_to_removal(state, result.findings, event.blame)
+        blame.attribute_to_removal(state, result, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     for each in state.agents.values():

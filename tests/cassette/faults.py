@@ -72,8 +72,11 @@ FAULTS = [
         another_sessions_announcement_is_ignored=("{*event.announced}", "set()"),
         an_unreported_command_is_certain=("alone and reported and", "alone and"),
         anothers_claim_is_ignored=("claim(state, OTHER_SESSION, event.path)", "pass"),
-        an_overwritten_edit_is_certain=("            certain = False\n", "            pass\n"),
-        an_edit_of_nothing_claims_a_change=("old = OldText(document.text)", "pass"),
+        an_overwritten_edit_is_certain=("        certain = False\n", "        pass\n"),
+        an_edit_of_nothing_claims_a_change=(
+            "OldText(document.text) if document.is_claimed else ",
+            "",
+        ),
         an_early_result_has_no_owner=("finding.add_owner(maker, certain)", "pass"),
         an_unreported_edit_is_dropped=("[*written, *agent.contested]", "agent.contested"),
         a_contested_change_is_dropped=("[*written, *agent.contested]", "written"),
@@ -151,7 +154,7 @@ FAULTS = [
         every_maker_is_alone=("max([0, *others, *state.unclaimed.values()]) < since", "True"),
         a_moved_file_is_new=("if own and own.old and own.old.text is None:", "if False:"),
         a_staged_text_is_exact=(" and (not each.old or each.old.exact)", ""),
-        a_later_save_is_the_agents=(" and each.new == state.document(p).text", ""),
+        a_later_save_is_the_agents=("and is_same_code(each.new, state.document(p).text)", ""),
     ),
     *_in(
         "fold/stopping",

@@ -32,6 +32,21 @@ def stand_in(ws, cassette, server, command):
         ws.configure("lsp.json", {server: {"command": name, "extensionToLanguage": languages}})
 
 
+def unexplained(drift):
+    """The changed lines, but for those about a file that the engine says it could not check.
+
+    A cassette holds no answer about a file that a sweep only counted, so `serve` refuses it.
+    """
+    notes = [line for line in drift if line.startswith("+") and "Not checked, though" in line]
+    is_noted = False
+    for line in drift[2:]:
+        if "| ## " in line or line[1:].startswith("$"):
+            is_noted = any(f" {line.partition('| ## ')[2]} (" in note for note in notes)
+        is_lost = line.startswith("-") and (is_noted or line.endswith("(silent)"))
+        if line.startswith(("+", "-")) and line not in notes and not is_lost:
+            yield line
+
+
 @pytest.mark.parametrize("name", REAL)
 def test_the_engine_gives_the_recorded_outputs(ws, name):
     cassette = Cassette(REAL[name])
@@ -41,5 +56,5 @@ def test_the_engine_gives_the_recorded_outputs(ws, name):
 
     workspace = Places(str(cassette.path.with_name("workspace")), ws.places.home)
     rerun = verify(cassette, workspace, ws.env, Machine(str(ws.home)))
-    assert "\n".join(rerun.drift) == ""
+    assert not list(unexplained(rerun.drift)), "\n".join(rerun.drift)
     assert rerun.header.servers == cassette.header.servers

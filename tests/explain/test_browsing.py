@@ -33,8 +33,9 @@ def test_sessions_and_their_events_can_be_listed_filtered_and_opened(ws, here):
     about_b = log("--file", "b.txt")
     assert {"edit", "seen", "sent", "received", "decided"} <= {each["kind"] for each in about_b}
     assert "a.txt" not in json.dumps(about_b)
+    edit = log("--kind", "edit", "--tail", 1)[0]
 
-    request, reply = log("--file", "b.txt", "--method", "DIAGNOSTIC", "--tail", 2)
+    request, reply, *_ = log("--file", "b.txt", "--method", "DIAGNOSTIC", "--from", edit["seq"])
     assert reply["reply_to"] == request["seq"]
     assert reply["ms"] == round((reply["at"] - request["at"]) * 1000, 1)
     assert log("--kind", "received", "--from", reply["seq"])[0] == reply

@@ -91,7 +91,7 @@ def test_what_is_on_the_line_now_comes_before_what_once_was(ws, here):
 
 def test_the_chain_says_why_a_diagnostic_missed_its_edit(ws, here):
     ws.script()
-    assert ws.edit("a.txt", "ERROR wrong\n") == ""
+    assert "Not checked: a.txt (server starting)" in ws.edit("a.txt", "ERROR wrong\n")
     wait_until(ws.turn)
 
     answer, _, _, *chain = lsptape("why", "a.txt:1").splitlines()
@@ -99,7 +99,7 @@ def test_the_chain_says_why_a_diagnostic_missed_its_edit(ws, here):
     assert answer == "The agent was told of the error at a.txt:1 at a turn."
     labels = [step.split()[2] for step in chain if step.startswith("  #")]
     labels.remove("turn")  # It may begin before the result comes, or after.
-    assert labels == [
+    assert list(dict.fromkeys(labels)) == [  # The sweep asks again, to learn that it is new.
         *("edit", "server_cold", "sent", "received", "proof", "pending"),
         *("offered", "confirmed", "injected"),
     ]
