@@ -11,6 +11,7 @@ from ...replay.protocol.uris import is_inside
 from ..client.places import digest
 from ..servers.pool import Pool
 from ..workspace import git
+from ..workspace.dependents import may_be_used_unnamed
 from ..workspace.disk import Change, Disk
 from ..workspace.reflog import Reflog
 from ..workspace.sources import decode, named_like_a_secret
@@ -189,7 +190,8 @@ class Changes:
                 if spec.covers(path):
                     matters = True
                 elif not spec.sources.configures(path):
-                    matters = bool((await self._disk.load(spec.sources)).importers([path]))
+                    importers = (await self._disk.load(spec.sources)).importers([path])
+                    matters = bool(importers) or may_be_used_unnamed(self._disk, spec.sources, path)
                 elif change and change.before and change.text:
                     matters = spec.setting(name, change.before) != spec.setting(name, change.text)
                 else:

@@ -23,7 +23,7 @@ from ..lsp.client import ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
-from ..workspace.dependents import may_have_alias
+from ..workspace.dependents import may_be_used_unnamed
 from .session import LiveSession
 
 # Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
@@ -75,9 +75,11 @@ class Comparison:
         self._turns = asyncio.Semaphore(self._width)
         self._has_settings = not all(map(spec.covers, changes))
         unseen = () if self.server.launch.finds_unsaved else self._old_texts
-        self._removed = [path for path in unseen if not self._exists[path]]
+        removed = [path for path in unseen if not self._exists[path]]
+        # A new file is shown as empty, and even so may shadow a module of its name.
+        self._removed = removed + [path for path in unseen if self._old_texts[path] is None]
         self._is_reversible = olds.keys() == changes.keys() and not any(
-            may_have_alias(disk, spec.sources, path) for path in self._removed
+            may_be_used_unnamed(disk, spec.sources, path) for path in removed
         )
         self._lacks_a_text = any(spec.covers(path) for path in changes.keys() - olds.keys())
 

@@ -12,14 +12,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...replay.protocol.uris import is_inside
 from ..lsp.client import ServerError
 from ..lsp.diagnostics import Checker
 from ..lsp.spec import Launch, ServerSpec, Site
 from ..workspace import git
-from ..workspace.disk import Disk
+from ..workspace.disk import Change, Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import parse_toml, read_toml
-from ..workspace.tree import upwards
+from ..workspace.tree import Kind, upwards
 
 _CHECKERS = ("pyright", "basedpyright", "ty")
 _OWN_SETTINGS = ("pyrightconfig.json", "ty.toml", ".venv")
@@ -46,6 +47,18 @@ class TyChecker(Checker):
     def checks_unopened(self) -> bool:
         """Outside its workspace mode, ty calls any file clean that is not open."""
         return bool(self.server.capabilities.option("diagnosticProvider", "workspaceDiagnostics"))
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        """ty finds no module in a folder that it has not heard of."""
+        workspace = self.server.client.workspace
+        folders = {
+            Change(folder, change.kind, None, None)
+            for change in changes
+            if change.kind is not Kind.CHANGED and is_inside(change.path)
+            for folder in filter(None, upwards(posixpath.dirname(change.path)))
+            if os.path.isdir(f"{workspace}/{folder}") == (change.kind is Kind.CREATED)
+        }
+        self.server.documents.report(sorted(folders))
 
 
 def _is_listed(path: str, patterns: list[str]) -> bool:

@@ -76,10 +76,14 @@ class ProjectChecker(Checker):
             return True
         return any(
             each in project.files
-            or self.server.spec.sources.configures(each)
+            or not self.server.spec.covers(each)
             or (not exists and self._deleted_at.get(each, 0) < project.listed_at)
             for each, exists in changed.items()
         )
+
+    async def project_of(self, path: str, text: str) -> str:
+        await self.can_affect(path, text, {})
+        return self._configs[path] or path
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         documents, was_open = self.server.documents, path in self.server.documents.open

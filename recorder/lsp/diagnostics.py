@@ -109,6 +109,11 @@ class Checker:
             is not False
         )
 
+    async def project_of(self, path: str, text: str) -> str:
+        """Names the part of the server that holds a file. Raises `ServerError` if none does."""
+        await self.can_affect(path, text, {})
+        return ""
+
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
         documents, was_open = self.server.documents, path in self.server.documents.open

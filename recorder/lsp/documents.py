@@ -82,7 +82,7 @@ class DocumentSync:
         spare = (each for each in self.open if each != path and not self._in_use[each])
         for oldest in list(islice(spare, max(0, len(self.open) - MAX_OPEN))):
             self.close(oldest)
-            self._report([Change(oldest, Kind.CHANGED, None, None)])
+            self.report([Change(oldest, Kind.CHANGED, None, None)])
         return document
 
     @contextmanager
@@ -100,7 +100,7 @@ class DocumentSync:
                 document.holders.remove(tape)
                 if not document.holders:
                     self.close(path)
-                    self._report([Change(path, Kind.CHANGED, None, None)])
+                    self.report([Change(path, Kind.CHANGED, None, None)])
 
     def apply_changes(self, changes: list[Change]) -> None:
         self.empty_pushes.note_change()
@@ -111,7 +111,7 @@ class DocumentSync:
                 else:
                     document.text = change.text
                     self._catch_up(change.path)
-        self._report([c for c in changes if c.path not in self.open])
+        self.report([c for c in changes if c.path not in self.open])
         sources = [c.path for c in changes if self._server.spec.concerns(c.path)]
         if sources and self._server.launch.nudge:
             for path, document in self.open.items():
@@ -198,7 +198,7 @@ class DocumentSync:
         item = {"uri": self.uri(path), "languageId": self._server.spec.language(path)}
         return {"textDocument": item | {"version": document.version, "text": document.sent}}
 
-    def _report(self, changes: list[Change]) -> None:
+    def report(self, changes: list[Change]) -> None:
         """Tells of files that are not open, on the server's own tape: they may be anyone's."""
         if changes:
             events = [{"uri": self.uri(c.path), "type": int(c.kind)} for c in changes]

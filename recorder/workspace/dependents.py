@@ -19,7 +19,7 @@ _MODIFIERS = "pub|public|protected|static|async|readonly|abstract|get|set"
 _DEFINITION = re.compile(
     rf"\b(?:{_KEYWORDS})\b[\s*]*(?:\([^)]*\)\s*)?(\w+)|^\s*(?:(?:{_MODIFIERS})\s+)*(?:self\.)?(\w+)"
 )
-_QUOTED_PATH = re.compile(r'"(?=[^"\n]*/)[./]*([^"\n]+?)(?:\.\w+)?"')
+_QUOTED_PATH = re.compile(r'"([^"\n]*/[^"\n]+?)(?:\.\w+)?"')
 _NO_NAMES = frozenset(
     f"{_KEYWORDS}|{_MODIFIERS}|if|else|for|while|return|import|export|from|use|try|with|self".split(
         "|"
@@ -61,12 +61,16 @@ async def by_likelihood(
     return ranked[:count], ranked[count:]
 
 
-def may_have_alias(disk: Disk, sources: Sources, path: str) -> bool:
-    """Whether settings name the file, as tsconfig's `paths` do: its imports then need not."""
-    module = f"/{posixpath.splitext(path)[0]}"
+def may_be_used_unnamed(disk: Disk, sources: Sources, path: str) -> bool:
+    """Whether code can use a file with no import of its name: a `.d.ts`, or one in settings.
+
+    A tsconfig's `paths` and `extends` are such settings, and a package's `exports`.
+    """
+    *_, folder, name = f"/{posixpath.splitext(path)[0]}".split("/")
+    endings = (f"/{folder}", f"/{folder}/index") if name == "index" else f"/{name}"
     texts = (disk.text(each) or "" for each in disk.tree.files if sources.configures(each))
-    named = tuple(f"/{name}" for text in texts for name in _QUOTED_PATH.findall(text))
-    return module.endswith(named) or module.removesuffix("/index").endswith(named)
+    named = (each for text in texts for each in _QUOTED_PATH.findall(text))
+    return name.endswith(".d") or any(each.endswith(endings) for each in named)
 
 
 def _changed_with_parents(lines: list[str], others: Iterable[str]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Which of the files that changed during a command git itself brought from existing commits."""
 
 import os
+import posixpath
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -8,10 +9,15 @@ from functools import cached_property
 from pathlib import Path
 
 from . import git
+from .tree import upwards
 
 _GIT = r"\bgit\b[^;&|\n]*?\s(?:{})(?![\w-])"
 # These can write files and leave HEAD where it is. What they write is then in the index too.
-_RESTORING = re.compile(_GIT.format("checkout|switch|restore|reset|stash|pull|merge|rebase"))
+_RESTORING = re.compile(
+    _GIT.format("checkout|switch|restore|reset|stash|pull|merge|rebase|submodule")
+)
+# These mix text that anyone may have written into the files as they are.
+_MIXING = re.compile(_GIT.format(r"stash\s+(?:pop|apply)|cherry-pick|revert"))
 _STAGING = re.compile(_GIT.format("add|stage|commit|mv|rm|apply"))
 _OWN_COMMIT = re.compile(r"commit(?: \((?:amend|initial)\))?:")
 
@@ -30,7 +36,22 @@ class Reflog:
     def brought(
         self, paths: Collection[str], since: int, command: str
     ) -> tuple[list[str], list[str]]:
-        """The files whose text git brought, and those that changed again after git."""
+        """The files whose text git brought, and those where its part cannot be told apart."""
+        by_repository: dict[str, list[str]] = {}
+        for path in paths:
+            above = (f"{folder}/" for folder in upwards(posixpath.dirname(path)) if folder)
+            nested = next((f for f in above if os.path.exists(f"{self._root}/{f}.git")), "")
+            by_repository.setdefault(nested, []).append(path.removeprefix(nested))
+        from_git, mixed = set[str](), set(paths if _MIXING.search(command) else ())
+        for nested, own in by_repository.items():
+            reflog = Reflog(f"{self._root}/{nested}") if nested else self
+            same, moved = reflog._compare(own, reflog.size() if nested else since, command)
+            from_git.update(nested + path for path in same)
+            mixed.update(nested + path for path in moved.intersection(own))
+        return sorted(from_git), sorted(mixed - from_git)
+
+    def _compare(self, paths: list[str], since: int, command: str) -> tuple[set[str], set[str]]:
+        """The files whose text git brought, and all that HEAD's moves changed."""
         revisions, moved, committed = [], set[str](), set[str]()
         for old, new, subject in self._moves(since):
             changed = git.lines(
@@ -49,7 +70,7 @@ class Reflog:
         if _RESTORING.search(command) and not _STAGING.search(command):
             revisions += [":0", ":2"]
         elif not revisions:
-            return [], []
+            return set(), set()
 
         present = [path for path in paths if os.path.isfile(f"{self._root}/{path}")]
         hashes = git.lines(self._root, "hash-object", "--stdin-paths", given=present)
@@ -63,8 +84,8 @@ class Reflog:
             # A file in conflict has a second stage, and git's markers in its text.
             if stored is not None if revision == ":2" else stored == on_disk.get(path):
                 from_git.add(path)
-        from_git -= committed
-        return sorted(from_git), sorted(moved.intersection(paths) - from_git)
+        # A file that git never had is not gone by its doing.
+        return (from_git & moved.union(present)) - committed, moved
 
     @cached_property
     def _file(self) -> Path:

@@ -31,6 +31,8 @@ class Tree:
         self.newest = 0.0
         self._folders: dict[str, set[str]] = {}
         self._ignored: set[str] = set()
+        # Tracked files that match an ignore pattern, and their folders.
+        self._tracked_anyway: set[str] | None = None
         self._home = posixpath.relpath(home, root)
         self._watcher = Watcher(root)
         self._watches = root not in ("/", os.path.realpath(Path.home()))
@@ -75,7 +77,7 @@ class Tree:
                 for path, status in found.items()
                 if path and status and path not in self.files and path not in self._folders
             ]
-            self._ignored.update(git.ignored(self.root, new, "--no-index"))
+            self._ignored.update(self._ignored_of(new))
             level = set()
             for path, status in found.items():
                 if path not in self._ignored:
@@ -86,12 +88,21 @@ class Tree:
 
     def _ask_git_again(self) -> dict[str, Kind]:
         """What is newly ignored is forgotten, not reported as gone."""
+        self._tracked_anyway = None
         known = [path for path in (*self._folders, *self.files) if path]
-        self._ignored = set(git.ignored(self.root, known, "--no-index"))
+        self._ignored = self._ignored_of(known)
         for path in self._ignored:
             self.files.pop(path, None)
             self._folders.pop(path, None)
         return self._visit([""])
+
+    def _ignored_of(self, paths: list[str]) -> set[str]:
+        """With its index, `check-ignore` is slow and refuses a submodule, so that is read apart."""
+        matching = set(git.ignored(self.root, paths, "--no-index"))
+        if matching and self._tracked_anyway is None:
+            files = git.lines(self.root, "ls-files", "--cached", "--ignored", "--exclude-standard")
+            self._tracked_anyway = {each for path in files for each in upwards(path)}
+        return matching.difference(self._tracked_anyway or ())
 
     def _stat(self, path: str) -> os.stat_result | None:
         folder, name = posixpath.split(path)

@@ -225,7 +225,8 @@ def _module_names(path: str) -> list[str]:
 
 def attribute_to_removal(state: State, result: Result, removed: list[str], blame: str) -> None:
     """What has appeared since a removal may come from it, and old texts cannot take that back."""
-    for removed_at in (state.document(path).changed_at for path in removed):
+    gone = (document for document in map(state.document, removed) if document.text is None)
+    for removed_at in (document.changed_at for document in gone):
         for finding in result.findings:
             if result.first_at < removed_at < finding.seen_at and not finding.owners:
                 finding.add_owner(blame, certain=False)

@@ -322,7 +322,7 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
 
     `requests` were answered while the server was shown the old texts, or else `earlier` are its
     answers from when those were on disk. `push` is from the build of that time. A server may not
-    accept the old text of a file that is gone, so those are `removed`. It is `partial` if some
+    be shown that a file was there, or was not, so those are `removed`. It is `partial` if some
     edit could not be taken back.
     """
 

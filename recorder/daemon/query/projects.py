@@ -1,9 +1,10 @@
 """Carries a search over to a repository's other projects, or says which of them it left out."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from itertools import chain
 
 from ...lsp.client import ServerError
 from ...lsp.diagnostics import CHECK_SECONDS
@@ -29,6 +30,10 @@ async def search_other_projects(
     for spec in (each for each in context.session.config.servers if each.name in names):
         for project, paths in (await _candidates(context, spec, asked, name)).items():
             if isinstance(search, str):
+                if project == context.session.pool.project(
+                    context.path, spec, context.session.config
+                ):
+                    continue
                 cause = search
             elif (seconds := deadline - time.monotonic()) <= 0:
                 cause = f"the search took over request_timeout_ms={milliseconds}"
@@ -53,19 +58,21 @@ async def _candidates(
     """The projects still to search, likeliest first, each with its files that have the name."""
     session, is_symbol_search = context.session, context.query.operation == "workspaceSymbol"
     layout = await session.pool.layout(spec, session.config)
-    projects = set(layout.values())
-    own = None if is_symbol_search else layout.get(context.path)
     unsearched = {
         project
-        for project in projects
+        for project in set(layout.values())
         if not (server := project.instance.server)
         or server not in asked
-        or not (server.checker.searches_all or project == own or len(projects) == 1)
+        or not server.checker.searches_all
     }
     if not unsearched:
         return {}
     files = [path for path, project in layout.items() if project in unsearched]
     found = (await session.disk.mentions(files, [name], in_part=is_symbol_search)).get(name, [])
+    renaming = re.compile(rf"\b{re.escape(name)} as (\w+)")
+    texts = (session.disk.text(path) or "" for path in ([] if is_symbol_search else found))
+    aliases = {alias for text in texts for alias in renaming.findall(text)}
+    found += chain(*(await session.disk.mentions(files, aliases)).values())
     if "export default" in session.text(context.path):  # Its importers choose its name.
         distances = (await session.disk.load(spec.sources)).importers([context.path])
         found += [path for path in files if distances.get(path) == 1]
@@ -79,26 +86,38 @@ async def _candidates(
 async def _search(
     context: QueryContext, project: Project, paths: list[str], search: Search
 ) -> None:
-    server = await project.instance.ready(context.session)
+    """Searches from one file of each of the server's own projects: a folder may hold several."""
+    server, disk = await project.instance.ready(context.session), context.session.disk
     await server.can_be_asked()
-    documents, client = server.documents, server.client
-    disk = context.session.disk
+    anchors: dict[str, str] = {}
     with server.urgently():
-        for anchor in paths:  # The first that a project includes loads that project.
-            with suppress(ServerError):
-                await server.checker.can_affect(anchor, disk.text(anchor) or "", {})
-                break
-        texts = {path: disk.text(path) or "" for path in (context.path, anchor) if path}
-        borrowed = [path for path in texts if path not in documents.open]
-        try:
-            for path, text in texts.items():
-                documents.borrow(path, text)
-            if not server.has_answered:  # Its first diagnostics show that it has loaded.
-                await server.checker.check(anchor, client.own)
-            # typescript-language-server looks for symbols in the project that it last heard of.
-            params = {"textDocument": {"uri": documents.uri(anchor)}}
-            await client.request("textDocument/documentSymbol", params, client.own, CHECK_SECONDS)
-            await search(server)
-        finally:
-            for path in borrowed:
-                documents.give_back(path)
+        for path in sorted(set(paths), key=lambda each: (each != context.path, each)):
+            try:
+                anchors.setdefault(
+                    await server.checker.project_of(path, disk.text(path) or ""), path
+                )
+            except ServerError as error:
+                if path != context.path:
+                    context.left_out.setdefault(str(error), []).append(path)
+        is_symbol_search = context.query.operation == "workspaceSymbol"
+        for anchor in anchors.values():
+            if anchor != context.path or is_symbol_search:  # Else the first search had it.
+                await _search_from(context, server, anchor, search)
+
+
+async def _search_from(context: QueryContext, server: Server, anchor: str, search: Search) -> None:
+    documents, client = server.documents, server.client
+    texts = {path: context.session.disk.text(path) or "" for path in (context.path, anchor) if path}
+    borrowed = [path for path in texts if path not in documents.open]
+    try:
+        for path, text in texts.items():
+            documents.borrow(path, text)
+        if not server.has_answered:  # Its first diagnostics show that it has loaded.
+            await server.checker.check(anchor, client.own)
+        # typescript-language-server looks for symbols in the project that it last heard of.
+        params = {"textDocument": {"uri": documents.uri(anchor)}}
+        await client.request("textDocument/documentSymbol", params, client.own, CHECK_SECONDS)
+        await search(server)
+    finally:
+        for path in borrowed:
+            documents.give_back(path)

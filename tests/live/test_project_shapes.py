@@ -1,0 +1,167 @@
+"""Sweeps and searches where an import's name, a folder or git's root is not the whole story."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.languages.helpers import TYPESCRIPT_7
+from tests.live.test_sweeps import broken, heard_at_steps, tsconfig
+
+PROGRAMS = {
+    "typescript": ["typescript-language-server"],
+    "typescript-7": TYPESCRIPT_7[1:],
+    "ty": ["ty"],
+    "pyright": ["pyright-langserver"],
+}
+GIT = "git -c user.name=test -c user.email=test@example.invalid"
+ADD_TAX = "sed -i 's/n: int/n: int, tax: int/' price.py"
+PYTHON = {
+    "pyproject.toml": "",
+    "price.py": "def price(n: int) -> int:\n    return n\n",
+    "use.py": "from price import price\n\nprice(1)\n",
+}
+TYPESCRIPT = {
+    "tsconfig.json": tsconfig(),
+    "src/price.ts": "export function price(n: number) {\n  return n;\n}\n",
+}
+typescripts = pytest.mark.parametrize("server", ["typescript", "typescript-7"])
+
+
+def user_of(module):
+    return f'import {{ price }} from "{module}";\nprice(1);\n'
+
+
+def shell(ws, command):
+    env = ws.env | {"PATH": "/usr/bin:/bin"}
+    subprocess.run(command, shell=True, cwd=ws.root, env=env, check=True, capture_output=True)
+
+
+def start(ws, server, files, setup="true"):
+    ws.install(*PROGRAMS[server])
+    ws.seed(files)
+    shell(ws, f"({setup}) && git add -A && {GIT} commit -m first")
+    ws.turn()
+
+
+def run(ws, command):
+    ws.ask("shell_started")
+    shell(ws, command)
+    return ws.ask("shell_finished", command=command)["text"]
+
+
+def listed(ws):
+    listing = ws.query("diagnostics")
+    assert "Covered: " in listing
+    return broken(listing)
+
+
+def test_a_running_ty_finds_a_new_package(ws):
+    start(ws, "ty", PYTHON)
+    ws.check("use.py")
+    run(ws, "mkdir -p shop/till && cp price.py shop/till/__init__.py")
+    ws.edit("use.py", "from shop.till import price\n\nprice(1)\n")
+    assert listed(ws) == set()
+    run(ws, "mv shop store")
+    assert listed(ws) == {"use.py"}
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+def test_a_new_file_that_shadows_a_module(ws, server):
+    start(ws, server, PYTHON)
+    ws.edit("price/__init__.py", "RATE = 1\n")
+    assert listed(ws) == {"use.py"}
+
+
+def test_a_deleted_declaration_file(ws):
+    files = {"src/env.d.ts": "declare const PORT: number;\n", "src/a.ts": "PORT.toFixed();\n"}
+    start(ws, "typescript", TYPESCRIPT | files)
+    assert broken(heard_at_steps(ws, run(ws, "rm src/env.d.ts"))) == {"src/a.ts"}
+
+
+def test_a_tracked_file_that_matches_an_ignore_pattern(ws):
+    users = dict.fromkeys(["src/lib/kept.ts", "src/lib/built.ts"], user_of("../price"))
+    files = TYPESCRIPT | users | {".gitignore": "lib\n"}
+    start(ws, "typescript-7", files, "git add -f src/lib/kept.ts")
+    run(ws, "sed -i 's/n: number/n: string/' src/price.ts")
+    assert listed(ws) == {"src/lib/kept.ts"}
+
+
+@typescripts
+def test_files_that_only_a_tsconfig_names(ws, server):
+    options = {"resolveJsonModule": True, "paths": {"@sizes": ["./src/data.json"]}}
+    files = {
+        "tsconfig.json": json.dumps(
+            {"extends": "./config/base.json", "compilerOptions": options, "include": ["src"]}
+        ),
+        "config/base.json": tsconfig(strict=False),
+        "src/data.json": '{"size": 1}',
+        "src/lax.ts": "export function f(x) { return x; }\n",
+        "src/read.ts": 'import sizes from "@sizes";\nsizes.size;\n',
+    }
+    start(ws, server, TYPESCRIPT | files)
+    ws.edit("src/data.json", '{"length": 1}')
+    assert listed(ws) == {"src/read.ts"}
+    ws.edit("config/base.json", tsconfig())
+    assert listed(ws) == {"src/read.ts", "src/lax.ts"}
+
+
+def test_an_untracked_file_that_is_moved_beside_a_checkout(ws):
+    start(ws, "ty", {"use.py": PYTHON["use.py"]})
+    ws.write("price.py", PYTHON["price.py"])
+    ws.turn()
+    run(ws, "git checkout -b topic && mv price.py cost.py")
+    assert listed(ws) == {"use.py"}
+
+
+def test_a_stash_may_hold_anyones_work(ws):
+    start(ws, "ty", PYTHON)
+    shell(ws, ADD_TAX)
+    run(ws, f"{GIT} stash")
+    assert broken(heard_at_steps(ws, run(ws, "git stash pop"))) == {"use.py"}
+    assert ws.turn(stopping=True) == ""
+
+
+def test_a_checkout_in_a_nested_repository_is_nobodys(ws):
+    commit = f"git add -A && {GIT} commit -m next"
+    setup = f"cd sub && git init && {commit} && git checkout -b tax && {ADD_TAX} && {commit}"
+    start(ws, "ty", {"sub/price.py": PYTHON["price.py"]}, f"{setup} && git checkout -")
+    run(ws, "git -C sub checkout tax")
+    assert ws.verdicts("sub/price.py") == ["out_of_scope"]
+    assert ws.events("edit") == []
+
+
+@typescripts
+def test_searches_cover_two_projects_in_one_folder(ws, server):
+    references = [{"path": f"./tsconfig.{name}.json"} for name in ("app", "node")]
+    files = {
+        "tsconfig.json": json.dumps({"files": [], "references": references}),
+        "tsconfig.app.json": tsconfig(),
+        "tsconfig.node.json": tsconfig().replace('["src"]', '["vite.config.ts"]'),
+        "vite.config.ts": user_of("./src/price") + "export function priceList() {}\n",
+        "test/stray.ts": user_of("../src/price"),
+    }
+    start(ws, server, TYPESCRIPT | files)
+    answer = ws.query("findReferences", "src/price.ts", symbol="price")
+    assert "vite.config.ts:" in answer
+    assert "(Not searched: test/stray.ts: no tsconfig.json includes it)" in answer
+    assert "priceList" in ws.query("workspaceSymbol", query="price")
+
+
+@typescripts
+def test_references_follow_a_renaming_export_into_another_package(ws, server):
+    files = {
+        "core/tsconfig.json": tsconfig(),
+        "core/src/price.ts": TYPESCRIPT["src/price.ts"],
+        "core/src/index.ts": 'export { price as cost } from "./price";\n',
+        "app/tsconfig.json": tsconfig(),
+        "app/src/use.ts": 'import { cost } from "../../core/src";\ncost(1);\n',
+    }
+    start(ws, server, files)
+    assert "app/src/use.ts:" in ws.query("findReferences", "core/src/price.ts", symbol="price")
+
+
+@typescripts
+def test_references_in_scripts_with_no_settings(ws, server):
+    start(ws, server, {"a.js": "export function price(n) {}\n", "use.js": user_of("./a.js")})
+    assert "use.js:" in ws.query("findReferences", "a.js", symbol="price")
