@@ -208,7 +208,7 @@ class CargoChecker(Checker):
     async def _hear_out(self, reload: bool, ended_at: float) -> None:
         """Waits for the pushes and the status that follow a build's end, and keeps the build.
 
-        The server sends them before it reads its next request, so any reply comes after them.
+        The server queues them before it reads its next request, so any reply comes after them.
         """
         request = partial(self.server.client.request, tape=None, seconds=CHECK_SECONDS)
         with suppress(ServerError):
@@ -290,7 +290,8 @@ def _building_on_request(options: object) -> Json:
         check |= given[name] if isinstance(given.get(name), dict) else {}
     if re.search(r"saved_file|\{label\}", str(check.get("overrideCommand"))):
         del check["overrideCommand"]  # The server would never run it for a whole workspace.
-    return given | {"checkOnSave": False, "check": check | {"workspace": True}}
+    # Workers send its pushes and replies. With two, a reply can overtake an earlier push.
+    return given | {"checkOnSave": False, "check": check | {"workspace": True}, "numThreads": 1}
 
 
 def _findings(push: Received | None, severity: int = WARNING) -> set[str]:
