@@ -191,7 +191,9 @@ class Changes:
                     matters = True
                 elif not spec.sources.configures(path):
                     importers = (await self._disk.load(spec.sources)).importers([path])
-                    matters = bool(importers) or may_be_used_unnamed(self._disk, spec.sources, path)
+                    matters = bool(importers) or may_be_used_unnamed(
+                        self._disk, spec.sources, [path]
+                    )
                 elif change and change.before and change.text:
                     matters = spec.setting(name, change.before) != spec.setting(name, change.text)
                 else:

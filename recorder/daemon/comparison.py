@@ -68,9 +68,10 @@ class Comparison:
     def __post_init__(self) -> None:
         spec, disk = self.server.spec, self.session.disk
         changes = self.session.state.agent(self.agent).sweeps[spec.name].changes
-        self._exists = {path: disk.text(path) is not None for path in changes}
+        texts = {path: disk.text(path) for path in changes}
+        self._exists = {path: text is not None for path, text in texts.items()}
         olds = {p: c.old.text for p, c in changes.items() if c.old and spec.covers(p)}
-        self._old_texts = {path: old for path, old in olds.items() if old != disk.text(path)}
+        self._old_texts = {path: old for path, old in olds.items() if old != texts[path]}
         self._width = WIDTH if self.server.checker.checks_unopened else 1
         self._turns = asyncio.Semaphore(self._width)
         self._has_settings = not all(map(spec.covers, changes))
@@ -78,8 +79,8 @@ class Comparison:
         removed = [path for path in unseen if not self._exists[path]]
         # A new file is shown as empty, and even so may shadow a module of its name.
         self._removed = removed + [path for path in unseen if self._old_texts[path] is None]
-        self._is_reversible = olds.keys() == changes.keys() and not any(
-            may_be_used_unnamed(disk, spec.sources, path) for path in removed
+        self._is_reversible = olds.keys() == changes.keys() and not may_be_used_unnamed(
+            disk, spec.sources, removed
         )
         self._lacks_a_text = any(spec.covers(path) for path in changes.keys() - olds.keys())
 

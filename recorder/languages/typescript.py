@@ -86,16 +86,11 @@ class ProjectChecker(Checker):
         return self._configs[path] or path
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
-        documents, was_open = self.server.documents, path in self.server.documents.open
         if project := self._projects.get(self._configs.get(path) or ""):
             self._keep_loaded(project)
             return await self._peek(path, whole)
-        try:
-            documents.borrow(path, text)
+        with self.server.documents.borrowed(path, text):
             return await self._peek(path, whole)
-        finally:
-            if not was_open:
-                documents.give_back(path)
 
     def on_changes(self, changes: list[Change], version: int) -> None:
         for change in changes:

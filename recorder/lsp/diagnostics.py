@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import ValidationError
@@ -116,14 +117,8 @@ class Checker:
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
-        documents, was_open = self.server.documents, path in self.server.documents.open
-        try:
-            if not self.checks_unopened:
-                documents.borrow(path, text)
+        with nullcontext() if self.checks_unopened else self.server.documents.borrowed(path, text):
             return await self.ask(path, self.server.client.own)
-        finally:
-            if not was_open:
-                documents.give_back(path)
 
     async def peek_again(self, path: str, text: str) -> CheckResult:
         """A file's result while the server is shown old texts."""

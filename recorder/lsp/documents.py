@@ -128,6 +128,17 @@ class DocumentSync:
         if path in self.open and not self.open[path].holders and path not in self._pretended:
             self.close(path)
 
+    @contextmanager
+    def borrowed(self, path: str, text: str) -> Iterator[None]:
+        """Has the file open meanwhile, and closes it again unless it was open before."""
+        was_open = path in self.open
+        try:
+            self.borrow(path, text)
+            yield
+        finally:
+            if not was_open:
+                self.give_back(path)
+
     def pretend(self, path: str, text: str, old_text: str) -> list[Sent]:
         """Shows the server a file's old text, to learn what was wrong before an edit."""
         sent, self._pretended[path] = [], path in self.open

@@ -61,16 +61,19 @@ async def by_likelihood(
     return ranked[:count], ranked[count:]
 
 
-def may_be_used_unnamed(disk: Disk, sources: Sources, path: str) -> bool:
-    """Whether code can use a file with no import of its name: a `.d.ts`, or one in settings.
-
-    A tsconfig's `paths` and `extends` are such settings, and a package's `exports`.
+def may_be_used_unnamed(disk: Disk, sources: Sources, paths: Iterable[str]) -> bool:
+    """Whether code can use any of the files with no import of its name: a `.d.ts`, or one that
+    settings name, as a tsconfig's `paths` and `extends` do, and a package's `exports`.
     """
-    *_, folder, name = f"/{posixpath.splitext(path)[0]}".split("/")
-    endings = (f"/{folder}", f"/{folder}/index") if name == "index" else f"/{name}"
+    endings: tuple[str, ...] = ()
+    for path in paths:
+        *_, folder, name = f"/{posixpath.splitext(path)[0]}".split("/")
+        if name.endswith(".d"):
+            return True
+        endings += (f"/{folder}", f"/{folder}/index") if name == "index" else (f"/{name}",)
     texts = (disk.text(each) or "" for each in disk.tree.files if sources.configures(each))
     named = (each for text in texts for each in _QUOTED_PATH.findall(text))
-    return name.endswith(".d") or any(each.endswith(endings) for each in named)
+    return bool(endings) and any(each.endswith(endings) for each in named)
 
 
 def _changed_with_parents(lines: list[str], others: Iterable[str]) -> Iterator[str]:

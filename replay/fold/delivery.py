@@ -236,11 +236,6 @@ def _unheard_warnings(state: State) -> list[str]:
     return unheard[: wording.MAX_WARNINGS]
 
 
-def _given_up(state: State, server: str) -> bool:
-    """Its health warning said so, once."""
-    return events.server_subject(events.server_name(server)) in state.warnings
-
-
 def _unchecked(state: State, edit: Edit) -> dict[str, Verdict]:
     """The files that an edit's answer waited for in vain, each with the cause."""
     skipped = files_to_check(state, edit)[1]
@@ -249,5 +244,5 @@ def _unchecked(state: State, edit: Edit) -> dict[str, Verdict]:
         for path in edit.paths
         if path not in skipped
         for unknown in unknowns(state, path)
-        if unknown.verdict in _NOTED and not _given_up(state, unknown.server)
+        if unknown.verdict in _NOTED and not state.has_given_up_on(unknown.server)
     }

@@ -6,7 +6,7 @@ The daemon has no list of its own: it asks these functions, so a kill loses noth
 from collections.abc import Iterable
 
 from ..model.diagnostic import ERROR, WARNING, Diagnostic, Verdict
-from ..model.events import Edit, Stage, Swept, server_name, server_subject
+from ..model.events import Edit, Stage, Swept, server_name
 from . import blame
 from .decisions import cases, judged
 from .state import OwnChange, State, Sweep
@@ -54,8 +54,7 @@ def on_swept(state: State, event: Swept) -> None:
         for label, result in document.results.items():
             if server_name(label) == event.server and document.is_current(result):
                 result.asked_at = state.seq
-    given_up = server_subject(event.server) in state.warnings  # Its warning has said it all.
-    for miss in () if given_up else event.missed:
+    for miss in () if state.has_given_up_on(event.server) else event.missed:
         passing = miss.verdict is not Verdict.NOT_REACHED
         if passing and event.stage != "rest":
             sweep.stalled |= dict.fromkeys(miss.paths, miss.verdict)

@@ -14,6 +14,8 @@ from ..model.events import (
     Stage,
     Swept,
     Unchecked,
+    server_name,
+    server_subject,
 )
 from ..model.settings import RuleSettings
 from ..protocol.pairing import OpenRequests
@@ -251,6 +253,10 @@ class State(Struct):
         """Whether no change that the result depends on came after it was asked for."""
         others_changed = result.asked and result.asked_at < self.changed_at
         return document.is_current(result) and not others_changed
+
+    def has_given_up_on(self, server: str) -> bool:
+        """Whether a health warning has said so, once and for all its files."""
+        return server_subject(server_name(server)) in self.warnings
 
     def awaited(self, path: str) -> list[str]:
         """The servers that have no fresh result for the file."""

@@ -9,8 +9,8 @@ from ....replay.model.events import Encoding, Query
 from ....replay.protocol.positions import to_character
 from ....replay.protocol.shapes import Position, Symbol, read_all
 from ....replay.render.text import one_line, plural
+from ...workspace.imports import WORD
 
-_WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"\.|::?")
 _PARAMETERS = re.compile(r"(?<=\w)[(<].*")
 
@@ -65,7 +65,7 @@ def _definitions(
             # Some servers put the receiver or the parameters in a name: `(*T).Add`, `add(int)`.
             *owners, word = _QUALIFIER.split(_PARAMETERS.sub("", symbol.name))
             holder = "".join(owners[-1:]) or symbol.container_name or parent
-            owner = "".join(_WORD.findall(_PARAMETERS.sub("", holder))[-1:])
+            owner = "".join(WORD.findall(_PARAMETERS.sub("", holder))[-1:])
             if name in (symbol.name, word, f"{owner}.{word}", f"{owner}::{word}"):
                 spelled = name if name == symbol.name and "(" not in name else word
                 yield from islice(_occurrences(symbol.target[1], lines, spelled, encoding), 1)

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from itertools import chain
 
 from ...lsp.client import ServerError
@@ -107,17 +108,12 @@ async def _search(
 
 async def _search_from(context: QueryContext, server: Server, anchor: str, search: Search) -> None:
     documents, client = server.documents, server.client
-    texts = {path: context.session.disk.text(path) or "" for path in (context.path, anchor) if path}
-    borrowed = [path for path in texts if path not in documents.open]
-    try:
-        for path, text in texts.items():
-            documents.borrow(path, text)
+    with ExitStack() as stack:
+        for path in filter(None, (context.path, anchor)):
+            stack.enter_context(documents.borrowed(path, context.session.disk.text(path) or ""))
         if not server.has_answered:  # Its first diagnostics show that it has loaded.
             await server.checker.check(anchor, client.own)
         # typescript-language-server looks for symbols in the project that it last heard of.
         params = {"textDocument": {"uri": documents.uri(anchor)}}
         await client.request("textDocument/documentSymbol", params, client.own, CHECK_SECONDS)
         await search(server)
-    finally:
-        for path in borrowed:
-            documents.give_back(path)
