@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from ...replay.protocol.uris import is_inside, relative
@@ -33,6 +34,7 @@ MAX_LOADED_FILES = 2500
 ASSUMED_FILES = 400
 
 _CONFIGS = ("tsconfig.json", "jsconfig.json")
+_IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")
 _PACKAGE_KEYS = ("name", "type", "main", "types", "typings", "typesVersions", "exports", "imports")
 
 
@@ -98,55 +100,54 @@ class ProjectChecker(Checker):
                 self._projects, self._configs = {}, {}
             elif change.kind is Kind.DELETED:
                 self._deleted_at[change.path] = time.monotonic()
-            above = posixpath.dirname(self._absolute(change.path)) + "/"
             for project in self._projects.values():
-                may_include = change.kind is Kind.CREATED and above.startswith(
-                    posixpath.dirname(project.config)
-                )
-                project.is_stale |= may_include or change.path in (project.files or ())
+                project.is_stale = project.is_stale or self._may_grow(project, change)
+
+    def _may_grow(self, project: Project, change: Change) -> bool:
+        """Whether a change may bring more files into a project's program."""
+        files, folder = project.files or (), posixpath.dirname(change.path)
+        if change.kind is Kind.CREATED:
+            is_below = self._absolute(change.path).startswith(posixpath.dirname(project.config))
+            return is_below or folder in map(posixpath.dirname, files)
+        before, after = (_IMPORT.findall(text or "") for text in (change.before, change.text))
+        return change.path in files and (before != after or change.kind is Kind.DELETED)
 
     async def _peek(self, path: str, whole: bool) -> CheckResult:
         return await self.ask(path, self.server.client.own)
 
     async def _describe(self, path: str) -> tuple[str, list[str] | None]:
         """The config of an open file's project, if any, and its program's files, if known."""
-        client = self.server.client
-        params = {"textDocument": {"uri": self.server.documents.uri(path)}}
-        info = await client.request("custom/projectInfo", params, client.own, CHECK_SECONDS)
-        return (info.result or {}).get("configFilePath", ""), None
+        raise NotImplementedError
 
     async def _find_project(self, path: str, text: str) -> None:
-        documents, workspace = self.server.documents, self.server.client.workspace
+        documents = self.server.documents
         was_open = path in documents.open
         try:
             documents.borrow(path, text)
-            try:
-                config, listed = await self._describe(path)
-            except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
-                self._configs[path] = ""
-                return
-            if not config:
+            config, listed = await self._describe(path)
+            if config:
+                self._keep_loaded(self._note_project(path, config, listed))
+            else:
                 self._configs[path] = None if self._nearest_config(path) else ""
-                return
-            project = self._projects.setdefault(config, Project(config, path, time.monotonic()))
-            project.is_stale, self._configs[path] = False, config
-            if listed is not None:
-                own = {file for each in listed if is_inside(file := relative(workspace, each))}
-                own = {file for file in own if "node_modules/" not in file}
-                project.files, project.size = own | (project.files or set()), len(listed)
-                nearest = self._nearest_config(path)
-                folders = {
-                    f
-                    for f in set(map(posixpath.dirname, own))
-                    if self._nearest_config(f"{f}/.") == nearest
-                }
-                self._configs = {
-                    f: config for f in own if posixpath.dirname(f) in folders
-                } | self._configs
-            self._keep_loaded(project)
+        except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
+            self._configs[path] = ""
         finally:
             if not was_open and all(each.anchor != path for each in self._loaded.values()):
                 documents.give_back(path)
+
+    def _note_project(self, path: str, config: str, listed: list[str] | None) -> Project:
+        """Gives the project this file, and the `listed` ones that have the same nearest config."""
+        project = self._projects.setdefault(config, Project(config, path, time.monotonic()))
+        project.is_stale, self._configs[path] = False, config
+        if listed is not None:
+            files = (relative(self.server.client.workspace, each) for each in listed)
+            own = {file for file in files if is_inside(file) and "node_modules/" not in file}
+            project.files, project.size = own | (project.files or set()), len(listed)
+            nearest, folders = self._nearest_config(path), set(map(posixpath.dirname, own))
+            folders = {each for each in folders if self._nearest_config(f"{each}/.") == nearest}
+            members = (file for file in own if posixpath.dirname(file) in folders)
+            self._configs = dict.fromkeys(members, config) | self._configs
+        return project
 
     def _keep_loaded(self, project: Project) -> None:
         """Holds a file of the project open, and lets go of the projects used longest ago."""
@@ -183,6 +184,39 @@ class ProjectChecker(Checker):
 
     def _absolute(self, path: str) -> str:
         return posixpath.join(self.server.client.workspace, path)
+
+
+class NativeChecker(ProjectChecker):
+    """TypeScript 7's server lists no project's files, but its command line does, and loads none."""
+
+    async def _find_project(self, path: str, text: str) -> None:
+        nearest = self._nearest_config(path)
+        config = self._absolute(nearest.lstrip("/")) if nearest else ""
+        project = self._projects.get(config)
+        listed = await self._list(config) if config and (not project or project.is_stale) else None
+        if self._absolute(path) in (listed or ()):
+            self._note_project(path, config, listed)
+        else:
+            await super()._find_project(path, text)
+
+    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+        client = self.server.client
+        params = {"textDocument": {"uri": self.server.documents.uri(path)}}
+        info = await client.request("custom/projectInfo", params, client.own, CHECK_SECONDS)
+        config = (info.result or {}).get("configFilePath", "")
+        return config, await self._list(config) if config else None
+
+    async def _list(self, config: str) -> list[str] | None:
+        """None for a project with references: it would list their outputs, not their sources."""
+        if '"references"' in (read_if_possible("/", config) or ""):
+            return None
+        program = (word for word in self.server.launch.command if word not in ("--lsp", "--stdio"))
+        command = *program, "--project", config, "--listFilesOnly"
+        lister = await asyncio.create_subprocess_exec(
+            *command, stdout=PIPE, stderr=DEVNULL, cwd=self.server.client.root, env=self.server.env
+        )
+        lines = os.fsdecode((await lister.communicate())[0]).splitlines()
+        return [line for line in lines if line.startswith("/")] or None
 
 
 class TsserverChecker(ProjectChecker):
@@ -291,7 +325,7 @@ TYPESCRIPT = ServerSpec(
                 }
             },
             hover_formats=("markdown",),
-            checker=ProjectChecker,
+            checker=NativeChecker,
             checks_unopened=True,
             finds_unsaved=True,
         ),
@@ -303,9 +337,6 @@ TYPESCRIPT = ServerSpec(
     config_files=r"[jt]sconfig.*\.json|package\.json",
     setting=package_settings,
     imported=(".json",),
-    imports=ImportStyle(
-        re.compile(r"""\b(?:from|import|require|path=)[\s(]*["'][^"'\n]+"""),
-        package_stems=("index",),
-    ),
+    imports=ImportStyle(_IMPORT, package_stems=("index",)),
     sample={"planted.ts": 'export const count: number = "one";\n'},
 )

@@ -76,9 +76,9 @@ class Server:
         return max(0, self.started_at + patience - time.monotonic())
 
     async def start(self, env: Mapping[str, str]) -> None:
-        client, launch = self.client, self.launch
+        client, launch, self.env = self.client, self.launch, {**env, **self.spec.env}
         try:
-            await client.process.start(launch.command, client.root, {**env, **self.spec.env})
+            await client.process.start(launch.command, client.root, self.env)
         except (OSError, ValueError) as error:
             raise ServerError(f"{client.label} could not be run: {error}") from None
         try:
