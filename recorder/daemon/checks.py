@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Unchecked
-from ..lsp.client import ServerCrash, ServerError, ServerTimeout
+from ..lsp.client import ServerCrash, ServerError
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
@@ -113,12 +113,9 @@ class Checks:
                     break
             return result
         except ServerError as error:
-            verdict = (
-                Verdict.TIMED_OUT if isinstance(error, ServerTimeout) else Verdict.SERVER_FAILED
-            )
             if self._latest.get((path, instance)) is asyncio.current_task():
                 crashed = isinstance(error, ServerCrash)
-                session.fail(Unchecked(path, verdict, str(error), instance.label, crashed))
+                session.fail(Unchecked(path, error.verdict, str(error), instance.label, crashed))
             return None
 
     def _lacks_result(self, path: str, instance: Instance) -> bool:
@@ -128,7 +125,7 @@ class Checks:
         return (
             instance.label in session.state.awaited(path)
             and instance in session.instances(path)
-            and not (failed and failed.verdict is Verdict.SERVER_FAILED)
+            and not (failed and failed.verdict in (Verdict.SERVER_FAILED, Verdict.EXCLUDED))
         )
 
     async def _ask(self, server: Server, path: str, hurried: bool) -> CheckResult:

@@ -19,7 +19,7 @@ from ...replay.fold import owed
 from ...replay.fold.results import read, read_baseline
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Baseline, Sent, Unchecked
-from ..lsp.client import ServerCrash, ServerError, ServerTimeout
+from ..lsp.client import Excluded, ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
@@ -117,7 +117,7 @@ class Comparison:
             if await self.server.checker.can_affect(path, text, self._exists):
                 return True
         except ServerError as error:
-            if path not in self._exists:
+            if path not in self._exists or isinstance(error, Excluded):
                 self._fail(path, error)
                 return False
         if path not in self._exists:  # An edited file is checked wherever it is.
@@ -234,11 +234,13 @@ class Comparison:
         if isinstance(error, ServerCrash):
             raise error
         verdict = Verdict.TIMED_OUT if isinstance(error, ServerTimeout) else Verdict.NOT_REACHED
-        self._miss(path, verdict, str(error))
+        self._miss(path, verdict, str(error), error.verdict)
 
-    def _miss(self, path: str, verdict: Verdict, reason: str) -> None:
+    def _miss(
+        self, path: str, verdict: Verdict, reason: str, cause: Verdict = Verdict.SERVER_FAILED
+    ) -> None:
+        """`verdict` is for the sweep; `cause` for the check of an edited file."""
         if path in self._exists:
-            cause = Verdict.SERVER_FAILED if verdict is Verdict.NOT_REACHED else verdict
             self.session.fail(Unchecked(path, cause, reason, self.instance.label))
         for spelling in (self.server.documents.uri(path), f"{self.session.disk.root}/{path}", path):
             reason = reason.replace(spelling, "…")  # So that one cause is told once.

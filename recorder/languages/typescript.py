@@ -13,10 +13,10 @@ from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from ...replay.protocol.uris import is_inside, relative
-from ..lsp.client import EventSink, Response, ServerError, ServerRefusal
+from ..lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
 from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec, extension
 from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.sources import read_if_possible
@@ -34,6 +34,7 @@ MAX_LOADED_FILES = 2500
 ASSUMED_FILES = 400
 
 _CONFIGS = ("tsconfig.json", "jsconfig.json")
+_IN_NO_PROJECT = "no tsconfig.json includes it"
 _IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")
 _PACKAGE_KEYS = ("name", "type", "main", "types", "typings", "typesVersions", "exports", "imports")
 
@@ -63,6 +64,15 @@ class ProjectChecker(Checker):
         self._loaded: dict[str, Project] = {}
         self._deleted_at: dict[str, float] = {}
 
+    async def admit(self, path: str, text: str) -> None:
+        if self._configs.get(path) is None and self._needs_project(path):
+            with suppress(ServerRefusal):
+                if not await self._config_of(path):
+                    self._configs[path] = None
+                    raise Excluded(_IN_NO_PROJECT)
+            if self._configs.get(path) is None:  # An import may have brought it into one.
+                self._configs.pop(path, None)
+
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
         project = self._projects.get(self._configs.get(path) or "")
         if path not in self._configs or (project and project.is_stale):
@@ -72,7 +82,7 @@ class ProjectChecker(Checker):
                 each.config for each in self._projects.values() if path in (each.files or ())
             )
             if (config := next(holders, None)) is None:
-                raise ServerError("no tsconfig.json includes it")
+                raise Excluded(_IN_NO_PROJECT)
             self._configs[path] = config
         if (project := self._projects.get(config)) is None or project.files is None:
             return True
@@ -95,6 +105,10 @@ class ProjectChecker(Checker):
             return await self._peek(path, whole)
 
     def on_changes(self, changes: list[Change], version: int) -> None:
+        documents, changed = self.server.documents, [change.path for change in changes]
+        for path in list(documents.open):  # A server looks for a file's project as it is opened.
+            if self._configs.get(path, "") is None and changed != [path]:
+                documents.close(path)
         for change in changes:
             if self.server.spec.sources.configures(change.path):
                 self._projects, self._configs = {}, {}
@@ -115,6 +129,10 @@ class ProjectChecker(Checker):
     async def _peek(self, path: str, whole: bool) -> CheckResult:
         return await self.ask(path, self.server.client.own)
 
+    async def _config_of(self, path: str) -> str:
+        """The config of an open file's project; empty if it is in none."""
+        raise NotImplementedError
+
     async def _describe(self, path: str) -> tuple[str, list[str] | None]:
         """The config of an open file's project, if any, and its program's files, if known."""
         raise NotImplementedError
@@ -128,7 +146,7 @@ class ProjectChecker(Checker):
             if config:
                 self._keep_loaded(self._note_project(path, config, listed))
             else:
-                self._configs[path] = None if self._nearest_config(path) else ""
+                self._configs[path] = None if self._needs_project(path) else ""
         except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
             self._configs[path] = ""
         finally:
@@ -174,6 +192,10 @@ class ProjectChecker(Checker):
                     documents.close(path)
             documents.give_back(oldest.anchor)
 
+    def _needs_project(self, path: str) -> bool:
+        """Whether a tsconfig is meant to hold the file. None can, if it has no extension."""
+        return bool(is_inside(path) and extension(path) and self._nearest_config(path))
+
     def _nearest_config(self, path: str) -> str | None:
         configs = (
             f"{f}/{name}" for f in upwards(posixpath.dirname(path).strip("/")) for name in _CONFIGS
@@ -199,11 +221,14 @@ class NativeChecker(ProjectChecker):
         else:
             await super()._find_project(path, text)
 
-    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+    async def _config_of(self, path: str) -> str:
         client = self.server.client
         params = {"textDocument": {"uri": self.server.documents.uri(path)}}
         info = await client.request("custom/projectInfo", params, client.own, CHECK_SECONDS)
-        config = (info.result or {}).get("configFilePath", "")
+        return str((info.result or {}).get("configFilePath") or "")
+
+    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+        config = await self._config_of(path)
         return config, await self._list(config) if config else None
 
     async def _list(self, config: str) -> list[str] | None:
@@ -237,13 +262,20 @@ class TsserverChecker(ProjectChecker):
             )
         return result
 
-    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
-        arguments = {"file": self._absolute(path), "needFileNameList": True}
+    async def _config_of(self, path: str) -> str:
+        return (await self._describe(path, with_files=False))[0]
+
+    async def _describe(self, path: str, with_files: bool = True) -> tuple[str, list[str] | None]:
+        arguments = {"file": self._absolute(path), "needFileNameList": with_files}
         match (
             await tsserver(self.server, "projectInfo", arguments, self.server.client.own)
         ).result:
-            case {"body": {"configFileName": str(config), "fileNames": list(files)}}:
-                return ("", None) if config.startswith("/dev/null") else (config, files)
+            case {"body": {"configFileName": str(config)} as body}:
+                return (
+                    ("", None)
+                    if config.startswith("/dev/null")
+                    else (config, body.get("fileNames"))
+                )
         raise ServerError(f"{self.server.client.label} names no project for it")
 
     async def _passes(

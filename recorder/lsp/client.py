@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Garbled, Input, Json, Received, Sent, ServerStarted, Stderr
 from ...replay.protocol.framing import MAX_STORED_NOISE, Noise
 from ...replay.protocol.pairing import OpenRequests
@@ -34,7 +35,9 @@ _HANDSHAKE = {
 
 
 class ServerError(Exception):
-    pass
+    """Why a server gave no result. `verdict` is what that makes of a file's check."""
+
+    verdict = Verdict.SERVER_FAILED
 
 
 class ServerCrash(ServerError):
@@ -46,7 +49,13 @@ class ServerRefusal(ServerError):
 
 
 class ServerTimeout(ServerError):
-    pass
+    verdict = Verdict.TIMED_OUT
+
+
+class Excluded(ServerError):
+    """The project's own checker would not judge the file as this server does."""
+
+    verdict = Verdict.EXCLUDED
 
 
 class EventSink(Protocol):

@@ -12,7 +12,7 @@ from ...replay.model.events import Checked, Json, Proof, Received, RequestId, Se
 from ...replay.protocol.diagnostics import carried_by
 from ...replay.protocol.sync import PULL
 from ..workspace.disk import Change
-from .client import EventSink, Response, ServerError, ServerTimeout
+from .client import EventSink, Excluded, Response, ServerError, ServerTimeout
 
 if TYPE_CHECKING:
     from .server import Server
@@ -78,6 +78,8 @@ class Checker:
         server = self.server
         try:
             async with asyncio.timeout(CHECK_SECONDS):
+                if document := server.documents.open.get(path):
+                    await self.admit(path, document.text)
                 await self._until_pushed_or_askable(path, hurried)
                 can_ask = server.capabilities.can_be_asked
                 result = await self.result(path, tape, hurried) if can_ask else self._pushed(path)
@@ -90,6 +92,11 @@ class Checker:
             raise
         server.note_answer()
         return result
+
+    async def admit(self, path: str, text: str) -> None:
+        """Raises `Excluded` unless the server judges the file as the project's own checker does."""
+        if cause := self.server.exclusion(path, text):
+            raise Excluded(cause)
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
         return await self.ask(path, tape)
@@ -105,6 +112,7 @@ class Checker:
 
         Raises `ServerError` if the project's own checker would not judge it.
         """
+        await self.admit(path, text)
         return (
             self.server.capabilities.option("diagnosticProvider", "interFileDependencies")
             is not False

@@ -127,7 +127,11 @@ class Server:
 
     def on_push(self, path: str) -> None:
         self.note_answer()
-        self._on_push(self, path)
+        if not self.exclusion(path, self.documents.open[path].text):
+            self._on_push(self, path)
+
+    def exclusion(self, path: str, text: str) -> str | None:
+        return self.launch.excludes(self.client.workspace, path, text)
 
     def note_answer(self) -> None:
         if not self.has_answered:

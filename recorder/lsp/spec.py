@@ -54,6 +54,8 @@ class Launch(Struct, frozen=True):
     nudge: Json | None = None
     # The program that finds its diagnostics. Without that, its silence means nothing.
     needs: str | None = None
+    # Given the workspace, a file and its text: why it would misjudge that file, if it would.
+    excludes: Callable[[str, str, str], str | None] = lambda workspace, path, text: None
     # It is installed with lsptape, and so need not be on PATH.
     bundled: bool = False
     checker: type[Checker] = Checker

@@ -43,6 +43,8 @@ _NEXT_STEPS = {
     Verdict.NOT_REACHED: "The lsp tool's `diagnostics` operation, with no file, waits for all that "
     "is owed. `lsptape check {path}` asks about this file alone.",
     Verdict.NO_SERVER: "`lsptape doctor` lists the servers, and how to install each.",
+    Verdict.EXCLUDED: "Its server would report errors that the project's own checker does not. "
+    "Mend the cause, or check it with the tool that reads it.",
     Verdict.SERVER_COLD: "An edit never waits for a server to start; what it finds comes at a "
     "later turn. `lsptape check {path}` waits for it.",
     Verdict.SERVER_FAILED: "`lsptape status` gives the server's last failure, and `lsptape log "

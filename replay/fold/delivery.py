@@ -20,7 +20,13 @@ from .rules import Case
 from .state import Offer, State
 
 _CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
-_NOTED = {Verdict.SERVER_COLD, Verdict.TIMED_OUT, Verdict.SERVER_FAILED, Verdict.TOO_LARGE}
+_NOTED = {
+    Verdict.SERVER_COLD,
+    Verdict.TIMED_OUT,
+    Verdict.SERVER_FAILED,
+    Verdict.TOO_LARGE,
+    Verdict.EXCLUDED,
+}
 
 
 def files_to_check(state: State, edit: Edit) -> tuple[list[str], list[str]]:
@@ -54,7 +60,9 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
         causes, skipped = _unchecked(state, call), files_to_check(state, call)[1]
         agent.missed.update(causes)
         offer.missed, header = list(causes), wording.EDIT_HEADER
-        notes = wording.unchecked_notes(causes, skipped, call.unchecked, state.rules)
+        notes = wording.unchecked_notes(
+            _worded(state, causes), skipped, call.unchecked, state.rules
+        )
     elif call.stopping:
         due, unchecked = stopping.errors_left(state, call), stopping.unchecked_left(state, call)
         offer.reminds = {case.finding.diagnostic.id for case in due}
@@ -66,7 +74,7 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
     else:
         offer.warnings = _unheard_warnings(state)
         missed = {path: cause for path, cause in agent.missed.items() if cause}
-        offer.missed, notes = list(missed), wording.missed_notes(missed)
+        offer.missed, notes = list(missed), wording.missed_notes(_worded(state, missed))
 
     block = Block(header, notes, [state.warnings[s] or "" for s in offer.warnings], state.rules)
     selection = select(due, block, state.rules, agent.edited_at)
@@ -84,6 +92,12 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
     else:
         _keep_counted(state, offer)
     return [*decisions, events.Offered(call.call, offer.channel, text)]
+
+
+def _worded(state: State, causes: dict[str, Verdict]) -> wording.Causes:
+    """The causes, with the reason in place of the verdict for each excluded file."""
+    failures = (each for path in causes for each in unknowns(state, path))
+    return {**causes} | {f.path: f.reason for f in failures if f.verdict is Verdict.EXCLUDED}
 
 
 def _survey(state: State, offer: Offer, paths: list[str]) -> Survey:

@@ -63,8 +63,10 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
 def on_unchecked(state: State, event: Unchecked) -> list[Decided]:
     state.documents.setdefault(event.path, Document()).failures[event.server] = event
     for name, agent in state.agents.items():  # What waits for this check must not wait unheard of.
-        told = state.view(name, event.path).told
-        if any(f.diagnostic not in told for f in state.document(event.path).owned_by(name)):
+        view = state.view(name, event.path)
+        if event.verdict is Verdict.EXCLUDED and view.edited_at:
+            agent.missed[event.path] = event.verdict
+        elif any(f.diagnostic not in view.told for f in state.document(event.path).owned_by(name)):
             agent.missed.setdefault(event.path, event.verdict)
     return [
         decision

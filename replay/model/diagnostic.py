@@ -44,6 +44,7 @@ class Verdict(StrEnum):
     UNAFFECTED = "unaffected"
     NOT_REACHED = "not_reached"
     NO_SERVER = "no_server"
+    EXCLUDED = "excluded"
     SERVER_COLD = "server_cold"
     SERVER_FAILED = "server_failed"
     TIMED_OUT = "timed_out"

@@ -1,5 +1,7 @@
 """The `[DIAGNOSTICS]` block of both channels."""
 
+from collections.abc import Mapping
+
 from ..model.diagnostic import ERROR, SEVERITY_NAMES, Diagnostic, Verdict
 from ..model.settings import RuleSettings
 from .text import one_line, plural, some
@@ -12,13 +14,17 @@ STOP_HEADER = f"{TAG} Your edits introduced these errors. Fix them before you st
 MAX_WARNINGS = 2
 # Kept free for the counts, which are known only once the rows are chosen.
 _FOOTER_ROOM = 120
-_CAUSES = {
+_CAUSES: dict[str, str] = {
     Verdict.SERVER_COLD: "server starting",
     Verdict.NOT_REACHED: "out of reach",
     Verdict.TIMED_OUT: "timed out",
     Verdict.SERVER_FAILED: "server failed",
     Verdict.TOO_LARGE: "too large",
 }
+_MAY_PASS = _CAUSES.keys() - {Verdict.TOO_LARGE}
+
+# Why each file is unchecked: a verdict, or a reason in words.
+Causes = Mapping[str, str]
 
 
 def row(diagnostic: Diagnostic, rules: RuleSettings, old: bool = False) -> str:
@@ -35,14 +41,14 @@ def heading(path: str) -> str:
 
 
 def unchecked_notes(
-    causes: dict[str, Verdict], skipped: list[str], bulk: int, rules: RuleSettings
+    causes: Causes, skipped: list[str], bulk: int, rules: RuleSettings
 ) -> list[str]:
     files = _with_causes(causes) + [
         f"{p} (over {plural(rules.max_files, 'file')})" for p in skipped
     ]
     notes = []
     if files:
-        later = skipped or set(causes.values()) != {Verdict.TOO_LARGE}
+        later = skipped or not _MAY_PASS.isdisjoint(causes.values())
         notes.append(
             f"Not checked: {some(files)}.{' Any findings will come later.' if later else ''}"
         )
@@ -51,17 +57,17 @@ def unchecked_notes(
     return notes
 
 
-def missed_notes(causes: dict[str, Verdict]) -> list[str]:
+def missed_notes(causes: Causes) -> list[str]:
     note = f"Not checked, though your edits may affect them: {some(_with_causes(causes))}."
     return [f"{note} The lsp tool's `diagnostics` gives the cause."] if causes else []
 
 
-def stop_notes(causes: dict[str, Verdict]) -> list[str]:
+def stop_notes(causes: Causes) -> list[str]:
     advice = "Before you stop, wait for the result with the lsp tool's `diagnostics`."
     return [f"{advice} Not checked: {some(_with_causes(causes))}."] if causes else []
 
 
-def _with_causes(causes: dict[str, Verdict]) -> list[str]:
+def _with_causes(causes: Causes) -> list[str]:
     return [f"{path} ({_CAUSES.get(cause, cause)})" for path, cause in causes.items()]
 
 

@@ -16,6 +16,7 @@ BROKEN = "ERROR the total is wrong\n"
 FILES = {verdict: f"{verdict}.txt" for verdict in Verdict} | {
     Verdict.NO_SERVER: "main.go",
     Verdict.UNAFFECTED: "other.py",
+    Verdict.EXCLUDED: "outside.ts",
     Verdict.NOT_RECORDED: "injected.txt",
 }
 LINES = {Verdict.OVER_BUDGET: 11}
@@ -121,6 +122,14 @@ def test_a_session_for_every_verdict(ws):
     ws.check("warm.txt")
     with Scene(ws, Verdict.TIMED_OUT) as scene:
         scene.edit(BROKEN + "!hang\n")
+
+
+def test_a_session_for_an_excluded_file(ws):
+    ws.install("typescript-language-server")
+    ws.seed({"tsconfig.json": '{"include": ["src"]}', "src/inside.ts": ""})
+    with Scene(ws, Verdict.EXCLUDED) as scene:
+        scene.edit_unheard("export {};\n", until="unchecked")
+        ws.check(scene.file, **scene.own)
 
 
 def cassette_of(verdict, folder):
