@@ -3,8 +3,10 @@
 import json
 import os
 import sys
+import time
 from _socket import AF_UNIX, socket  # `socket` itself takes milliseconds to import.
 
+from . import backlog
 from .places import Places
 
 TYPE_CHECKING = False  # Importing `typing` would cost a fifth of a hook's time.
@@ -24,11 +26,12 @@ class DaemonError(Exception):
 
 
 class Unresponsive(DaemonError):
-    pass
+    def __init__(self) -> None:
+        super().__init__("the daemon does not answer; `lsptape stop` ends it")
 
 
 def build_id() -> str:
-    """Changes with every installation, so that an older daemon is recognised."""
+    """Changes with every installation, and ends with its time."""
     status = os.stat(__file__)
     return f"{status.st_ino}-{status.st_mtime_ns}"
 
@@ -65,17 +68,26 @@ class Connection:
 
     def ask(self, op: str, **arguments: "Any") -> "dict[str, Any]":
         """Returns `text` and `status`, and for some operations `data`. See `daemon/requests.py`."""
-        for _ in range(3):
-            reply = self._exchange(op, arguments, start=True)
-            if reply and reply["text"].startswith("lsptape: bad request"):
-                self.close()  # A daemon of another build leaves at a request that it can read.
-                reply = self.ask_if_running("status") and reply
-            if reply is not None:
-                return reply
-        raise DaemonError(f"the daemon went away; see {self.places.daemon_output}")
+        request = self._request(op, arguments)
+        try:
+            for _ in range(3):
+                reply = self._exchange(request, start=True)
+                if reply and reply["text"].startswith("lsptape: bad request"):
+                    self.close()  # An earlier build's daemon leaves at a request that it can read.
+                    reply = self.ask_if_running("status") and reply
+                if reply is not None:
+                    return reply
+            raise DaemonError(f"the daemon went away; see {self.places.daemon_output}")
+        except DaemonError:
+            self._keep(request)
+            raise
 
     def ask_if_running(self, op: str, **arguments: "Any") -> "dict[str, Any] | None":
-        return self._exchange(op, arguments, start=False)
+        return self._exchange(self._request(op, arguments), start=False)
+
+    def postpone(self, op: str, **arguments: "Any") -> None:
+        """Leaves a report for the daemon to take up later, without trying to reach it."""
+        self._keep(self._request(op, arguments))
 
     def confirm(self) -> None:
         """Says that the last answer was written out. Without this it is offered again."""
@@ -90,14 +102,22 @@ class Connection:
             self._socket.close()
         self._socket = None
 
-    def _exchange(
-        self, op: str, arguments: "dict[str, Any]", start: bool
-    ) -> "dict[str, Any] | None":
-        """Sends one request and returns its reply; None if no daemon of this build answered."""
-        request = {"op": op, **switches(self._env), **arguments}
+    def _request(self, op: str, arguments: "dict[str, Any]") -> "dict[str, Any]":
+        name = f"{time.time_ns()}-{os.getpid()}"
+        return {"op": op, "id": name, **switches(self._env), **arguments}
+
+    def _keep(self, request: "dict[str, Any]") -> None:
         try:
-            if self._socket is None or op == "reload":
-                request |= {"build": build_id(), "env": dict(self._env)}
+            backlog.keep(self.places, request)
+        except OSError as error:
+            raise DaemonError(f"cannot reach the daemon, nor keep this for it: {error}") from None
+
+    def _exchange(self, request: "dict[str, Any]", start: bool) -> "dict[str, Any] | None":
+        """Sends one request and returns its reply; None if the daemon is gone, or gave way."""
+        try:
+            if self._socket is None or request["op"] == "reload":
+                client = {"build": build_id(), "import_path": sys.path, "env": dict(self._env)}
+                request = request | client
             if self._socket is None:
                 self._socket = self._connect() or (self._start() if start else None)
             if self._socket is None:
@@ -114,7 +134,7 @@ class Connection:
             return None
         except TimeoutError:
             self.close()
-            raise Unresponsive("the daemon does not answer; `lsptape stop` ends it") from None
+            raise Unresponsive from None
         except OSError as error:
             self.close()
             raise DaemonError(f"cannot reach the daemon: {error}") from None

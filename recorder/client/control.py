@@ -1,4 +1,7 @@
-"""The daemon's lock: held for its whole life, with its process id inside."""
+"""The daemon's two locks, held for its whole life.
+
+The one beside its socket has its process id. The one beside its log outlasts a cleaning of /tmp.
+"""
 
 import fcntl
 import os
@@ -24,6 +27,18 @@ def open_lock(places: Places) -> int:
     return os.open(places.lock, os.O_RDWR | os.O_CREAT, 0o600)
 
 
+def take_log_lock(places: Places) -> int | None:
+    """Waits for a daemon that has lost its socket to leave. One with another /tmp never will."""
+    try:
+        lock = os.open(places.log_lock, os.O_RDWR | os.O_CREAT, 0o600)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while not try_lock(lock) and time.monotonic() < deadline:
+            time.sleep(0.005)
+    except OSError:  # Then nobody has a log there.
+        return None
+    return lock
+
+
 def stop_daemon(places: Places) -> bool:
     """Ends the daemon and waits until its servers are gone. False if none was running."""
     lock = open_lock(places)
@@ -42,6 +57,8 @@ def stop_daemon(places: Places) -> bool:
                         os.kill(pid, signal.SIGKILL)
                 signalled = pid
             time.sleep(0.005)
+        if not signalled and (log_lock := take_log_lock(places)):
+            os.close(log_lock)
         return bool(signalled)
     finally:
         os.close(lock)

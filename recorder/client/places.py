@@ -30,12 +30,30 @@ def remove(path: str) -> None:
         pass
 
 
+def make_private_folder(folder: str) -> None:
+    """`makedirs` would give its mode only to the last of the folders that it makes."""
+    if not os.path.isdir(folder):
+        make_private_folder(os.path.dirname(folder))
+        os.makedirs(folder, 0o700, exist_ok=True)
+
+
+def is_worktree(folder: str) -> bool:
+    """Whether the folder is the root of a linked worktree."""
+    try:
+        with open(f"{folder}/.git", "rb") as pointer:
+            return os.path.basename(os.path.dirname(pointer.read().strip())) == b"worktrees"
+    except OSError:
+        return False
+
+
 class Places:
     def __init__(self, root: str, home: str) -> None:
         self.root = root
         self.home = home
         self.folder = f"{home}/workspaces/{os.path.basename(root)[:40]}-{digest(root)}"
         self.log = f"{self.folder}/log.sqlite"
+        self.backlog = f"{self.folder}/backlog"
+        self.log_lock = f"{self.folder}/daemon.lock"
         # Not under the home, whose path may be too long for a socket, nor $TMPDIR, which varies.
         self.runtime = f"/tmp/lsptape-{os.getuid()}"
         self.stem = stem = f"{self.runtime}/{digest(self.folder)}"

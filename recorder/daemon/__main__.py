@@ -4,9 +4,10 @@ import os
 import socket
 import sys
 import time
+from contextlib import suppress
 
-from ..client.control import open_lock, try_lock
-from ..client.places import Places
+from ..client.control import open_lock, take_log_lock, try_lock
+from ..client.places import Places, make_private_folder
 
 
 def _is_listening(places: Places) -> bool:
@@ -31,10 +32,13 @@ def main() -> None:
     os.close(listening)
     os.setsid()
     os.write(lock, b"%d" % os.getpid())
+    with suppress(OSError):
+        make_private_folder(places.folder)
+    take_log_lock(places)
 
     from .listener import serve
 
-    serve(places, on_listening=lambda: os.close(announce))
+    serve(places, lock, on_listening=lambda: os.close(announce))
     os._exit(0)  # All is stored; a scan still under way in its thread need not finish.
 
 

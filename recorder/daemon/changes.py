@@ -1,6 +1,7 @@
 """The facts about changes on disk, for every tape and server. The fold says whose each is."""
 
 import asyncio
+import math
 import os
 from itertools import islice
 
@@ -60,15 +61,27 @@ class Changes:
         calls.warm(paths)
 
     async def start_command(self, calls: Calls, request: requests.ShellStarted) -> None:
-        if not request.disabled:
-            command, reflog = digest(request.command_id), self._reflog.size()
-            calls.session.tape.record(events.CommandStarted(command, reflog, request.agent))
-            await calls.read_ahead()
+        if request.disabled:
+            return
+        session, since = calls.session, request.made_at
+        reflog = self._reflog.size() if since is None else self._reflog.size_at(since)
+        session.tape.record(
+            events.CommandStarted(digest(request.command_id), reflog, request.agent)
+        )
+        if since is not None:
+            changed = await self._written(session, since, request.ended_at or math.inf)
+            unowned = [path for path in changed if not session.state.document(path).is_claimed]
+            _touch(session, unowned, shared=self._others_run(session))
+        await calls.read_ahead()
 
     async def end_command(self, calls: Calls, request: requests.ShellFinished) -> Offered | None:
         command = digest(request.command_id)
-        if command not in calls.session.state.agent(request.agent).commands:
+        agent = calls.session.state.agent(request.agent)
+        if command not in agent.commands:
             return None
+        if request.made_at is not None:  # Anyone may have changed a file since the command ended.
+            later = [p for p in touched_by(agent, command) if self._changed_at(p) > request.made_at]
+            _touch(calls.session, later, shared=True)
         return await self._end(calls, request, command, request.command)
 
     async def end_tools(self, calls: Calls, request: requests.Turn) -> None:
@@ -112,19 +125,11 @@ class Changes:
             session.track(path)
         changed = [path for path, text in tracked.items() if session.text(path) != text]
         if session.runs_a_command:
-            await asyncio.shield(self._disk.scanned)
-            gone = git.lines(self._disk.root, "ls-files", "--deleted")
-            sources = _sources(session, [*self._disk.tree.files, *gone])
-            changed += [p for p in sources if p not in tracked and self._changed_at(p) > since]
+            changed += [p for p in await self._written(session, since) if p not in tracked]
             # What this daemon has seen replaced may be a text that the command wrote.
             for path in (*changed, *_at_stake(session)):
                 self._recent[path] = Change(path, Kind.CHANGED, None, None)
-            others_run = any(
-                each.session.runs_a_command
-                for each in self._sessions.values()
-                if each.session is not session
-            )
-            _touch(session, changed, shared=others_run or bool(edits))
+            _touch(session, changed, shared=self._others_run(session) or bool(edits))
         else:  # The others could not know of this session's tools, so their edits clear none.
             announced = {path for a in session.state.agents.values() for path in a.announced}
             theirs = (path for path in changed if self._changed_at(path) <= edits.get(path, 0))
@@ -201,6 +206,23 @@ class Changes:
                 if matters:
                     concerns.setdefault(spec.name, []).append(path)
         return concerns
+
+    def _others_run(self, session: LiveSession) -> bool:
+        others = (each.session for each in self._sessions.values() if each.session is not session)
+        return any(other.runs_a_command for other in others)
+
+    async def _written(
+        self, session: LiveSession, since: float, until: float = math.inf
+    ) -> list[str]:
+        """The sources that were written or deleted in that time, by their own times."""
+        await asyncio.shield(self._disk.scanned)
+
+        def select(present: list[str]) -> list[str]:
+            gone = git.lines(self._disk.root, "ls-files", "--deleted")
+            sources = _sources(session, [*present, *gone])
+            return [path for path in sources if since <= self._changed_at(path) <= until]
+
+        return await asyncio.to_thread(select, list(self._disk.tree.files))
 
     def _changed_at(self, path: str) -> float:
         """When a file was last written or, if it is gone, the nearest folder above it."""

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -12,34 +13,35 @@ from contextlib import suppress
 import msgspec
 
 from ...replay.errors import LsptapeError
-from ..client.connection import build_id
-from ..client.places import Places
+from ..client.places import Places, remove
 from . import requests
+from .backlog import Backlog
+from .builds import Build
 from .engine import Engine
-from .requests import Reply, Request
+from .requests import Reply, Request, SessionRequest
 from .session import PendingOffer
 
 IDLE_SECONDS = 30 * 60
-UPKEEP_SECONDS = 5
+UPKEEP_SECONDS = 1
 HEARTBEAT_SECONDS = 1
 CONFIRM_SECONDS = 5
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 
-_decode = msgspec.json.Decoder(Request).decode
 
-
-def serve(places: Places, on_listening: Callable[[], None]) -> None:
+def serve(places: Places, lock: int, on_listening: Callable[[], None]) -> None:
     gc.freeze()  # The libraries' objects would be walked at every full collection.
     gc.set_threshold(20_000)
-    asyncio.new_event_loop().run_until_complete(Listener(places).run(on_listening))
+    asyncio.new_event_loop().run_until_complete(Listener(places, lock).run(on_listening))
 
 
 class Listener:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, lock: int) -> None:
         self._places = places
-        self._build = build_id()
+        self._lock = os.fstat(lock)
+        self._build = Build(sys.path)
+        self._backlog = Backlog(places)
         # Held open, so that a folder made in its place cannot get the same inode.
-        self._root = os.open(places.root, os.O_RDONLY)
+        self._root = os.fstat(os.open(places.root, os.O_RDONLY))
         self._leaving = asyncio.Event()
         self._used_at = time.monotonic()
         self._conversations: set[asyncio.Task[None]] = set()
@@ -53,14 +55,15 @@ class Listener:
             self._accept, self._places.socket, limit=MAX_REQUEST_BYTES
         )
         os.chmod(self._places.socket, 0o600)
+        self._socket = os.stat(self._places.socket)
         on_listening()
         while self._is_needed():
             await self._engine.stop_idle()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._leaving.wait(), UPKEEP_SECONDS)
         server.close()
-        with suppress(FileNotFoundError):
-            os.unlink(self._places.socket)
+        if _is_still(self._places.socket, self._socket):
+            remove(self._places.socket)
         for conversation in self._conversations:
             conversation.cancel()
         await asyncio.gather(*self._conversations, return_exceptions=True)
@@ -71,15 +74,13 @@ class Listener:
             not self._leaving.is_set()
             and time.monotonic() - self._used_at < IDLE_SECONDS
             and self._has_its_root()
-            and os.path.exists(self._places.socket)
+            and _is_still(self._places.socket, self._socket)
+            and _is_still(self._places.lock, self._lock)
         )
 
     def _has_its_root(self) -> bool:
         """The watcher and the servers would not follow to a folder made in its place."""
-        try:
-            return os.path.samestat(os.fstat(self._root), os.stat(self._places.root))
-        except OSError:
-            return False
+        return _is_still(self._places.root, self._root)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         conversation = asyncio.create_task(self._converse(reader, writer))
@@ -116,14 +117,15 @@ class Listener:
             writer.close()
 
     def _read(self, line: bytes) -> Request | Reply:
-        """Decodes a request. One from a client of another build makes this daemon leave."""
+        """Decodes a request. One from a client of a later build makes this daemon leave."""
         try:
-            request: Request = _decode(line)
+            request = requests.decode(line)
         except msgspec.DecodeError as error:
-            if build_id() != self._build:
+            if not self._build.is_installed():
                 self._leaving.set()
             return Reply(f"lsptape: bad request: {error}", 2)
-        if request.build not in (None, self._build) or not self._has_its_root():
+        is_outdated = request.build and self._build.gives_way_to(request.build, request.import_path)
+        if is_outdated or not self._has_its_root():
             self._leaving.set()
         return request
 
@@ -132,6 +134,18 @@ class Listener:
     ) -> tuple[Reply, PendingOffer | None]:
         heartbeat = asyncio.create_task(_beat(writer))
         try:
+            if isinstance(request, SessionRequest):
+                await self._backlog.take_up(request.session, lambda kept: self._handle(kept, env))
+            if request.id in self._backlog.taken:
+                return Reply(), None
+            return await self._handle(request, env)
+        finally:
+            heartbeat.cancel()
+
+    async def _handle(
+        self, request: Request, env: dict[str, str]
+    ) -> tuple[Reply, PendingOffer | None]:
+        try:
             return await self._engine.handle(request, env)
         except LsptapeError as error:
             return Reply(f"lsptape: {error}", error.exit_code), None
@@ -139,8 +153,13 @@ class Listener:
             traceback.print_exc()
             cause = f"lsptape: internal error ({error!r}); see {self._places.daemon_output}"
             return Reply(cause, 1), None
-        finally:
-            heartbeat.cancel()
+
+
+def _is_still(path: str, file: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(file, os.stat(path))
+    except OSError:
+        return False
 
 
 async def _beat(writer: asyncio.StreamWriter) -> None:

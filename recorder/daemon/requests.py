@@ -2,20 +2,25 @@
 
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from ...replay.model.events import MAIN_AGENT
+from ...replay.model.events import MAIN_AGENT, QUERY_ARGUMENTS
 
 
 class Common(Struct, frozen=True, kw_only=True, tag_field="op"):
+    id: str = ""
     session: str = "default"
     agent: str = MAIN_AGENT
     host: str = ""
     autodiag: bool = True
     read_only: bool = False
     disabled: bool = False
+    # When what a late report tells of happened. None: just now.
+    made_at: float | None = None
     # Sent with a connection's first request.
     build: str | None = None
+    import_path: list[str] = []
     env: dict[str, str] | None = None
 
 
@@ -57,11 +62,14 @@ class Announce(Common, frozen=True, tag="announce"):
 
 
 class ShellStarted(Common, frozen=True, tag="shell_started"):
+    """`ended_at`: the report is so late that the command is known to have ended, at that time."""
+
     command_id: str = ""
+    ended_at: float | None = None
 
 
 class ShellFinished(Common, frozen=True, tag="shell_finished"):
-    """Answered like an edit of whatever the command changed. Its text is never stored."""
+    """Answered like an edit of whatever the command changed. Its text never goes on tape."""
 
     command_id: str = ""
     command: str = ""
@@ -95,6 +103,14 @@ SessionRequest = (
     Edited | Turn | Query | Check | Read | Announce | ShellStarted | ShellFinished | Compacted | End
 )
 Request = SessionRequest | Confirm | Flush | Status | Reload
+
+
+def decode(line: bytes) -> Request:
+    fields = msgspec.json.decode(line, type=dict[str, Any])
+    if "operation" in fields:  # A client of 0.1.0, installed beside this one, asks in this shape.
+        fields["arguments"] = {name: fields[name] for name in QUERY_ARGUMENTS if name in fields}
+    request: Request = msgspec.convert(fields, Request)
+    return request
 
 
 class Reply(Struct, frozen=True):

@@ -6,18 +6,22 @@ Whatever goes wrong, the host gets exit status 0, in time, and its tool's result
 import json
 import os
 import sys
+import time
 
 from ..client.connection import Connection, DaemonError, Unresponsive
-from ..client.places import Places, remove
+from ..client.places import Places, digest, remove
 from . import callers
 from . import vocabulary as names
+from .checkouts import Checkouts
+from .notes import Note
 from .payload import Payload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Request = tuple[str, dict[str, Any]]
+    Fields = dict[str, Any]
+    Request = tuple[str, Fields]
 
 DEADLINE_SECONDS = 12
 START_SECONDS = 6
@@ -51,36 +55,37 @@ def _leave_after(seconds: int) -> None:
 
 
 def _handle(payload: Payload) -> None:
-    moment, caller, places = payload.moment(), payload.caller(), payload.workspace()
+    moment, caller = payload.moment(), payload.caller()
+    checkouts = Checkouts(payload.project, caller["session"], payload.cwd)
+    _tell_mcp_server(moment, payload, caller, checkouts)
+    requests = [
+        (places, op, caller | own)
+        for op, arguments in _requests(moment, payload)
+        for places, own in _addressed(op, arguments, checkouts)
+    ]
+    if moment == names.END:
+        checkouts.forget()
+    answers, failures = _ask(requests)
+    _deliver(answers, payload, stopping=moment == names.STOP)
+    if failures:
+        raise failures[0]
+
+
+def _tell_mcp_server(
+    moment: str | None, payload: Payload, caller: "Fields", checkouts: Checkouts
+) -> None:
     if moment == names.BEFORE_TOOL and payload.tool == names.LSP:
+        places = checkouts.here
+        if file := payload.input.get("file_path"):
+            places = checkouts.holding(os.path.join(places.root, str(file)))
+        checkouts.join(places)
         place = {"root": places.root, "cwd": payload.cwd}
         callers.announce(payload.project, payload.input, caller | place)
     if not (payload.host.session_variable or payload.host.session_meta):
         if moment in (names.START, names.STEP):
-            callers.remember(payload.project, caller)
+            callers.latest(payload.project).write(caller)
         elif moment == names.END:
-            callers.forget(payload.project)
-    requests = _requests(moment, payload)
-    if not requests:
-        return
-    _refuse_if_hanging(places)
-
-    # A connection each: an answer stays on offer until its own connection confirms it.
-    answers: dict[Connection, str] = {}
-    try:
-        for op, arguments in requests:
-            connection = Connection(places, start_seconds=START_SECONDS)
-            ask = connection.ask_if_running if op == "end" else connection.ask
-            answer = ask(op, **caller, **arguments)
-            if answer and answer["status"]:
-                raise DaemonError(answer["text"])
-            if answer and answer["text"]:
-                answers[connection] = answer["text"]
-    except Unresponsive:
-        os.close(os.open(places.hanging, os.O_CREAT, 0o600))
-        raise
-    finally:
-        _deliver(answers, payload.event, stopping=moment == names.STOP)
+            callers.latest(payload.project).remove()
 
 
 def _requests(moment: str | None, payload: Payload) -> "list[Request]":
@@ -91,16 +96,18 @@ def _requests(moment: str | None, payload: Payload) -> "list[Request]":
         case names.START, _:  # Starts the daemon while the user types.
             return [("read", paths)]
         case names.STEP, _:
-            return [("turn", {})]
+            return [*_background_commands(payload), ("turn", {})]
         case names.BEFORE_TOOL, names.EDIT | names.PATCH:  # The last chance of the old text.
             return [("announce", paths)]
-        case names.BEFORE_TOOL, names.SHELL if not payload.in_background():
+        case names.BEFORE_TOOL, names.SHELL if payload.in_background():
+            _launch_time(payload, payload.command_id()).write(time.time())
+        case names.BEFORE_TOOL, names.SHELL | names.MCP:
             return [("shell_started", command)]
         case names.AFTER_TOOL, names.READ:
             return [("read", paths), *step]
         case names.AFTER_TOOL, names.EDIT | names.PATCH if paths["paths"]:
             return [("edited", paths), *step]
-        case names.AFTER_TOOL | names.TOOL_FAILED, names.SHELL:
+        case names.AFTER_TOOL | names.TOOL_FAILED, names.SHELL | names.MCP:
             return [("shell_finished", command | {"command": payload.command()}), *step]
         case names.AFTER_TOOL | names.TOOL_FAILED, _:
             return step
@@ -113,21 +120,79 @@ def _requests(moment: str | None, payload: Payload) -> "list[Request]":
     return []
 
 
-def _refuse_if_hanging(places: Places) -> None:
+def _background_commands(payload: Payload) -> "list[Request]":
+    """Reports the starts of those that have ended. The step ends them, with no certain owner."""
+    requests: list[Request] = []
+    for command in payload.finished_commands():
+        note = _launch_time(payload, command)
+        if launched := note.read():
+            requests.append(("shell_started", {"command_id": command, "made_at": launched}))
+            note.remove()
+    return requests
+
+
+def _launch_time(payload: Payload, command: str) -> Note:
+    return Note(payload.project, f"{digest(command)}.launched")
+
+
+def _addressed(op: str, arguments: "Fields", checkouts: Checkouts) -> "list[tuple[Places, Fields]]":
+    """News of a file goes to the checkout that has it, and any other news to all."""
+    if paths := arguments.get("paths"):
+        holder = checkouts.holding(paths[0])  # A host whose shell moves edits one file at a time.
+        checkouts.join(holder)
+        return [(holder, arguments)]
+    if op == "shell_started":
+        checkouts.join(checkouts.here)
+    return [(places, arguments) for places in checkouts.joined()]
+
+
+def _ask(
+    requests: "list[tuple[Places, str, Fields]]",
+) -> tuple[dict[Connection, str], list[DaemonError]]:
+    """Each request has a connection, as an answer stays on offer until its own confirms it."""
+    answers, failures = {}, dict[str, DaemonError]()
+    for places, op, fields in requests:
+        connection = Connection(places, start_seconds=START_SECONDS)
+        if places.root in failures or _still_hangs(places):
+            failures.setdefault(places.root, Unresponsive())
+            connection.postpone(op, **fields)
+            continue
+        try:
+            answer = (connection.ask_if_running if op == "end" else connection.ask)(op, **fields)
+            if answer and answer["status"]:
+                raise DaemonError(answer["text"])
+            if answer and answer["text"]:
+                answers[connection] = answer["text"]
+        except DaemonError as error:
+            failures[places.root] = error
+            if isinstance(error, Unresponsive):
+                os.close(os.open(places.hanging, os.O_CREAT, 0o600))
+    return answers, list(failures.values())
+
+
+def _still_hangs(places: Places) -> bool:
     """Probes a daemon that was seen hanging, so that only one hook waits long for it."""
     if os.path.exists(places.hanging):
-        Connection(places, silence_seconds=PROBE_SECONDS).ask_if_running("status")
+        try:
+            Connection(places, silence_seconds=PROBE_SECONDS).ask_if_running("status")
+        except Unresponsive:
+            return True
         remove(places.hanging)
+    return False
 
 
-def _deliver(answers: dict[Connection, str], event: str, stopping: bool) -> None:
-    """Prints and confirms the answers. A second that does not fit comes at the next step."""
+def _deliver(answers: dict[Connection, str], payload: Payload, stopping: bool) -> None:
+    """Prints and confirms the answers. Those that do not fit come at the next step."""
     if not answers:
         return
-    if len(answers) > 1 and len("".join(answers.values()).encode()) > MAX_CONTEXT_BYTES:
+    while len(answers) > 1 and len("".join(answers.values()).encode()) > MAX_CONTEXT_BYTES:
         answers.popitem()
     text = "\n\n".join(answers.values())
-    context = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
-    print(json.dumps({"decision": "block", "reason": text} if stopping else context), flush=True)
+    context = {
+        "hookEventName": payload.event,
+        "additionalContext": text.translate(payload.host.stand_ins),
+    }
+    output = {"decision": "block", "reason": text} if stopping else {"hookSpecificOutput": context}
+    print(json.dumps(output), flush=True)
     for connection in answers:
         connection.confirm()

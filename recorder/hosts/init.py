@@ -23,9 +23,9 @@ from .setups import SETUPS, File
 TIMEOUT_SECONDS = DEADLINE_SECONDS + 3
 # The kinds of tool that the hook has something to do for.
 _MATCHED = {
-    names.BEFORE_TOOL: {names.EDIT, names.PATCH, names.SHELL, names.LSP},
-    names.AFTER_TOOL: {names.READ, names.EDIT, names.PATCH, names.SHELL},
-    names.TOOL_FAILED: {names.SHELL},
+    names.BEFORE_TOOL: {names.EDIT, names.PATCH, names.SHELL, names.MCP, names.LSP},
+    names.AFTER_TOOL: {names.READ, names.EDIT, names.PATCH, names.SHELL, names.MCP},
+    names.TOOL_FAILED: {names.SHELL, names.MCP},
 }
 
 
@@ -131,7 +131,8 @@ class Installation:
         hook = {"type": "command", "command": self._hook_command()}
         group = {"hooks": [hook | {"timeout": seconds * setup.timeout_units_per_second}]}
         if moment in _MATCHED and (host.reports_steps or moment == names.BEFORE_TOOL):
-            tools = [name for name, kind in host.tools.items() if kind in _MATCHED[moment]]
+            kinds = host.tools | {host.mcp_tools: names.MCP}
+            tools = [name for name, kind in kinds.items() if kind in _MATCHED[moment]]
             return {"matcher": f"^({'|'.join(tools)})$", **group}
         if moment == names.COMPACTED and host.compaction_trigger:
             return {"matcher": host.compaction_trigger, **group}

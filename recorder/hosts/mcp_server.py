@@ -121,5 +121,5 @@ class ToolServer:
         caller = callers.claim(self._project, arguments, ids[host])
         if caller is None and ids[host]:
             caller = switches(os.environ, ids[host]) | {"host": host}
-        caller = caller or callers.recall(self._project) or {}
+        caller = caller or callers.latest(self._project).read() or {}
         return caller | ({"session": self._session} if self._session else {})

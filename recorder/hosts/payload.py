@@ -1,10 +1,12 @@
 """One hook input, read in the terms of the catalogue."""
 
 import os
+import re
 
 from ..client.connection import switches
 from ..client.places import Places
-from .vocabulary import AFTER_TOOL, COMPACTED, EDIT, PATCH, READ, TOOL_FAILED, Host
+from . import transcript
+from .vocabulary import AFTER_TOOL, COMPACTED, EDIT, MCP, PATCH, READ, SHELL, TOOL_FAILED, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
 
 _MAX_COMMAND = 500_000  # A request to the daemon holds 4 MiB.
 _BACKGROUND_FIELDS = ("run_in_background", "is_background", "background")
-_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Move to: ", "*** Delete File: ")
+_PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:Add File|Update File|Move to|Delete File): (.*)"
 
 
 class Payload:
@@ -22,7 +24,10 @@ class Payload:
         self.event: str = fields["hook_event_name"]
         self.cwd: str = fields.get("cwd") or os.getcwd()
         is_local = not fields.get("tool_target_is_remote")
-        self.tool = host.tools.get(fields.get("tool_name", "")) if is_local else None
+        self._tool_name: str = fields.get("tool_name", "") if is_local else ""
+        self.tool = host.tools.get(self._tool_name)
+        if self._tool_name and not self.tool and re.fullmatch(host.mcp_tools, self._tool_name):
+            self.tool = MCP
         self.input: dict[str, Any] = fields.get("tool_input") or {}
         self.project = Places.of(os.environ.get(host.project_variable) or self.cwd)
 
@@ -41,34 +46,46 @@ class Payload:
     def caller(self) -> "dict[str, Any]":
         """The fields that each request of this hook carries."""
         caller = switches(os.environ, self._fields.get("session_id"))
-        caller["read_only"] |= self._fields.get("permission_mode") == "plan"
+        caller["read_only"] |= self._mode() == "plan"
         return caller | {"host": self.host.name, "agent": self._fields.get("agent_id") or ""}
 
     def paths(self) -> list[str]:
         names = []
         if self.tool in (READ, EDIT):
-            names = [self.input[self.host.path_field]]
+            names = [self._written_file() or self.input[self.host.path_field]]
         elif self.tool == PATCH:
-            lines = self.input[self.host.patch_field].split("\n")
-            names = [n.partition(": ")[2].strip() for n in lines if n.startswith(_PATCH_HEADERS)]
+            names = [
+                n.strip() for n in re.findall(_PATCH_HEADER, self.input[self.host.patch_field])
+            ]
         return [os.path.join(self.cwd, name) for name in names]
 
     def command_id(self) -> str:
-        return str(self._fields.get("tool_use_id") or self.command())
+        return str(self._fields.get("tool_use_id") or self.command() or self._tool_name)
 
     def command(self) -> str:
         return str(self.input.get("command", ""))[:_MAX_COMMAND]
 
     def in_background(self) -> bool:
         """Whether the hook after the tool comes as the command starts, rather than as it ends."""
-        return any(map(self.input.get, _BACKGROUND_FIELDS))
+        return self.tool == SHELL and any(map(self.input.get, _BACKGROUND_FIELDS))
+
+    def finished_commands(self) -> list[str]:
+        """The ids of the background commands whose end Claude Code gives as this prompt."""
+        prompt = str(self._fields.get("prompt"))
+        is_notice = prompt.startswith("<task-notification>")
+        return re.findall("<tool-use-id>(.*?)</tool-use-id>", prompt) if is_notice else []
 
     def was_held(self) -> bool:
         return bool(self._fields.get("stop_hook_active"))
 
-    def workspace(self) -> Places:
-        """The project's, unless the agent has moved into another checkout and works there."""
-        here = Places.of(self.cwd)
-        is_checkout = os.path.exists(f"{here.root}/.git")
-        holds_the_files = not any(os.path.isabs(here.identify(path)) for path in self.paths())
-        return here if is_checkout and holds_the_files else self.project
+    def _mode(self) -> str | None:
+        key, path = self.host.transcript_mode_key, self._fields.get("transcript_path")
+        recorded = transcript.last_value(path, key) if key and path else None
+        return recorded or self._fields.get("permission_mode")
+
+    def _written_file(self) -> str | None:
+        """The file that Gemini's tool says it wrote: it looks for a bare name in the subfolders."""
+        match self._fields.get("tool_response"):
+            case {"returnDisplay": {"filePath": str(path)}}:
+                return path
+        return None

@@ -16,6 +16,7 @@ EDIT = "edit"
 PATCH = "patch"
 SHELL = "shell"
 LSP = "lsp"
+MCP = "mcp"  # Any other MCP server's tool, which may write files as a command does.
 
 
 class Host:
@@ -24,6 +25,8 @@ class Host:
     name: str
     moments: dict[str, str]
     tools: dict[str, str]
+    # The names of MCP tools, as a regular expression.
+    mcp_tools = "mcp__.+"
     # Fields of a tool's input.
     path_field = "file_path"
     patch_field = "command"
@@ -36,6 +39,10 @@ class Host:
     # Where an MCP server finds the session's id: in its environment, or in a call's `_meta`.
     session_variable = ""
     session_meta = ""
+    # The key in its transcript that names the mode, where `permission_mode` does not.
+    transcript_mode_key = ""
+    # Stand-ins for the characters that it would escape in a hook's context.
+    stand_ins: dict[int, int] = {}
 
 
 _COMMON_MOMENTS = {
@@ -71,6 +78,7 @@ class Codex(Host):
     moments = _COMMON_MOMENTS
     tools = {"apply_patch": PATCH, "Bash": SHELL, "mcp__lsptape__lsp": LSP}
     session_meta = "threadId"
+    transcript_mode_key = "collaboration_mode_kind"
 
 
 class Gemini(Host):
@@ -92,6 +100,8 @@ class Gemini(Host):
         "mcp_lsptape_lsp": LSP,
     }
     compaction_trigger = "manual"  # `auto` comes before nearly every request.
+    mcp_tools = "mcp_.+"
+    stand_ins = str.maketrans("<>", "\u2039\u203a")
 
 
 # Its events are those that opencode.js sends.
@@ -106,6 +116,7 @@ class OpenCode(Host):
         "shell": SHELL,
         "lsptape_lsp": LSP,
     }
+    mcp_tools = ".+_.+|execute"  # SERVER_TOOL, or a script that calls such tools.
     path_field = "path"
     patch_field = "patchText"
     session_meta = "ai.opencode/sessionID"

@@ -19,6 +19,7 @@ _RESTORING = re.compile(
 # These mix text that anyone may have written into the files as they are.
 _MIXING = re.compile(_GIT.format(r"stash\s+(?:pop|apply)|cherry-pick|revert"))
 _STAGING = re.compile(_GIT.format("add|stage|commit|mv|rm|apply"))
+_TIME = re.compile(rb"^.*?> (\d+) [+-]", re.M)
 _OWN_COMMIT = re.compile(r"commit(?: \((?:amend|initial)\))?:")
 
 
@@ -31,6 +32,14 @@ class Reflog:
     def size(self) -> int:
         with suppress(OSError):
             return self._file.stat().st_size
+        return 0
+
+    def size_at(self, moment: float) -> int:
+        """The size that it had then, to the second."""
+        with suppress(OSError):
+            entries = self._file.read_bytes()
+            later = (each for each in _TIME.finditer(entries) if int(each[1]) >= int(moment))
+            return next((each.start() for each in later), len(entries))
         return 0
 
     def brought(

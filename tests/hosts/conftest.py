@@ -10,3 +10,12 @@ def at_home(ws, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in ws.env.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def warm(ws):
+    """The workspace, with its daemon and the scripted server running."""
+    ws.script()
+    ws.write("warm.txt", "")
+    ws.check("warm.txt", session="warming")
+    return ws

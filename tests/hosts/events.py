@@ -25,3 +25,8 @@ class Hooks:
                 assert (inner, others) == ({"hookEventName": event}, {})
         assert len(text.encode()) < 10_000
         return text
+
+
+def write(ws, hooks, path, text, **fields):
+    ws.write(path, text)
+    return hooks("PostToolUse", "Write", {"file_path": str(ws.root / path)}, **fields)

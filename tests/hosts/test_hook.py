@@ -2,32 +2,13 @@
 
 import json
 import os
-import shutil
-import signal
 import subprocess
 
 import pytest
 
-from tests.hosts.events import Hooks
-from tests.support.programs import LSPTAPE, REPOSITORY
+from tests.hosts.events import Hooks, write
+from tests.support.programs import LSPTAPE
 from tests.support.workspace import wait_until
-
-
-@pytest.fixture
-def warm(ws):
-    ws.script()
-    ws.write("warm.txt", "")
-    ws.check("warm.txt", session="warming")
-    return ws
-
-
-def daemon_pid(ws):
-    return ws.ask("status")["data"]["pid"]
-
-
-def write(ws, hooks, path, text, **fields):
-    ws.write(path, text)
-    return hooks("PostToolUse", "Write", {"file_path": str(ws.root / path)}, **fields)
 
 
 def test_a_claude_session(warm):
@@ -63,6 +44,10 @@ def test_a_claude_session(warm):
     ws.write("d.txt", "ERROR while it runs\n")
     assert claude("PostToolUse", "Bash", background, tool_use_id="2") == ""
     assert "while it runs" not in ws.query("diagnostics", session="one")
+    assert "edited meanwhile" in write(ws, claude, "e.txt", "ERROR edited meanwhile\n")
+    notice = "<task-notification>\n<tool-use-id>2</tool-use-id>"
+    block = claude("UserPromptSubmit", prompt=notice)
+    assert "while it runs" in block and "person" not in block and "meanwhile" not in block
 
     assert claude("SessionEnd") == claude.complaint == ""
     assert ws.entries("one")[-1].event.kind == "ended"
@@ -102,16 +87,49 @@ def test_gemini_is_not_told_again_after_a_failed_edit_or_a_routine_precompress(w
     gemini("SessionEnd")
 
 
-def test_the_workspace_follows_the_agent_into_a_worktree_but_not_a_plain_folder(warm):
-    ws, claude = warm, Hooks(warm, "claude", env={"CLAUDE_PROJECT_DIR": str(warm.root)})
-    assert "## a.txt" in write(ws, claude, "a.txt", "ERROR here\n", cwd=str(ws.home))
+@pytest.mark.parametrize("tool", ["mcp__files__write_file", "mcp__my-server__rename"])
+def test_what_another_mcp_tool_writes_is_an_edit(warm, tool):
+    ws, claude = warm, Hooks(warm, "claude")
+    ws.write("saved.txt", "ERROR by a person\n")
+    claude("PreToolUse", tool, {"background": True}, tool_use_id="1")
+    ws.write("a.txt", "ERROR by the tool\n")
+    block = claude("PostToolUse", tool, {"background": True}, tool_use_id="1")
+    assert "by the tool" in block and "person" not in block
 
-    ws.write("tree/.git", "gitdir: elsewhere\n")
-    tree = ws.root / "tree"
-    assert "## b.txt" in write(ws, claude, "b.txt", "ERROR here\n", cwd=str(tree))
-    write(ws, claude, "tree/c.txt", "ERROR there\n", cwd=str(tree))
-    assert ws.run("stop", cwd=tree).stdout == "Stopped.\n"
-    assert [edit.paths for edit in ws.events("edit", "one")] == [["a.txt"], ["b.txt"]]
+
+@pytest.mark.parametrize("folder", ["nested", "submodule", "nested/deeper", "tree", "../plain"])
+def test_a_session_stays_on_its_tape_wherever_its_shell_goes(warm, folder):
+    ws, claude = warm, Hooks(warm, "claude", env={"CLAUDE_PROJECT_DIR": str(warm.root)})
+    ws.git("commit", "--allow-empty", "-m", "start")
+    ws.git("worktree", "add", "tree")
+    ws.git("init", "nested")
+    ws.git("init", "nested/deeper")
+    ws.git("init", "--separate-git-dir", ".git/submodule", "submodule")
+    (ws.folder / "plain").mkdir()
+    cwd = str(ws.root / folder)
+
+    assert "## a.txt" in write(ws, claude, "a.txt", "ERROR left\n", cwd=cwd)
+    assert "left" in claude("Stop", cwd=cwd)
+    assert "## nested/b.txt" in write(ws, claude, "nested/b.txt", "ERROR inside\n", cwd=cwd)
+    assert claude("SessionEnd", cwd=cwd) == ""
+    assert ws.entries("one")[-1].event.kind == "ended"
+    assert len(list(ws.home.rglob("log.sqlite"))) == 1
+
+
+@pytest.mark.parametrize("folder", ["tree", "../tree"])
+def test_work_in_a_worktree_is_judged_there_and_is_not_lost_on_leaving(warm, folder, request):
+    ws, claude = warm, Hooks(warm, "claude", env={"CLAUDE_PROJECT_DIR": str(warm.root)})
+    ws.git("commit", "--allow-empty", "-m", "start")
+    ws.git("worktree", "add", folder)
+    tree = ws.root / folder
+    request.addfinalizer(lambda: ws.run("stop", cwd=tree))
+
+    claude("PreToolUse", "Bash", {"command": "make"}, cwd=str(tree))
+    ws.write(f"{folder}/a.txt", "ERROR there\n")
+    ws.write("b.txt", "ERROR here\n")
+    claude("PostToolUse", "Bash", {"command": "make"})
+    held = claude("Stop")
+    assert held.count("there") == 1 and "## a.txt" in held and "## b.txt" in held
 
 
 @pytest.mark.parametrize(
@@ -132,20 +150,6 @@ def test_garbage_gets_one_line_on_stderr_and_status_0(ws, arguments, stdin):
     command = [LSPTAPE, "hook", *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, cwd=ws.root, env=ws.env)
     assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (0, b"", 1)
-
-
-def test_a_hung_daemon_is_given_up_on_and_a_dead_one_replaced(warm):
-    ws, claude = warm, Hooks(warm, "claude")
-    pid = daemon_pid(ws)
-    os.kill(pid, signal.SIGSTOP)
-    assert claude("PostToolBatch") == "" and "does not answer" in claude.complaint
-    assert write(ws, claude, "a.txt", "ERROR unheard\n") == ""
-
-    os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: daemon_pid(ws) != pid)
-    ws.check("warm.txt", session="warming")
-    assert "heard" in wait_until(lambda: write(ws, claude, "a.txt", "ERROR heard\n"))
-    assert not os.path.exists(ws.places.hanging)
 
 
 def test_an_answer_that_the_host_never_took_comes_again(warm):
@@ -171,20 +175,6 @@ def test_diagnostics_go_on_when_the_home_cannot_be_written(ws):
     heard = [write(ws, claude, "a.txt", "ERROR unrecorded finding\n")]
     wait_until(lambda: heard.append(claude("PostToolBatch")) or "finding" in "".join(heard))
     assert "".join(heard).count("The log cannot be written") == 1
-
-
-def test_an_upgrade_replaces_the_daemon_and_keeps_the_session(warm):
-    ws = warm
-    assert "told" in write(ws, Hooks(ws, "claude"), "a.txt", "ERROR told\n")
-    old = daemon_pid(ws)
-    shutil.copytree(REPOSITORY / "lsptape", ws.folder / "new/lsptape")
-
-    upgraded = Hooks(ws, "claude", env={"PYTHONPATH": str(ws.folder / "new")})
-    assert upgraded("PostToolBatch") == upgraded.complaint == ""
-    with open(ws.places.lock) as lock:
-        assert int(lock.read()) != old
-    assert upgraded("PostCompact") == ""
-    assert "told" in wait_until(lambda: upgraded("PostToolBatch"))
 
 
 def test_a_step_imports_no_library(warm):

@@ -1,0 +1,26 @@
+"""Keeping a report that the daemon did not take. It takes it up at the session's next request."""
+
+import json
+import os
+
+from .places import Places, digest, make_private_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# What these say would be lost for good. Any other request can be asked again.
+_REPORTS = ("edited", "shell_started", "shell_finished", "compacted")
+
+
+def suffix(session: str) -> str:
+    return f".{digest(session)}.json"
+
+
+def keep(places: Places, request: "dict[str, Any]") -> None:
+    if request["op"] in _REPORTS:
+        path = f"{places.backlog}/{request['id']}"
+        make_private_folder(places.backlog)
+        with open(path, "w") as file:
+            json.dump(request, file)
+        os.rename(path, path + suffix(request["session"]))

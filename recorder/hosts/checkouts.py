@@ -1,0 +1,44 @@
+"""The workspaces of a session: its project, and any other checkout that its shell has worked in.
+
+The project's tape gets every step and command, wherever the shell is. A nested repository or a
+submodule is part of the project. A worktree, or a repository beside the project, has to be judged
+against itself, so its own daemon hears of the session too.
+"""
+
+import os
+
+from ..client.places import Places, digest, find_workspace, is_worktree
+from .notes import Note
+
+
+class Checkouts:
+    def __init__(self, project: Places, session: str, cwd: str) -> None:
+        self._project = project
+        self._note = Note(project, f"{digest(session)}.checkouts")
+        self._joined: list[str] = self._note.read() or []
+        self.here = Places(self._root_of(cwd), project.home)
+
+    def joined(self) -> list[Places]:
+        """The project, and those of the others that have heard of the session and still exist."""
+        others = (root for root in self._joined if os.path.exists(f"{root}/.git"))
+        return [self._project, *(Places(root, self._project.home) for root in others)]
+
+    def holding(self, path: str) -> Places:
+        """The innermost that has the file, or else the project."""
+        known = [*self.joined(), self.here]
+        holders = [each for each in known if not os.path.isabs(each.identify(path))]
+        return max(holders, key=lambda each: len(each.root), default=self._project)
+
+    def join(self, checkout: Places) -> None:
+        if checkout.root not in (self._project.root, *self._joined):
+            self._joined.append(checkout.root)
+            self._note.write(self._joined)
+
+    def forget(self) -> None:
+        self._note.remove()
+
+    def _root_of(self, folder: str) -> str:
+        root = find_workspace(folder)
+        while root.startswith(f"{self._project.root}/") and not is_worktree(root):
+            root = find_workspace(os.path.dirname(root))
+        return root if os.path.exists(f"{root}/.git") else self._project.root
