@@ -55,7 +55,8 @@ def planted_project(spec: ServerSpec) -> tuple[dict[str, str], bool]:
     """A server's sample, and whether it is certainly at fault if it finds nothing there."""
     if spec.covers(next(iter(spec.sample), "")):
         return spec.sample, True
-    return {f"planted{next(iter(spec.languages))}": _GIBBERISH}, False
+    pattern = [*(f"*{each}" for each in spec.languages), *spec.names][0]
+    return {pattern.replace("*", "planted"): _GIBBERISH}, False
 
 
 async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outcome:

@@ -52,7 +52,7 @@ def _row(spec: ServerSpec, root: str) -> Json:
         "name": spec.name,
         "state": "stopped",
         "root": root,
-        "extensions": list(spec.languages),
+        "extensions": [*spec.languages, *spec.names],
         "command": list(spec.launches[0].command),
         "version": None,
         "pid": None,

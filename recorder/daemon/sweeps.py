@@ -1,6 +1,7 @@
 """Works off what the fold says is owed, in the background, and records how each stage ended."""
 
 import asyncio
+import glob
 import time
 import traceback
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from ...replay.fold import owed
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import OTHER_FILES, Missed, Stage, Swept
+from ...replay.model.file_names import extension, is_named
 from ..lsp.client import ServerCrash, ServerError
 from ..lsp.server import Server
 from ..servers.instance import Instance
@@ -224,6 +226,12 @@ class _Sweep:
         cause = f"{server.client.label} cannot be asked about a file, and reports only on open ones"
         self._tally.missed |= {p: (Verdict.NOT_REACHED, cause) for p in todo if p not in edited}
 
+    def _names(self) -> list[str]:
+        """Patterns for the files that no extension gives to the server."""
+        names = self._spec.names
+        scripts = (p for p in self._layout if not extension(p) and not is_named(p, names))
+        return [*names, *map(glob.escape, scripts)]
+
     def _record(self, stage: Stage, paths: Iterable[str]) -> None:
         """Ends a stage, with those of `paths` that it missed."""
         tally, state = self._tally, self._session.state
@@ -235,14 +243,14 @@ class _Sweep:
         swept = replace(self._swept, stage=stage, same=same, missed=missed)
         if stage == "rest":
             affected = {self._layout[path].folder for path in tally.checked}
+            is_wide = self._layout and not self._spec.independent
             spared = {self._layout[path].folder for path in tally.unaffected}
             swept = replace(
                 swept,
                 checked=len(tally.checked),
                 unaffected=len(tally.unaffected),
-                extensions=[*self._spec.languages]
-                if self._layout and not self._spec.independent
-                else [],
+                extensions=[*self._spec.languages] if is_wide else [],
+                names=self._names() if is_wide else [],
                 projects={folder: folder in affected for folder in sorted(affected | spared)},
             )
         self._session.tape.record(swept)

@@ -3,7 +3,8 @@
 from ..lsp.spec import Launch, ServerSpec
 
 _JSON_WITH_COMMENTS = (
-    "*.jsonc", "tsconfig*.json", "jsconfig*.json", "*.tsconfig.json", ".vscode/*.json",
+    "*.jsonc", "tsconfig*.json", "jsconfig*.json", "*.tsconfig.json", "tsconfig/*.json",
+    ".vscode/*.json",
     ".zed/*.json", "devcontainer.json", ".devcontainer.json", ".babelrc.json", "babel.config.json",
     ".eslintrc.json", ".oxlintrc.json", "api-extractor.json", "deno.json", "pyrightconfig.json",
     "tslint.json", "turbo.json", "typedoc.json",

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
+from ...replay.model.file_names import extension
 from ...replay.protocol.uris import is_inside, relative
 from ..lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
 from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, extension
+from ..lsp.spec import Launch, ServerSpec
 from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.sources import read_if_possible

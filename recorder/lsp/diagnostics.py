@@ -9,6 +9,7 @@ from msgspec import ValidationError
 
 from ...replay.model.diagnostic import WARNING
 from ...replay.model.events import Checked, Json, Proof, Received, RequestId, Sent
+from ...replay.model.file_names import extension
 from ...replay.protocol.diagnostics import carried_by
 from ...replay.protocol.sync import PULL
 from ..workspace.disk import Change
@@ -125,7 +126,8 @@ class Checker:
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
-        with nullcontext() if self.checks_unopened else self.server.documents.borrowed(path, text):
+        as_it_is = self.checks_unopened and extension(path)  # Only opening names its language.
+        with nullcontext() if as_it_is else self.server.documents.borrowed(path, text):
             return await self.ask(path, self.server.client.own)
 
     async def peek_again(self, path: str, text: str) -> CheckResult:

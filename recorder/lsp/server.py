@@ -155,6 +155,9 @@ class Server:
 
     def apply_changes(self, changes: list[Change], version: int) -> None:
         """`version` names the texts that the changes replace."""
+        for change in changes:  # A new first line may have given a script to another server.
+            if change.path in self.documents.open and not self.spec.covers(change.path):
+                self.documents.close(change.path)
         if concerning := [change for change in changes if self.spec.concerns(change.path)]:
             self._interrupt()
             self.checker.on_changes(concerning, version)

@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ...replay.model.events import Encoding, Json
+from ...replay.model.file_names import is_named
 from ..workspace.disk import Disk, Sources
+from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
 from .diagnostics import Checker
 
@@ -72,7 +73,8 @@ class ServerSpec(Struct, frozen=True):
     languages: dict[str, str]
     launches: tuple[Launch, ...]
     install: str = ""
-    # Language ids by file name pattern. They come before those by extension.
+    # Language ids by file name pattern: of more files that it serves, and of some that it does.
+    names: dict[str, str] = {}
     dialects: dict[str, str] = {}
     # A folder with one of these files is a project.
     markers: tuple[str, ...] = ()
@@ -100,26 +102,27 @@ class ServerSpec(Struct, frozen=True):
     startup_seconds: float = 30
     max_restarts: int = 3
     folder: str | None = None
+    # Where the files are whose first lines say whether it serves them.
+    workspace: str = ""
     # Why it cannot judge files on this machine, although it can navigate them.
     blind: str | None = None
 
     def language(self, path: str) -> str | None:
-        named = (
-            each for name, each in self.dialects.items() if fnmatchcase(f"/{path}", f"*/{name}")
-        )
-        return next(named, None) or self.languages.get(extension(path))
+        by_name = (*self.names.items(), *self.dialects.items())
+        named = (language for name, language in by_name if is_named(path, [name]))
+        return next(named, None) or self.languages.get(file_type(self.workspace, path))
+
+    @property
+    def types(self) -> FileTypes:
+        return FileTypes(self.workspace, tuple(self.languages), tuple(self.names))
 
     @property
     def sources(self) -> Sources:
-        return Sources(tuple(self.languages), re.compile(self.config_files), self.imports)
+        return Sources(self.types, re.compile(self.config_files), self.imports)
 
     def concerns(self, path: str) -> bool:
         """Whether a change to the file may change the diagnostics of those that it covers."""
         return self.sources.concerns(path) or path.endswith(self.imported)
 
     def covers(self, path: str) -> bool:
-        return extension(path) in self.languages
-
-
-def extension(path: str) -> str:
-    return posixpath.splitext(path)[1].lower()
+        return self.types.covers(path)

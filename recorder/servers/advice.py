@@ -1,8 +1,10 @@
 """What to say when no server can answer, each with its next step."""
 
 import json
+import posixpath
 
-from ..lsp.spec import extension
+from ...replay.model.file_names import is_named
+from ..workspace.file_types import file_type
 from .config import Config
 
 DISABLED = "LSP is off for this session (LSPTAPE_DISABLE is set). Unset it to use language servers."
@@ -17,22 +19,20 @@ def not_ready(server: str, seconds: float) -> str:
 
 
 def no_server(config: Config, path: str) -> str:
-    suffix = extension(path)
-    if not suffix:
-        return (
-            f"No language server covers {path}: servers are chosen by extension, and it has none."
-        )
+    suffix, name = file_type(config.places.root, path), posixpath.basename(path)
+    files = f"{suffix or name} files"
     for spec in config.missing:
-        if spec.covers(path):
+        if suffix in spec.languages or is_named(path, spec.names):
             step = f"Install it ({spec.install})" if spec.install else "Install it"
             return (
-                f"No language server for {suffix} files: {spec.launches[0].command[0]} is not on "
+                f"No language server for {files}: {spec.launches[0].command[0]} is not on "
                 f"PATH. {step}, then run `lsptape reload`."
             )
-    name = suffix[1:]
-    entry = {name: {"command": "SERVER", "args": [], "extensionToLanguage": {suffix: name}}}
+    language = (suffix or name).lstrip(".").lower()
+    key = "extensionToLanguage" if suffix else "filenameToLanguage"
+    entry = {language: {"command": "SERVER", "args": [], key: {suffix or name: language}}}
     return (
-        f"No language server covers {suffix} files. Add {json.dumps(entry)} to "
+        f"No language server covers {files}. Add {json.dumps(entry)} to "
         f"{config.places.home}/lsp.json, or to the workspace's .lsptape/lsp.json (then "
         "`lsptape trust`), and run `lsptape reload`."
     )

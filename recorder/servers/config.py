@@ -17,7 +17,7 @@ from ...replay.model.settings import RuleSettings
 from ..client.places import Places
 from ..languages import BUILT_IN, launch_for
 from ..languages.vue import join_halves
-from ..lsp.spec import ServerSpec, extension
+from ..lsp.spec import ServerSpec
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
 from .trust import is_trusted, workspace_config
 
@@ -52,8 +52,7 @@ class Config:
         return Configured(self.rules, self._probes)
 
     def covering(self, path: str) -> list[ServerSpec]:
-        suffix = extension(path)
-        return [spec for spec in self.servers if suffix in spec.languages]
+        return [spec for spec in self.servers if spec.covers(path)]
 
     def concerned(self, path: str) -> list[ServerSpec]:
         return [spec for spec in self.servers if spec.concerns(path)]
@@ -110,7 +109,7 @@ class Config:
             return None
         if (needed := found[0].needs) and not self._which(needed, spec):
             spec = replace(spec, blind=f"{found[0].program} needs {needed} on PATH to find errors")
-        return replace(spec, launches=tuple(found))
+        return replace(spec, launches=tuple(found), workspace=self.places.root)
 
     def _which(self, program: str, spec: ServerSpec, bundled: bool = False) -> str | None:
         if "/" in program:

@@ -26,7 +26,8 @@ class BadConfig(LsptapeError):
 
 class _Entry(Struct, rename="camel"):
     command: _Text
-    extension_to_language: Annotated[dict[str, _Text], Meta(min_length=1)]
+    extension_to_language: dict[str, _Text] = {}
+    filename_to_language: dict[_Text, _Text] = {}
     args: list[str] = []
     env: dict[str, str] = {}
     initialization_options: Any = None
@@ -80,6 +81,10 @@ def parse_servers(path: Path, content: bytes) -> tuple[dict[str, ServerSpec], li
 
 def _spec(name: str, entry: _Entry) -> ServerSpec:
     languages = {_suffix(key): language for key, language in entry.extension_to_language.items()}
+    if not languages and not entry.filename_to_language:
+        raise msgspec.ValidationError(
+            "missing required field `extensionToLanguage` or `filenameToLanguage`"
+        )
     if "\0" in entry.command + (entry.workspace_folder or ""):
         raise msgspec.ValidationError("a path holds a NUL character")
     # A known program keeps its quirks, but none of its built-in configuration.
@@ -97,6 +102,7 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
         next(kin, ServerSpec(name, languages, ())),
         name=name,
         languages=languages,
+        names=entry.filename_to_language,
         launches=(launch,),
         install="",
         env=entry.env,
@@ -110,5 +116,7 @@ def _suffix(key: str) -> str:
     """The extension that a key means: `.rb`, for `rb`, `*.rb` and `.RB` too."""
     name = key.strip().lower().lstrip("*.")
     if not name or any(character in name for character in "./*, "):
-        raise msgspec.ValidationError(f"{key!r} is not a single extension, such as '.rb'")
+        raise msgspec.ValidationError(
+            f"{key!r} is not a single extension, such as '.rb'; names go in `filenameToLanguage`"
+        )
     return f".{name}"

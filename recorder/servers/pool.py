@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from ...replay.model.file_names import extension
 from ..client.places import Places
 from ..lsp.spec import ServerSpec, Site
 from ..store.live_tape import LiveTape
@@ -86,7 +87,9 @@ class Pool:
             instance.apply_changes(changes)
         specs = [instance.spec for instance in self]
         if any(
-            c.kind is not Kind.CHANGED or any(s.sources.configures(c.path) for s in specs)
+            c.kind is not Kind.CHANGED
+            or not extension(c.path)
+            or any(s.sources.configures(c.path) for s in specs)
             for c in changes
         ):
             self.forget_layouts()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import zstandard
 
 from ...replay.protocol.positions import split_lines
+from .file_types import FileTypes
 from .imports import ImportIndex, ImportStyle
 from .sources import named_like_a_secret, read_if_possible
 from .tree import Kind, Tree, signature
@@ -36,14 +37,14 @@ class Change(NamedTuple):
 
 
 class Sources(NamedTuple):
-    """A language's files: its sources by suffix, and by name those that configure it."""
+    """A language's files: its sources, and by name those that configure it."""
 
-    suffixes: tuple[str, ...]
+    types: FileTypes
     config_files: re.Pattern[str]
     style: ImportStyle
 
     def covers(self, path: str) -> bool:
-        return path.lower().endswith(self.suffixes)
+        return self.types.covers(path)
 
     def configures(self, path: str) -> bool:
         return bool(self.config_files.fullmatch(path, path.rfind("/") + 1))

@@ -1,15 +1,14 @@
 """What a session's sweeps say of a file that they put on no tape."""
 
-import posixpath
-
 from ..model.diagnostic import Verdict
 from ..model.events import OTHER_FILES, Edit, Swept
+from ..model.file_names import extension, is_named
 from ..model.index import Indexed, backwards
 
 
 def coverage_of(tape: Indexed, path: str, first: int, last: int) -> tuple[Verdict, str, int] | None:
     """The verdict of the latest sweep between two events, with its reason and its event."""
-    suffix, latest = _suffix(path), None
+    suffix, latest = extension(path), None
     ended: set[tuple[str, str]] = set()
     unfinished: dict[str, int] = {}
     for entry in backwards(tape, "swept", "edit", first=first, last=last):
@@ -18,14 +17,14 @@ def coverage_of(tape: Indexed, path: str, first: int, last: int) -> tuple[Verdic
                 for server, paths in concerns.items():
                     if (agent, server) not in ended:
                         unfinished.setdefault(server, entry.seq)
-                        if suffix in map(_suffix, paths):
+                        if suffix in map(extension, paths):
                             return _unfinished(unfinished[server])
             case Swept(stage="rest") as swept:
                 ended.add((swept.agent, swept.server))
                 latest = latest or entry.seq
-                if suffix in swept.extensions and swept.server in unfinished:
-                    return _unfinished(unfinished[swept.server])
-                if suffix in swept.extensions:
+                if suffix in swept.extensions or is_named(path, swept.names):
+                    if swept.server in unfinished:
+                        return _unfinished(unfinished[swept.server])
                     return *_verdict(swept, path), entry.seq
     reason = "this session has no record of an edit of it, or of any file that it can depend on"
     return (Verdict.UNAFFECTED, reason, latest) if latest and not unfinished else None
@@ -44,7 +43,3 @@ def _verdict(swept: Swept, path: str) -> tuple[Verdict, str]:
 
 def _unfinished(edit: int) -> tuple[Verdict, str, int]:
     return Verdict.NOT_REACHED, "the check of what the latest edit can affect has not ended", edit
-
-
-def _suffix(path: str) -> str:
-    return posixpath.splitext(path)[1].lower()

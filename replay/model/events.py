@@ -373,7 +373,8 @@ class Swept(Base, frozen=True, tag="swept"):
     `server` is a name, and stands for all its instances. Each harmed file has had its `checked`.
     Of the others, `same` are on this tape, and were answered as before since the latest change.
     The last stage counts the files that were `checked` and that are `unaffected`. It gives the
-    server's `extensions`, and for each project's folder whether any of its files can be affected.
+    `extensions` and the `names` of the server's files, and for each project's folder whether any
+    of its files can be affected.
     """
 
     server: str
@@ -385,6 +386,7 @@ class Swept(Base, frozen=True, tag="swept"):
     checked: int = 0
     unaffected: int = 0
     extensions: list[str] = []
+    names: list[str] = []
     projects: dict[str, bool] = {}
 
 

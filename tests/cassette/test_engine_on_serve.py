@@ -8,11 +8,11 @@ import pytest
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.languages import BUILT_IN, launch_for
 from lsptape.recorder.languages.vue import PLUGIN
-from lsptape.recorder.lsp.spec import extension
 from lsptape.recorder.verify.drift import verify
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.model.events import Seen, ServerStarted
+from lsptape.replay.model.file_names import extension
 from tests.cassette.shelf import REAL
 from tests.support.programs import LSPTAPE
 

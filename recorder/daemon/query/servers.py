@@ -6,7 +6,6 @@ import time
 from ...lsp.server import Server
 from ...servers import advice
 from ...servers.instance import Instance
-from ...workspace.sources import named_like_a_secret
 from ..checks import Checks
 from ..session import LiveSession
 from .positions import Refusal
@@ -36,9 +35,7 @@ async def _projects(session: LiveSession) -> dict[Instance, str]:
     await asyncio.shield(session.disk.scanned)
     for spec in session.config.servers:
         if spec.markers and not any(instance.spec.name == spec.name for instance in in_use):
-            suffixes = tuple(spec.languages)
-            files = [path for path in session.disk.tree.files if path.endswith(suffixes)]
-            files = [path for path in files if not named_like_a_secret(path)]
+            files = session.disk.files(spec.sources)
             if files and not session.track(path := max(files, key=_looks_central)):
                 in_use.update(dict.fromkeys(session.instances(path), path))
     if not session.config.servers:
