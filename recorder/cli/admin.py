@@ -17,6 +17,7 @@ from .common import AsJson
 from .output import Span, Tone, say, table, working
 
 if TYPE_CHECKING:
+    from ..doctor import Outcome
     from ..servers.config import Config
 
 _TONES: dict[str, Tone] = {
@@ -26,6 +27,7 @@ _TONES: dict[str, Tone] = {
     "error": "bad",
     "ok": "good",
     "unproven": "warn",
+    "outdated": "warn",
     "failed": "bad",
     "missing": "dim",
 }
@@ -87,17 +89,17 @@ def doctor(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Start each server and have it find a planted error. Exit 1 if something needs mending."""
+    """Try each server on a planted error, and check the hooks and the log. Exit 1 on a fault."""
     import msgspec
 
-    from ..doctor import Outcome, examine
+    from ..doctor import Outcome, examine, examine_hooks, examine_log
 
     config = _config()
     known = [spec.name for spec in (*config.servers, *config.missing)]
     if unknown := [name for name in names or () if name not in known]:
         raise UsageError(f"no server is named {unknown[0]!r}; there are {', '.join(known)}")
 
-    outcomes = []
+    outcomes, width = [], max(map(len, known))
     for spec in (*config.servers, *config.missing):
         if names and spec.name not in names:
             continue
@@ -111,20 +113,22 @@ def doctor(
                 outcome = examine(spec, config)
         outcomes.append(outcome)
         if not as_json:
-            name = one_line(spec.name).ljust(max(map(len, known)))
-            verdict = outcome.verdict.ljust(8), _TONES[outcome.verdict]
-            say(f"{name}  ", verdict, f"  {one_line(outcome.detail)}")
-            if outcome.advice:
-                say((f"{' ' * (len(name) + 12)}{one_line(outcome.advice)}", "dim"))
+            _show_outcome(outcome, width)
+    hooks, log = examine_hooks(config.places), examine_log(config.places)
+    others = [] if names else [*hooks, log]
     if as_json:
-        report = {"servers": msgspec.to_builtins(outcomes), "problems": config.problems}
+        found = {"servers": outcomes, "hooks": hooks, "log": log, "problems": config.problems}
+        report = msgspec.to_builtins(found)
         print(json.dumps(report, indent=2))
     else:
+        for outcome in others:
+            _show_outcome(outcome, width)
         _show_problems(config.problems)
 
     verdicts = {outcome.verdict for outcome in outcomes}
     lacks = "missing" in verdicts and (names or len(verdicts) == 1)
-    raise typer.Exit(1 if "failed" in verdicts or lacks or config.problems else 0)
+    failed = any(outcome.verdict == "failed" for outcome in (*outcomes, *others))
+    raise typer.Exit(1 if failed or lacks or config.problems else 0)
 
 
 def stop() -> None:
@@ -174,6 +178,14 @@ def _show_status(report: dict[str, Any]) -> None:
     if missing := ", ".join(each["name"] for each in report["missing"]):
         say(("\nNot installed: ", "dim"), one_line(missing), (" (see `lsptape doctor`)", "dim"))
     _show_problems([*report["problems"], *filter(None, [log["trouble"]])])
+
+
+def _show_outcome(outcome: "Outcome", width: int) -> None:
+    name = one_line(outcome.name).ljust(width)
+    verdict = outcome.verdict.ljust(8), _TONES[outcome.verdict]
+    say(f"{name}  ", verdict, f"  {one_line(outcome.detail)}")
+    if outcome.advice:
+        say((f"{' ' * (len(name) + 12)}{one_line(outcome.advice)}", "dim"))
 
 
 def _show_problems(problems: list[str]) -> None:

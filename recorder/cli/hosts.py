@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from ...replay.errors import LsptapeError, UsageError
-from ..client.places import Places
 from ..hosts.vocabulary import HOSTS
 from .common import SessionOption
 
@@ -28,7 +27,7 @@ def init(
 
     from ..hosts.init import Installation
 
-    installation = Installation(_known(host), Places.of(), user)
+    installation = Installation(_known(host), ".", user)
     if not remove:
         _require_mcp_2()
     changes = installation.changes(remove)

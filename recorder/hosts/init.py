@@ -14,7 +14,11 @@ from typing import Any
 
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
-from ..client.places import Places
+from ..client.connection import SWITCHES
+from ..client.places import Places, is_worktree
+from ..languages import BUILT_IN
+from ..servers.config import command_variable
+from ..workspace import git
 from . import vocabulary as names
 from .hook import DEADLINE_SECONDS
 from .settings_file import SettingsFile, Table, get, put, put_default
@@ -27,29 +31,43 @@ _MATCHED = {
     names.AFTER_TOOL: {names.READ, names.EDIT, names.PATCH, names.SHELL, names.MCP},
     names.TOOL_FAILED: {names.SHELL, names.MCP},
 }
+# What tells the language servers where a project's packages and tools are.
+_TOOLCHAIN_VARIABLES = (
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH"),
+    *("GOPATH", "GOROOT", "GOFLAGS", "GOWORK", "GOMODCACHE"),
+    *("CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS"),
+)
 
 
 class Installation:
-    def __init__(self, host: str, places: Places, for_user: bool) -> None:
+    """lsptape in the settings that a host reads when it is started in `folder`."""
+
+    def __init__(self, host: str, folder: str, for_user: bool) -> None:
         self._host = names.HOSTS[host]
         self._setup = SETUPS[host]
-        self._places = places
-        self._for_user = for_user
+        self._folder = os.path.realpath(folder)
+        self._places = places = Places.of(folder)
+        self.for_user = for_user
         self._program = _program()
         # Some hosts strip the environment.
         self._env = {"LSPTAPE_HOME": places.home} if os.environ.get("LSPTAPE_HOME") else {}
+        self.events = list(self._host.moments)
+        self.hooks_path = self._path(self._setup.hooks)
 
     def changes(self, remove: bool) -> list[SettingsFile]:
         """Reads every file, and writes none."""
-        hooks = SettingsFile(self._path(self._setup.hooks))
+        hooks = self.hooks_file()
         if hooks.path.suffix == ".js":
             self._put_plugin(hooks, remove)
         else:
             hooks.edit(lambda settings: self._put_hooks(settings, remove))
         path = self._path(self._setup.servers)
-        servers = hooks if path == hooks.path else SettingsFile(path)
+        servers = hooks if path == hooks.path else SettingsFile(path, self._setup.servers.dialect)
         servers.edit(lambda settings: self._put_server(settings, remove))
         return [each for each in dict.fromkeys((hooks, servers)) if each.after != each.before]
+
+    def hooks_file(self) -> SettingsFile:
+        return SettingsFile(self.hooks_path, self._setup.hooks.dialect)
 
     def apply(self, change: SettingsFile) -> None:
         path = change.path
@@ -58,7 +76,7 @@ class Installation:
                 path.unlink()
                 _remove_empty_folders(path)
                 return
-            if self._for_user and change.before is None:  # A host may add its account to it.
+            if self.for_user and change.before is None:  # A host may add its account to it.
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch(0o600)
         except OSError as error:
@@ -67,18 +85,20 @@ class Installation:
 
     def advice(self) -> list[str]:
         setup = self._setup
-        approval = setup.user_approval if self._for_user else setup.project_approval
+        approval = setup.user_approval if self.for_user else setup.project_approval
         lines = [
             f"Left for you: restart {setup.title}, {approval}."
             if approval
             else f"Left for you: restart {setup.title}. There is nothing to approve."
         ]
+        if not self.for_user and setup.hooks.read_in == "start":
+            lines.append(f"{setup.title} reads these settings only if started in {self._folder}.")
         texts = {
             path: path.read_text(errors="replace")
-            for path in (self._path(setup.hooks), self._path(setup.hooks, other_scope=True))
+            for path in (self.hooks_path, self._path(setup.hooks, other_scope=True))
             if os.access(path, os.R_OK)
         }
-        ours = [path for path, text in texts.items() if self._is_our_command(text)]
+        ours = [path for path, text in texts.items() if self.is_our_command(text)]
         if len(ours) > 1:
             lines.append(f"lsptape is in {ours[1]} too. Remove one, or hooks may run twice.")
         for plugin in re.findall(r'"([\w-]+-lsp@[\w-]+)"\s*:\s*true', "".join(texts.values())):
@@ -86,10 +106,14 @@ class Installation:
         return lines
 
     def _path(self, file: File, other_scope: bool = False) -> Path:
-        if self._for_user == other_scope:
-            return Path(self._places.root, file.project)
-        variable, folder, path = file.user
-        return Path(os.environ.get(variable) or folder, path).expanduser()
+        if self.for_user != other_scope:
+            variable, folder, path = file.user
+            return Path(os.environ.get(variable) or folder, path).expanduser()
+        root = self._places.root
+        if file.read_in == "main" and is_worktree(root):
+            for shared in git.lines(root, "rev-parse", "--git-common-dir"):
+                root = str(Path(root, shared).resolve().parent)
+        return Path(self._folder if file.read_in == "start" else root, file.project)
 
     def _hook_command(self) -> str:
         """The hook's command, harmless once lsptape is gone: hosts may show a failure."""
@@ -97,13 +121,13 @@ class Installation:
         command = shlex.join([self._program, "hook", self._host.name])
         return " ".join([*variables, command, "2>/dev/null || true"])
 
-    def _is_our_command(self, command: object) -> bool:
+    def is_our_command(self, command: object) -> bool:
         return bool(re.search(rf"\blsptape['\"]? hook {self._host.name}\b", str(command)))
 
     def _put_hooks(self, settings: Table, remove: bool) -> None:
         for event in dict.fromkeys([*get(settings, ["hooks"], dict), *self._host.moments]):
-            wanted = None if remove or event not in self._host.moments else self._group(event)
-            if not wanted and not self._is_our_command(get(settings, ["hooks"], dict).get(event)):
+            wanted = None if remove or event not in self._host.moments else self.group(event)
+            if not wanted and not self.is_our_command(get(settings, ["hooks"], dict).get(event)):
                 continue
             groups = get(settings, ["hooks", event], list)
             # Ours keeps its place: Codex files its approvals by position.
@@ -119,13 +143,13 @@ class Installation:
         others = [
             hook
             for hook in hooks
-            if not (isinstance(hook, dict) and self._is_our_command(hook.get("command")))
+            if not (isinstance(hook, dict) and self.is_our_command(hook.get("command")))
         ]
         if others == hooks:
             return group
         return group | {"hooks": others} if others else None
 
-    def _group(self, event: str) -> dict[str, Any]:
+    def group(self, event: str) -> dict[str, Any]:
         host, setup, moment = self._host, self._setup, self._host.moments[event]
         seconds = (moment == names.END and setup.max_end_seconds) or TIMEOUT_SECONDS
         hook = {"type": "command", "command": self._hook_command()}
@@ -139,11 +163,13 @@ class Installation:
         return group
 
     def _put_plugin(self, change: SettingsFile, remove: bool) -> None:
-        if change.before is not None and not self._is_our_command(change.before):
+        if change.before is not None and not self.is_our_command(change.before):
             raise LsptapeError(f"{change.path} was not written by lsptape; nothing was changed")
+        change.after = None if remove else self.plugin()
+
+    def plugin(self) -> str:
         source = files("lsptape.recorder.hosts").joinpath("opencode.js").read_text()
-        plugin = source.replace('"lsptape hook opencode"', json.dumps(self._hook_command()))
-        change.after = None if remove else plugin
+        return source.replace('"lsptape hook opencode"', json.dumps(self._hook_command()))
 
     def _put_server(self, settings: Table, remove: bool) -> None:
         keys = [*self._setup.servers_key, "lsptape"]
@@ -153,6 +179,11 @@ class Installation:
             put(settings, keys, None)
             return
         entry = self._setup.server([self._program, "mcp", "--host", self._host.name], self._env)
+        if self._setup.filters_environment:
+            commands = (command_variable(spec.name) for spec in BUILT_IN)
+            listed = get(settings, [*keys, "env_vars"], list)
+            ours = (*SWITCHES, *commands, *_TOOLCHAIN_VARIABLES)
+            entry["env_vars"] = [*listed, *(name for name in ours if name not in listed)]
         if not get(settings, keys, dict):
             put(settings, keys, {key: value for key, value in entry.items() if value != {}})
         # What the user has added to the entry stays, in its environment too.

@@ -1,14 +1,16 @@
 """Changing a host's settings file while keeping all that is not ours."""
 
-import json
 import re
 from collections.abc import Callable, MutableMapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from ...replay.errors import LsptapeError
+from . import json_text
+from .json_text import Dialect
 
 Table = MutableMapping[str, Any]
 
@@ -19,8 +21,9 @@ _MARK = "set by lsptape"
 class SettingsFile:
     """A file's text before and after. None: there is no such file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path = path
+        self._dialect = dialect
         self.before: str | None = None
         try:
             self.before = path.read_bytes().decode()
@@ -35,13 +38,15 @@ class SettingsFile:
         whole = self.after or ""
         text = whole.removeprefix(_BOM)
         is_toml = self.path.suffix == ".toml"
-        parse: Callable[[str], Any] = tomlkit.parse if is_toml else _parse_json
+        parse: Callable[[str], Any] = (
+            tomlkit.parse if is_toml else partial(json_text.parse, dialect=self._dialect)
+        )
         try:
             document = parse(text)
             change(document)
             if document == parse(text):
                 return
-            written = tomlkit.dumps(document) if is_toml else _format_json(document, text)
+            written = tomlkit.dumps(document) if is_toml else json_text.rewrite(text, document)
             if parse(written) != document:  # A table put amid dotted keys takes in those below it.
                 raise ValueError("an entry cannot be added without disturbing others")
         except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
@@ -87,30 +92,3 @@ def get(table: Table, keys: Sequence[str], kind: type) -> Any:
     if not isinstance(value, expected):
         raise ValueError(f"{key!r} must be {'a list' if expected is list else 'an object'}")
     return get(value, rest, kind) if rest else value
-
-
-def _parse_json(text: str) -> Table:
-    try:
-        document = json.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        if text.startswith(("//", "/*"), error.pos):
-            raise ValueError(f"line {error.lineno} has a comment, which would be lost") from None
-        raise ValueError(f"it is not valid JSON at line {error.lineno}: {error.msg}") from None
-    if not isinstance(document, dict):
-        raise ValueError("it must hold a JSON object")
-    return document
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Table:
-    """Writing the file back would drop one of the two."""
-    table = {}
-    for key, value in pairs:
-        if key in table:
-            raise ValueError(f"the key {key!r} is there twice")
-        table[key] = value
-    return table
-
-
-def _format_json(document: Table, original: str) -> str:
-    indent = re.search(r"^[ \t]+", original, re.MULTILINE)
-    return json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)

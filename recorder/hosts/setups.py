@@ -1,7 +1,9 @@
 """Where each host keeps its settings, and what `init` puts there."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from .json_text import Dialect
 
 
 class UserFile(NamedTuple):
@@ -13,8 +15,13 @@ class UserFile(NamedTuple):
 
 
 class File(NamedTuple):
+    """A host reads `project` in the folder where it starts, at the `root` of that checkout, or at
+    the root of the `main` one, if that is a linked worktree."""
+
     project: str
     user: UserFile
+    read_in: Literal["start", "root", "main"] = "root"
+    dialect: Dialect = Dialect()
 
 
 class Setup(NamedTuple):
@@ -31,6 +38,10 @@ class Setup(NamedTuple):
     max_end_seconds: int | None = None
     # A TOML setting that the server needs, unless the user has chosen another value.
     default: tuple[str, int] | None = None
+    # True: an MCP server gets only the variables that its entry names.
+    filters_environment: bool = False
+    # A regular expression for the setting that turns all hooks off.
+    hooks_off: str | None = None
 
 
 def _stdio(**extra: Any) -> Callable[[list[str], dict[str, str]], dict[str, Any]]:
@@ -41,7 +52,12 @@ def _opencode_server(command: list[str], env: dict[str, str]) -> dict[str, Any]:
     return {"type": "local", "command": command, "environment": env, "codemode": False}
 
 
-_GEMINI = File(".gemini/settings.json", UserFile("GEMINI_CLI_HOME", "~", ".gemini/settings.json"))
+_GEMINI = File(
+    ".gemini/settings.json",
+    UserFile("GEMINI_CLI_HOME", "~", ".gemini/settings.json"),
+    "start",
+    Dialect(comments=True),
+)
 _CLAUDE_TOOL = "allow the tool `mcp__lsptape__lsp` when asked"
 _CODEX_HOOKS = "approve the lsptape hooks in `/hooks`: Codex skips them until then"
 _GEMINI_TOOL = "trust the folder, and allow the `lsp` tool when asked"
@@ -49,16 +65,21 @@ _GEMINI_TOOL = "trust the folder, and allow the `lsp` tool when asked"
 SETUPS = {
     "claude": Setup(
         "Claude Code",
-        File(".claude/settings.json", UserFile("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json")),
-        File(".mcp.json", UserFile("CLAUDE_CONFIG_DIR", "~", ".claude.json")),
+        File(
+            ".claude/settings.json",
+            UserFile("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"),
+            "start",
+        ),
+        File(".mcp.json", UserFile("CLAUDE_CONFIG_DIR", "~", ".claude.json"), "start"),
         ("mcpServers",),
         _stdio(alwaysLoad=True),
         f"trust the folder, approve the MCP server `lsptape`, and {_CLAUDE_TOOL}",
         _CLAUDE_TOOL,
+        hooks_off=r'"disableAllHooks"\s*:\s*true',
     ),
     "codex": Setup(
         "Codex",
-        File(".codex/hooks.json", UserFile("CODEX_HOME", "~/.codex", "hooks.json")),
+        File(".codex/hooks.json", UserFile("CODEX_HOME", "~/.codex", "hooks.json"), "main"),
         File(".codex/config.toml", UserFile("CODEX_HOME", "~/.codex", "config.toml")),
         ("mcp_servers",),
         _stdio(omit_tools_from=["deferred"]),
@@ -67,6 +88,7 @@ SETUPS = {
         max_end_seconds=3,
         # `required` would make it wait too, but then it cannot start once lsptape is uninstalled.
         default=("mcp_optional_startup_grace_ms", 10_000),
+        filters_environment=True,
     ),
     "gemini": Setup(
         "Gemini CLI",
@@ -77,6 +99,7 @@ SETUPS = {
         _GEMINI_TOOL,
         _GEMINI_TOOL,
         timeout_units_per_second=1000,
+        hooks_off=r'"hooksConfig"\s*:\s*{[^}]*"enabled"\s*:\s*false',
     ),
     "opencode": Setup(
         "OpenCode",
@@ -84,7 +107,11 @@ SETUPS = {
             ".opencode/plugins/lsptape.js",
             UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/plugins/lsptape.js"),
         ),
-        File("opencode.json", UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json")),
+        File(
+            "opencode.json",
+            UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json"),
+            dialect=Dialect(comments=True, trailing_commas=True),
+        ),
         ("mcp", "servers"),
         _opencode_server,
         "",

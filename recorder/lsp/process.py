@@ -13,9 +13,9 @@ import psutil
 from ...replay.model.events import Json
 from ...replay.protocol import framing
 from ...replay.protocol.framing import FrameReader, Noise
-from ...replay.render.text import one_line
+from .causes import cause_in
 
-STDERR_TAIL_BYTES = 2000
+STDERR_TAIL_BYTES = 64 * 1024
 # How long the pipes may take to drain once the process has exited.
 DRAIN_SECONDS = 0.05
 
@@ -58,10 +58,9 @@ class Process(asyncio.SubprocessProtocol):
                 descendant.kill()
 
     def last_words(self) -> str:
-        """The end of its stderr, or else of its stdout, where a program that is no server talks."""
+        """The cause in its stderr, or else its stdout, where a program that is no server talks."""
         words = self._stderr_tail.decode(errors="replace").strip() or self._last_noise.strip()
-        lines = words.splitlines()[-3:]
-        return self._fault or one_line(" | ".join(lines))[-400:]
+        return self._fault or cause_in(words)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)

@@ -27,6 +27,10 @@ UNTRUSTED = (
 )
 
 
+def command_variable(server: str) -> str:
+    return f"LSPTAPE_{re.sub(r'[^A-Z0-9]', '_', server.upper())}_CMD"
+
+
 class Config:
     """`servers` keeps only the launches that PATH has; `missing` has those with none."""
 
@@ -81,7 +85,7 @@ class Config:
                 self.problems.append(f"{path}: {error}")
 
     def _overridden(self, spec: ServerSpec) -> ServerSpec:
-        variable = f"LSPTAPE_{re.sub(r'[^A-Z0-9]', '_', spec.name.upper())}_CMD"
+        variable = command_variable(spec.name)
         try:
             command = tuple(shlex.split(self.env.get(variable, "")))
         except ValueError as error:

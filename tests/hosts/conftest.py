@@ -1,6 +1,9 @@
 import os
 
 import pytest
+from typer.testing import CliRunner
+
+from lsptape.recorder.cli.app import app
 
 
 @pytest.fixture
@@ -10,6 +13,13 @@ def at_home(ws, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in ws.env.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def init(ws, at_home, monkeypatch):
+    """In this process, which is quicker. Returns the output, or raises the refusal."""
+    monkeypatch.chdir(ws.root)
+    return lambda *words: CliRunner().invoke(app, ["init", *words], catch_exceptions=False).output
 
 
 @pytest.fixture

@@ -5,9 +5,7 @@ import subprocess
 import tomllib
 
 import pytest
-from typer.testing import CliRunner
 
-from lsptape.recorder.cli.app import app
 from lsptape.recorder.hosts.vocabulary import HOSTS
 from lsptape.replay.errors import LsptapeError
 from tests.support.programs import LSPTAPE, SCRIPTS
@@ -15,13 +13,6 @@ from tests.support.programs import LSPTAPE, SCRIPTS
 THEIR_HOOK = {"type": "command", "command": "make format"}
 THEIRS = {"theme": "säde", "hooks": {"SessionStart": [{"hooks": [THEIR_HOOK]}], "Other": []}}
 THEIR_TOML = '# Mine.\nmodel  =  "x"  # aligned\n\n[mcp_servers.other]\ncommand = "other"\n'
-
-
-@pytest.fixture
-def init(ws, at_home, monkeypatch):
-    """In this process, which is quicker. Returns the output, or raises the refusal."""
-    monkeypatch.chdir(ws.root)
-    return lambda *words: CliRunner().invoke(app, ["init", *words], catch_exceptions=False).output
 
 
 def files(ws):
@@ -132,10 +123,34 @@ def test_it_refuses_what_it_cannot_read_and_writes_nothing(ws, init, host, path,
     assert files(ws) == before
 
 
-def test_a_comment_is_named_as_the_cause(ws, init):
-    ws.write(".gemini/settings.json", '{\n  // Mine.\n  "theme": "dark"\n}\n')
-    with pytest.raises(LsptapeError, match="line 2 has a comment, which would be lost"):
-        init("gemini")
+def test_a_comment_that_the_host_rejects_is_named_as_the_cause(ws, init):
+    ws.write(".mcp.json", '{\n  // Mine.\n  "mcpServers": {}\n}\n')
+    with pytest.raises(LsptapeError, match="line 2 has a comment, which the host rejects"):
+        init("claude")
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "text"),
+    [
+        ("gemini", ".gemini/settings.json", '// Mine.\r\n{\r\n  "url": "a://b" // Why.\r\n}\r\n'),
+        ("gemini", ".gemini/settings.json", '{\n  "a": [1, 2]\n  /* "b": 1, } */\n}\n'),
+        ("gemini", ".gemini/settings.json", "{\n  // Nothing yet.\n}\n"),
+        ("opencode", "opencode.json", '{\n\t"mcp": {\n\t\t"x": [1,], // Why.\n\t},\n}\n'),
+    ],
+)
+def test_comments_are_kept_where_the_host_accepts_them(ws, init, host, path, text):
+    ws.write(path, text)
+    init(host)
+    assert '"lsptape": {' in ws.read(path) and "nothing changed" in init(host)
+    init(host, "--remove")
+    assert ws.read(path) == text
+
+
+def test_codex_keeps_the_variables_that_its_user_passes_on(ws, init):
+    ws.write(".codex/config.toml", '[mcp_servers.lsptape]\nenv_vars = ["MINE"]\n')
+    init("codex")
+    passed = tomllib.loads(ws.read(".codex/config.toml"))["mcp_servers"]["lsptape"]["env_vars"]
+    assert {"MINE", "LSPTAPE_DISABLE", "LSPTAPE_PYTHON_CMD", "VIRTUAL_ENV"} < set(passed)
 
 
 def test_the_installed_hook_finds_a_moved_home_and_outlives_the_program(ws):
