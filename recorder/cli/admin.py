@@ -70,7 +70,7 @@ def trust(
             say(f"{path} is no longer trusted.")
         elif content := read_config(path):
             specs, _ = parse_servers(path, content)
-            records.trust(places, content)
+            records.trust_config(places, content)
             say(("Trusted", "good"), f" {path}, which runs:")
             for spec in specs.values():
                 words = [*map("=".join, spec.env.items()), *spec.launches[0].command]

@@ -59,7 +59,7 @@ class Engine:
         tape, calls.session.used_at = calls.session.tape, time.monotonic()
         await self._restart_outdated()
         offered = await self._call(calls, request)
-        self._restart_triggers.note(self._pool, calls.session.projects, calls.session.config.env)
+        self._restart_triggers.note(self._pool, calls.session.projects)
         # What an agent is told is in the log first, and so is what a kill must not lose.
         if (offered and offered.text) or isinstance(request, _OPENS_WORK):
             await self._tapes.commit()

@@ -1,45 +1,33 @@
 """Python: pyright, basedpyright, the bundled ty or pylsp, each given the project's environment."""
 
-import json
+import glob
 import os
 import posixpath
 import re
+import shutil
 import sys
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...replay.model.events import Json
 from ...replay.protocol.uris import is_inside
-from ..lsp.client import ServerError
 from ..lsp.diagnostics import Checker
-from ..lsp.spec import Launch, ServerSpec, Site
-from ..workspace import git
+from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ..workspace.disk import Change, Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import parse_toml, read_toml
 from ..workspace.tree import Kind, upwards
+from .python_environment import PACKAGES, USUAL_NAMES, Environment, candidates, environment
+from .python_settings import CHECKERS, Settings, configured_checkers, pyright_settings, ty_settings
 
-_CHECKERS = ("pyright", "basedpyright", "ty")
-_OWN_SETTINGS = ("pyrightconfig.json", "ty.toml", ".venv")
-
-
-class PyrightChecker(Checker):
-    """pyright checks any file that is opened, but its command line only those that it includes."""
-
-    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
-        root = Path(self.server.client.root)
-        tools = read_toml(f"{root}/pyproject.toml").get("tool", {})
-        settings = tools.get("basedpyright") or tools.get("pyright") or {}
-        with suppress(OSError, ValueError):
-            settings = json.loads((root / "pyrightconfig.json").read_bytes())
-        own = os.path.relpath(f"{self.server.client.workspace}/{path}", root)
-        included = _is_listed(own, settings.get("include") or ["."])
-        if not included or _is_listed(own, settings.get("exclude", ["**/.*"])):
-            raise ServerError("the project's pyright settings leave it out")
-        return True
+_PROGRAMS = {
+    "pyright": "pyright-langserver",
+    "basedpyright": "basedpyright-langserver",
+    "ty": "ty",
+    "pylsp": "pylsp",
+}
 
 
 class TyChecker(Checker):
@@ -61,35 +49,23 @@ class TyChecker(Checker):
         self.server.documents.report(sorted(folders))
 
 
-def _is_listed(path: str, patterns: list[str]) -> bool:
-    """Whether a pattern of pyright's names the file, or a folder above it."""
-    globs = [posixpath.normpath(each).replace("**/", "\0") for each in patterns]
-    spelled = {g.replace("\0", deep) for g in globs for deep in ("", "*/")}
-    return any(
-        fnmatchcase(each or ".", glob)
-        for each in upwards(path)
-        for glob in spelled
-        if each or glob == "."
-    )
-
-
-def uv_workspace(workspace: str, project: str) -> str:
-    """An installed uv workspace is one project, but for a member with settings of its own."""
-    if read_toml(f"{workspace}/{project}/pyproject.toml").get("tool", {}).keys() & _CHECKERS:
-        return project
-    if any(os.access(f"{workspace}/{project}/{name}", os.F_OK) for name in _OWN_SETTINGS):
-        return project
+def checked_from(workspace: str, project: str) -> str:
+    """The folder whose checker judges a project: the nearest with settings for one, or an installed
+    uv workspace. A project with an environment of its own stands alone."""
     for folder in upwards(project):
-        match read_toml(f"{workspace}/{folder}/pyproject.toml"):
-            case {"tool": {"uv": {"workspace": {"members": list(members)}}}}:
-                member = project.removeprefix(folder).lstrip("/")
-                is_member = any(fnmatchcase(member, posixpath.normpath(str(m))) for m in members)
-                return (
-                    folder
-                    if is_member and os.path.isdir(f"{workspace}/{folder}/.venv")
-                    else project
-                )
+        if configured_checkers(workspace, folder):
+            return folder
+        if os.access(f"{workspace}/{folder}/.venv", os.F_OK):
+            return folder if _is_uv_member(workspace, folder, project) else project
     return project
+
+
+def _is_uv_member(workspace: str, folder: str, project: str) -> bool:
+    match read_toml(f"{workspace}/{folder}/pyproject.toml"):
+        case {"tool": {"uv": {"workspace": {"members": list(members)}}}}:
+            member = project.removeprefix(folder).lstrip("/")
+            return any(fnmatchcase(member, posixpath.normpath(str(each))) for each in members)
+    return False
 
 
 def is_imported_by(disk: Disk, folder: str, importers: Collection[str] | None) -> bool:
@@ -102,89 +78,95 @@ def checker_settings(name: str, text: str) -> object:
         return text
     manifest = parse_toml(text)
     return manifest.get("project", {}).get("requires-python"), *map(
-        manifest.get("tool", {}).get, _CHECKERS
+        manifest.get("tool", {}).get, CHECKERS
     )
 
 
-def pyright_environment(launch: Launch, site: Site) -> Launch:
-    """Pyright runs the interpreter that it is given, and given none may pick up `.venv`'s."""
-    if not (venv := _virtualenv(site)):
-        return launch
-    # Only git can tell an environment that the user made from one that came with the project.
-    holder = str(venv.parent)
-    if git.head(holder) and not git.is_tracked(holder, venv.name):
-        return replace(launch, settings={"python": {"pythonPath": str(venv / "bin/python")}})
-    analysis = {"analysis": {"extraPaths": _packages(venv)}}
-    python = {"pythonPath": os.path.realpath(sys.executable), **analysis}
-    return replace(launch, settings={"python": python, "basedpyright": analysis})
+def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """Picks the checker that the project has settings for, and gives it the environment."""
+    workspace, folder = around.workspace, around.folder
+    nearest = filter(None, (configured_checkers(workspace, each) for each in upwards(folder)))
+    wanted = [] if spec.launches[0].is_users else next(nearest, [])
+    pyright = pyright_settings(workspace, folder)
+    settings = {"pyright": pyright, "basedpyright": pyright, "ty": ty_settings(workspace, folder)}
+    in_use = [settings[name] for name in wanted or map(_name, spec.launches) if name in settings]
+    places = candidates(around, next(filter(None, (each.environment for each in in_use)), None))
+    found = environment(around, places)
 
-
-def ty_environment(launch: Launch, site: Site) -> Launch:
-    venv = _virtualenv(site)
-    return replace(launch, env={"VIRTUAL_ENV": str(venv)}) if venv else launch
-
-
-def pylsp_environment(launch: Launch, site: Site) -> Launch:
-    if not (venv := _virtualenv(site)):
-        return launch
+    launches = _installed(wanted, spec, found) if wanted else spec.launches
+    rests_on = [glob.escape(file) for each in in_use for file in each.files]
+    rests_on += [f"{glob.escape(str(place))}/{PACKAGES}" for place in places]
     return replace(
-        launch, settings={"pylsp": {"plugins": {"jedi": {"extra_paths": _packages(venv)}}}}
+        spec,
+        launches=tuple(_fit(each, settings.get(_name(each)), found) for each in launches),
+        packages=tuple(found.packages if found else ()),
+        rests_on=tuple(rests_on),
     )
 
 
-def _virtualenv(site: Site) -> Path | None:
-    """The project's own, or the nearest above it in the workspace."""
-    candidates = (
-        Path(site.workspace, folder, name)
-        for folder in upwards(site.project.removeprefix(site.workspace).lstrip("/"))
-        for name in (".venv", "venv")
-    )
-    return next(
-        (
-            each
-            for each in candidates
-            if os.path.exists(each / "pyvenv.cfg") or os.path.exists(each / "bin/python")
-        ),
-        None,
-    )
+def _name(launch: Launch) -> str:
+    words = set(map(posixpath.basename, launch.command))
+    return next((name for name, program in _PROGRAMS.items() if program in words), "")
 
 
-def _packages(venv: Path) -> list[str]:
-    return sorted(map(str, venv.glob("lib/*/site-packages")))
+def _installed(names: list[str], spec: ServerSpec, found: Environment | None) -> tuple[Launch, ...]:
+    """These checkers' launches, with the version that the project's environment pins first."""
+    known = [each for name in names for each in PYTHON.launches if _name(each) == name]
+    launches = []
+    for launch in known:
+        pinned = found and found.interpreter and found.prefix / "bin" / launch.program
+        if pinned and (program := shutil.which(pinned)):
+            launches.append(replace(launch, command=(str(program), *launch.command[1:])))
+        launches += [each for each in spec.launches if each.program == launch.program]
+    refusal = (
+        f"the project has settings for {names[0]}, which is not installed. Install it in the "
+        "project's environment, or put it on PATH and run `lsptape reload`"
+    )
+    return tuple(launches) or (replace(known[0], refusal=refusal),)
+
+
+def _fit(launch: Launch, settings: Settings | None, found: Environment | None) -> Launch:
+    if settings and settings.excludes:
+        launch = replace(launch, excludes=settings.excludes)
+    if found is None:
+        return launch
+    given: Json = {}
+    match _name(launch):
+        case "ty" if found.is_virtual:
+            return replace(launch, env=launch.env | {"VIRTUAL_ENV": str(found.prefix)})
+        case "ty" if any(map(os.path.isdir, found.packages)):  # Else it would add lsptape's own.
+            given = {"ty": {"configuration": {"environment": {"python": str(found.prefix)}}}}
+        case "pylsp":
+            given = {"pylsp": {"plugins": {"jedi": {"extra_paths": found.packages}}}}
+        case "pyright" | "basedpyright" if found.interpreter:
+            given = {"python": {"pythonPath": found.interpreter}}
+        case "pyright" | "basedpyright":  # Given no interpreter, it may pick up that of `.venv`.
+            analysis = {"analysis": {"extraPaths": found.packages}}
+            python = {"pythonPath": os.path.realpath(sys.executable), **analysis}
+            given = {"python": python, "basedpyright": analysis}
+    return replace(launch, settings=merged(given, launch.settings))
 
 
 PYTHON = ServerSpec(
     "python",
     {".py": "python", ".pyi": "python"},
     (
+        # The variable keeps PyPI's wrapper from looking for a newer release.
         Launch(
             ("pyright-langserver", "--stdio"),
-            fit=pyright_environment,
-            checker=PyrightChecker,
+            env={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"},
             counts_bom=True,
         ),
-        Launch(
-            ("basedpyright-langserver", "--stdio"),
-            fit=pyright_environment,
-            checker=PyrightChecker,
-            counts_bom=True,
-        ),
+        Launch(("basedpyright-langserver", "--stdio"), counts_bom=True),
         Launch(
             ("ty", "server"),
             # Otherwise each file that is opened or closed makes it check all files anew.
             settings={"ty": {"diagnosticMode": "workspace"}},
-            fit=ty_environment,
             checker=TyChecker,
             bundled=True,
             counts_bom=True,
         ),
-        Launch(
-            ("pylsp",),
-            fit=pylsp_environment,
-            encoding="utf-32",
-            diagnostic_encoding="utf-8",
-            pushes_once=True,
-        ),
+        Launch(("pylsp",), encoding="utf-32", diagnostic_encoding="utf-8", pushes_once=True),
     ),
     install="npm i -g pyright",
     markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
@@ -192,9 +174,13 @@ PYTHON = ServerSpec(
         "pyrightconfig.json",
         "pyproject.toml",
         "ty.toml",
-        *(f"{venv}/lib/python*/site-packages" for venv in (".venv", "venv", "$VIRTUAL_ENV")),
+        *(f"{name}/{PACKAGES}" for name in USUAL_NAMES),
     ),
-    root=uv_workspace,
+    adapt=adapt,
+    variables=r"VIRTUAL_ENV|CONDA_PREFIX|UV_PROJECT_ENVIRONMENT|PYENV_VERSION|TY_CONFIG_FILE"
+    r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)",
+    toolchain=("python3", "python"),
+    root=checked_from,
     reaches=is_imported_by,
     config_files=r"pyproject\.toml|pyrightconfig\.json|ty\.toml",
     setting=checker_settings,

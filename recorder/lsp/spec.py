@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -21,6 +21,17 @@ class Site(NamedTuple):
     workspace: str
     project: str
     scratch: str
+
+
+class Surroundings(NamedTuple):
+    """A project's `folder` in the real workspace, and the session that wants a server for it."""
+
+    workspace: str
+    folder: str
+    env: Mapping[str, str]
+    files: Collection[str]
+    # Whether an absolute path leads to a part of the workspace whose code the user has not allowed.
+    is_untrusted: Callable[[str], bool]
 
 
 class Launch(Struct, frozen=True):
@@ -57,6 +68,10 @@ class Launch(Struct, frozen=True):
     needs: str | None = None
     # Given the workspace, a file and its text: why it would misjudge that file, if it would.
     excludes: Callable[[str, str, str], str | None] = lambda workspace, path, text: None
+    # Why it must not be started for this project.
+    refusal: str | None = None
+    # The user named it, in `lsp.json` or a variable.
+    is_users: bool = False
     # It is installed with lsptape, and so need not be on PATH.
     bundled: bool = False
     checker: type[Checker] = Checker
@@ -82,6 +97,18 @@ class ServerSpec(Struct, frozen=True):
     root: Callable[[str, str], str] = lambda workspace, project: project
     # What it reads once, at its start, in its project or above: it is restarted when one changes.
     restart_triggers: tuple[str, ...] = ()
+    # Fits it to a project and a session before each start, and again when a file changes whose
+    # name matches `adapts_to`.
+    adapt: "Callable[[ServerSpec, Surroundings], ServerSpec]" = lambda spec, around: spec
+    adapts_to: str = "(?!)"
+    # Set by `adapt`: the folders of installed packages, and absolute patterns for all else that
+    # the fit rests on. A change to either restarts it.
+    packages: tuple[str, ...] = ()
+    rests_on: tuple[str, ...] = ()
+    # A pattern for the variables that it reads, and the programs that it looks for on PATH.
+    # Sessions share an instance only if they agree on those.
+    variables: str = "(?!)"
+    toolchain: tuple[str, ...] = ()
     # No file of it depends on another, so an edit is owed no check but its own.
     independent: bool = False
     imports: ImportStyle = ImportStyle()
@@ -126,3 +153,10 @@ class ServerSpec(Struct, frozen=True):
 
     def covers(self, path: str) -> bool:
         return self.types.covers(path)
+
+
+def merged(base: Any, over: Any) -> Any:
+    """Nested settings, in which `over` wins."""
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return base | {key: merged(base.get(key), value) for key, value in over.items()}

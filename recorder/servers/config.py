@@ -19,7 +19,7 @@ from ..languages import BUILT_IN, launch_for
 from ..languages.vue import join_halves
 from ..lsp.spec import ServerSpec
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
-from .trust import is_trusted, workspace_config
+from .trust import is_trusted_config, is_untrusted_code, workspace_config
 
 UNTRUSTED = (
     ".lsptape/lsp.json names programs to run, and is not applied until the user reviews it and "
@@ -41,6 +41,7 @@ class Config:
         self.missing: list[ServerSpec] = []
         self.rules = RuleSettings()
         self._probes: list[Probe] = []
+        self._environments: dict[str, object] = {}
 
         specs = {spec.name: spec for spec in BUILT_IN}
         own = Path(places.home, "lsp.json")
@@ -61,6 +62,17 @@ class Config:
     def concerned(self, path: str) -> list[ServerSpec]:
         return [spec for spec in self.servers if spec.concerns(path)]
 
+    def environment_of(self, spec: ServerSpec) -> object:
+        """The part of the session's environment that a server reads."""
+        if spec.name not in self._environments:
+            variables = {k: v for k, v in self.env.items() if v and re.fullmatch(spec.variables, k)}
+            programs = [self._which(program, spec) for program in spec.toolchain]
+            self._environments[spec.name] = variables, programs
+        return self._environments[spec.name]
+
+    def is_untrusted(self, path: str) -> bool:
+        return is_untrusted_code(self.places, path)
+
     @contextmanager
     def _noting_problems(self) -> Iterator[None]:
         try:
@@ -70,7 +82,7 @@ class Config:
 
     def _read_servers(self, path: Path, needs_trust: bool) -> dict[str, ServerSpec]:
         content = read_config(path)
-        if content and needs_trust and not is_trusted(self.places, content):
+        if content and needs_trust and not is_trusted_config(self.places, content):
             self.problems.append(UNTRUSTED)
             return {}
         specs, problems = parse_servers(path, content)

@@ -1,6 +1,9 @@
 """One server at one project root, across its runs: lazy start, fall-through, restart, idle stop."""
 
 import asyncio
+import glob
+import posixpath
+import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -13,6 +16,7 @@ from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Site
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
+from ..workspace.fingerprints import fingerprints
 from .baselines import Baselines
 
 FIRST_BACKOFF_SECONDS = 0.2
@@ -29,6 +33,8 @@ class User(Protocol):
 
 
 class Instance:
+    """`adapt` gives the spec that fits the project as it is now."""
+
     def __init__(
         self,
         label: str,
@@ -38,6 +44,7 @@ class Instance:
         disk: Disk,
         new_tape: Callable[[str], LiveTape],
         partner: "Instance | None",
+        adapt: Callable[[], ServerSpec] | None = None,
     ) -> None:
         self.label = label
         self.spec = spec
@@ -49,6 +56,9 @@ class Instance:
         self.server: Server | None = None
         self.baselines = Baselines()
         self._partner = partner
+        self._adapt = adapt or (lambda: spec)
+        self._fingerprints: list[int] = []
+        self._stopping: asyncio.Task[None] | None = None
         self._site = site
         self._env = env
         self._disk = disk
@@ -96,8 +106,18 @@ class Instance:
             server.client.attach(user.tape)
         return server
 
+    def outdated(self) -> bool:
+        """Whether what its spec was adapted to has changed, since its start or the last look."""
+        before, self._fingerprints = self._fingerprints, _fingerprints(self.spec)
+        return before != self._fingerprints
+
     def apply_changes(self, changes: list[Change]) -> None:
-        if self.server and not self.server.exited:
+        names = (posixpath.basename(change.path) for change in changes)
+        may_differ = any(re.fullmatch(self.spec.adapts_to, name) for name in names)
+        if may_differ and self.state != "stopped" and self._adapt() != self.spec:
+            # The server must not hear of these changes: it may run what they name.
+            self.state, self._stopping = "starting", asyncio.create_task(self.stop())
+        elif self.server and not self.server.exited:
             self.server.apply_changes(changes, self.baselines.version)
         for change in changes:
             if self.spec.covers(change.path):
@@ -161,7 +181,8 @@ class Instance:
 
     async def _start_any(self) -> Server | None:
         """The first program of the row that starts."""
-        failures = []
+        self.spec = await asyncio.to_thread(self._adapt)
+        self._fingerprints, failures = _fingerprints(self.spec), []
         for launch in self.spec.launches:
             try:
                 self.server = await self._start(launch)
@@ -172,6 +193,8 @@ class Instance:
         return None
 
     async def _start(self, launch: Launch) -> Server:
+        if launch.refusal:
+            raise ServerError(launch.refusal)
         if launch.fit:
             launch = await asyncio.to_thread(launch.fit, launch, self._site)
         partner = self._partner.started if self._partner else None
@@ -215,3 +238,7 @@ class Instance:
         for user in users:
             if subject not in user.tape.state.warnings:
                 user.tape.record(Warned(subject, text))
+
+
+def _fingerprints(spec: ServerSpec) -> list[int]:
+    return fingerprints((*map(glob.escape, spec.packages), *spec.rests_on))

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from ...replay.model.file_names import extension
 from ..client.places import Places
-from ..lsp.spec import ServerSpec, Site
+from ..lsp.spec import ServerSpec, Site, Surroundings
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.tree import Kind
@@ -34,13 +34,13 @@ class Pool:
         self._places = places
         self._disk = disk
         self._new_tape = new_tape
-        # Sessions whose PATH or config give another program get an instance of their own.
-        self._instances: dict[str, list[Instance]] = {}
+        # By label, each with the spec and environment that it is for: sessions may differ in those.
+        self._instances: dict[str, list[tuple[object, Instance]]] = {}
         self._used: set[str] = set()
         self._layouts: dict[tuple[str, Config], dict[str, Project]] = {}
 
     def __iter__(self) -> Iterator[Instance]:
-        return iter([each for same_label in self._instances.values() for each in same_label])
+        return iter([each for same_label in self._instances.values() for _, each in same_label])
 
     def serving(self, path: str, config: Config) -> list[Instance]:
         return [self.instance_for(path, spec, config) for spec in config.covering(path)]
@@ -52,14 +52,23 @@ class Pool:
         """The instance for a folder of the workspace, which is not started until it is used."""
         label = f"{spec.name}@{folder}" if folder else spec.name
         same_label = self._instances.setdefault(label, [])
-        for instance in same_label:
-            if instance.spec is spec or instance.spec == spec:
+        wanted = spec, config.environment_of(spec)
+        for given, instance in same_label:
+            if given == wanted:
                 return instance
         root = os.path.normpath(os.path.join(self._places.root, folder))
         site = Site(self._places.root, root, f"{self._places.folder}/servers/{_file_name(label)}")
         partner = self.at(folder, spec.partner, config) if spec.partner else None
-        instance = Instance(label, spec, site, config.env, self._disk, self._new_tape, partner)
-        same_label.append(instance)
+
+        def adapt() -> ServerSpec:
+            files = list(self._disk.tree.files)
+            around = Surroundings(self._places.root, folder, config.env, files, config.is_untrusted)
+            return spec.adapt(spec, around)
+
+        instance = Instance(
+            label, spec, site, config.env, self._disk, self._new_tape, partner, adapt
+        )
+        same_label.append((wanted, instance))
         return instance
 
     def project(self, path: str, spec: ServerSpec, config: Config) -> Project:

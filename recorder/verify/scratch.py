@@ -15,8 +15,8 @@ from ...replay.errors import LsptapeError, UsageError
 from ...replay.model.settings import RuleSettings
 from ...replay.render.text import one_line
 from ..client.places import Places
+from ..servers import trust
 from ..servers.config import Config
-from ..servers.trust import is_trusted, trust, workspace_config
 
 # What is written in these could name a program to run.
 _GUARDED = {".git", ".lsptape"}
@@ -38,9 +38,12 @@ class Scratch:
         with suppress(OSError):  # `lsptape status` reports a config that cannot be read.
             shutil.copyfile(Path(original.home, "lsp.json"), home / "lsp.json")
         with suppress(OSError):
-            if is_trusted(original, content := workspace_config(original).read_bytes()):
-                write_atomically(workspace_config(self.places), [content])
-                trust(self.places, content)
+            content = trust.workspace_config(original).read_bytes()
+            if trust.is_trusted_config(original, content):
+                write_atomically(trust.workspace_config(self.places), [content])
+                trust.trust_config(self.places, content)
+        if not trust.is_untrusted_code(original, original.root):
+            trust.trust_code(self.places)
         own = asdict(Config(original, self._env).rules).items() - asdict(RuleSettings()).items()
         (home / "rules.json").write_bytes(msgspec.json.encode(recorded.changed(dict(own))))
 

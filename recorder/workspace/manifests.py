@@ -1,5 +1,6 @@
 """Reading the manifests that say where projects are, and how they are linked."""
 
+import json
 import os
 import posixpath
 import re
@@ -29,6 +30,17 @@ def read_toml(path: str) -> dict[str, Any]:
     """A TOML file's content; empty if it is missing or broken."""
     with suppress(OSError):
         return _read_toml(path, os.stat(path).st_ctime_ns)
+    return {}
+
+
+def read_jsonc(path: str) -> dict[str, Any]:
+    """A JSON object that may have comments and trailing commas; empty if missing or broken."""
+    text = read_if_possible("/", path) or ""
+    for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[]}])"):
+        text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', r"\1", text, flags=re.DOTALL)
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(text), dict):
+            return parsed
     return {}
 
 

@@ -29,6 +29,7 @@ async def search_other_projects(
     deadline = time.monotonic() + milliseconds / 1000
     names = {server.spec.name for server in asked if not server.spec.independent}
     for spec in (each for each in context.session.config.servers if each.name in names):
+        await _note_excluded(context, spec, asked, name)
         for project, paths in (await _candidates(context, spec, asked, name)).items():
             if isinstance(search, str):
                 if project == context.session.pool.project(
@@ -51,6 +52,23 @@ async def search_other_projects(
 
 def name_at(line: str, character: int) -> str:
     return next((word[0] for word in WORD.finditer(line) if word.end() + 1 >= character), "")
+
+
+async def _note_excluded(
+    context: QueryContext, spec: ServerSpec, asked: list[Server], name: str
+) -> None:
+    """Names the files that have the name, and that a server's search of all its files passes by."""
+    session, is_symbol_search = context.session, context.query.operation == "workspaceSymbol"
+    servers = {
+        path: server
+        for path, project in (await session.pool.layout(spec, session.config)).items()
+        if (server := project.instance.server) and server in asked and server.checker.searches_all
+    }
+    found = await session.disk.mentions([*servers], [name], in_part=is_symbol_search)
+    for path in found.get(name, []):
+        cause = servers[path].exclusion(path, session.disk.text(path) or "")
+        if cause and path != context.path:
+            context.left_out.setdefault(cause, []).append(path)
 
 
 async def _candidates(

@@ -1,0 +1,20 @@
+"""Telling what came with a clone from what the user installed. Only git knows."""
+
+import os
+from pathlib import Path
+
+from . import git
+
+
+def repository_of(path: str) -> Path | None:
+    """The nearest checkout that holds the place which a path leads to."""
+    place = Path(os.path.realpath(path))
+    return next((each for each in (place, *place.parents) if os.path.exists(each / ".git")), None)
+
+
+def is_tracked(path: str) -> bool | None:
+    """Whether git tracks the place that a path leads to, or anything in it. None: it cannot say."""
+    repository = repository_of(path)
+    command = "--literal-pathspecs", "ls-files", "--", os.path.realpath(path)
+    listed = git.ask(str(repository), *command) if repository else None
+    return None if listed is None else bool(listed)
