@@ -13,16 +13,17 @@ class Driver:
     def __init__(self, ws, model):
         self.ws = ws
         self.model = model
+        self.folder = ws.root
         # Never one from PATH: that would be somebody's own agent.
         self.program = TOOLS / "hosts/node_modules/.bin" / self.name
 
-    def run(self, *script, plan=False):
+    def run(self, *script, plan=False, **variables):
         self.model.script[:], self.model.requests[:] = script, []
         arguments, env = self.prepare(plan)
         done = subprocess.run(
             [self.program, *arguments],
-            cwd=self.ws.root,
-            env=self.ws.env | env,
+            cwd=self.folder,
+            env=self.ws.env | env | variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -38,10 +39,11 @@ class Driver:
 class Claude(Driver):
     name = "claude"
     lsp = "mcp__lsptape__lsp"
+    other = "mcp__other__save"
 
     def prepare(self, plan):
         mode = "plan" if plan else "acceptEdits"
-        allowed = f"Bash,Agent,{self.lsp}"
+        allowed = f"Bash,Agent,EnterWorktree,{self.lsp},{self.other}"
         return ["-p", PROMPT, "--permission-mode", mode, "--allowedTools", allowed], {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": DUMMY_KEY,
@@ -66,6 +68,8 @@ class Claude(Driver):
 class Codex(Driver):
     name = "codex"
     lsp = "mcp__lsptape.lsp"
+    other = "mcp__other.save"
+    trusts_hooks = True
 
     def prepare(self, plan):
         self.configure(
@@ -85,7 +89,35 @@ class Codex(Driver):
         )
         # Its own sandbox needs privileges that a container may lack; the script is ours.
         sandbox = ["--sandbox", "danger-full-access"]
-        return ["exec", "--dangerously-bypass-hook-trust", *sandbox, PROMPT], {}
+        trust = ["--dangerously-bypass-hook-trust"] * self.trusts_hooks
+        return ["exec", *trust, *sandbox, PROMPT], {}
+
+    def run_in_modes(self, *turns):
+        """Runs turns of `(mode, script)` in one thread. Only its app server can enter plan mode."""
+        self.prepare(plan=False)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        command = [self.program, "app-server"]
+        with subprocess.Popen(command, cwd=self.folder, env=self.ws.env, **pipes) as server:
+
+            def ask(method, until=None, **params):
+                request = {"id": 1, "method": method, "params": params}
+                print(json.dumps(request), file=server.stdin, flush=True)
+                messages = map(json.loads, server.stdout)
+                return next(m for m in messages if m.get("method") == until or "error" in m)
+
+            client = {"name": "test", "version": "1"}
+            ask("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+            options = {"sandbox": "danger-full-access", "config": {"bypass_hook_trust": True}}
+            thread = ask("thread/start", approvalPolicy="never", **options)["result"]["thread"]
+            for mode, script in turns:
+                self.model.script[:] = script
+                ask(
+                    "turn/start",
+                    until="turn/completed",
+                    threadId=thread["id"],
+                    input=[{"type": "text", "text": PROMPT}],
+                    collaborationMode={"mode": mode, "settings": {"model": "gpt-5.5"}},
+                )
 
     def write(self, path, text):
         added = "".join(f"+{line}\n" for line in text.splitlines())
@@ -102,6 +134,7 @@ class Codex(Driver):
 class Gemini(Driver):
     name = "gemini"
     lsp = "mcp_lsptape_lsp"
+    other = "mcp_other_save"
 
     def prepare(self, plan):
         settings = {
@@ -111,7 +144,7 @@ class Gemini(Driver):
         }
         self.configure(".gemini/settings.json", json.dumps(settings))
         self.configure(
-            ".gemini/trustedFolders.json", json.dumps({str(self.ws.root): "TRUST_FOLDER"})
+            ".gemini/trustedFolders.json", json.dumps({str(self.folder): "TRUST_FOLDER"})
         )
         return ["-p", PROMPT, "--model", "gemini-2.5-pro", "--approval-mode", "yolo"], {
             "GOOGLE_GEMINI_BASE_URL": self.model.url,
@@ -132,6 +165,7 @@ class Gemini(Driver):
 class OpenCode(Driver):
     name = "opencode"
     lsp = "lsptape_lsp"
+    other = "other_save"
 
     def prepare(self, plan):
         provider = {
