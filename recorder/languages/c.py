@@ -1,20 +1,67 @@
 """C and C++: clangd."""
 
+import json
+import os
+import posixpath
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...replay.model.file_names import extension
+from ...replay.protocol.uris import is_inside
 from ..lsp.spec import Launch, ServerSpec, Site
 from ..workspace.imports import ImportStyle
+from ..workspace.sources import read_if_possible
+from ..workspace.tree import upwards
 
 _CLANGD_FILES = ("compile_commands.json", "compile_flags.txt", ".clangd")
+_DATABASES = ("compile_commands.json", "build/compile_commands.json")
+_BUILD_FILES = ("CMakeLists.txt", "meson.build", "configure.ac", "BUILD.bazel", "binding.gyp")
+_MAKE_FLAGS = re.compile(r"(?<!\w)-(?:[ID]\s*[\w$./]|std=|isystem)|\binclude\b|-config\b")
+
+
+def exclusion(workspace: str, path: str, text: str) -> str | None:
+    """Where a build has flags that clangd is not given, its guesses yield false errors."""
+    folders = [Path(workspace, each) for each in upwards(posixpath.dirname(path).strip("/"))]
+    for folder in folders if is_inside(path) else ():
+        for database in filter(Path.is_file, map(folder.joinpath, _DATABASES)):
+            is_header = extension(path) in (".h", ".hpp")  # It gets the flags of a source.
+            compiled = _compiled(database, database.stat().st_ctime_ns)
+            if is_header or os.path.realpath(f"{workspace}/{path}") in compiled:
+                return None
+            return "compile_commands.json has no entry for it"
+        if any((folder / name).exists() for name in _CLANGD_FILES):
+            return None
+    if is_inside(path) and any(map(_sets_flags, folders)):
+        return (
+            "its flags are unknown without a compile_commands.json, which CMake or Bear can write"
+        )
+    return None
+
+
+@lru_cache(maxsize=8)
+def _compiled(database: Path, changed_at: int) -> set[str]:
+    """The real paths of the files in a compilation database; none if it is unreadable."""
+    try:
+        entries = json.loads(database.read_bytes())
+        return {
+            os.path.realpath(database.parent / each["directory"] / each["file"]) for each in entries
+        }
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+
+
+def _sets_flags(folder: Path) -> bool:
+    makefile = read_if_possible(str(folder), "Makefile") or ""
+    return bool(_MAKE_FLAGS.search(makefile)) or any((folder / n).exists() for n in _BUILD_FILES)
 
 
 def clangd_index(launch: Launch, site: Site) -> Launch:
     """clangd writes its index beside the compilation database, so it gets a link to that."""
-    for folder in (".", "build"):
-        if (database := Path(site.project, folder, "compile_commands.json")).exists():
+    for name in _DATABASES:
+        if (database := Path(site.project, name)).exists():
             link = Path(site.scratch, database.name)
             link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             link.unlink(missing_ok=True)
@@ -27,7 +74,15 @@ def clangd_index(launch: Launch, site: Site) -> Launch:
 C = ServerSpec(
     "c",
     {".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp"},
-    (Launch(("clangd",), fit=clangd_index, nudge={"forceRebuild": True}, pushes_once=True),),
+    (
+        Launch(
+            ("clangd",),
+            fit=clangd_index,
+            nudge={"forceRebuild": True},
+            pushes_once=True,
+            excludes=exclusion,
+        ),
+    ),
     install="install clangd from your system's packages",
     markers=_CLANGD_FILES,
     imports=ImportStyle(re.compile(r"#\s*include.*")),

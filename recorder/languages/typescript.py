@@ -24,6 +24,8 @@ from ..workspace.sources import read_if_possible
 from ..workspace.tree import Kind, upwards
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
+# typescript-language-server outlives its tsserver, and then answers everything with nothing.
+TSSERVER_EXITED = r"\[tsserver\] Exited"
 TSSERVER_PASSES = (
     "syntacticDiagnosticsSync",
     "semanticDiagnosticsSync",
@@ -347,6 +349,7 @@ TYPESCRIPT = ServerSpec(
             wants_pushes=False,
             checks_unopened=True,
             checker=TsserverChecker,
+            fatal_log=TSSERVER_EXITED,
         ),
         Launch(
             ("tsc", "--lsp", "--stdio"),

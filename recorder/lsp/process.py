@@ -13,6 +13,7 @@ import psutil
 from ...replay.model.events import Json
 from ...replay.protocol import framing
 from ...replay.protocol.framing import FrameReader, Noise
+from ...replay.render.text import one_line
 from .causes import cause_in
 
 STDERR_TAIL_BYTES = 64 * 1024
@@ -57,6 +58,11 @@ class Process(asyncio.SubprocessProtocol):
             with suppress(psutil.Error):
                 descendant.kill()
 
+    def give_up(self, cause: str) -> None:
+        """Ends it as a crash would. Nothing more that it has said is read."""
+        self._fault = self._fault or one_line(cause, 400)
+        self.kill()
+
     def last_words(self) -> str:
         """The cause in its stderr, or else its stdout, where a program that is no server talks."""
         words = self._stderr_tail.decode(errors="replace").strip() or self._last_noise.strip()
@@ -87,8 +93,7 @@ class Process(asyncio.SubprocessProtocol):
             except framing.FrameTooLarge as error:
                 for item in error.before:
                     self._pass_on(item)
-                self._fault = str(error)
-                self.kill()
+                self.give_up(str(error))
 
     def process_exited(self) -> None:
         self._guard.communicate()  # Ends its group, whose members may hold the pipes open.
@@ -100,5 +105,6 @@ class Process(asyncio.SubprocessProtocol):
         self.exited.set_result(self._transport.get_returncode())
 
     def _pass_on(self, item: Json | Noise) -> None:
-        self._last_noise = item.sample if isinstance(item, Noise) else ""
-        self._on_message(item)
+        if not self._fault:
+            self._last_noise = item.sample if isinstance(item, Noise) else ""
+            self._on_message(item)

@@ -1,6 +1,7 @@
 """A running server: started, initialised, shared between urgent and background work, stopped."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -96,7 +97,13 @@ class Server:
         self.encoding = launch.encoding or agreed_encoding(response.message)
         self.started_at = time.monotonic()
         client.announce(
-            ServerReady(client.label, self.encoding, self.version, launch.diagnostic_encoding)
+            ServerReady(
+                client.label,
+                self.encoding,
+                self.version,
+                launch.diagnostic_encoding,
+                [*launch.false_alarms],
+            )
         )
         client.notify("initialized", {})
         if launch.settings:
@@ -122,6 +129,10 @@ class Server:
         return self.client.sole_session() if self.launch.pushes_unopened else []
 
     def on_message(self, event: Received) -> None:
+        match event.method, event.message.get("params"):
+            case "window/logMessage", {"message": str(words)}:
+                if re.search(self.launch.fatal_log, words):
+                    self.client.process.give_up(words)
         for part in (self.documents, self.capabilities, self.checker):
             part.on_message(event)
 

@@ -52,6 +52,8 @@ class Launch(Struct, frozen=True):
     hover_formats: tuple[str, ...] = ("plaintext", "markdown")
     # False for a server that is always asked, and would only waste time on pushes.
     wants_pushes: bool = True
+    # If it answers pulls, its pushes add nothing: see extra_pushes.py.
+    pull_only: bool = True
     # Its first push for a change is its verdict: see empty_pushes.py.
     pushes_once: bool = False
     # Its pushes for files that are not open are results too.
@@ -72,6 +74,10 @@ class Launch(Struct, frozen=True):
     refusal: str | None = None
     # The user named it, in `lsp.json` or a variable.
     is_users: bool = False
+    # Patterns for `Severity: message` of what it reports in sound files.
+    false_alarms: tuple[str, ...] = ()
+    # A regular expression for what it logs when it can no longer answer truly. It is restarted.
+    fatal_log: str = "(?!)"
     # It is installed with lsptape, and so need not be on PATH.
     bundled: bool = False
     checker: type[Checker] = Checker

@@ -4,7 +4,7 @@ from msgspec import ValidationError
 
 from ..model.diagnostic import Diagnostic, Verdict
 from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked, server_name
-from ..protocol.diagnostics import read_diagnostics
+from ..protocol.diagnostics import is_false_alarm, read_diagnostics
 from . import blame, traffic
 from .decisions import decide, decide_cases, decide_file, judged
 from .state import Document, Result, State, Traffic
@@ -89,8 +89,9 @@ def unknowns(state: State, path: str) -> list[Unchecked]:
 
 def read(state: State, server: str, messages: list[Json], text: str) -> list[Diagnostic]:
     """The diagnostics in a server's messages about `text`."""
-    encoding = state.traffic.get(server, Traffic()).diagnostic_encoding
-    return read_diagnostics(messages, text, encoding, state.root, server)
+    known = state.traffic.get(server, Traffic())
+    found = read_diagnostics(messages, text, known.diagnostic_encoding, state.root, server)
+    return [each for each in found if not is_false_alarm(each, known.false_alarms)]
 
 
 def read_baseline(

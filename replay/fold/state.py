@@ -203,6 +203,7 @@ class Traffic(Struct):
 
     encoding: Encoding = "utf-16"
     diagnostic_encoding: Encoding = "utf-16"
+    false_alarms: list[str] = []
     requests: OpenRequests[int] = field(default_factory=lambda: OpenRequests(MAX_UNCITED))
     replies: dict[RequestId, ServerMessage] = {}
     pushes: dict[str, ServerMessage] = {}

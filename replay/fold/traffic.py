@@ -31,6 +31,7 @@ def on_server_ready(state: State, event: ServerReady) -> None:
     state.warnings.pop(server_subject(server_name(event.server)), None)  # It may fail anew.
     traffic.encoding = event.encoding
     traffic.diagnostic_encoding = event.diagnostic_encoding or event.encoding
+    traffic.false_alarms = event.false_alarms
 
 
 def on_sent(state: State, event: Sent) -> None:

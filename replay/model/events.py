@@ -273,12 +273,16 @@ class ServerStarted(Base, frozen=True, tag="server_started"):
 
 
 class ServerReady(Base, frozen=True, tag="server_ready"):
-    """`diagnostic_encoding` is set where its linter counts columns otherwise than it does."""
+    """`diagnostic_encoding` is set where its linter counts columns otherwise than it does.
+
+    A diagnostic is dropped if its `Severity: message` matches one of `false_alarms`.
+    """
 
     server: str
     encoding: Encoding
     version: str = ""
     diagnostic_encoding: Encoding | None = None
+    false_alarms: list[str] = []
 
 
 class ServerExited(Base, frozen=True, tag="server_exited"):

@@ -1,5 +1,6 @@
 """Diagnostics out of the three kinds of message that carry them."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 from msgspec import ValidationError
@@ -59,6 +60,11 @@ def read_diagnostics(
             if "params" not in message or (diagnostic.line, diagnostic.severity) not in said_before:
                 found[diagnostic] = None
     return sorted(found, key=lambda diagnostic: (diagnostic.line, diagnostic.character))
+
+
+def is_false_alarm(diagnostic: Diagnostic, patterns: list[str]) -> bool:
+    severity = SEVERITY_NAMES[diagnostic.severity]
+    return any(fnmatchcase(f"{severity}: {diagnostic.message}", each) for each in patterns)
 
 
 def _from_tsserver(item: Any) -> Json:
