@@ -12,7 +12,7 @@ from ...replay.protocol.uris import is_inside
 from ..client.places import digest
 from ..servers.pool import Pool
 from ..workspace import git
-from ..workspace.dependents import may_be_used_unnamed
+from ..workspace.dependents import is_named_by_settings
 from ..workspace.disk import Change, Disk
 from ..workspace.reflog import Reflog
 from ..workspace.sources import decode, named_like_a_secret
@@ -52,11 +52,11 @@ class Changes:
         session = calls.session
         if request.disabled or not (paths := _sources(session, paths)):
             return
-        for path in filter(session.config.covering, paths):
+        for path in paths:
+            if not session.tracks(path):
+                session.track_old_text(path, self._disk.text(path))
             if os.path.lexists(f"{self._disk.root}/{path}"):
                 session.track(path)
-            elif not session.tracks(path):
-                session.track_old_text(path, None)
         session.tape.record(events.Announced(paths, request.agent))
         calls.warm(paths)
 
@@ -167,7 +167,8 @@ class Changes:
     def _track_old_texts(self, session: LiveSession, agent: str, paths: list[str]) -> list[str]:
         """Gives the tape the old texts that it lacks. Returns the files that may have changed."""
         paths, state = [path for path in paths if is_inside(path)], session.state
-        lacking = [p for p in filter(session.config.covering, paths) if lacks_old(state, agent, p)]
+        followed = {*filter(session.config.covering, paths), *_sources(session, paths)}
+        lacking = [path for path in paths if path in followed and lacks_old(state, agent, path)]
         known = {
             p: c
             for p in lacking
@@ -196,8 +197,8 @@ class Changes:
                     matters = True
                 elif not spec.sources.configures(path):
                     importers = (await self._disk.load(spec.sources)).importers([path])
-                    matters = bool(importers) or may_be_used_unnamed(
-                        self._disk, spec.sources, [path]
+                    matters = bool(importers) or is_named_by_settings(
+                        self._disk, spec.sources, path
                     )
                 elif change and change.before and change.text:
                     matters = spec.setting(name, change.before) != spec.setting(name, change.text)

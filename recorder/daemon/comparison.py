@@ -1,15 +1,16 @@
 """Asking one server about files that an agent's edits may have broken.
 
-A file that shows problems is asked about again while the server is shown the old texts, unless its
-answer from before is at hand. The traffic goes on the server's own tape, and is copied to the
-session's only where the fold finds news in it.
+A file that shows problems needs a baseline. That is the server's answer from before, if it is at
+hand; else its answer while it is shown the old texts; else, where it cannot be, its mirror's. The
+traffic goes on the server's own tape, and is copied to the session's only where it holds news.
 """
 
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, starmap
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import ValidationError
@@ -18,12 +19,11 @@ from msgspec.structs import replace
 from ...replay.fold import owed
 from ...replay.fold.results import read, read_baseline
 from ...replay.model.diagnostic import Verdict
-from ...replay.model.events import Baseline, Sent, Unchecked
+from ...replay.model.events import Baseline, Json, Sent, Unchecked
 from ..lsp.client import Excluded, ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
-from ..workspace.dependents import may_be_used_unnamed
 from .session import LiveSession
 
 # Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
@@ -52,6 +52,11 @@ class _Answer(NamedTuple):
     baseline: Baseline
     then: CheckResult | None = None
 
+    @property
+    def older(self) -> list[Json]:
+        """All the messages of the baseline."""
+        return self.baseline.messages(self.then.messages if self.then else [])
+
 
 @dataclass
 class Comparison:
@@ -66,23 +71,13 @@ class Comparison:
     synchronise: Callable[[], None]
 
     def __post_init__(self) -> None:
-        spec, disk = self.server.spec, self.session.disk
-        changes = self.session.state.agent(self.agent).sweeps[spec.name].changes
-        texts = {path: disk.text(path) for path in changes}
+        changes = self.session.state.agent(self.agent).sweeps[self.server.spec.name].changes
+        texts = {path: self.session.disk.text(path) for path in changes}
         self._exists = {path: text is not None for path, text in texts.items()}
-        olds = {p: c.old.text for p, c in changes.items() if c.old and spec.covers(p)}
+        olds = {path: change.old.text for path, change in changes.items() if change.old}
         self._old_texts = {path: old for path, old in olds.items() if old != texts[path]}
+        self._is_partial = len(olds) < len(changes)
         self._width = WIDTH if self.server.checker.checks_unopened else 1
-        self._turns = asyncio.Semaphore(self._width)
-        self._has_settings = not all(map(spec.covers, changes))
-        unseen = () if self.server.launch.finds_unsaved else self._old_texts
-        removed = [path for path in unseen if not self._exists[path]]
-        # A new file is shown as empty, and even so may shadow a module of its name.
-        self._removed = removed + [path for path in unseen if self._old_texts[path] is None]
-        self._is_reversible = olds.keys() == changes.keys() and not may_be_used_unnamed(
-            disk, spec.sources, removed
-        )
-        self._lacks_a_text = any(spec.covers(path) for path in changes.keys() - olds.keys())
 
     async def run(self) -> None:
         """Settles one batch of `todo`."""
@@ -136,53 +131,83 @@ class Comparison:
     def _settle_at_once(self, path: str, now: CheckResult) -> bool:
         """Settles a file that needs no look at the old texts. Returns whether it did."""
         baselines, shows = self.instance.baselines, now.shows()
-        earlier = baselines.get(self._old_version, path, self._has_settings)
+        earlier = baselines.get(self._old_version, path)
         baselines.put(baselines.version, path, now.messages if shows else [])
         is_new_file = self._old_texts.get(path, "") is None
         if not shows or is_new_file or not self._is_news(_Answer(path, now, Baseline([]))):
             baseline = Baseline([])
-        elif earlier is not None and not self._lacks_a_text:
+        elif earlier is not None and not self._is_partial:
             baseline = Baseline([], earlier=earlier)
         elif not self._old_texts:
-            baseline = Baseline([], earlier=now.messages, partial=not self._is_reversible)
+            baseline = Baseline([], earlier=now.messages, partial=self._is_partial)
         else:
             return False
         self._settle([_Answer(path, now, baseline)])
         return True
 
     async def _compare(self, troubled: dict[str, CheckResult]) -> None:
-        documents = self.server.documents
+        pushes = {}
+        for path in troubled if await self._can_pretend() else ():
+            with suppress(KeyError):
+                pushes[path] = self.server.checker.earlier_push(path, self._old_version)
+        if pushes:
+            await self._pretend({path: (troubled.pop(path), push) for path, push in pushes.items()})
+        for path, now in troubled.items():
+            answer = _Answer(path, now, await self._ask_mirror(path))
+            await self._keep_up_with_disk()
+            self._settle([answer])
+
+    async def _can_pretend(self) -> bool:
+        """Whether open documents can stand for the old texts. A new file is shown as empty."""
+        spec, olds = self.server.spec, self._old_texts
+        is_gone = not all(self._exists[path] for path in olds)
+        if not all(map(spec.covers, olds)) or (is_gone and not self.server.launch.finds_unsaved):
+            return False
+        new = [path for path, old in olds.items() if old is None]
+        importers = (await self.session.disk.load(spec.sources)).importers(new)
+        # Even when it is empty, a new file may shadow the module that an older import found.
+        may_shadow = any(steps == 1 and path not in olds for path, steps in importers.items())
+        return spec.imports.folder_is_package or not may_shadow
+
+    async def _pretend(self, troubled: dict[str, tuple[CheckResult, Json | None]]) -> None:
+        documents, text = self.server.documents, self.session.disk.text
+        turns = asyncio.Semaphore(self._width)
+
+        async def ask_again(path: str, now: CheckResult, push: Json | None) -> _Answer:
+            try:
+                async with turns:
+                    then = await self.server.checker.peek_again(path, text(path) or "")
+            except ServerCrash:
+                raise
+            except ServerError:
+                return _Answer(path, now, Baseline([], partial=True))
+            return _Answer(path, now, Baseline(then.requests, push, [], self._is_partial), then)
+
         shown = [
             sent
             for path, old in self._old_texts.items()
-            for sent in documents.pretend(path, self.session.disk.text(path) or "", old or "")
+            for sent in documents.pretend(path, text(path) or "", old or "")
         ]
-        answers = await asyncio.gather(*starmap(self._ask_again, troubled.items()))
+        answers = await asyncio.gather(*(ask_again(p, *each) for p, each in troubled.items()))
         restored = documents.stop_pretending()
         await self._keep_up_with_disk()
-        for path, _, baseline, then in answers:
-            if then and not baseline.partial and not baseline.removed:
-                messages = [*then.messages, *filter(None, [baseline.push])]
-                self.instance.baselines.put(self._old_version, path, messages)
         self._settle(answers, shown, restored)
 
-    async def _ask_again(self, path: str, now: CheckResult) -> _Answer:
-        checker = self.server.checker
+    async def _ask_mirror(self, path: str) -> Baseline:
+        mirror = await self.session.pool.mirror(self.instance, self.server)
         try:
-            push = checker.earlier_push(path, self._old_version)
-            async with self._turns:
-                then = await checker.peek_again(path, self.session.disk.text(path) or "")
-        except ServerCrash:
-            raise
-        except (KeyError, ServerError):
-            return _Answer(path, now, Baseline([], partial=True))
-        baseline = Baseline(then.requests, push, self._removed, [], not self._is_reversible)
-        return _Answer(path, now, baseline, then)
+            earlier = await mirror.ask(self._old_version, self._old_texts, path)
+        except ServerError:
+            return Baseline([], partial=True)
+        return Baseline([], earlier=earlier, partial=self._is_partial)
 
     def _settle(
         self, answers: list[_Answer], shown: Sequence[Sent] = (), restored: Sequence[Sent] = ()
     ) -> None:
         """Counts the files, and records those with news, with their traffic in its true order."""
+        for answer in answers:
+            if (messages := answer.older) and not answer.baseline.partial:
+                self.instance.baselines.put(self._old_version, answer.path, messages)
         session, news = self.session, list(filter(self._is_news, answers))
         for answer in news:
             session.track(answer.path)
@@ -204,7 +229,7 @@ class Comparison:
         del self.todo[path]
 
     def _is_news(self, answer: _Answer) -> bool:
-        path, now, baseline, then = answer
+        path, now, baseline, _ = answer
         state, label, text = (
             self.session.state,
             self.instance.label,
@@ -212,9 +237,7 @@ class Comparison:
         )
         try:
             diagnostics = read(state, label, now.messages, text)
-            older = read_baseline(
-                state, self.agent, label, path, text, baseline, then.messages if then else []
-            )
+            older = read_baseline(state, self.agent, label, path, text, answer.older)
         except ValidationError as error:
             self._miss(path, Verdict.SERVER_FAILED, f"the answer of {label} is unreadable: {error}")
             return False

@@ -121,7 +121,7 @@ class Engine:
             for calls in self._sessions.values():
                 calls.session.doubt_results()
             for instance in outdated:
-                instance.baselines.on_new_settings()
+                instance.baselines.forget()
             await asyncio.gather(*(instance.stop() for instance in outdated))
 
     async def _open_session(self, request: SessionRequest, env: dict[str, str]) -> Calls:

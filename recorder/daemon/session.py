@@ -54,13 +54,15 @@ class LiveSession:
         ]
         self.projects.update(projects)
         servers = [project.instance.label for project in projects]
-        text = self.disk.text(path) if servers else None
+        # No server judges a file of settings, but a baseline needs its texts.
+        is_followed = servers or (self.tracks(path) and self.config.concerned(path))
+        text = self.disk.text(path) if is_followed else None
         document = self.state.documents.get(path)
         known = (document.text, document.servers) if document else (None, [])
         now = text, servers if text is not None else []
         if now != known:
             self.tape.record(Seen(path, *now))
-        if text is not None:
+        if servers and text is not None:
             return None
         obstacle = Unchecked(path, Verdict.NO_SERVER, advice.no_server(self.config, path))
         if servers:

@@ -8,13 +8,15 @@ import shutil
 import sys
 from collections.abc import Collection
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...replay.model.events import Json
 from ...replay.protocol.uris import is_inside
 from ..lsp.diagnostics import Checker
-from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
+from ..lsp.server import Server
+from ..lsp.spec import Launch, ServerSpec, Site, Surroundings, merged
 from ..workspace.disk import Change, Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import parse_toml, read_toml
@@ -104,6 +106,16 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     )
 
 
+def mirrored_installs(server: Server, site: Site, mirror: Site) -> dict[str, str]:
+    """PYTHONPATH and editable installs name folders of the workspace: their copies come first."""
+    files = (file for each in server.spec.packages for file in Path(each).glob("*.pth"))
+    lines = (line for file in files for line in file.read_text(errors="replace").splitlines())
+    given = [*filter(None, server.env.get("PYTHONPATH", "").split(os.pathsep))]
+    own = (each for each in (*given, *lines) if f"{each}/".startswith(f"{site.workspace}/"))
+    copies = [mirror.workspace + folder.removeprefix(site.workspace) for folder in own]
+    return {"PYTHONPATH": os.pathsep.join([*copies, *given])}
+
+
 def _name(launch: Launch) -> str:
     words = set(map(posixpath.basename, launch.command))
     return next((name for name, program in _PROGRAMS.items() if program in words), "")
@@ -182,6 +194,7 @@ PYTHON = ServerSpec(
     toolchain=("python3", "python"),
     root=checked_from,
     reaches=is_imported_by,
+    mirror_env=mirrored_installs,
     config_files=r"pyproject\.toml|pyrightconfig\.json|ty\.toml",
     setting=checker_settings,
     imports=ImportStyle(

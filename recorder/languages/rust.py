@@ -4,6 +4,7 @@ import asyncio
 import os
 import posixpath
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -264,6 +265,15 @@ def cargo_target(launch: Launch, site: Site) -> Launch:
     return replace(launch, env=launch.env | {"CARGO_TARGET_DIR": f"{site.scratch}/target"})
 
 
+def mirror_target(server: Server, site: Site, mirror: Site) -> dict[str, str]:
+    """Starts from the original's build, so that only the workspace's own crates are built again."""
+    if not os.path.exists(target := f"{mirror.scratch}/target"):
+        with suppress(OSError):
+            left_out = shutil.ignore_patterns("incremental")
+            shutil.copytree(f"{site.scratch}/target", target, ignore=left_out)
+    return {"CARGO_TARGET_DIR": target}
+
+
 def cargo_workspace(workspace: str, crate: str) -> str:
     """Cargo holds every crate below a `[workspace]` to be a member, unless it is excluded."""
     for folder in upwards(crate):
@@ -389,6 +399,8 @@ RUST = ServerSpec(
     markers=("Cargo.toml",),
     root=cargo_workspace,
     reaches=links_outside,
+    runs_builds=True,
+    mirror_env=mirror_target,
     config_files=r"Cargo\.toml",
     imports=ImportStyle(
         re.compile(r"\b(?:use [^;]{1,2000}|mod \w+|\w+::\w+)"),

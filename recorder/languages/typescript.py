@@ -373,6 +373,7 @@ TYPESCRIPT = ServerSpec(
     config_files=r"[jt]sconfig.*\.json|package\.json",
     setting=package_settings,
     imported=(".json",),
+    linking_folders=r"(.*/)?node_modules(/@[^/]*)?",
     imports=ImportStyle(_IMPORT, package_stems=("index",)),
     sample={"planted.ts": 'export const count: number = "one";\n'},
 )

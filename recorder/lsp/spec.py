@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
@@ -13,6 +13,9 @@ from ..workspace.disk import Disk, Sources
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
 from .diagnostics import Checker
+
+if TYPE_CHECKING:
+    from .server import Server
 
 
 class Site(NamedTuple):
@@ -127,6 +130,12 @@ class ServerSpec(Struct, frozen=True):
     # Whether the instance at a folder can see a change outside it, given the files that import
     # the changed ones; None if those are not all known.
     reaches: Callable[[Disk, str, Collection[str] | None], bool] = lambda disk, folder, files: True
+    # For its mirror (see servers/mirror.py): a pattern for the folders of installed packages that
+    # link back into the workspace; whether it runs the project's build; and the variables that
+    # differ at the second site from the first.
+    linking_folders: str = "(?!)"
+    runs_builds: bool = False
+    mirror_env: "Callable[[Server, Site, Site], dict[str, str]]" = lambda server, site, mirror: {}
     # For `doctor`: the smallest project with an error, which is in its first file.
     sample: dict[str, str] = {}
     # The server that it puts questions to, through its client.

@@ -18,7 +18,6 @@ class Baselines:
         # Names the texts: it comes back when they do.
         self.version = 0
         self._answers: dict[int, dict[str, bytes]] = {}
-        self._before_settings: dict[int, dict[str, bytes]] = {}
 
     def version_after(self, changes: Iterable[tuple[str, str | None, str | None]]) -> int:
         """The version if each file went from one text to the other, in either direction."""
@@ -30,12 +29,11 @@ class Baselines:
     def on_change(self, change: Change) -> None:
         self.version = self.version_after([(change.path, change.before, change.text)])
         if not change.is_known:
-            self.version = hash((self.version, change.path))
+            self.forget()
 
-    def on_new_settings(self) -> None:
-        """Puts the answers aside: they are now the baseline of this change alone."""
-        if self._answers:
-            self._before_settings, self._answers = self._answers, {}
+    def forget(self) -> None:
+        """Something changed that no text stands for, so no earlier version comes back."""
+        self.version = hash((self.version, None))
 
     def put(self, version: int, path: str, messages: list[Json]) -> None:
         self._answers[version] = answers = self._answers.pop(version, {})
@@ -43,10 +41,8 @@ class Baselines:
         if len(self._answers) > MAX_VERSIONS:
             del self._answers[next(iter(self._answers))]
 
-    def get(self, version: int, path: str, before_settings: bool) -> list[Json] | None:
-        shelf = self._before_settings if before_settings else self._answers
-        if version not in shelf:
+    def get(self, version: int, path: str) -> list[Json] | None:
+        if version not in self._answers:
             return None
-        shelf[version] = shelf.pop(version)
-        messages = shelf[version].get(path)
-        return None if messages is None else msgspec.json.decode(messages, type=list[Json])
+        self._answers[version] = answers = self._answers.pop(version)
+        return msgspec.json.decode(answers[path], type=list[Json]) if path in answers else None

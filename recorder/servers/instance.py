@@ -59,7 +59,7 @@ class Instance:
         self._adapt = adapt or (lambda: spec)
         self._fingerprints: list[int] = []
         self._stopping: asyncio.Task[None] | None = None
-        self._site = site
+        self.site = site
         self._env = env
         self._disk = disk
         self._own_tape = new_tape(label)
@@ -120,10 +120,8 @@ class Instance:
         elif self.server and not self.server.exited:
             self.server.apply_changes(changes, self.baselines.version)
         for change in changes:
-            if self.spec.covers(change.path):
+            if self.spec.concerns(change.path):
                 self.baselines.on_change(change)
-            elif self.spec.concerns(change.path):
-                self.baselines.on_new_settings()
 
     def release(self, user: User) -> None:
         if user in self._users:
@@ -196,10 +194,10 @@ class Instance:
         if launch.refusal:
             raise ServerError(launch.refusal)
         if launch.fit:
-            launch = await asyncio.to_thread(launch.fit, launch, self._site)
+            launch = await asyncio.to_thread(launch.fit, launch, self.site)
         partner = self._partner.started if self._partner else None
         server = Server(
-            self.label, self.spec, launch, self._site, self._own_tape, self._on_push, partner
+            self.label, self.spec, launch, self.site, self._own_tape, self._on_push, partner
         )
         await server.checker.before_start()
         for user in self._users:

@@ -11,15 +11,17 @@ from urllib.parse import quote
 
 from ...replay.model.file_names import extension
 from ..client.places import Places
+from ..lsp.server import Server
 from ..lsp.spec import ServerSpec, Site, Surroundings
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.tree import Kind
 from .config import Config
 from .instance import Instance
+from .mirror import Mirror
 from .roots import project_of
 
-IDLE_SECONDS = 15 * 60
+IDLE_SECONDS, IDLE_MIRROR_SECONDS = 15 * 60, 3 * 60
 
 
 class Project(NamedTuple):
@@ -36,6 +38,7 @@ class Pool:
         self._new_tape = new_tape
         # By label, each with the spec and environment that it is for: sessions may differ in those.
         self._instances: dict[str, list[tuple[object, Instance]]] = {}
+        self._mirrors: dict[str, Mirror] = {}
         self._used: set[str] = set()
         self._layouts: dict[tuple[str, Config], dict[str, Project]] = {}
 
@@ -70,6 +73,17 @@ class Pool:
         )
         same_label.append((wanted, instance))
         return instance
+
+    async def mirror(self, instance: Instance, server: Server) -> Mirror:
+        """The mirror of an instance's present run."""
+        earlier = self._mirrors.get(instance.label)
+        if earlier and earlier.original is server:
+            return earlier
+        mirror = Mirror(server, instance.site, self._disk, self._new_tape)
+        self._mirrors[instance.label] = mirror
+        if earlier:
+            await asyncio.shield(earlier.instance.retire())
+        return mirror
 
     def project(self, path: str, spec: ServerSpec, config: Config) -> Project:
         return Project(
@@ -117,13 +131,14 @@ class Pool:
         return spec.name in self._used or self._mark(spec).exists()
 
     async def stop_idle(self) -> None:
-        cutoff = time.monotonic() - IDLE_SECONDS
-        await asyncio.gather(
-            *(each.stop() for each in self if each.running and each.used_at < cutoff)
-        )
+        patience = dict.fromkeys(self, IDLE_SECONDS)
+        patience |= {each.instance: IDLE_MIRROR_SECONDS for each in self._mirrors.values()}
+        idle = (each for each in patience if time.monotonic() - each.used_at > patience[each])
+        await asyncio.gather(*(each.stop() for each in idle if each.running))
 
     async def stop(self) -> None:
-        instances, self._instances, self._layouts = list(self), {}, {}
+        instances = [*self, *(mirror.instance for mirror in self._mirrors.values())]
+        self._instances, self._mirrors, self._layouts = {}, {}, {}
         await asyncio.gather(*(each.retire() for each in instances))
 
     def _mark(self, spec: ServerSpec) -> Path:

@@ -1,9 +1,9 @@
 """Which files an edit has most likely broken. This guess orders a sweep, and never bounds it."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
 
 from .disk import Disk, Sources
 from .imports import WORD
@@ -61,19 +61,11 @@ async def by_likelihood(
     return ranked[:count], ranked[count:]
 
 
-def may_be_used_unnamed(disk: Disk, sources: Sources, paths: Iterable[str]) -> bool:
-    """Whether code can use any of the files with no import of its name: a `.d.ts`, or one that
-    settings name, as a tsconfig's `paths` and `extends` do, and a package's `exports`.
-    """
-    endings: tuple[str, ...] = ()
-    for path in paths:
-        *_, folder, name = f"/{posixpath.splitext(path)[0]}".split("/")
-        if name.endswith(".d"):
-            return True
-        endings += (f"/{folder}", f"/{folder}/index") if name == "index" else (f"/{name}",)
+def is_named_by_settings(disk: Disk, sources: Sources, path: str) -> bool:
+    """Whether code may reach a file by an alias, or settings may extend it."""
     texts = (disk.text(each) or "" for each in disk.tree.files if sources.configures(each))
     named = (each for text in texts for each in _QUOTED_PATH.findall(text))
-    return bool(endings) and any(each.endswith(endings) for each in named)
+    return any(each.endswith(f"/{PurePosixPath(path).stem}") for each in named)
 
 
 def _changed_with_parents(lines: list[str], others: Iterable[str]) -> Iterator[str]:

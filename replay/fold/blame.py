@@ -5,17 +5,13 @@ result. Otherwise each agent with a sweep is a suspect, until the file has been 
 that agent's edits.
 """
 
-import re
-
 from msgspec.structs import replace
 
 from ..model.diagnostic import Diagnostic
 from ..model.events import MAIN_AGENT, NOBODY, Checked, server_name
-from ..protocol.positions import split_lines
 from .matching import match_findings
 from .state import Document, Finding, Result, State, Sweep
 
-_IMPORT_WORDS = frozenset({"import", "from", "require", "use", "mod", "module"})
 _LAYOUT = str.maketrans("'", '"', " \t\r\n,;()")
 _NONE = frozenset[str]()
 
@@ -202,31 +198,3 @@ def _latest_maker(state: State, since: int) -> str | None:
     }
     maker = max(makers, key=makers.__getitem__)
     return maker if makers[maker] > since and maker != NOBODY else None
-
-
-def not_about(removed: list[str], diagnostics: list[Diagnostic], text: str) -> list[Diagnostic]:
-    """The diagnostics, without those of an import statement that names a `removed` file."""
-    names = {name for path in removed for name in _module_names(path)}
-    lines = dict(enumerate(split_lines(text), 1)) if removed else {}
-
-    def is_about(diagnostic: Diagnostic) -> bool:
-        line = lines.get(diagnostic.line, "")
-        words = re.findall(r"[\w-]+", f"{diagnostic.message} {line}")
-        return not names.isdisjoint(words) and not _IMPORT_WORDS.isdisjoint(map(str.lower, words))
-
-    return [diagnostic for diagnostic in diagnostics if not is_about(diagnostic)]
-
-
-def _module_names(path: str) -> list[str]:
-    *folders, name = path.split("/")
-    stem = name.partition(".")[0]
-    return folders[-1:] if stem in ("index", "__init__", "mod") else [stem]
-
-
-def attribute_to_removal(state: State, result: Result, removed: list[str], blame: str) -> None:
-    """What has appeared since a removal may come from it, and old texts cannot take that back."""
-    gone = (document for document in map(state.document, removed) if document.text is None)
-    for removed_at in (document.changed_at for document in gone):
-        for finding in result.findings:
-            if result.first_at < removed_at < finding.seen_at and not finding.owners:
-                finding.add_owner(blame, certain=False)

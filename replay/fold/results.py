@@ -44,11 +44,9 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         editor = state.agents.get(event.blame)
         events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
-    result.first_at = previous.first_at if previous else state.seq
     blame.trace(state, event, document, result, diagnostics)
     if event.baseline and older is not None and event.blame is not None:
         blame.attribute(state, event, result, older, event.baseline.partial)
-        blame.attribute_to_removal(state, result, event.baseline.removed, event.blame)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     for each in state.agents.values():
@@ -95,20 +93,13 @@ def read(state: State, server: str, messages: list[Json], text: str) -> list[Dia
 
 
 def read_baseline(
-    state: State,
-    agent: str,
-    server: str,
-    path: str,
-    text: str,
-    baseline: Baseline,
-    replies: list[Json],
+    state: State, agent: str, server: str, path: str, text: str, messages: list[Json]
 ) -> list[Diagnostic]:
     """The diagnostics of a file, whose text is now `text`, without the agent's edits."""
     sweep = state.agent(agent).sweeps.get(server_name(server))
     if sweep and path in sweep.changes and (old := sweep.changes[path].old):
         text = old.text or ""
-    messages = [*replies, *baseline.earlier, *filter(None, [baseline.push])]
-    return blame.not_about(baseline.removed, read(state, server, messages, text), text)
+    return read(state, server, messages, text)
 
 
 def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]:
@@ -116,7 +107,7 @@ def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]
         each.message for each in traffic.take_replies(state, event.server, baseline.requests)
     ]
     agent, text = event.blame or MAIN_AGENT, state.document(event.path).text or ""
-    return read_baseline(state, agent, event.server, event.path, text, baseline, replies)
+    return read_baseline(state, agent, event.server, event.path, text, baseline.messages(replies))
 
 
 def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:

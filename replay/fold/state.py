@@ -54,8 +54,6 @@ class Result(Struct):
     asked: bool
     proof: Proof
     events: list[int]
-    # When this server first gave a result for the file.
-    first_at: int = 0
     # For pushes, which come in waves: the last result for the previous text.
     earlier: "Result | None" = None
 

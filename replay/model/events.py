@@ -324,17 +324,19 @@ class Received(Message, frozen=True, tag="received"):
 class Baseline(Struct, frozen=True, omit_defaults=True):
     """What would be wrong with a file without an agent's edits.
 
-    `requests` were answered while the server was shown the old texts, or else `earlier` are its
-    answers from when those were on disk. `push` is from the build of that time. A server may not
-    be shown that a file was there, or was not, so those are `removed`. It is `partial` if some
-    edit could not be taken back.
+    `requests` were answered while the server was shown the old texts, and `push` is from the build
+    of those. Or else `earlier` are the answers of a server that had them on disk. It is `partial`
+    if some edit could not be taken back.
     """
 
     requests: list[RequestId]
     push: Json | None = None
-    removed: list[str] = []
     earlier: list[Json] = []
     partial: bool = False
+
+    def messages(self, replies: list[Json]) -> list[Json]:
+        """All that it holds, given the replies to its requests."""
+        return [*replies, *self.earlier, *filter(None, [self.push])]
 
 
 class Checked(Base, frozen=True, tag="checked"):

@@ -133,15 +133,28 @@ def test_a_daemon_that_is_killed_right_after_an_edit(ws):
 
 
 @pytest.mark.parametrize("start", ["cold", "warm", "killed"])
-def test_an_older_error_does_not_hold_a_stop(ws, start):
+def test_an_older_error_is_not_the_edits(ws, start):
     seed(ws, SHOP | {APP: SHOP[APP] + MOVED})
     if start != "cold":
         warm(ws)
     ws.edit(SUMS, ADD + "pub fn harmless() {}\n", autodiag=False)
     if start == "killed":
         kill_daemon(ws)
-    swept(ws)
+    assert not broken(text := swept(ws))
+    assert "Covered: 2 rust files" in text
     assert ws.turn(stopping=True) == ""
+
+
+def test_a_build_of_old_texts_writes_nothing_into_the_workspace(ws):
+    script = 'fn main() { std::fs::copy("src/lib.rs", "out/copy.txt").unwrap(); }\n'
+    seed(ws, SHOP | {"sums/build.rs": script, "sums/out/.gitignore": "*\n"})
+    ws.install("ld")
+    ws.run("trust")
+    ws.ask("announce", SUMS)
+    ws.edit(SUMS, ADD_TWO)
+    assert broken(swept(ws)) == [APP]
+    assert broken(ws.turn(stopping=True)) == [APP]
+    assert ws.read("sums/out/copy.txt") == ADD_TWO
 
 
 def test_each_of_two_sessions_hears_only_what_it_broke(ws):

@@ -102,7 +102,7 @@ GO = Shop(
 )
 SHOPS = {
     "typescript": TYPESCRIPT,
-    "typescript-7": TYPESCRIPT._replace(programs=TYPESCRIPT_7[1:], apart=None),
+    "typescript-7": TYPESCRIPT._replace(programs=TYPESCRIPT_7[1:]),
     "pyright": PYTHON,
     "ty": PYTHON._replace(programs=["ty"], stray=None),
     "go": GO,

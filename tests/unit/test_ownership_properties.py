@@ -185,7 +185,7 @@ class Session:
         now, then = report(texts, path), report(texts | olds, path)
         found, partial = read(state, "s", [now], texts[path]), len(olds) < len(sweep.changes)
         is_plain = not found or not owed.is_news(state, agent, "s", path, found, [])
-        older = read_baseline(state, agent, "s", path, texts[path], e.Baseline([]), [then])
+        older = read_baseline(state, agent, "s", path, texts[path], [then])
         older = [] if is_plain else None if partial else older
         if owed.is_news(state, agent, "s", path, found, older):
             self.track(path)
