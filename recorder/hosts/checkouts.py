@@ -7,14 +7,16 @@ against itself, so its own daemon hears of the session too.
 
 import os
 
-from ..client.places import Places, digest, find_workspace, is_worktree
+from ..client.places import Places, find_workspace, is_worktree
 from .notes import Note
 
 
 class Checkouts:
-    def __init__(self, project: Places, session: str, cwd: str) -> None:
+    """`note` lists the other checkouts from one hook to the next."""
+
+    def __init__(self, project: Places, note: Note, cwd: str) -> None:
         self._project = project
-        self._note = Note(project, f"{digest(session)}.checkouts")
+        self._note = note
         self._joined: list[str] = self._note.read() or []
         self.here = Places(self._root_of(cwd), project.home)
 
@@ -33,9 +35,6 @@ class Checkouts:
         if checkout.root not in (self._project.root, *self._joined):
             self._joined.append(checkout.root)
             self._note.write(self._joined)
-
-    def forget(self) -> None:
-        self._note.remove()
 
     def _root_of(self, folder: str) -> str:
         root = find_workspace(folder)

@@ -56,15 +56,16 @@ def _leave_after(seconds: int) -> None:
 
 def _handle(payload: Payload) -> None:
     moment, caller = payload.moment(), payload.caller()
-    checkouts = Checkouts(payload.project, caller["session"], payload.cwd)
+    checkouts = Checkouts(payload.project, payload.notes["checkouts"], payload.cwd)
     _tell_mcp_server(moment, payload, caller, checkouts)
+    compaction: list[Request] = [("compacted", {})] if payload.follows_a_compaction() else []
     requests = [
-        (places, op, caller | own)
-        for op, arguments in _requests(moment, payload)
-        for places, own in _addressed(op, arguments, checkouts)
+        (places, op, caller | arguments)
+        for op, arguments in (*compaction, *_requests(moment, payload))
+        for places in _recipients(op, arguments, checkouts)
     ]
     if moment == names.END:
-        checkouts.forget()
+        payload.notes.remove()
     answers, failures = _ask(requests)
     _deliver(answers, payload, stopping=moment == names.STOP)
     if failures:
@@ -132,18 +133,18 @@ def _background_commands(payload: Payload) -> "list[Request]":
 
 
 def _launch_time(payload: Payload, command: str) -> Note:
-    return Note(payload.project, f"{digest(command)}.launched")
+    return payload.notes[f"{digest(command)}.launched"]
 
 
-def _addressed(op: str, arguments: "Fields", checkouts: Checkouts) -> "list[tuple[Places, Fields]]":
+def _recipients(op: str, arguments: "Fields", checkouts: Checkouts) -> list[Places]:
     """News of a file goes to the checkout that has it, and any other news to all."""
     if paths := arguments.get("paths"):
         holder = checkouts.holding(paths[0])  # A host whose shell moves edits one file at a time.
         checkouts.join(holder)
-        return [(holder, arguments)]
+        return [holder]
     if op == "shell_started":
         checkouts.join(checkouts.here)
-    return [(places, arguments) for places in checkouts.joined()]
+    return checkouts.joined()
 
 
 def _ask(
@@ -175,7 +176,7 @@ def _still_hangs(places: Places) -> bool:
     if os.path.exists(places.hanging):
         try:
             Connection(places, silence_seconds=PROBE_SECONDS).ask_if_running("status")
-        except Unresponsive:
+        except DaemonError:
             return True
         remove(places.hanging)
     return False

@@ -3,7 +3,7 @@
 import json
 import os
 
-from ..client.places import Places, remove
+from ..client.places import Places, digest, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,3 +33,18 @@ class Note:
 
     def remove(self) -> None:
         remove(self.path)
+
+
+class SessionNotes:
+    def __init__(self, project: Places, session: str) -> None:
+        self.project = project
+        self._prefix = f"{digest(session)}."
+
+    def __getitem__(self, name: str) -> Note:
+        return Note(self.project, self._prefix + name)
+
+    def remove(self) -> None:
+        self.project.secure_runtime()
+        for name in os.listdir(self.project.runtime):
+            if (path := f"{self.project.runtime}/{name}").startswith(self[""].path):
+                remove(path)

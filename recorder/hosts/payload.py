@@ -4,8 +4,9 @@ import os
 import re
 
 from ..client.connection import switches
-from ..client.places import Places
+from ..client.places import Places, digest
 from . import transcript
+from .notes import SessionNotes
 from .vocabulary import AFTER_TOOL, COMPACTED, EDIT, MCP, PATCH, READ, SHELL, TOOL_FAILED, Host
 
 TYPE_CHECKING = False
@@ -30,6 +31,8 @@ class Payload:
             self.tool = MCP
         self.input: dict[str, Any] = fields.get("tool_input") or {}
         self.project = Places.of(os.environ.get(host.project_variable) or self.cwd)
+        self._switches = switches(os.environ, fields.get("session_id"))
+        self.notes = SessionNotes(self.project, self._switches["session"])
 
     def moment(self) -> str | None:
         fields, moment = self._fields, self.host.moments.get(self.event)
@@ -45,9 +48,11 @@ class Payload:
 
     def caller(self) -> "dict[str, Any]":
         """The fields that each request of this hook carries."""
-        caller = switches(os.environ, self._fields.get("session_id"))
-        caller["read_only"] |= self._mode() == "plan"
-        return caller | {"host": self.host.name, "agent": self._fields.get("agent_id") or ""}
+        return self._switches | {
+            "read_only": self._switches["read_only"] or self._mode() == "plan",
+            "host": self.host.name,
+            "agent": self._fields.get("agent_id") or "",
+        }
 
     def paths(self) -> list[str]:
         names = []
@@ -77,6 +82,13 @@ class Payload:
 
     def was_held(self) -> bool:
         return bool(self._fields.get("stop_hook_active"))
+
+    def follows_a_compaction(self) -> bool:
+        """Whether the context was compacted since this was last asked, and no hook said so."""
+        mark, path = self.host.transcript_compaction, self._fields.get("transcript_path")
+        if not (mark and path):
+            return False
+        return transcript.has_gained(path, mark, self.notes[f"{digest(path)}.transcript"])
 
     def _mode(self) -> str | None:
         key, path = self.host.transcript_mode_key, self._fields.get("transcript_path")

@@ -2,8 +2,23 @@
 
 import os
 
+from .notes import Note
+
 _BLOCK_BYTES = 256 * 1024
 _MAX_VALUE_BYTES = 64
+
+
+def has_gained(path: str, text: str, read_up_to: Note) -> bool:
+    """Whether the text is in what was added since the last look."""
+    start = read_up_to.read()
+    try:
+        with open(path, "rb") as file:
+            file.seek(os.path.getsize(path) if start is None else start)
+            added = file.read()
+            read_up_to.write(file.tell())
+    except OSError:
+        return False
+    return text.encode() in added
 
 
 def last_value(path: str, key: str) -> str | None:

@@ -41,6 +41,8 @@ class Host:
     session_meta = ""
     # The key in its transcript that names the mode, where `permission_mode` does not.
     transcript_mode_key = ""
+    # What its transcript gains at a compaction that no hook reports.
+    transcript_compaction = ""
     # Stand-ins for the characters that it would escape in a hook's context.
     stand_ins: dict[int, int] = {}
 
@@ -100,6 +102,7 @@ class Gemini(Host):
         "mcp_lsptape_lsp": LSP,
     }
     compaction_trigger = "manual"  # `auto` comes before nearly every request.
+    transcript_compaction = '{"text":"Got it. Thanks for the additional context!"}'
     mcp_tools = "mcp_.+"
     stand_ins = str.maketrans("<>", "\u2039\u203a")
 

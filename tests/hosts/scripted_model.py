@@ -7,6 +7,9 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# A step that holds this tells Gemini that its context is full.
+FULL_CONTEXT = "full-context"
+
 
 def messages(step, call_id):
     if isinstance(step, str):
@@ -47,9 +50,9 @@ def responses(step, call_id):
 def generate_content(step, call_id):
     is_text = isinstance(step, str)
     part = {"text": step} if is_text else {"functionCall": {"name": step[0], "args": step[1]}}
-    return [
-        {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
-    ]
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    is_full = FULL_CONTEXT in json.dumps(step)
+    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": 10**6 * is_full}}]
 
 
 def chat_completions(step, call_id):
@@ -99,19 +102,26 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path = self.path.partition("?")[0]
+        if path.endswith(":generateContent"):  # Gemini asks for a summary without streaming.
+            self._begin("application/json")
+            self.wfile.write(json.dumps(generate_content("Summary", "")[0]).encode())
+            return
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if api is None:
             self.send_error(404)
             return
         step = self.server.next_step(request)
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
+        self._begin("text/event-stream")
         for event in api(step, f"call_{len(self.server.requests)}"):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         if api is chat_completions:
             self.wfile.write(b"data: [DONE]\n\n")
+
+    def _begin(self, content_type):
+        self.send_response(200)
+        self.send_header("Content-Type", content_type)
+        self.end_headers()
 
     def log_message(self, *_):
         pass

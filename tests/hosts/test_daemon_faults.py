@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from lsptape.recorder.client.connection import Connection
 from tests.hosts.events import Hooks, write
 from tests.support.programs import REPOSITORY
 from tests.support.workspace import wait_until
@@ -99,6 +100,15 @@ def test_a_report_that_also_waits_in_the_socket_counts_once_and_from_its_own_tim
         assert "does not answer" in claude.complaint
     assert "by the shell" in wait_until(lambda: claude("Stop"))
     assert len(ws.events("command_started", "one")) == len(ws.events("edit", "one")) == 1
+
+
+def test_an_edit_that_the_daemon_took_after_all_still_answers_for_its_dependents(ws):
+    ws.seed({"price.py": "def price(): ...\n", "till.py": "from price import price\n\nprice()\n"})
+    ws.check("price.py")
+    ws.ask("announce", "price.py")
+    ws.edit("price.py", "def price(tax): ...\n", confirm=False)
+    Connection(ws.places, ws.env).postpone("edited", paths=[str(ws.root / "price.py")])
+    assert "till.py" in wait_until(lambda: ws.turn(stopping=True))
 
 
 def test_what_git_brought_during_an_unreported_command_is_nobodys(warm):

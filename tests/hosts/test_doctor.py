@@ -13,6 +13,7 @@ from lsptape.recorder.lsp.causes import cause_in
 from tests.hosts.events import Hooks
 from tests.support.programs import LSPTAPE, require
 from tests.support.workspace import SCRIPTED_SERVER
+from tests.upgrade.release import released
 
 
 @pytest.fixture
@@ -101,3 +102,9 @@ def test_a_server_that_runs_but_finds_nothing_is_quoted(ws):
     server = f"echo 'ERROR no standard library' >&2; exec {sys.executable} {SCRIPTED_SERVER} pull"
     ws.script(command="/bin/sh", args=["-c", server])
     assert "It said: ERROR no standard library" in ws.run("doctor", "scripted").stdout
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_hooks_of_the_release_are_no_fault(ws, hooks, host):
+    subprocess.run([released(), "init", host], cwd=ws.root, env=ws.env, check=True)
+    assert [verdict for verdict, _ in hooks()] in (["outdated"], ["unproven"])

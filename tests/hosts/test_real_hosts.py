@@ -9,7 +9,7 @@ import pytest
 from lsptape.recorder.hosts.settings_file import SettingsFile, put
 from lsptape.recorder.hosts.setups import SETUPS
 from tests.hosts.drivers import DRIVERS
-from tests.hosts.scripted_model import ScriptedModel
+from tests.hosts.scripted_model import FULL_CONTEXT, ScriptedModel
 from tests.support.programs import LSPTAPE, require
 from tests.support.workspace import wait_until
 
@@ -222,3 +222,19 @@ def test_gemini_finds_a_bare_file_name_and_reads_angle_brackets(ws, host):
     host.run(host.replace("notes.txt", "fine", "ERROR Map<K, V>"), "Done.", "Left.")
     assert host.model.heard("## deep/notes.txt")[1] and host.model.heard("Map\u2039K, V\u203a")[1]
     assert not any(host.model.heard("Map&lt;"))
+
+
+@only("gemini")
+def test_gemini_hears_again_after_it_compacts_by_itself(ws, host):
+    host.run(
+        (host.lsp, REFERENCES),
+        host.shell(f"echo {'long' * 5000}"),
+        host.write("use.py", BROKEN),
+        "Done.",  # Being held adds a prompt, and it compacts only up to one.
+        host.shell(f"echo {FULL_CONTEXT}"),
+        host.shell("echo 1"),
+        host.shell("echo 2"),
+        "Left.",
+    )
+    assert host.model.heard("Thanks for the additional context")[4:6] == [0, 1]
+    assert host.model.heard(ERROR)[3:] == [1, 2, 1, 2, 2]
