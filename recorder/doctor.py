@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from copy import copy
 from pathlib import Path
@@ -132,18 +131,15 @@ def _last_step(places: Places, host: str) -> float | None:
 
 def _complaints(places: Places) -> str:
     """A server's stderr, and the errors that it would have had an editor show."""
-
-    def texts(tape: StoredTape) -> Iterator[str]:
-        for entry in tape:
+    stderr, errors = "", []
+    with suppress(LsptapeError), closing(Log(Path(places.log))) as log:
+        for entry in (entry for info in log.tapes() for entry in StoredTape(log, info)):
             match entry.event:
                 case Stderr(text=text):
-                    yield text
+                    stderr += text
                 case Received(message={"params": {"type": 1, "message": str(text)}}):
-                    yield f"\nError: {text}\n"
-
-    with suppress(LsptapeError), closing(Log(Path(places.log))) as log:
-        return "".join(text for info in log.tapes() for text in texts(StoredTape(log, info)))
-    return ""
+                    errors.append(text)
+    return "\n".join([stderr, *errors])
 
 
 async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outcome:

@@ -10,8 +10,9 @@ _NAMES_A_FAULT = re.compile(
     r"[\w.$]*(?:Error|Exception)\b(?: \[\w+\])?(?::|$)"  # Node, Python, Java
     r"|(?i:error|fatal|panic|cause|caused by|exception in|unhandled exception)\b(?!\.)[^(]"
     r"|thread .* panicked"
-    r"|.{0,60}\b(?:ERROR|FATAL)\b"  # A line of a log
 )
+_LOGGED_FAULT = re.compile(r".{0,60}\b(?:ERROR|FATAL)\b")
+_TAGS = re.compile(r"^(?:\[[^]]*\] *)+")
 
 
 def cause_in(output: str) -> str:
@@ -20,6 +21,6 @@ def cause_in(output: str) -> str:
     faults = [
         f"{line} {following}" if line.endswith(":") else line
         for line, following in zip(lines, [*lines[1:], ""], strict=False)
-        if _NAMES_A_FAULT.match(line)
+        if _NAMES_A_FAULT.match(_TAGS.sub("", line)) or _LOGGED_FAULT.match(line)
     ]
     return " | ".join(list(dict.fromkeys(faults))[-2:] or lines[-3:])

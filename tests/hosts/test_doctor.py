@@ -108,3 +108,9 @@ def test_a_server_that_runs_but_finds_nothing_is_quoted(ws):
 def test_the_hooks_of_the_release_are_no_fault(ws, hooks, host):
     subprocess.run([released(), "init", host], cwd=ws.root, env=ws.env, check=True)
     assert [verdict for verdict, _ in hooks()] in (["outdated"], ["unproven"])
+
+
+def test_an_engine_that_runs_out_of_memory_behind_its_wrapper_is_quoted(ws):
+    ws.install("typescript-language-server")
+    done = ws.run("doctor", "typescript", env={"NODE_OPTIONS": "--max-old-space-size=12"})
+    assert done.returncode == 1 and "heap out of memory" in done.stdout, done.stdout
