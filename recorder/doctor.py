@@ -153,6 +153,7 @@ async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outco
     finally:
         await pool.stop()
         await tapes.close()
+        await disk.close()
 
 
 async def _trial(session: LiveSession, instance: Instance) -> Outcome:

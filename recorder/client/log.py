@@ -32,8 +32,4 @@ def open_log(places: Places) -> "Log":
 def is_swept(places: Places, path: str) -> bool:
     """Whether sweeps come to the file: it is in the workspace, and git does not ignore it."""
     is_there = is_inside(path) and os.path.isfile(f"{places.root}/{path}")
-    return (
-        is_there
-        and not named_like_a_secret(path)
-        and not git.ignored(places.root, [path], "--no-index")
-    )
+    return is_there and not named_like_a_secret(path) and not git.ignored(places.root, [path])

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -29,7 +28,7 @@ from ..workspace.sources import named_like_a_secret
 from . import requests
 from .checks import Checks
 from .query.operations import QueryRun
-from .session import LiveSession
+from .session import KeepUp, LiveSession
 from .sweeps import Sweeps
 
 # How long a step waits for the workspace's sources to be read for the first time.
@@ -39,10 +38,10 @@ REST_SECONDS = 3
 
 
 class Calls:
-    def __init__(self, session: LiveSession, synchronise: Callable[[], None]) -> None:
+    def __init__(self, session: LiveSession, keep_up: KeepUp) -> None:
         self.session = session
         self.checks = Checks(session)
-        self.sweeps = Sweeps(session, self.checks, synchronise)
+        self.sweeps = Sweeps(session, self.checks, keep_up)
 
     async def edit(
         self, request: requests.Common, paths: list[str], concerns: dict[str, list[str]]

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+from collections.abc import Callable, Collection
 from itertools import islice
 
 from ...replay.fold.ownership import is_unchanged, lacks_old, touched_by
@@ -15,6 +16,7 @@ from ..workspace import git
 from ..workspace.dependents import is_named_by_settings
 from ..workspace.disk import Change, Disk
 from ..workspace.reflog import Reflog
+from ..workspace.regions import Region
 from ..workspace.sources import decode, named_like_a_secret
 from ..workspace.tree import Kind
 from . import requests
@@ -22,6 +24,8 @@ from .calls import Calls
 from .session import LiveSession
 
 MAX_RECENT = 2000
+# A write that has just begun gets this long to end, before it is taken in.
+WRITE_SECONDS = 0.1
 
 
 class Changes:
@@ -30,23 +34,35 @@ class Changes:
         self._pool = pool
         self._sessions = sessions
         self._reflog = Reflog(disk.root)
+        self._synchronising = asyncio.Lock()
         # The old texts of files that changed lately. One goes on a tape only as its session's edit.
         self._recent: dict[str, Change] = {}
 
-    def synchronise(self, named: list[str] | None = None) -> None:
-        """Tapes, then servers, learn of every change before anything is answered."""
-        if not (changes := self._disk.changes(named or ())):
-            return
-        running = [each.session for each in self._sessions.values() if each.session.runs_a_command]
-        self._remember(changes)
-        for calls in self._sessions.values():
-            calls.session.notice(changes)
-        for session in (each.session for each in self._sessions.values()):
-            paths, at_stake = [change.path for change in changes], _at_stake(session)
-            if session not in running:
-                paths = [path for path in paths if path in at_stake]
-            _touch(session, paths, shared=len(running) > 1)
-        self._pool.apply_changes(changes)
+    async def synchronise(self, named: Collection[str] = (), patient: bool = False) -> None:
+        """Tapes, then servers, learn of every change before anything is answered.
+
+        If `patient`, also of those in folders that take long to list, as after an install.
+        """
+        await asyncio.shield(self._synchronise(named, patient))  # Half of it would lose the rest.
+
+    async def cover(self) -> None:
+        """Has the disk follow what each running server reads, from the time of its start."""
+        regions: dict[Region, float] = {}
+        for server in filter(None, (instance.running for instance in self._pool)):
+            spec, watches = server.spec, server.documents.watches
+            own = () if spec.independent else (server.client.root, *spec.packages)
+            for region in (*map(Region, own), *watches.regions):
+                regions[region] = min(watches.since, regions.get(region, math.inf))
+        await self._disk.cover(regions)
+
+    async def keep_up(self, concerns: Callable[[str], bool]) -> None:
+        """Takes in any change to such a file that a server may have read unannounced."""
+        async with self._synchronising:
+            await self.cover()
+            is_stirred = await self._disk.is_stirred(concerns)
+        if is_stirred:
+            await asyncio.sleep(WRITE_SECONDS)
+            await self.synchronise()
 
     def announce(self, calls: Calls, request: requests.Announce, paths: list[str]) -> None:
         session = calls.session
@@ -106,7 +122,7 @@ class Changes:
         session = calls.session
         if request.disabled:
             return await calls.edit(request, paths, {})
-        tracked = self._track_old_texts(session, request.agent, paths)
+        tracked = await self._track_old_texts(session, request.agent, paths)
         changed = [path for path in tracked if not is_unchanged(session.state, request.agent, path)]
         concerns = await self._concerns(session, changed)
         unreported = session.state.agent(request.agent).unreported
@@ -154,17 +170,53 @@ class Changes:
         session.tape.record(ended)
         return await self.edit(calls, request, list(agent.unreported)) if agent.unreported else None
 
+    async def _synchronise(self, named: Collection[str], patient: bool) -> None:
+        async with self._synchronising:
+            for path in list(islice(self._recent, max(0, len(self._recent) - MAX_RECENT))):
+                del self._recent[path]
+            if await self._disk.adopt(named):
+                self._pool.forget_layouts()
+            await self.cover()
+            async for changes in self._disk.changes(named, patient):
+                self._tell_sessions([change for change in changes if not change.ignored])
+                if any(self._is_read(change.path) for change in changes if change.ignored):
+                    for calls in self._sessions.values():
+                        calls.session.doubt_results()
+                self._pool.apply_changes(changes)
+
+    def _tell_sessions(self, changes: list[Change]) -> None:
+        if not changes:
+            return
+        sessions = [each.session for each in self._sessions.values()]
+        running = [session for session in sessions if session.runs_a_command]
+        self._remember(changes)
+        for session in sessions:
+            session.notice(changes)
+        for session in sessions:
+            paths, at_stake = [change.path for change in changes], _at_stake(session)
+            if session not in running:
+                paths = [path for path in paths if path in at_stake]
+            _touch(session, paths, shared=len(running) > 1)
+
+    def _is_read(self, path: str) -> bool:
+        """Whether a result may rest on this ignored file. Most are logs and caches."""
+        return any(
+            (each.spec.concerns(path) and not each.spec.independent)
+            or (each.server and each.server.documents.watches.singles_out(path))
+            for each in self._pool
+        )
+
     def _remember(self, changes: list[Change]) -> None:
         """A file that a command changes again keeps the text from before that command."""
         touched = {path for each in self._sessions.values() for path in _at_stake(each.session)}
-        for path in list(islice(self._recent, max(0, len(self._recent) - MAX_RECENT))):
-            del self._recent[path]
         for change in changes:
             first = self._recent.pop(change.path, change)
             is_again = change.path in touched
             self._recent[change.path] = first._replace(text=change.text) if is_again else change
 
-    def _track_old_texts(self, session: LiveSession, agent: str, paths: list[str]) -> list[str]:
+    async def _track_old_texts(
+        self, session: LiveSession, agent: str, paths: list[str]
+    ) -> list[str]:
         """Gives the tape the old texts that it lacks. Returns the files that may have changed."""
         paths, state = [path for path in paths if is_inside(path)], session.state
         followed = {*filter(session.config.covering, paths), *_sources(session, paths)}
@@ -174,7 +226,8 @@ class Changes:
             for p in lacking
             if (c := self._recent.get(p)) and (c.before is not None or c.kind is Kind.CREATED)
         }
-        staged = git.staged(self._disk.root, [path for path in lacking if path not in known])
+        unknown = [path for path in lacking if path not in known]
+        staged = await asyncio.to_thread(git.staged, self._disk.root, unknown) if unknown else {}
         for path in lacking:
             if path in known:
                 session.track_old_text(path, known[path].before)
@@ -219,7 +272,7 @@ class Changes:
         await asyncio.shield(self._disk.scanned)
 
         def select(present: list[str]) -> list[str]:
-            gone = git.lines(self._disk.root, "ls-files", "--deleted")
+            gone = git.deleted(self._disk.root, ["", *present])
             sources = _sources(session, [*present, *gone])
             return [path for path in sources if since <= self._changed_at(path) <= until]
 

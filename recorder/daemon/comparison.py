@@ -7,7 +7,7 @@ traffic goes on the server's own tape, and is copied to the session's only where
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -24,14 +24,12 @@ from ..lsp.client import Excluded, ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
-from .session import LiveSession
+from .session import KeepUp, LiveSession
 
 # Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
 WIDTH = 4
 # The files that share one look at the old texts are gathered for this long, up to this many.
 BATCH_SECONDS, BATCH_FILES = 1.0, 64
-# A write that has just begun gets this long to end, before it is taken in.
-WRITE_SECONDS = 0.1
 
 
 @dataclass
@@ -68,7 +66,7 @@ class Comparison:
     server: Server
     todo: dict[str, None]
     tally: Tally
-    synchronise: Callable[[], None]
+    keep_up: KeepUp
 
     def __post_init__(self) -> None:
         changes = self.session.state.agent(self.agent).sweeps[self.server.spec.name].changes
@@ -186,7 +184,8 @@ class Comparison:
         shown = [
             sent
             for path, old in self._old_texts.items()
-            for sent in documents.pretend(path, text(path) or "", old or "")
+            for name in (path, *self.session.disk.aliases(path))
+            for sent in documents.pretend(name, text(path) or "", old or "")
         ]
         answers = await asyncio.gather(*(ask_again(p, *each) for p, each in troubled.items()))
         restored = documents.stop_pretending()
@@ -247,11 +246,7 @@ class Comparison:
 
     async def _keep_up_with_disk(self) -> None:
         """Ends this run if the server may have read a text that nobody has been told of."""
-        stirred = self.session.disk.tree.stirred()
-        if any(self.server.spec.concerns(path) or "." not in path[-6:] for path in stirred):
-            await asyncio.sleep(WRITE_SECONDS)
-            self.synchronise()
-            await asyncio.sleep(0)
+        await self.keep_up(self.server.spec.concerns)
 
     def _fail(self, path: str, error: ServerError) -> None:
         if isinstance(error, ServerCrash):

@@ -8,6 +8,7 @@ from ...replay.model import events
 from ...replay.model.events import Offered
 from ..client.places import Places
 from ..servers.config import Config
+from ..servers.instance import Instance
 from ..servers.pool import Pool
 from ..workspace.disk import Disk
 from . import requests
@@ -24,6 +25,8 @@ IDLE_SESSION_SECONDS = 30 * 60
 SCAN_SECONDS = 0.5
 
 _OPENS_WORK = requests.Announce, requests.Edited, requests.ShellStarted, requests.ShellFinished
+_AWAITS_A_VERDICT = requests.Check, requests.Query
+_ASKS_SERVERS = *_AWAITS_A_VERDICT, requests.Edited, requests.ShellFinished
 
 
 class Engine:
@@ -57,9 +60,10 @@ class Engine:
 
         calls = self._sessions.get(request.session) or await self._open_session(request, env)
         tape, calls.session.used_at = calls.session.tape, time.monotonic()
-        await self._restart_outdated()
+        await self._restart_outdated(request)
         offered = await self._call(calls, request)
         self._restart_triggers.note(self._pool, calls.session.projects)
+        await self._changes.cover()
         # What an agent is told is in the log first, and so is what a kill must not lose.
         if (offered and offered.text) or isinstance(request, _OPENS_WORK):
             await self._tapes.commit()
@@ -73,24 +77,28 @@ class Engine:
 
     async def stop_idle(self) -> None:
         await self._pool.stop_idle()
+        cutoff = time.monotonic() - IDLE_SESSION_SECONDS
+        if any(calls.session.used_at < cutoff for calls in self._sessions.values()):
+            await self._changes.synchronise()
         for name, calls in list(self._sessions.items()):
-            if time.monotonic() - calls.session.used_at > IDLE_SESSION_SECONDS:
-                self._changes.synchronise()
+            if calls.session.used_at < cutoff:
                 self._close_session(name)
 
     async def close(self) -> None:
         if os.path.isdir(self._places.root):
-            self._changes.synchronise()  # A resumed tape is taken to know all up to its last event.
+            # A resumed tape is taken to know all up to its last event.
+            await self._changes.synchronise()
         for calls in self._sessions.values():
             calls.cancel()
         await self._pool.stop()
         await self._tapes.close()
+        await self._disk.close()
 
     async def _call(self, calls: Calls, request: SessionRequest) -> Offered | None:
         path = getattr(request, "arguments", {}).get("path")
         named = [path] if path else []
         paths = list(dict.fromkeys(map(self._places.identify, getattr(request, "paths", named))))
-        self._changes.synchronise(paths)
+        await self._changes.synchronise(paths, patient=isinstance(request, _AWAITS_A_VERDICT))
         match request:
             case requests.Edited():
                 return await self._changes.edit(calls, request, paths)
@@ -115,8 +123,11 @@ class Engine:
                 self._close_session(request.session, events.Ended())
         return None
 
-    async def _restart_outdated(self) -> None:
-        if outdated := self._restart_triggers.outdated():
+    async def _restart_outdated(self, request: SessionRequest) -> None:
+        outdated = self._restart_triggers.outdated()
+        if isinstance(request, _ASKS_SERVERS):
+            outdated += filter(self._may_be_stale, self._pool)
+        if outdated:
             self._pool.forget_layouts()
             for calls in self._sessions.values():
                 calls.session.doubt_results()
@@ -124,19 +135,25 @@ class Engine:
                 instance.baselines.forget()
             await asyncio.gather(*(instance.stop() for instance in outdated))
 
+    def _may_be_stale(self, instance: Instance) -> bool:
+        """Where changes cannot be watched, only a new run of a server is sure to be fresh."""
+        if instance.spec.independent or not (instance.running and instance.running.has_answered):
+            return False
+        return not self._disk.regions.sees_all_of(instance.root)
+
     async def _open_session(self, request: SessionRequest, env: dict[str, str]) -> Calls:
         async with self._opening:
             if calls := self._sessions.get(request.session):
                 return calls
             tape, last_at = await self._tapes.session_tape(request.session, request.host)
             edits = await self._tapes.edits_since(last_at, request.session) if last_at else {}
-            self._changes.synchronise()
+            await self._changes.synchronise(list(tape.state.documents))
             session = LiveSession(tape, Config(self._places, env), self._disk, self._pool)
             for call in sorted({*tape.state.calls, *tape.state.offers}):
                 tape.record(events.Abandoned(call))
             if trouble := self._tapes.trouble:
                 session.warn(trouble)
-            self._sessions[request.session] = calls = Calls(session, self._changes.synchronise)
+            self._sessions[request.session] = calls = Calls(session, self._changes.keep_up)
             await self._changes.catch_up(session, last_at, edits)
             if not request.disabled:
                 calls.sweeps.resume()

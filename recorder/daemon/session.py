@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Abandoned, Checked, Confirmed, Seen, Shifted, Unchecked, Warned
@@ -13,6 +14,9 @@ from ..servers.pool import Pool, Project
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import Unreadable, read_source
+
+# Takes in the changes on disk, if a file that passes the test is among them.
+KeepUp = Callable[[Callable[[str], bool]], Awaitable[None]]
 
 
 class LiveSession:

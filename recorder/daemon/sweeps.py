@@ -21,7 +21,7 @@ from ..servers.pool import Project
 from ..workspace.dependents import by_likelihood, changed_names
 from .checks import OVERDUE_SECONDS, Checks
 from .comparison import Comparison, Tally
-from .session import LiveSession
+from .session import KeepUp, LiveSession
 
 # An agent's edits come in bursts, and a request that is under way cannot always be cancelled.
 # So a stage waits for this much quiet, unless someone waits for it.
@@ -37,12 +37,10 @@ class _Running(NamedTuple):
 
 
 class Sweeps:
-    def __init__(
-        self, session: LiveSession, checks: Checks, synchronise: Callable[[], None]
-    ) -> None:
+    def __init__(self, session: LiveSession, checks: Checks, keep_up: KeepUp) -> None:
         self.session = session
         self.checks = checks
-        self.synchronise = synchronise
+        self.keep_up = keep_up
         self._running: dict[tuple[str, str], _Running] = {}
         self._awaited: list[Stage] = []
         self._news = asyncio.Event()
@@ -208,7 +206,7 @@ class _Sweep:
                     await self._await_pushes(server, todo)
                     return
                 comparison = Comparison(
-                    session, agent, instance, server, todo, self._tally, sweeps.synchronise
+                    session, agent, instance, server, todo, self._tally, sweeps.keep_up
                 )
                 if not await server.when_idle(comparison.run):
                     await sweeps.quiet(stage)

@@ -112,8 +112,7 @@ class Installation:
             return Path(os.environ.get(variable) or folder, path).expanduser()
         root = self._places.root
         if file.read_in == "main" and is_worktree(root):
-            for shared in git.lines(root, "rev-parse", "--git-common-dir"):
-                root = str(Path(root, shared).resolve().parent)
+            root = os.path.dirname(git.shared_folder(root))
         return Path(self._folder if file.read_in == "start" else root, file.project)
 
     def _hook_command(self) -> str:

@@ -8,18 +8,21 @@ import shutil
 import sys
 from collections.abc import Collection
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...replay.model.events import Json
 from ...replay.protocol.uris import is_inside
-from ..lsp.diagnostics import Checker
+from ..lsp.client import EventSink
+from ..lsp.diagnostics import Checker, CheckResult
 from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Site, Surroundings, merged
 from ..workspace.disk import Change, Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import parse_toml, read_toml
+from ..workspace.paths import holds
 from ..workspace.tree import Kind, upwards
 from .python_environment import PACKAGES, USUAL_NAMES, Environment, candidates, environment
 from .python_settings import CHECKERS, Settings, configured_checkers, pyright_settings, ty_settings
@@ -30,6 +33,37 @@ _PROGRAMS = {
     "ty": "ty",
     "pylsp": "pylsp",
 }
+
+
+class PyrightChecker(Checker):
+    """pyright takes in a file's event at once only if its settings include that file.
+
+    Any other it takes for a library's, and puts off or drops. To hear that an included file was
+    created makes it read all files anew.
+    """
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._included: set[str] = set()
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        self._included.add(path)
+        return await super().ask(path, tape)
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        documents, workspace = self.server.documents, self.server.client.workspace
+        if any(map(self._is_put_off, changes)):
+            present = (p for p in self._included if os.path.exists(os.path.join(workspace, p)))
+            documents.report([Change(p, Kind.CREATED, None, None) for p in islice(present, 1)])
+
+    def _is_put_off(self, change: Change) -> bool:
+        server, path = self.server, change.path
+        if change.aliases or change.ignored:
+            return True
+        if path in server.documents.open and change.text is not None:
+            return False
+        is_below = holds(server.client.root, os.path.join(server.client.workspace, path))
+        return not is_below or bool(server.exclusion(path, ""))
 
 
 class TyChecker(Checker):
@@ -167,9 +201,10 @@ PYTHON = ServerSpec(
         Launch(
             ("pyright-langserver", "--stdio"),
             env={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"},
+            checker=PyrightChecker,
             counts_bom=True,
         ),
-        Launch(("basedpyright-langserver", "--stdio"), counts_bom=True),
+        Launch(("basedpyright-langserver", "--stdio"), checker=PyrightChecker, counts_bom=True),
         Launch(
             ("ty", "server"),
             # Otherwise each file that is opened or closed makes it check all files anew.

@@ -15,6 +15,7 @@ from ..workspace.disk import Change
 from ..workspace.tree import Kind
 from .client import EventSink, rpc
 from .empty_pushes import EmptyPushes
+from .file_watches import FileWatches
 
 if TYPE_CHECKING:
     from .server import Server
@@ -49,6 +50,7 @@ class DocumentSync:
         self.open: dict[str, OpenDocument] = {}
         self.pushes: dict[str, Received] = {}
         self.empty_pushes = EmptyPushes(possible=not server.launch.pushes_once)
+        self.watches = FileWatches(server.client.workspace, server.client.root)
         self._server = server
         self._client = server.client
         self._capabilities = server.capabilities
@@ -111,7 +113,8 @@ class DocumentSync:
                 else:
                     document.text = change.text
                     self._catch_up(change.path)
-        self.report([c for c in changes if c.path not in self.open])
+        spelled = (c._replace(path=path) for c in changes for path in (c.path, *c.aliases))
+        self.report([c for c in spelled if c.path not in self.open and self._is_wanted(c)])
         sources = [c.path for c in changes if self._server.spec.concerns(c.path)]
         if sources and self._server.launch.nudge:
             for path, document in self.open.items():
@@ -166,6 +169,10 @@ class DocumentSync:
         self._capabilities.wake()
         return sent
 
+    def _is_wanted(self, change: Change) -> bool:
+        """Some servers register for nothing, or late, and still rely on hearing of their files."""
+        return self._server.spec.concerns(change.path) or self.watches.wants(*change[:2])
+
     def _new(self, path: str, text: str) -> OpenDocument:
         return OpenDocument(text, self._last_versions.pop(path, 0))
 
@@ -216,6 +223,7 @@ class DocumentSync:
             self._client.notify("workspace/didChangeWatchedFiles", {"changes": events}, ())
 
     def on_message(self, event: Received) -> None:
+        self.watches.on_message(event)
         if event.method != "textDocument/publishDiagnostics" or event.path is None:
             return
         if self._server.launch.pushes_unopened:

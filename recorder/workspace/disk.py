@@ -1,24 +1,37 @@
 """The daemon's picture of the disk. It moves only in `changes`, so all see the same texts."""
 
 import asyncio
+import math
 import os
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import zstandard
 
 from ...replay.protocol.positions import split_lines
+from ...replay.protocol.uris import is_inside, relative
+from . import git
+from .checkouts import checkout_of
 from .file_types import FileTypes
 from .imports import ImportIndex, ImportStyle
-from .sources import named_like_a_secret, read_if_possible
-from .tree import Kind, Tree, signature
+from .regions import Region, Regions
+from .sources import named_like_a_secret, read_if_possible, signature_of
+from .tree import Kind, Tree
+from .watcher import new_watcher
 
 # Bounds on what is read ahead to find importers, for each language.
 MAX_INDEXED_FILES = 20_000
 MAX_INDEXED_BYTES = 64 * 1024 * 1024
+# So many changes are taken in before the daemon turns to anything else.
+BATCH_FILES = 250
+# How long a step waits for what servers read to be listed. The rest is listed slice by slice.
+EXPLORING_SECONDS, SLICE_SECONDS = 0.25, 0.02
+
+T = TypeVar("T")
 
 
 class Change(NamedTuple):
@@ -28,6 +41,10 @@ class Change(NamedTuple):
     kind: Kind
     before: str | None
     text: str | None
+    # The other paths by which links lead to it.
+    aliases: tuple[str, ...] = ()
+    # It is for servers alone: git ignores it, or it is outside, and nobody has asked about it.
+    ignored: bool = False
 
     @property
     def is_known(self) -> bool:
@@ -61,8 +78,14 @@ class _Language(NamedTuple):
 class Disk:
     def __init__(self, root: str, home: str) -> None:
         self.root = root
-        self.tree = Tree(root, home)
-        self.scanned = asyncio.create_task(asyncio.to_thread(self.tree.scan))
+        # The watcher, the tree and the regions are used in this thread alone.
+        self._thread = ThreadPoolExecutor(1)
+        self._watcher = new_watcher()
+        self.tree = Tree(root, home, self._watcher)
+        self.regions = Regions(root, home, self._watcher)
+        self.scanned = self._off_loop(self.tree.scan)
+        self._covered: set[Region] = set()
+        self._exploring: asyncio.Task[None] | None = None
         self._texts: dict[str, bytes | None] = {}
         # Followed files that the tree leaves out: ignored, or outside the workspace.
         self._strays: dict[str, int | None] = {}
@@ -85,20 +108,84 @@ class Disk:
         """The only lines in which a server's columns can differ from characters."""
         return _non_ascii_lines(self.root, path, self.tree.files.get(path) or self._signature(path))
 
-    def changes(self, named: Collection[str] = ()) -> list[Change]:
-        """What changed since the last call. `named` files are read whatever the watcher says."""
-        suspects = self.tree.changes() if self.scanned.done() else {}
-        overtaken, self._just_read = self._just_read & suspects.keys(), set()
-        if any(path.endswith(".gitignore") for path in suspects):
-            self._adopt_ignored()
+    async def adopt(self, paths: Collection[str]) -> bool:
+        """Lists the worktree or ignored clone of these files too. Returns whether any is new."""
+        paths = [path for path in paths if path not in self.tree.files]
+        clones = git.by_repository(self.root, filter(is_inside, paths)).keys() - {self.root}
+        tops = {relative(self.root, folder) for folder in clones}
+        tops.update(filter(None, (checkout_of(self.root, path) for path in paths)))
+        is_new = bool(tops) and bool(await self._off_loop(lambda: self.tree.adopt(tops)))
+        for sources, (index, _) in self._languages.items() if is_new else ():
+            loading = asyncio.create_task(self._load(index, sources))
+            self._languages[sources] = _Language(index, loading)
+        return is_new
+
+    async def changes(
+        self, named: Collection[str] = (), patient: bool = False
+    ) -> AsyncIterator[list[Change]]:
+        """What changed since the last call, in batches. One call must end before the next begins.
+
+        `named` files are read whatever the watcher says. Unless `patient`, what servers read
+        besides the tree's files may be left for a later call, if there is much of it to list.
+        """
+        just_read, self._just_read = self._just_read, set()
+        suspects, others = dict[str, Kind](), dict[str, Kind]()
+        if self.scanned.done():
+            suspects, others = await self._off_loop(lambda: self._look(patient))
+            self._explore()
+        self._follow_by_status(self.tree.newly_ignored)
         for path, before in self._strays.items():
             self._strays[path] = now = self._signature(path)
-            if now != before:
+            if now != before or path in others:
                 suspects.setdefault(path, Kind.CHANGED)
         for path in self._texts.keys() & named:
             suspects.setdefault(path, Kind.CHANGED)
-        found = (self._reread(path, kind, path in overtaken) for path, kind in suspects.items())
-        return [change for change in found if change]
+
+        pending = iter((suspects | {p: k for p, k in others.items() if p not in suspects}).items())
+        while batch := dict(islice(pending, BATCH_FILES)):
+            texts = await self._read([p for p in batch if p in suspects and self._is_followed(p)])
+            overtaken = batch.keys() & just_read | batch.keys() & self._just_read
+            found = (
+                self._update(path, kind, texts[path], path in overtaken)
+                if path in texts
+                else Change(path, kind, None, None, ignored=path not in suspects)
+                for path, kind in batch.items()
+            )
+            yield [c._replace(aliases=self.aliases(c.path, c.kind)) for c in found if c]
+
+    async def is_stirred(self, concerns: Callable[[str], bool]) -> bool:
+        """Whether such a file, or a folder, was written and `changes` has not told of it yet."""
+
+        def look() -> bool:
+            touched = self._watcher.peek()
+            return touched is None or any(
+                concerns(relative(self.root, path)) or self.regions.is_folder(path)
+                for path in touched
+            )
+
+        return await self._off_loop(look)
+
+    async def cover(self, regions: Mapping[Region, float]) -> None:
+        """Follows all in these regions too, and reports what was written since each one's time."""
+
+        def add() -> None:
+            for region in sorted(new):
+                self.regions.add(region, regions[region])
+            self.regions.explore(EXPLORING_SECONDS)
+
+        if self.scanned.done() and (new := regions.keys() - self._covered):
+            self._covered |= new
+            await self._off_loop(add)
+            self._explore()
+
+    def aliases(self, path: str, kind: Kind = Kind.CHANGED) -> tuple[str, ...]:
+        """A linked package is looked for behind its link, and then known by its real path."""
+        found = self.regions.aliases(os.path.join(self.root, path), kind is not Kind.CHANGED)
+        return tuple(relative(self.root, each) for each in found)
+
+    async def close(self) -> None:
+        if self.scanned.done():  # A scan is not worth the wait.
+            await self._off_loop(self._watcher.close)
 
     def files(self, sources: Sources) -> list[str]:
         """The language's source files that git does not ignore."""
@@ -147,18 +234,42 @@ class Disk:
         for path in list(filter(sources.configures, self.tree.files)) if paths else ():
             self.text(path)
 
-    def _adopt_ignored(self) -> None:
-        for path in self._texts.keys() - self.tree.files.keys() - self._strays.keys():
+    def _off_loop(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        return asyncio.wrap_future(self._thread.submit(work))
+
+    def _look(self, patient: bool) -> tuple[dict[str, Kind], dict[str, Kind]]:
+        """The changes to the tree's files, and those to any others."""
+        touched = self._watcher.touched()
+        self.regions.note(touched)
+        if patient or touched != set():
+            self.regions.explore(math.inf if patient else EXPLORING_SECONDS)
+        own = self.tree.changes(touched)
+        found = ((relative(self.root, p), kind) for p, kind in self.regions.changes().items())
+        return own, {path: kind for path, kind in found if path not in self.tree.files}
+
+    def _explore(self) -> None:
+        async def explore() -> None:
+            while self.regions.is_exploring:
+                await self._off_loop(lambda: self.regions.explore(SLICE_SECONDS))
+
+        if self.regions.is_exploring and (not self._exploring or self._exploring.done()):
+            self._exploring = asyncio.create_task(explore())
+
+    def _follow_by_status(self, newly_ignored: set[str]) -> None:
+        for path in newly_ignored & self._texts.keys():
             self._strays[path] = self._signature(path)
             for language in self._languages.values():
                 language.imports.update(path, None)
 
-    def _reread(self, path: str, kind: Kind, overtaken: bool) -> Change | None:
-        indexes = [each.imports for kinds, each in self._languages.items() if kinds.covers(path)]
+    def _is_followed(self, path: str) -> bool:
         is_wanted = any(kinds.concerns(path) for kinds in self._languages)
-        if path not in self._texts and (not is_wanted or named_like_a_secret(path)):
-            return Change(path, kind, None, None)
-        before, text = self._remembered(path), read_if_possible(self.root, path)
+        return path in self._texts or (is_wanted and not named_like_a_secret(path))
+
+    async def _read(self, paths: list[str]) -> dict[str, str | None]:
+        return await asyncio.to_thread(lambda: {p: read_if_possible(self.root, p) for p in paths})
+
+    def _update(self, path: str, kind: Kind, text: str | None, overtaken: bool) -> Change | None:
+        before = self._remembered(path)
         if path in self._texts and before == text:
             return Change(path, kind, None, text) if overtaken else None
         if text is None:
@@ -166,9 +277,9 @@ class Disk:
         elif before is None and path in self._texts:
             kind = Kind.CREATED
         self._remember(path, text)
-        if path in self.tree.files or text is None:
-            for index in indexes:
-                index.update(path, text)
+        for sources, language in self._languages.items():
+            if sources.covers(path) and (path in self.tree.files or text is None):
+                language.imports.update(path, text)
         return Change(path, kind, before, text)
 
     def _remember(self, path: str, text: str | None) -> None:
@@ -179,9 +290,7 @@ class Disk:
         return None if packed is None else zstandard.decompress(packed).decode()
 
     def _signature(self, path: str) -> int | None:
-        with suppress(OSError):
-            return signature(os.stat(os.path.join(self.root, path)))
-        return None
+        return signature_of(os.path.join(self.root, path))
 
 
 @lru_cache(maxsize=2048)

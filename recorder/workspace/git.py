@@ -1,11 +1,21 @@
-"""The few questions put to git. Where git is missing or fails, the answer is empty."""
+"""The few questions put to git, each to the repository that holds the file.
+
+Where git is missing or fails, the answer is empty. Each blocks: the daemon asks in a thread.
+"""
 
 import io
 import os
+import posixpath
+import re
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
-TIMEOUT_SECONDS = 5
+TIMEOUT_SECONDS = 60
+# More paths than this may not fit on a command line.
+MAX_ARGUMENTS = 100
 
 
 def ask(
@@ -22,38 +32,122 @@ def ask(
     return done.stdout if done.returncode == 0 else None
 
 
-def ignored(
-    root: str, paths: Collection[str], *options: str, env: Mapping[str, str] | None = None
+def items(
+    root: str,
+    command: str,
+    *arguments: str,
+    given: Iterable[str] = (),
+    env: Mapping[str, str] | None = None,
 ) -> list[str]:
-    if not paths or not os.path.exists(f"{root}/.git"):
-        return []
-    given = b"\0".join(map(os.fsencode, paths))
-    found = ask(root, "check-ignore", "-z", "--stdin", *options, given=given, env=env) or b""
-    return [os.fsdecode(path) for path in found.split(b"\0") if path]
+    """The output of a command that takes `-z`, with which a path may hold any character."""
+    data = os.fsencode("".join(f"{each}\0" for each in given))
+    output = ask(root, command, "-z", *arguments, given=data, env=env)
+    return os.fsdecode(output or b"").split("\0")[:-1]
+
+
+def by_repository(root: str, paths: Iterable[str]) -> dict[str, dict[str, str]]:
+    """For the folder of each repository, its own names for those of the paths that it holds."""
+
+    @cache
+    def repository(folder: str) -> str | None:
+        if os.path.exists(os.path.join(root, folder, ".git")):
+            return folder
+        return None if folder in ("", "/") else repository(posixpath.dirname(folder))
+
+    found: dict[str, dict[str, str]] = {}
+    for path in paths:
+        if (top := repository(posixpath.dirname(path))) is not None:
+            found.setdefault(top, {})[path.removeprefix(top).lstrip("/")] = path
+    return {os.path.join(root, top).rstrip("/"): names for top, names in found.items()}
+
+
+def matching_ignore_rules(
+    repository: str, names: Iterable[str], env: Mapping[str, str] | None = None
+) -> list[str]:
+    """With its index, `check-ignore` is slow and refuses a submodule, so that is read apart."""
+    given = (f"./{name}" for name in names)  # Else a leading colon would be read as magic.
+    found = items(repository, "check-ignore", "--stdin", "--no-index", given=given, env=env)
+    return [name.removeprefix("./") for name in found]
+
+
+def tracked_anyway(repository: str) -> set[str]:
+    """The tracked files that match an ignore rule, and their folders."""
+    files = items(repository, "ls-files", "--cached", "--ignored", "--exclude-standard")
+    return {*files, *(str(folder) for name in files for folder in Path(name).parents)}
+
+
+def ignored(root: str, paths: Iterable[str], env: Mapping[str, str] | None = None) -> list[str]:
+    found = []
+    for repository, own in by_repository(root, paths).items():
+        if matching := set(matching_ignore_rules(repository, own, env)):
+            found += [own[name] for name in sorted(matching - tracked_anyway(repository))]
+    return found
 
 
 def head(root: str) -> bytes | None:
     return ask(root, "rev-parse", "HEAD")
 
 
-def staged(root: str, paths: Collection[str]) -> dict[str, bytes]:
+def blobs(repository: str, names: Collection[str], commit: str | None = None) -> dict[str, str]:
+    """The id of each file's content in a commit, or else in the index: empty if in conflict."""
+    only = [f":(literal){name}" for name in names] if len(names) <= MAX_ARGUMENTS else []
+    listing = ("ls-tree", "-r", commit) if commit else ("ls-files", "--stage")
+    rows = (row.partition("\t") for row in items(repository, *listing, "--", *only))
+    entries = {name: entry.split() for entry, _, name in rows if name in names}
+    if commit:
+        return {name: blob for name, (_, _, blob) in entries.items()}
+    return {name: blob if stage == "0" else "" for name, (_, blob, stage) in entries.items()}
+
+
+def blobs_on_disk(repository: str, names: Iterable[str]) -> dict[str, str]:
+    """The id that each existing file's content would have."""
+    present = [name for name in names if os.path.isfile(f"{repository}/{name}")]
+    escaped = (re.sub(r'["\\\n]', lambda found: f"\\{ord(found[0]):03o}", n) for n in present)
+    given = os.fsencode("".join(f'"{name}"\n' for name in escaped))
+    output = ask(repository, "hash-object", "--stdin-paths", given=given) or b""
+    return dict(zip(present, output.decode().split(), strict=False))
+
+
+def staged(root: str, paths: Iterable[str]) -> dict[str, bytes]:
     """The content of those of the files that git's index has."""
-    given = b"".join(b":./%b\n" % os.fsencode(path) for path in paths)
-    output = io.BytesIO((paths and ask(root, "cat-file", "--batch", given=given)) or b"")
     contents = {}
-    for path in paths:
-        if not (header := output.readline()).endswith(b"missing\n") and header:
-            contents[path] = output.read(int(header.split()[-1]) + 1)[:-1]
+    for repository, own in by_repository(root, paths).items():
+        ids = {name: blob for name, blob in blobs(repository, own).items() if blob}
+        given = "".join(f"{blob}\n" for blob in ids.values()).encode()
+        output = io.BytesIO((given and ask(repository, "cat-file", "--batch", given=given)) or b"")
+        for name in ids:
+            if not (header := output.readline()).endswith(b"missing\n") and header:
+                contents[own[name]] = output.read(int(header.split()[-1]) + 1)[:-1]
     return contents
 
 
-def lines(root: str, *arguments: str, given: Iterable[str] = ()) -> list[str]:
-    """The output of a command that reads and prints one item a line."""
-    data = os.fsencode("".join(f"{line}\n" for line in given))
-    return os.fsdecode(
-        ask(root, "-c", "core.quotePath=false", *arguments, given=data) or b""
-    ).splitlines()
+def deleted(root: str, beside: Iterable[str]) -> list[str]:
+    """The tracked files that are gone, in the repositories of these paths."""
+    return [
+        f"{repository}/{name}".removeprefix(f"{root}/")
+        for repository in by_repository(root, beside)
+        for name in items(repository, "ls-files", "--deleted")
+    ]
 
 
 def is_tracked(root: str, path: str) -> bool:
     return bool(ask(root, "--literal-pathspecs", "ls-files", "--", path))
+
+
+def own_folder(repository: str) -> Path:
+    """Where git keeps a checkout's HEAD and index. A worktree or submodule only points there."""
+    pointer = Path(repository, ".git")
+    with suppress(OSError):
+        return pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()
+    return pointer
+
+
+def shared_folder(repository: str) -> str:
+    """Where git keeps what all the checkouts of a repository have in common."""
+    own = own_folder(repository)
+    return os.path.realpath(own / "../.." if is_worktree(repository) else own)
+
+
+def is_worktree(folder: str) -> bool:
+    """Whether it is a further checkout of some repository, made by `git worktree add`."""
+    return os.path.isfile(f"{folder}/.git") and os.path.exists(own_folder(folder) / "commondir")

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from contextlib import suppress
 
 from ...replay.model.diagnostic import Verdict
 
@@ -26,6 +27,17 @@ class Unreadable(Exception):
 def named_like_a_secret(path: str) -> bool:
     name = path.rpartition("/")[2]
     return bool(_SECRET_NAME.fullmatch(name)) and not _CODE.fullmatch(name)
+
+
+def signature(status: os.stat_result) -> int:
+    """Changes with a file's content, unless two writes fall within one tick of the clock."""
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def signature_of(location: str) -> int | None:
+    with suppress(OSError):
+        return signature(os.stat(location))
+    return None
 
 
 def decode(data: bytes) -> str:

@@ -3,11 +3,15 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from enum import IntEnum
-from pathlib import Path
 
+from ...replay.protocol.uris import relative
 from . import git
+from .ignores import Ignores
+from .paths import is_too_wide, is_utf8
+from .sources import signature
 from .watcher import Watcher
 
 MAX_FILES = 200_000
@@ -25,111 +29,139 @@ class Kind(IntEnum):
 
 
 class Tree:
-    def __init__(self, root: str, home: str) -> None:
+    """One thread at a time may call its methods. Any may read `files`, which is replaced whole."""
+
+    def __init__(self, root: str, home: str, watcher: Watcher) -> None:
         self.root = root
         self.files: dict[str, int] = {}
         self.newest = 0.0
+        # The files that the last call of `changes` dropped without a word.
+        self.newly_ignored: set[str] = set()
+        self._files = self.files
         self._folders: dict[str, set[str]] = {}
+        # Where listing begins: the workspace, and each checkout that was adopted.
+        self._tops = set[str]() if is_too_wide(root) else {""}
+        self._ignores = Ignores(root)
         self._ignored: set[str] = set()
-        # Tracked files that match an ignore pattern, and their folders.
-        self._tracked_anyway: set[str] | None = None
-        self._home = posixpath.relpath(home, root)
-        self._watcher = Watcher(root)
-        self._watches = root not in ("/", os.path.realpath(Path.home()))
+        self._listings: dict[str, set[str]] = {}
+        self._home = relative(root, home)
+        self._watcher = watcher
+        self._is_watched = True
 
     def scan(self) -> None:
-        if self._watches:
-            self._visit([""])
+        self._visit(self._tops)
+        self.files = self._files
 
     @property
     def blind_spot(self) -> str | None:
         """Why `files` may not be all that there are."""
-        if not self._watches:
+        if "" not in self._tops:
             return "a home or root folder is not searched; run `git init` in the project's own"
         return f"only {MAX_FILES:,} files are listed" if len(self.files) >= MAX_FILES else None
 
-    def stirred(self) -> set[str]:
-        """The paths that are known to have been written since the last call of `changes`."""
-        return self._watcher.peek() or set()
+    def adopt(self, checkouts: Iterable[str]) -> bool:
+        """Lists these folders too, whatever left them out. Returns whether any was."""
+        tops = {
+            top
+            for top in checkouts
+            if top not in self._folders
+            and not NEVER_WATCHED.intersection(top.split("/"))
+            and not is_too_wide(os.path.join(self.root, top))
+        }
+        self._tops |= tops
+        self._ignored -= tops
+        self._visit(tops)
+        self.files = self._files
+        return bool(tops)
 
-    def changes(self) -> dict[str, Kind]:
-        if not self._watches:
-            return {}
-        touched = self._watcher.touched()
-        if touched is None:
-            changes = self._visit([""])
-        else:
-            # Two writes within one tick of the clock leave the same signature.
-            self.files.update(dict.fromkeys(touched & self.files.keys(), 0))
-            changes = self._visit(touched)
-        if any(path.endswith(".gitignore") for path in changes):
+    def changes(self, touched: Collection[str] | None) -> dict[str, Kind]:
+        """Looks at these absolute paths; given None, at all."""
+        self.newly_ignored = set()
+        written = set(filter(self._is_in_sight, (relative(self.root, p) for p in touched or ())))
+        changes = self._visit(written if touched is not None and self._is_watched else self._tops)
+        # Two writes within one tick of the clock leave the same signature.
+        changes = dict.fromkeys(sorted(written & self._files.keys()), Kind.CHANGED) | changes
+        names = set(map(posixpath.basename, (*changes, *written)))
+        if self._ignores.have_changed() or names & {".git", ".gitignore"}:
             changes |= self._ask_git_again()
-        return {path: kind for path, kind in changes.items() if path not in self._ignored}
+            changes = {p: k for p, k in changes.items() if p in self._files or k is Kind.DELETED}
+        self.files = self._files
+        return changes
 
     def _visit(self, paths: Iterable[str]) -> dict[str, Kind]:
         """Goes down level by level, so that git is asked once a level."""
         changes: dict[str, Kind] = {}
         level = set(paths)
         while level := level - self._ignored:
+            self._unshare()
             found = {path: self._stat(path) for path in sorted(level)}
-            new = [
+            new = (
                 path
                 for path, status in found.items()
-                if path and status and path not in self.files and path not in self._folders
-            ]
-            self._ignored.update(self._ignored_of(new))
+                if status and path not in self._files and path not in self._folders
+            )
+            self._ignored |= self._ignores.among(set(new) - self._tops)
             level = set()
             for path, status in found.items():
                 if path not in self._ignored:
                     level.update(self._update_folder(path, status))
                     if kind := self._update_file(path, status):
                         changes.setdefault(path, kind)
+        self._listings = {}
         return changes
 
     def _ask_git_again(self) -> dict[str, Kind]:
         """What is newly ignored is forgotten, not reported as gone."""
-        self._tracked_anyway = None
-        known = [path for path in (*self._folders, *self.files) if path]
-        self._ignored = self._ignored_of(known)
+        self._unshare()
+        self._ignores.forget()
+        self._ignored = self._ignores.among({*self._folders, *self._files} - self._tops)
+        self.newly_ignored = self._ignored & self._files.keys()
         for path in self._ignored:
-            self.files.pop(path, None)
+            self._files.pop(path, None)
             self._folders.pop(path, None)
-        return self._visit([""])
+        return self._visit(self._tops)
 
-    def _ignored_of(self, paths: list[str]) -> set[str]:
-        """With its index, `check-ignore` is slow and refuses a submodule, so that is read apart."""
-        matching = set(git.ignored(self.root, paths, "--no-index"))
-        if matching and self._tracked_anyway is None:
-            files = git.lines(self.root, "ls-files", "--cached", "--ignored", "--exclude-standard")
-            self._tracked_anyway = {each for path in files for each in upwards(path)}
-        return matching.difference(self._tracked_anyway or ())
+    def _unshare(self) -> None:
+        if self._files is self.files:
+            self._files = dict(self.files)
+
+    def _is_in_sight(self, path: str) -> bool:
+        return path in self._tops or posixpath.dirname(path) in self._folders
 
     def _stat(self, path: str) -> os.stat_result | None:
         folder, name = posixpath.split(path)
-        if name in NEVER_WATCHED or path == self._home or not path.isprintable():
-            return None
-        if path and folder in self._folders:
+        if path not in self._tops:
+            if name in NEVER_WATCHED or path == self._home or not is_utf8(name):
+                return None
+            # Where case does not count, only the listing shows that `a.py` has become `A.py`.
+            if folder not in self._folders or name not in self._list(folder):
+                self._folders.get(folder, set()).discard(name)
+                return None
             self._folders[folder].add(name)
-        elif path and path not in self.files and path not in self._folders:
-            return None  # Its folder is left out, though it may still be watched.
-        try:
+        with suppress(OSError):
             status = os.lstat(os.path.join(self.root, path))
-        except OSError:
-            self._folders.get(folder, set()).discard(name)
-            return None
-        self.newest = max(self.newest, status.st_ctime)
-        return status
+            self.newest = max(self.newest, status.st_ctime)
+            return status
+        return None
+
+    def _list(self, folder: str) -> set[str]:
+        if folder not in self._listings:
+            self._listings[folder] = set()
+            with suppress(OSError):
+                self._listings[folder].update(os.listdir(os.path.join(self.root, folder)))
+        return self._listings[folder]
 
     def _update_folder(self, path: str, status: os.stat_result | None) -> list[str]:
         """Lists and watches a folder. Returns the paths that are in it, or were."""
         names = self._folders.pop(path, set())
-        if status and stat.S_ISDIR(status.st_mode) and len(self.files) < MAX_FILES:
-            self._watcher.watch(path)  # Before listing, so that nothing falls between the two.
-            try:
-                listed = set(os.listdir(os.path.join(self.root, path)))
-            except OSError:
-                listed = set()
-            if path and (listed & _MARKS_OF_GENERATED_FOLDERS or self._is_worktree(path, listed)):
+        if status and stat.S_ISDIR(status.st_mode) and len(self._files) < MAX_FILES:
+            location = os.path.join(self.root, path).rstrip("/")
+            # Before listing, so that nothing falls between the two.
+            self._is_watched &= self._watcher.watch(location)
+            self._listings.pop(path, None)
+            listed = self._list(path)
+            is_worktree = ".git" in listed and git.is_worktree(location)
+            if path not in self._tops and (is_worktree or listed & _MARKS_OF_GENERATED_FOLDERS):
                 self._ignored.add(path)
             else:
                 self._folders[path] = listed
@@ -137,23 +169,15 @@ class Tree:
         return [posixpath.join(path, name) for name in names]
 
     def _update_file(self, path: str, status: os.stat_result | None) -> Kind | None:
-        before = self.files.get(path)
+        before = self._files.get(path)
         if status is None or not stat.S_ISREG(status.st_mode):
-            return None if self.files.pop(path, None) is None else Kind.DELETED
-        self.files[path] = now = signature(status)
+            return None if self._files.pop(path, None) is None else Kind.DELETED
+        self._files[path] = now = signature(status)
         return Kind.CREATED if before is None else Kind.CHANGED if before != now else None
-
-    def _is_worktree(self, path: str, names: set[str]) -> bool:
-        pointer = Path(self.root, path, ".git")
-        return ".git" in names and pointer.is_file() and b"/worktrees/" in pointer.read_bytes()
 
 
 def upwards(folder: str) -> Iterator[str]:
-    """A relative folder and those above it, ending with the empty name."""
+    """A folder and those above it, ending with the empty name, or with `/` if it is absolute."""
     yield folder
-    while folder:
+    while folder not in ("", "/"):
         yield (folder := posixpath.dirname(folder))
-
-
-def signature(status: os.stat_result) -> int:
-    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))

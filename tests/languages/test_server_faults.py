@@ -2,7 +2,6 @@
 
 import asyncio
 import resource
-from pathlib import Path
 
 import psutil
 import pytest
@@ -139,8 +138,7 @@ def test_an_idle_server_is_stopped_until_its_next_use(ws, monkeypatch):
     asyncio.run(story())
 
 
-@pytest.mark.skipif(not Path("/proc/self/fdinfo").exists(), reason="it counts inotify's watches")
-def test_ignored_files_are_neither_watched_nor_read(ws):
+def test_ignored_files_are_not_read(ws):
     ws.seed({".gitignore": "built/\n", "src/a.py": "x = 1\n"})
     for folder in range(400):
         ws.write(f"built/{folder}/0.py", "import a\n")
@@ -154,7 +152,5 @@ def test_ignored_files_are_neither_watched_nor_read(ws):
     assert ws.check("src/a.py") == "src/a.py: clean"
     assert "## src/a.py" in told(ws, "src/a.py", "ERROR planted\n", "planted")
     ws.turn()
-    descriptors = Path(f"/proc/{daemon.pid}/fdinfo").iterdir()
-    assert sum(each.read_text().count("inotify wd:") for each in descriptors) == 2  # . and src
     assert (ws.root / "built/7/0.py").stat().st_atime_ns == unread
     assert {event.path for event in ws.events("seen")} == {"src/a.py"}

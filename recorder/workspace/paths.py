@@ -1,0 +1,19 @@
+"""Questions about paths."""
+
+import os
+from pathlib import Path
+
+
+def holds(folder: str, path: str) -> bool:
+    """Whether the path is the folder, or is below it."""
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def is_too_wide(folder: str) -> bool:
+    """Whether it holds the user's home, which is never searched: it is vast, and private."""
+    return holds(folder, os.path.realpath(Path.home()))
+
+
+def is_utf8(name: str) -> bool:
+    """Another name can be neither imported nor put in a message."""
+    return name.isascii() or name.encode(errors="replace").decode() == name

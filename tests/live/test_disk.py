@@ -1,0 +1,149 @@
+"""Real servers see the disk as the compiler does, whatever git ignores and wherever links lead."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.live.test_project_shapes import listed, run, start
+from tests.live.test_sweeps import broken, heard_at_steps, tsconfig
+
+PRICE, TAXED = "def price(n: int): ...\n", "def price(n: int, tax: int): ...\n"
+DECLARED = "export declare function price(n: number): void;\n"
+DECLARED_TAXED = DECLARED.replace("number", "number, tax: number")
+pythons = pytest.mark.parametrize("server", ["ty", "pyright"])
+
+
+def till(module):
+    return f"from {module} import price\n\nprice(1)\n"
+
+
+def make_environment(ws):
+    """Returns its folder for packages."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ws.root / ".venv"], check=True)
+    return next(ws.root.glob(".venv/lib/*/site-packages"))
+
+
+def follows(ws, user, path, good, bad):
+    """The verdict on `user` follows a file that nobody reports, as it changes, goes and comes."""
+    assert ws.check(user) == f"{user}: clean"
+    ws.write(path, bad)
+    assert "Error (" in ws.check(user)
+    ws.write(path, good)
+    assert ws.check(user) == f"{user}: clean"
+    (ws.root / path).unlink()
+    assert "Error (" in ws.check(user)
+    ws.write(path, good)
+    assert ws.check(user) == f"{user}: clean"
+
+
+@pytest.mark.parametrize("server", ["typescript", "typescript-7"])
+def test_generated_built_installed_and_linked_types(ws, server):
+    places = {
+        "./generated/price": "src/generated/price.d.ts",
+        "../dist/price": "dist/price.d.ts",
+        "./linked/price": "../common/price.d.ts",
+        "package": "../package/index.d.ts",
+    }
+    files = dict.fromkeys(places.values(), DECLARED) | {
+        ".gitignore": "generated\ndist\nnode_modules\n",
+        "tsconfig.json": tsconfig(),
+    }
+    for number, module in enumerate(places):
+        files[f"src/{number}.ts"] = f'import {{ price }} from "{module}";\nprice(1);\n'
+    (ws.root / "node_modules").mkdir()
+    links = "ln -s ../../common src/linked && ln -s ../../package node_modules/package"
+    start(ws, server, files, links)
+    for number, path in enumerate(places.values()):
+        follows(ws, f"src/{number}.ts", path, DECLARED, DECLARED_TAXED)
+
+
+@pythons
+def test_generated_installed_and_linked_modules(ws, server):
+    packages = make_environment(ws)
+    places = {
+        "price_pb2": "src/price_pb2.py",
+        "linked.price": "../common/price.py",
+        "installed.price": packages / "installed/price.py",
+        "editable.price": "../sibling/editable/price.py",
+        "scripts.price": "scripts/price.py",
+    }
+    files = dict.fromkeys(places.values(), PRICE) | {
+        ".gitignore": "*_pb2.py\n.venv\n",
+        "pyproject.toml": '[tool.pyright]\ninclude = ["src"]\n' * (server == "pyright"),
+        packages / "editable.pth": f"{ws.folder}/sibling\n",
+    }
+    files |= {f"src/use{number}.py": till(module) for number, module in enumerate(places)}
+    start(ws, server, files, "ln -s ../../common src/linked")
+    for number, path in enumerate(places.values()):
+        follows(ws, f"src/use{number}.py", path, PRICE, TAXED)
+
+
+def test_generated_go(ws):
+    ws.install("gopls", "go")
+    good = "package gen\n\nfunc Price(n int) {}\n"
+    main = 'package main\n\nimport "shop/gen"\n\nfunc main() { gen.Price(1) }\n'
+    ws.seed({".gitignore": "gen\n", "go.mod": "module shop\n\ngo 1.18\n"})
+    ws.seed({"gen/price.go": good, "main.go": main})
+    follows(ws, "main.go", "gen/price.go", good, good.replace("n int", "n, tax int"))
+
+
+def test_a_generated_header(ws):
+    ws.install("clangd")
+    main = '#include "build/price.h"\nint main(void) { return price(1); }\n'
+    ws.seed({".gitignore": "build\n", "build/price.h": "int price(int);\n", "main.c": main})
+    follows(ws, "main.c", "build/price.h", "int price(int);\n", "int price(int, int);\n")
+
+
+def test_a_baseline_does_not_outlive_a_regeneration(ws):
+    use = f"{till('gen.price')}import rate\n"
+    start(ws, "ty", {".gitignore": "gen\n", "gen/price.py": PRICE, "rate.py": "", "use.py": use})
+    ws.edit("rate.py", "RATE = 1\n")
+    assert listed(ws) == set()
+    ws.write("gen/price.py", TAXED)
+    heard = ws.edit("rate.py", "RATE = 2\n")
+    assert listed(ws) == set()  # The error in use.py is older than this edit.
+    assert broken(heard_at_steps(ws, heard)) == set()
+    assert "Error (3:" in ws.check("use.py")
+
+
+@pythons
+def test_an_edit_reaches_those_who_import_it_through_a_link(ws, server):
+    files = {"pyproject.toml": "", "shared/price.py": PRICE, "use.py": till("linked.price")}
+    start(ws, server, files, "ln -s shared linked")
+    ws.check("shared/price.py")
+    ws.edit("shared/price.py", TAXED)
+    assert listed(ws) == {"use.py"}
+
+
+def test_in_the_home_folder_a_new_run_gives_the_verdict(ws):
+    shutil.rmtree(ws.root / ".git")
+    ws.env["HOME"], ws.env["LSPTAPE_HOME"] = str(ws.root), ws.places.home
+    ws.install("ty")
+    ws.seed({"shop/price.py": PRICE, "use.py": till("shop.price")})
+    follows(ws, "use.py", "shop/price.py", PRICE, TAXED)
+
+
+def test_the_portable_watcher_serves_a_session(ws):
+    ws.env["LSPTAPE_WATCHER"] = "portable"
+    make_environment(ws)
+    files = {".gitignore": "gen\n.venv\n", "gen/price.py": PRICE, "use.py": till("gen.price")}
+    start(ws, "ty", files | {"price.py": PRICE, "till.py": till("price")})
+    follows(ws, "use.py", "gen/price.py", PRICE, TAXED)
+    heard = run(ws, "sed -i 's/n: int/n: int, tax: int/' price.py")
+    assert broken(heard_at_steps(ws, heard)) == {"till.py"}
+
+
+def test_files_with_odd_names_are_swept_and_git_is_told_from_the_agent(ws):
+    names = ["no\xa0break.py", "new\nline.py", '"q\\ #%41?.py', ":(top)[*].py"]
+    start(ws, "ty", {"price.py": PRICE} | dict.fromkeys(names, till("price")))
+    ws.edit("price.py", TAXED)
+    listing = ws.query("diagnostics")
+    assert listing.count("Error (3:") == len(names), listing
+    assert "\nline.py" not in listing
+    ws.edit("price.py", PRICE)
+    for name in names:
+        ws.write(name, "mine = 1\n")
+    run(ws, "git checkout -q .")
+    assert ws.events("command_ended")[-1].from_git == sorted(names)
