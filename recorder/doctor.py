@@ -18,7 +18,7 @@ from ..replay.model.events import Received, Stderr
 from ..replay.model.index import backwards
 from .client.connection import Connection, DaemonError
 from .client.log import open_log
-from .client.places import Places, make_private_folder
+from .client.places import Places
 from .daemon.session import LiveSession
 from .daemon.tapes import Tapes
 from .hosts.inspection import installed_hooks
@@ -96,7 +96,7 @@ def examine_log(places: Places) -> Outcome:
             status = connection.ask_if_running("status")
         if trouble := status and status["data"]["log_trouble"]:
             return Outcome("log", "failed", trouble)
-        make_private_folder(places.folder)
+        files.make_private_folder(path.parent)
         if not files.is_writable(path if path.exists() else path.parent):
             return Outcome("log", "failed", f"{path} cannot be written: no permission")
         if files.has_no_room(path.parent):

@@ -1,9 +1,8 @@
 """Keeping a report that the daemon did not take. It takes it up at the session's next request."""
 
 import json
-import os
 
-from .places import Places, digest, make_private_folder
+from .places import Places, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +18,11 @@ def suffix(session: str) -> str:
 
 def keep(places: Places, request: "dict[str, Any]") -> None:
     if request["op"] in _REPORTS:
-        path = f"{places.backlog}/{request['id']}"
-        make_private_folder(places.backlog)
-        with open(path, "w") as file:
-            json.dump(request, file)
-        os.rename(path, path + suffix(request["session"]))
+        from pathlib import Path
+
+        from ..store.files import make_private_folder
+
+        draft = Path(places.backlog, request["id"])
+        make_private_folder(draft.parent)
+        draft.write_text(json.dumps(request))
+        draft.rename(f"{draft}{suffix(request['session'])}")

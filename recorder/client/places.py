@@ -30,22 +30,6 @@ def remove(path: str) -> None:
         pass
 
 
-def make_private_folder(folder: str) -> None:
-    """`makedirs` would give its mode only to the last of the folders that it makes."""
-    if not os.path.isdir(folder):
-        make_private_folder(os.path.dirname(folder))
-        os.makedirs(folder, 0o700, exist_ok=True)
-
-
-def is_worktree(folder: str) -> bool:
-    """Whether the folder is the root of a linked worktree."""
-    try:
-        with open(f"{folder}/.git", "rb") as pointer:
-            return os.path.basename(os.path.dirname(pointer.read().strip())) == b"worktrees"
-    except OSError:
-        return False
-
-
 class Places:
     def __init__(self, root: str, home: str) -> None:
         self.root = root

@@ -5,9 +5,11 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from ..client.control import open_lock, take_log_lock, try_lock
-from ..client.places import Places, make_private_folder
+from ..client.places import Places
+from ..store.files import make_private_folder
 
 
 def _is_listening(places: Places) -> bool:
@@ -33,7 +35,7 @@ def main() -> None:
     os.setsid()
     os.write(lock, b"%d" % os.getpid())
     with suppress(OSError):
-        make_private_folder(places.folder)
+        make_private_folder(Path(places.folder))
     take_log_lock(places)
 
     from .listener import serve

@@ -1,23 +1,21 @@
 """The workspaces of a session: its project, and any other checkout that its shell has worked in.
 
 The project's tape gets every step and command, wherever the shell is. A nested repository or a
-submodule is part of the project. A worktree, or a repository beside the project, has to be judged
-against itself, so its own daemon hears of the session too.
+submodule is part of the project. A worktree, or a repository that the project ignores or that lies
+outside it, has to be judged against itself, so its own daemon hears of the session too.
 """
 
 import os
 
-from ..client.places import Places, find_workspace, is_worktree
-from .notes import Note
+from ..client.places import Places, digest, find_workspace
+from .notes import SessionNotes
 
 
 class Checkouts:
-    """`note` lists the other checkouts from one hook to the next."""
-
-    def __init__(self, project: Places, note: Note, cwd: str) -> None:
+    def __init__(self, project: Places, notes: SessionNotes, cwd: str) -> None:
         self._project = project
-        self._note = note
-        self._joined: list[str] = self._note.read() or []
+        self._notes = notes
+        self._joined: list[str] = notes["checkouts"].read() or []
         self.here = Places(self._root_of(cwd), project.home)
 
     def joined(self) -> list[Places]:
@@ -34,10 +32,20 @@ class Checkouts:
     def join(self, checkout: Places) -> None:
         if checkout.root not in (self._project.root, *self._joined):
             self._joined.append(checkout.root)
-            self._note.write(self._joined)
+            self._notes["checkouts"].write(self._joined)
 
     def _root_of(self, folder: str) -> str:
         root = find_workspace(folder)
-        while root.startswith(f"{self._project.root}/") and not is_worktree(root):
+        while root.startswith(f"{self._project.root}/") and not self._stands_apart(root):
             root = find_workspace(os.path.dirname(root))
         return root if os.path.exists(f"{root}/.git") else self._project.root
+
+    def _stands_apart(self, repository: str) -> bool:
+        """Whether the project's daemon does not sweep it. Only the first hook asks git."""
+        note, root = self._notes[f"{digest(repository)}.apart"], self._project.root
+        if (is_apart := note.read()) is None:
+            from ..workspace import git
+
+            name = os.path.relpath(repository, root)
+            note.write(is_apart := git.is_worktree(repository) or bool(git.ignored(root, [name])))
+        return bool(is_apart)

@@ -56,7 +56,7 @@ def _leave_after(seconds: int) -> None:
 
 def _handle(payload: Payload) -> None:
     moment, caller = payload.moment(), payload.caller()
-    checkouts = Checkouts(payload.project, payload.notes["checkouts"], payload.cwd)
+    checkouts = Checkouts(payload.project, payload.notes, payload.cwd)
     _tell_mcp_server(moment, payload, caller, checkouts)
     compaction: list[Request] = [("compacted", {})] if payload.follows_a_compaction() else []
     requests = [

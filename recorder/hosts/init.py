@@ -15,7 +15,7 @@ from typing import Any
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
 from ..client.connection import SWITCHES
-from ..client.places import Places, is_worktree
+from ..client.places import Places
 from ..languages import BUILT_IN
 from ..servers.config import command_variable
 from ..workspace import git
@@ -111,7 +111,7 @@ class Installation:
             variable, folder, path = file.user
             return Path(os.environ.get(variable) or folder, path).expanduser()
         root = self._places.root
-        if file.read_in == "main" and is_worktree(root):
+        if file.read_in == "main" and git.is_worktree(root):
             root = os.path.dirname(git.shared_folder(root))
         return Path(self._folder if file.read_in == "start" else root, file.project)
 

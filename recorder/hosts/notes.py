@@ -36,15 +36,17 @@ class Note:
 
 
 class SessionNotes:
+    """A session's notes, by name, which go together at its end."""
+
     def __init__(self, project: Places, session: str) -> None:
-        self.project = project
+        self._project = project
         self._prefix = f"{digest(session)}."
 
     def __getitem__(self, name: str) -> Note:
-        return Note(self.project, self._prefix + name)
+        return Note(self._project, self._prefix + name)
 
     def remove(self) -> None:
-        self.project.secure_runtime()
-        for name in os.listdir(self.project.runtime):
-            if (path := f"{self.project.runtime}/{name}").startswith(self[""].path):
+        self._project.secure_runtime()
+        for name in os.listdir(self._project.runtime):
+            if (path := f"{self._project.runtime}/{name}").startswith(self[""].path):
                 remove(path)

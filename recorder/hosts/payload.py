@@ -1,4 +1,4 @@
-"""One hook input, read in the terms of the catalogue."""
+"""One hook input, read in the terms of `vocabulary.py`."""
 
 import os
 import re
@@ -59,9 +59,8 @@ class Payload:
         if self.tool in (READ, EDIT):
             names = [self._written_file() or self.input[self.host.path_field]]
         elif self.tool == PATCH:
-            names = [
-                n.strip() for n in re.findall(_PATCH_HEADER, self.input[self.host.patch_field])
-            ]
+            patch = self.input[self.host.patch_field]
+            names = [name.strip() for name in re.findall(_PATCH_HEADER, patch)]
         return [os.path.join(self.cwd, name) for name in names]
 
     def command_id(self) -> str:

@@ -116,11 +116,12 @@ def test_a_session_stays_on_its_tape_wherever_its_shell_goes(warm, folder):
     assert len(list(ws.home.rglob("log.sqlite"))) == 1
 
 
-@pytest.mark.parametrize("folder", ["tree", "../tree"])
-def test_work_in_a_worktree_is_judged_there_and_is_not_lost_on_leaving(warm, folder, request):
+@pytest.mark.parametrize("folder", ["tree", "../tree", "ignored/clone"])
+def test_work_in_another_checkout_is_judged_there_and_is_not_lost_on_leaving(warm, folder, request):
     ws, claude = warm, Hooks(warm, "claude", env={"CLAUDE_PROJECT_DIR": str(warm.root)})
     ws.git("commit", "--allow-empty", "-m", "start")
-    ws.git("worktree", "add", folder)
+    ws.write(".gitignore", "ignored/\n")
+    ws.git(*(("worktree", "add") if "tree" in folder else ("init",)), folder)
     tree = ws.root / folder
     request.addfinalizer(lambda: ws.run("stop", cwd=tree))
 
