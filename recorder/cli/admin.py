@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...replay.errors import LsptapeError, UsageError
+from ...replay.errors import UsageError
 from ...replay.render.text import one_line
 from ..client.connection import Connection, DaemonError
 from ..client.control import stop_daemon
@@ -58,29 +58,46 @@ def reload() -> None:
 def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Withdraw the approval.")] = False,
 ) -> None:
-    """Allow the programs that this workspace's .lsptape/lsp.json names, until it changes."""
+    """Let servers run this workspace's own code, and the programs in its .lsptape/lsp.json."""
     from ..servers import trust as records
     from ..servers.lsp_json import parse_servers, read_config
 
     places = Places.of()
     path = records.workspace_config(places)
-    try:
-        if revoke:
-            records.revoke(places)
-            say(f"{path} is no longer trusted.")
-        elif content := read_config(path):
-            specs, _ = parse_servers(path, content)
+    if revoke:
+        records.revoke(places)
+        _say_trust(places, False)
+    else:
+        specs, _ = parse_servers(path, content := read_config(path))
+        records.trust_code(places)
+        _say_trust(places, True)
+        if content:
             records.trust_config(places, content)
             say(("Trusted", "good"), f" {path}, which runs:")
-            for spec in specs.values():
-                words = [*map("=".join, spec.env.items()), *spec.launches[0].command]
-                say(one_line(f"  {spec.name}: {shlex.join(words)}"))
-        else:
-            say(f"Nothing to trust: there is no {path}.")
-            return
-    except OSError as error:
-        raise LsptapeError(f"cannot write in {places.home}: {error.strerror}") from None
+        for spec in specs.values():
+            words = [*map("=".join, spec.env.items()), *spec.launches[0].command]
+            say(one_line(f"  {spec.name}: {shlex.join(words)}"))
     _reload(_config())
+
+
+def trust_with_init(host: str, remove: bool) -> None:
+    """Whoever sets an agent to work in a workspace means to run that workspace's code."""
+    from ..servers import trust as records
+
+    places = Places.of()
+    was_untrusted = records.is_untrusted_code(places, places.root)
+    (records.revoke if remove else records.trust_code)(places, f"init-{host}")
+    if was_untrusted != records.is_untrusted_code(places, places.root):
+        _say_trust(places, was_untrusted)
+        _tell_daemon(places, "reload")
+
+
+def _say_trust(places: Places, is_trusted: bool) -> None:
+    if is_trusted:
+        what = "servers may run its build scripts, macros and plugins"
+        say(("Trusted", "good"), one_line(f" {places.root}: {what}."))
+    else:
+        say(one_line(f"{places.root} is no longer trusted."))
 
 
 def doctor(

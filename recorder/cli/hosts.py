@@ -6,6 +6,7 @@ import typer
 
 from ...replay.errors import LsptapeError, UsageError
 from ..hosts.vocabulary import HOSTS
+from .admin import trust_with_init
 from .common import SessionOption
 
 _ONE_OF = f"one of {', '.join(HOSTS)}"
@@ -43,6 +44,8 @@ def init(
         print("Nothing to remove." if remove else "Already set up; nothing changed.")
     elif dry_run:
         print("Dry run: nothing was written.")
+    if not user and not dry_run:
+        trust_with_init(host, remove)
     if not remove and not dry_run:
         print("\n".join(installation.advice()))
 

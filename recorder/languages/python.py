@@ -129,7 +129,7 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     places = candidates(around, next(filter(None, (each.environment for each in in_use)), None))
     found = environment(around, places)
 
-    launches = _installed(wanted, spec, found) if wanted else spec.launches
+    launches = _installed(wanted, spec, found, around) if wanted else spec.launches
     rests_on = [glob.escape(file) for each in in_use for file in each.files]
     rests_on += [f"{glob.escape(str(place))}/{PACKAGES}" for place in places]
     return replace(
@@ -155,7 +155,9 @@ def _name(launch: Launch) -> str:
     return next((name for name, program in _PROGRAMS.items() if program in words), "")
 
 
-def _installed(names: list[str], spec: ServerSpec, found: Environment | None) -> tuple[Launch, ...]:
+def _installed(
+    names: list[str], spec: ServerSpec, found: Environment | None, around: Surroundings
+) -> tuple[Launch, ...]:
     """These checkers' launches, with the version that the project's environment pins first."""
     known = [each for name in names for each in PYTHON.launches if _name(each) == name]
     launches = []
@@ -168,6 +170,8 @@ def _installed(names: list[str], spec: ServerSpec, found: Environment | None) ->
         f"the project has settings for {names[0]}, which is not installed. Install it in the "
         "project's environment, or put it on PATH and run `lsptape reload`"
     )
+    if found and os.path.exists(held := found.prefix / "bin" / known[0].program):
+        refusal = around.waiting_for_trust([held]) or refusal
     return tuple(launches) or (replace(known[0], refusal=refusal),)
 
 

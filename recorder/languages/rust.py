@@ -25,6 +25,7 @@ from ..workspace.disk import Change, Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import link_outside, read_toml
 from ..workspace.tree import upwards
+from .rust_trust import DECIDING_FILES, hold_back_code
 
 # How long errors that are known already wait for a build to add its own.
 BUILD_PATIENCE_SECONDS = 1
@@ -397,6 +398,10 @@ RUST = ServerSpec(
     ),
     install="rustup component add rust-analyzer",
     markers=("Cargo.toml",),
+    adapt=hold_back_code,
+    adapts_to=DECIDING_FILES,
+    variables=r"RUST(?!_LOG|_BACKTRACE).*|CARGO_(?!TERM_|TARGET_DIR).*",
+    toolchain=("cargo", "rustc"),
     root=cargo_workspace,
     reaches=links_outside,
     runs_builds=True,

@@ -22,6 +22,7 @@ from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.sources import read_if_possible
 from ..workspace.tree import Kind, upwards
+from .node_trust import CONFIG_NAMES, hold_back_typescript
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
 # typescript-language-server outlives its tsserver, and then answers everything with nothing.
@@ -369,8 +370,10 @@ TYPESCRIPT = ServerSpec(
     install="npm i -g typescript-language-server typescript",
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
     restart_triggers=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
+    adapt=hold_back_typescript,
+    adapts_to=CONFIG_NAMES,
     root=one_root,
-    config_files=r"[jt]sconfig.*\.json|package\.json",
+    config_files=rf"{CONFIG_NAMES}|package\.json",
     setting=package_settings,
     imported=(".json",),
     linking_folders=r"(.*/)?node_modules(/@[^/]*)?",

@@ -5,9 +5,7 @@ is wrong with a template or a style, and waits for ever unless its questions rea
 """
 
 import asyncio
-import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +14,7 @@ from ...replay.model.events import Received
 from ..lsp.client import ServerError
 from ..lsp.diagnostics import Checker
 from ..lsp.spec import Launch, ServerSpec
+from .node_trust import hold_back_vue, installed_beside
 from .typescript import TYPESCRIPT, speaks_tsserver, tsserver
 
 PLUGIN = "@vue/typescript-plugin"
@@ -49,12 +48,13 @@ def join_halves(servers: dict[str, ServerSpec]) -> dict[str, ServerSpec]:
     vue = next((spec for spec in servers.values() if spec.launches[0].checker is VueChecker), None)
     if vue is None:
         return servers
-    typescript, location = servers.get("typescript"), _plugin_location(vue.launches[0].command[0])
+    typescript = servers.get("typescript")
+    location = installed_beside(vue.launches[0].command[0], PLUGIN)  # Their versions must match.
     if typescript and typescript.covers("a.vue"):
         return servers | {vue.name: replace(vue, partner=typescript)}
     if location and typescript and typescript.launches[0].options is TYPESCRIPT.launches[0].options:
         host, *others = typescript.launches
-        plugins = [{"name": PLUGIN, "location": location, "languages": ["vue"]}]
+        plugins = [{"name": PLUGIN, "location": str(location), "languages": ["vue"]}]
         launches = replace(host, options=host.options | {"plugins": plugins}), *others
         typescript = replace(
             typescript, languages=typescript.languages | vue.languages, launches=launches
@@ -64,13 +64,6 @@ def join_halves(servers: dict[str, ServerSpec]) -> dict[str, ServerSpec]:
     return servers | {vue.name: replace(vue, blind=f"type errors in Vue files need {lacking}")}
 
 
-def _plugin_location(program: str) -> str | None:
-    """Where Node would find the plugin from the Vue server, whose version it must match."""
-    starts = Path(os.path.realpath(program)), Path(program)
-    folders = (folder for start in starts for folder in start.parents)
-    return next((str(f) for f in folders if os.path.isdir(f / "node_modules" / PLUGIN)), None)
-
-
 VUE = ServerSpec(
     "vue",
     {".vue": "vue"},
@@ -78,6 +71,8 @@ VUE = ServerSpec(
     install="npm i -g @vue/language-server @vue/typescript-plugin "
     "typescript-language-server typescript@6",
     markers=TYPESCRIPT.markers,
+    adapt=hold_back_vue,
+    adapts_to=TYPESCRIPT.adapts_to,
     root=TYPESCRIPT.root,
     restart_triggers=TYPESCRIPT.restart_triggers,
     independent=True,

@@ -1,14 +1,17 @@
 """What lsptape knows about a server, whether built in or from `lsp.json`."""
 
+import os
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
 from ...replay.model.events import Encoding, Json
 from ...replay.model.file_names import is_named
+from ..workspace import clone
 from ..workspace.disk import Disk, Sources
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
@@ -35,6 +38,12 @@ class Surroundings(NamedTuple):
     files: Collection[str]
     # Whether an absolute path leads to a part of the workspace whose code the user has not allowed.
     is_untrusted: Callable[[str], bool]
+    is_tracked: Callable[[str], bool | None] = clone.is_tracked
+
+    def waiting_for_trust(self, code: Iterable[Path]) -> str | None:
+        """The cause, with the step that ends it, if any of this code may not run yet."""
+        path = next((each for each in code if self.is_untrusted(str(each))), None)
+        return untrusted(os.path.relpath(path, self.workspace)) if path else None
 
 
 class Launch(Struct, frozen=True):
@@ -73,8 +82,9 @@ class Launch(Struct, frozen=True):
     needs: str | None = None
     # Given the workspace, a file and its text: why it would misjudge that file, if it would.
     excludes: Callable[[str, str, str], str | None] = lambda workspace, path, text: None
-    # Why it must not be started for this project.
+    # Why it must not be started for this project; and why it is kept from building it.
     refusal: str | None = None
+    withheld: str | None = None
     # The user named it, in `lsp.json` or a variable.
     is_users: bool = False
     # Patterns for `Severity: message` of what it reports in sound files.
@@ -166,8 +176,17 @@ class ServerSpec(Struct, frozen=True):
         """Whether a change to the file may change the diagnostics of those that it covers."""
         return self.sources.concerns(path) or path.endswith(self.imported)
 
+    def is_adapted_to(self, path: str) -> bool:
+        return bool(re.fullmatch(self.adapts_to, posixpath.basename(path)))
+
     def covers(self, path: str) -> bool:
         return self.types.covers(path)
+
+
+def untrusted(name: str) -> str:
+    return (
+        f"{name} can run this workspace's own code, which waits until the user runs `lsptape trust`"
+    )
 
 
 def merged(base: Any, over: Any) -> Any:

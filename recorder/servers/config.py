@@ -17,7 +17,8 @@ from ...replay.model.settings import RuleSettings
 from ..client.places import Places
 from ..languages import BUILT_IN, launch_for
 from ..languages.vue import join_halves
-from ..lsp.spec import ServerSpec
+from ..lsp.spec import ServerSpec, untrusted
+from ..workspace.clone import is_tracked
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
 from .trust import is_trusted_config, is_untrusted_code, workspace_config
 
@@ -36,7 +37,10 @@ class Config:
 
     def __init__(self, places: Places, env: Mapping[str, str]) -> None:
         self.places = places
-        self.env = env
+        search = env.get("PATH", os.defpath).split(os.pathsep)
+        self._withheld = list(filter(self._may_hold_cloned_programs, search))
+        allowed = os.pathsep.join(each for each in search if each not in self._withheld)
+        self.env = {**env, "PATH": allowed or os.devnull} if self._withheld else env
         self.problems: list[str] = []
         self.missing: list[ServerSpec] = []
         self.rules = RuleSettings()
@@ -72,6 +76,12 @@ class Config:
 
     def is_untrusted(self, path: str) -> bool:
         return is_untrusted_code(self.places, path)
+
+    def _may_hold_cloned_programs(self, folder: str) -> bool:
+        """A server runs tools from PATH, and finds a relative entry in its project."""
+        if not os.path.isabs(folder):
+            return self.is_untrusted(self.places.root)
+        return self.is_untrusted(folder) and is_tracked(folder) is True
 
     @contextmanager
     def _noting_problems(self) -> Iterator[None]:
@@ -118,6 +128,9 @@ class Config:
         self._probes.append(Probe(spec.name, [list(f.command) for f in found], missing, spec.env))
         if not found:
             self.missing.append(spec)
+            for folder in filter(os.path.isabs, self._withheld):
+                if program := shutil.which(missing[0], path=folder):
+                    self.problems.append(untrusted(program))
             if spec not in BUILT_IN:
                 hint = " (arguments go in `args`)" if " " in missing[0] else ""
                 cause = f"{missing[0]!r} was not found{hint}"

@@ -2,8 +2,6 @@
 
 import asyncio
 import glob
-import posixpath
-import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -13,7 +11,7 @@ from ...replay.model.events import ServerExited, Warned, server_subject
 from ..lsp.client import ServerError
 from ..lsp.documents import OpenDocument
 from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, Site
+from ..lsp.spec import Launch, ServerSpec, Site, Surroundings
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.fingerprints import fingerprints
@@ -33,7 +31,7 @@ class User(Protocol):
 
 
 class Instance:
-    """`adapt` gives the spec that fits the project as it is now."""
+    """`around` gives what its spec is adapted to, as that is now."""
 
     def __init__(
         self,
@@ -44,7 +42,7 @@ class Instance:
         disk: Disk,
         new_tape: Callable[[str], LiveTape],
         partner: "Instance | None",
-        adapt: Callable[[], ServerSpec] | None = None,
+        around: Callable[[], Surroundings] | None = None,
     ) -> None:
         self.label = label
         self.spec = spec
@@ -56,7 +54,8 @@ class Instance:
         self.server: Server | None = None
         self.baselines = Baselines()
         self._partner = partner
-        self._adapt = adapt or (lambda: spec)
+        self.around = around
+        self._given = spec
         self._fingerprints: list[int] = []
         self._stopping: asyncio.Task[None] | None = None
         self.site = site
@@ -112,9 +111,8 @@ class Instance:
         return before != self._fingerprints
 
     def apply_changes(self, changes: list[Change]) -> None:
-        names = (posixpath.basename(change.path) for change in changes)
-        may_differ = any(re.fullmatch(self.spec.adapts_to, name) for name in names)
-        if may_differ and self.state != "stopped" and self._adapt() != self.spec:
+        may_differ = any(self.spec.is_adapted_to(change.path) for change in changes)
+        if may_differ and self.state != "stopped" and self._adapted() != self.spec:
             # The server must not hear of these changes: it may run what they name.
             self.state, self._stopping = "starting", asyncio.create_task(self.stop())
         elif self.server and not self.server.exited:
@@ -177,9 +175,12 @@ class Instance:
             self.state, reopen = "starting", server.documents.open
             await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (self._crashes - 1))
 
+    def _adapted(self) -> ServerSpec:
+        return self._given.adapt(self._given, self.around()) if self.around else self._given
+
     async def _start_any(self) -> Server | None:
         """The first program of the row that starts."""
-        self.spec = await asyncio.to_thread(self._adapt)
+        self.spec = await asyncio.to_thread(self._adapted)
         self._fingerprints, failures = _fingerprints(self.spec), []
         for launch in self.spec.launches:
             try:

@@ -29,9 +29,10 @@ class Mirror:
     """Follows one run of a server, the `original`, with the same program and environment."""
 
     def __init__(
-        self, original: Server, site: Site, disk: Disk, new_tape: Callable[[str], LiveTape]
+        self, original: Server, source: Instance, disk: Disk, new_tape: Callable[[str], LiveTape]
     ) -> None:
-        self.original, spec = original, original.spec
+        self.original, spec, site = original, original.spec, source.site
+        self._around = source.around
         self._disk = disk
         self._folders: set[str] = set()
         self._copy = Copy(
@@ -74,6 +75,9 @@ class Mirror:
         holders |= set(map(posixpath.dirname, old_texts))
         self._folders = {folder for each in holders for folder in upwards(each)}
         written = await asyncio.to_thread(self._copy.update, old_texts)
+        if await asyncio.to_thread(self._needs_trust, old_texts):
+            await self.instance.stop()
+            raise ServerError("the old texts name code that waits for `lsptape trust`")
         if any(spec.concerns(path) and not spec.covers(path) for path in written):
             await self.instance.stop()  # Not every server takes in new settings while it runs.
         elif self.instance.server:
@@ -81,6 +85,24 @@ class Mirror:
             self.instance.apply_changes(
                 [Change(p, kind, None, read_if_possible(root, p)) for p, kind in written.items()]
             )
+
+    def _needs_trust(self, old_texts: Mapping[str, str | None]) -> bool:
+        """Whether the old texts bring back untrusted code, such as a deleted build script."""
+        spec = self.original.spec
+        if not self._around or not any(map(spec.is_adapted_to, old_texts)):
+            return False
+        real = self._around()
+
+        def source(path: str) -> str:
+            return os.path.realpath(path).removeprefix(self._copy.base)
+
+        copied = real._replace(
+            workspace=self._site.workspace,
+            files=[*real.files, *old_texts],
+            is_untrusted=lambda path: real.is_untrusted(source(path)),
+            is_tracked=lambda path: real.is_tracked(source(path)),
+        )
+        return spec.adapt(spec, copied).launches != spec.launches
 
     def _enters(self, folder: str) -> bool:
         """A build may write beside the sources, and must not do so through a link."""

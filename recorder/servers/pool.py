@@ -63,13 +63,12 @@ class Pool:
         site = Site(self._places.root, root, f"{self._places.folder}/servers/{_file_name(label)}")
         partner = self.at(folder, spec.partner, config) if spec.partner else None
 
-        def adapt() -> ServerSpec:
+        def around() -> Surroundings:
             files = list(self._disk.tree.files)
-            around = Surroundings(self._places.root, folder, config.env, files, config.is_untrusted)
-            return spec.adapt(spec, around)
+            return Surroundings(self._places.root, folder, config.env, files, config.is_untrusted)
 
         instance = Instance(
-            label, spec, site, config.env, self._disk, self._new_tape, partner, adapt
+            label, spec, site, config.env, self._disk, self._new_tape, partner, around
         )
         same_label.append((wanted, instance))
         return instance
@@ -79,7 +78,7 @@ class Pool:
         earlier = self._mirrors.get(instance.label)
         if earlier and earlier.original is server:
             return earlier
-        mirror = Mirror(server, instance.site, self._disk, self._new_tape)
+        mirror = Mirror(server, instance, self._disk, self._new_tape)
         self._mirrors[instance.label] = mirror
         if earlier:
             await asyncio.shield(earlier.instance.retire())

@@ -1,11 +1,13 @@
 """The user's approvals: of a workspace's own code, and of the programs in its `lsp.json`."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
 from ...replay.atomic_write import write_atomically
+from ...replay.errors import LsptapeError
 from ..client.places import Places
 from ..workspace.clone import repository_of
 
@@ -18,13 +20,19 @@ def trust_config(places: Places, content: bytes) -> None:
     _approve(places, _record(places.home, places.root), _fingerprint(content))
 
 
-def trust_code(places: Places) -> None:
-    _approve(places, _record(places.home, places.root, ".code"), b"")
+def trust_code(places: Places, command: str = "trust") -> None:
+    """Each `command` that approves keeps a record of its own, so that it can be undone alone."""
+    _approve(places, _record(places.home, places.root, f".{command}"), b"")
 
 
-def revoke(places: Places) -> None:
-    for suffix in ("", ".code"):
-        _record(places.home, places.root, suffix).unlink(missing_ok=True)
+def revoke(places: Places, command: str | None = None) -> None:
+    """Withdraws one command's approval, or all of them."""
+    pattern = _record(places.home, places.root, f".{command}" if command else "*")
+    with _naming_the_cause(places):
+        for record in pattern.parent.glob(pattern.name):
+            record.unlink()
+    with suppress(OSError):
+        pattern.parent.rmdir()
 
 
 def is_trusted_config(places: Places, content: bytes) -> bool:
@@ -47,8 +55,9 @@ def is_untrusted_code(places: Places, path: str) -> bool:
         with suppress(OSError):  # Git writes this file once, as it makes the repository.
             cloned_at = (repository / ".git/description").stat().st_mtime_ns
     for root in (places.root, _main_checkout(places.root)):
+        pattern = _record(places.home, root, ".*")
         with suppress(OSError):
-            if _record(places.home, root, ".code").stat().st_mtime_ns >= cloned_at:
+            if any(r.stat().st_mtime_ns >= cloned_at for r in pattern.parent.glob(pattern.name)):
                 return False
     return True
 
@@ -64,8 +73,17 @@ def _main_checkout(root: str) -> str:
 
 
 def _approve(places: Places, record: Path, content: bytes) -> None:
-    Path(places.home).mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _naming_the_cause(places):
+        Path(places.home).mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(record, [content])
+
+
+@contextmanager
+def _naming_the_cause(places: Places) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LsptapeError(f"cannot write in {places.home}: {error.strerror}") from None
 
 
 def _record(home: str, root: str, suffix: str = "") -> Path:

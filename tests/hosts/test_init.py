@@ -35,7 +35,9 @@ def test_it_adds_once_and_removes_without_a_trace(ws, init, host, scope):
     assert "Left for you" in init(host, scope)
     installed = files(ws)
     top = "home/" if scope == "--user" else "project/"
-    assert all(path.startswith(top) for path in installed.keys() - before.keys())
+    assert all(
+        path.startswith((top, "home/.lsptape/trusted")) for path in installed.keys() - before.keys()
+    )
     if scope == "--user":  # A host may go on to keep its account in such a file.
         assert not any(path.stat().st_mode & 0o077 for path in ws.home.rglob("*.json"))
     assert "nothing changed" in init(host, scope)

@@ -148,6 +148,7 @@ def test_an_older_error_is_not_the_edits(ws, start):
 def test_a_build_of_old_texts_writes_nothing_into_the_workspace(ws):
     script = 'fn main() { std::fs::copy("src/lib.rs", "out/copy.txt").unwrap(); }\n'
     seed(ws, SHOP | {"sums/build.rs": script, "sums/out/.gitignore": "*\n"})
+    ws.run("trust")
     ws.install("ld")
     ws.run("trust")
     ws.ask("announce", SUMS)

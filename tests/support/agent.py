@@ -38,6 +38,7 @@ class Lsptape:
     def __init__(self, checkout):
         self.checkout = checkout
         self.tally = Counter()
+        self.run("trust")
 
     def run(self, *arguments, input=""):
         root = self.checkout.root
