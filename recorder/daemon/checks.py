@@ -30,6 +30,7 @@ class Checks:
         self._session = session
         self._latest: dict[Subject, CheckTask] = {}
         self._started_at: dict[CheckTask, float] = {}
+        session.check_again = self.start_all
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> CheckTask:
         """Starts a check. An earlier one is left to finish, but never waited for: it may hang."""

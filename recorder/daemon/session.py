@@ -28,6 +28,8 @@ class LiveSession:
         self.used_at = time.monotonic()
         # The projects of the files that it has tracked.
         self.projects: set[Project] = set()
+        # Its `Checks` set this.
+        self.check_again: Callable[[list[str]], object] = lambda paths: None
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -104,6 +106,9 @@ class LiveSession:
             self.tape.record(Shifted())
 
     def on_push(self, server: Server, path: str) -> None:
+        if server.pull_providers(path):  # The push is only a part, so the file is asked about anew.
+            self.check_again([path])
+            return
         proof, version = server.documents.push_proof, server.documents.open[path].pushed_version
         self.tape.record(Checked(server.client.label, path, proof, version=version))
 

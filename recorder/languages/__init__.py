@@ -18,6 +18,9 @@ def launch_for(command: tuple[str, ...]) -> Launch:
     words = {posixpath.basename(word) for word in command}
     known = (each for spec in BUILT_IN for each in spec.launches if each.program in words)
     unknown = Launch(
-        command, checker=typescript.UnknownChecker, fatal_log=typescript.TSSERVER_EXITED
+        command,
+        pull_only=False,
+        checker=typescript.UnknownChecker,
+        fatal_log=typescript.TSSERVER_EXITED,
     )
     return replace(next(known, unknown), command=command, is_users=True)

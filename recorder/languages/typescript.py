@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...replay.model.file_names import extension
 from ...replay.protocol.uris import is_inside, relative
 from ..lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
@@ -251,6 +253,8 @@ class NativeChecker(ProjectChecker):
 class TsserverChecker(ProjectChecker):
     """Asks tsserver itself, which answers at once, and knows the files of each project."""
 
+    counts_separators = True
+
     def on_started(self) -> None:
         self.server.capabilities.update({"diagnosticProvider": True})
 
@@ -297,6 +301,7 @@ class UnknownChecker(Checker):
 
     def on_started(self) -> None:
         if speaks_tsserver(self.server):
+            self.server.launch = replace(self.server.launch, pull_only=True)
             self.server.checker = TsserverChecker(self.server)
             self.server.checker.on_started()
 

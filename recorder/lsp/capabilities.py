@@ -6,27 +6,45 @@ from typing import Any
 
 from ...replay.model.events import Json, Received
 from ...replay.model.operations import OPERATIONS
+from ...replay.protocol.sync import PULL, SAVE
+from ...replay.protocol.uris import relative, to_path
+from .globs import compile_glob
 
 _PROVIDERS = {operation.method: operation.capability for operation in OPERATIONS.values()}
-_PROVIDERS["textDocument/diagnostic"] = "diagnosticProvider"
+_PROVIDERS |= {PULL: "diagnosticProvider", SAVE: "save"}
 
 
 class Capabilities:
     def __init__(self) -> None:
-        self._offered: Json = {}
+        # Each capability's options, by the id that unregisters them.
+        self._offers: dict[str, dict[str, Json]] = {}
         self.quiescent = True
         self.work: set[str] = set()
         self._news = asyncio.Event()
 
     def update(self, capabilities: Json) -> None:
-        self._offered.update(capabilities)
+        for capability, options in capabilities.items():
+            if options not in (None, False):
+                self._add(capability, options)
+        if (save := self.option("textDocumentSync", "save")) not in (None, False):
+            self._add("save", save)
 
     def offers(self, capability: str) -> bool:
-        return self._offered.get(capability) not in (None, False)
+        return bool(self._offers.get(capability))
 
     def option(self, capability: str, name: str) -> Any:
-        options = self._offered.get(capability)
-        return options.get(name) if isinstance(options, dict) else None
+        """An option's value. Of several registrations, one that turns it on decides."""
+        values = [each.get(name) for each in self._offers.get(capability, {}).values()]
+        return max(values, key=bool, default=None)
+
+    def for_file(self, capability: str, location: str, language: str | None) -> list[Json]:
+        """The options of each registration whose `documentSelector` takes the file."""
+        return [
+            options
+            for options in self._offers.get(capability, {}).values()
+            if not isinstance(selector := options.get("documentSelector"), list)
+            or any(_selects(each, location, language) for each in selector)
+        ]
 
     @property
     def can_be_asked(self) -> bool:
@@ -47,12 +65,43 @@ class Capabilities:
 
     def on_message(self, event: Received) -> None:
         match event.method, event.message.get("params"):
-            case "client/registerCapability", {"registrations": list(registrations)}:
-                for each in registrations:
-                    if isinstance(each, dict) and (name := _PROVIDERS.get(each.get("method", ""))):
-                        self._offered[name] = each.get("registerOptions") or True
+            case "client/registerCapability", {"registrations": list(entries)}:
+                for each in entries:
+                    if capability := _capability(each):
+                        self._add(capability, each.get("registerOptions"), each.get("id"))
+            case "client/unregisterCapability", {"unregisterations": list(entries)}:
+                for each in entries:
+                    if capability := _capability(each):
+                        self._offers.get(capability, {}).pop(str(each.get("id")), None)
             case "experimental/serverStatus", {"quiescent": bool(quiescent)}:
                 self.quiescent = quiescent
             case "$/progress", {"token": token, "value": {"kind": "begin" | "end" as kind}}:
                 (self.work.add if kind == "begin" else self.work.discard)(str(token))
         self.wake()
+
+    def _add(self, capability: str, options: Any, name: object = None) -> None:
+        options = options if isinstance(options, dict) else {}
+        name = options.get("id") if name is None else name
+        self._offers.setdefault(capability, {})[str(name)] = options
+
+
+def _capability(registration: Any) -> str | None:
+    return (
+        _PROVIDERS.get(str(registration.get("method"))) if isinstance(registration, dict) else None
+    )
+
+
+def _selects(selector: Any, location: str, language: str | None) -> bool:
+    if not isinstance(selector, dict):
+        return bool(selector == language)
+    match selector.get("pattern") or "**":
+        case {"pattern": str(pattern), "baseUri": {"uri": str(uri)} | str(uri)}:
+            location = relative("/" + to_path("/", uri), location)
+        case pattern:
+            pattern = str(pattern)
+    return (
+        "notebook" not in selector
+        and selector.get("scheme") in (None, "*", "file")
+        and selector.get("language") in (None, "*", language)
+        and bool(compile_glob(pattern).fullmatch(location))
+    )

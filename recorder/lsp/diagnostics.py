@@ -1,6 +1,7 @@
 """The fastest route to a result that provably belongs to a file's text: a pull, else a push."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from ...replay.protocol.diagnostics import carried_by
 from ...replay.protocol.sync import PULL
 from ..workspace.disk import Change
 from .client import EventSink, Excluded, Response, ServerError, ServerTimeout
+from .extra_pushes import PUSH_SECONDS
 
 if TYPE_CHECKING:
     from .server import Server
@@ -66,6 +68,8 @@ class Checker:
 
     # Whether one search for references, callers or symbols covers all its projects.
     searches_all = True
+    # Whether its positions take U+2028 and U+2029 for line breaks.
+    counts_separators = False
 
     def __init__(self, server: "Server") -> None:
         self.server = server
@@ -82,7 +86,7 @@ class Checker:
                 if document := server.documents.open.get(path):
                     await self.admit(path, document.text)
                 await self._until_pushed_or_askable(path, hurried)
-                can_ask = server.capabilities.can_be_asked
+                can_ask = server.pull_providers(path)
                 result = await self.result(path, tape, hurried) if can_ask else self._pushed(path)
         except TimeoutError:
             raise ServerTimeout(
@@ -100,13 +104,32 @@ class Checker:
             raise Excluded(cause)
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
-        return await self.ask(path, tape)
+        """The file's pulled result, with its push if the server's pushes add to its pulls."""
+        server, extra = self.server, self.server.extra_pushes
+        if server.launch.pull_only or not (document := server.documents.open.get(path)):
+            return await self.ask(path, tape)
+        version, pulled = document.version, await self.ask(path, tape)
+        server.note_answer()
+        extra.on_pull(path, version, pulled.diagnostics)
+        if extra.expected and not hurried:
+            seconds = document.sent_at + PUSH_SECONDS - time.monotonic()
+            await server.until(lambda: document.answered, seconds)
+            extra.expected = document.answered
+        if extra.needed and document.answered and path in server.documents.pushes:
+            return pulled._replace(version=version, push=server.documents.pushes[path])
+        return pulled
 
     async def ask(self, path: str, tape: EventSink) -> CheckResult:
-        """What the server says of a file at once."""
-        params = {"textDocument": {"uri": self.server.documents.uri(path)}}
-        pulled = await self.server.client.request(PULL, params, tape, CHECK_SECONDS)
-        return CheckResult("pull", [pulled])
+        """What all the server's providers say of a file at once."""
+        server, asked = self.server, dict[str, Response]()
+        about = {"textDocument": {"uri": server.documents.uri(path)}}
+        # More may be registered meanwhile.
+        while todo := [each for each in server.pull_providers(path) if each not in asked]:
+            params = about | ({"identifier": todo[0]} if todo[0] else {})
+            asked[todo[0]] = await server.client.request(PULL, params, tape, CHECK_SECONDS)
+        if not asked:
+            raise ServerError(f"{server.client.label} offers no diagnostics for it")
+        return CheckResult("pull", [*asked.values()])
 
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
         """Whether the `changed` files, each with whether it still exists, can affect this one.
@@ -126,12 +149,19 @@ class Checker:
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
+        client = self.server.client
+        if self.server.needs_push(path):
+            if path not in self.server.documents.open:
+                raise ServerError(f"{client.label} reports on it only while it is open")
+            return await self.check(path, client.own)
         as_it_is = self.checks_unopened and extension(path)  # Only opening names its language.
         with nullcontext() if as_it_is else self.server.documents.borrowed(path, text):
-            return await self.ask(path, self.server.client.own)
+            return await self.ask(path, client.own)
 
     async def peek_again(self, path: str, text: str) -> CheckResult:
         """A file's result while the server is shown old texts."""
+        if self.server.needs_push(path):
+            raise ServerError(f"{self.server.client.label} pushes only what is on disk")
         return await self.peek(path, text, whole=False)
 
     def earlier_push(self, path: str, version: int) -> Json | None:
@@ -148,7 +178,7 @@ class Checker:
         server, documents = self.server, self.server.documents
 
         def seconds_left() -> float | None:
-            if server.capabilities.can_be_asked or path not in documents.open:
+            if not server.needs_push(path) or path not in documents.open:
                 return 0
             answered = documents.open[path].answered
             return documents.empty_pushes.seconds_left(path, wary=not hurried) if answered else None

@@ -10,6 +10,9 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...replay.model.events import Json, Proof, Received, Sent
+from ...replay.protocol.separators import end_counting_separators
+from ...replay.protocol.shapes import listed
+from ...replay.protocol.sync import SAVE
 from ...replay.protocol.uris import to_uri
 from ..workspace.disk import Change
 from ..workspace.tree import Kind
@@ -81,6 +84,8 @@ class DocumentSync:
                 tape.record(push)
         if document.sent is None or document.doubted:
             self._send(path, document, document.text)
+            if not self._server.launch.pull_only:  # It may check a file only when that is saved.
+                self._save(path, document.text)
         spare = (each for each in self.open if each != path and not self._in_use[each])
         for oldest in list(islice(spare, max(0, len(self.open) - MAX_OPEN))):
             self.close(oldest)
@@ -181,7 +186,7 @@ class DocumentSync:
         document = self.open.get(path)
         if document is None or document.sent is document.text:
             return
-        pushed = not self._capabilities.can_be_asked
+        pushed = self._server.needs_push(path)
         hold = HOLD_SECONDS if self.pushes else FIRST_HOLD_SECONDS
         wait = document.sent_at + hold - time.monotonic()
         if document.answered_version == document.version:
@@ -190,25 +195,38 @@ class DocumentSync:
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)
             return
         self._send(path, document, document.text)
-        save = self._capabilities.option("textDocumentSync", "save")
-        if pushed and save not in (None, False):
-            params: Json = {"textDocument": {"uri": self.uri(path)}}
-            if isinstance(save, dict) and save.get("includeText"):
-                params["text"] = document.text
-            self._client.notify("textDocument/didSave", params)
+        if self._heeds_pushes(path):
+            self._save(path, document.text)
         self._capabilities.wake()
+
+    def _heeds_pushes(self, path: str) -> bool:
+        return not self._server.launch.pull_only or self._server.needs_push(path)
+
+    def _save(self, path: str, text: str) -> None:
+        """Tells a server that has asked for it that the text is on disk."""
+        if offers := self._server.offers_for("save", path):
+            params: Json = {"textDocument": {"uri": self.uri(path)}}
+            if any(each.get("includeText") for each in offers):
+                params["text"] = text
+            self._client.notify(SAVE, params)
 
     def _send(
         self, path: str, document: OpenDocument, text: str, tapes: tuple[()] | None = None
     ) -> Sent:
         opening, doubted, document.doubted = document.sent is None, document.doubted, False
         document.version += 1
+        change: Json = {"text": text}
+        if self._server.checker.counts_separators and (
+            end := end_counting_separators(document.sent or "")
+        ):
+            # Left to find the old text's end itself, it would stop short, and keep the rest.
+            change["range"] = {"start": {"line": 0, "character": 0}, "end": end}
         self.empty_pushes.note_change()
         document.sent, document.sent_at = text, time.monotonic()
         if opening:
             return self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
         identifier = {"uri": self.uri(path), "version": document.version}
-        params = {"textDocument": identifier, "contentChanges": [{"text": text}]}
+        params = {"textDocument": identifier, "contentChanges": [change]}
         nudge = self._server.launch.nudge if doubted else None
         return self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
 
@@ -231,7 +249,7 @@ class DocumentSync:
         follows_close = event.path in self._closed
         self._closed.discard(event.path)
         document = self.open.get(event.path)
-        if document is None or self._capabilities.can_be_asked:
+        if document is None or not self._heeds_pushes(event.path):
             return
         version = event.message["params"].get("version")
         if isinstance(version, int):
@@ -251,6 +269,6 @@ class DocumentSync:
             self.empty_pushes.on_push(
                 event.path, first, not event.message["params"].get("diagnostics")
             )
-        self._server.on_push(event.path)
+        self._server.on_push(event.path, listed(event.message["params"].get("diagnostics")))
         self._catch_up(event.path)
         self._capabilities.wake()

@@ -12,10 +12,9 @@ from ...replay.protocol.uris import to_path
 from ..workspace.paths import holds
 from ..workspace.regions import Region
 from ..workspace.tree import Kind
+from .globs import compile_glob
 
 _ALL_KINDS = 7
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
-_TOKEN = re.compile(r"\*\*/?|\[(?P<not>!?)(?P<set>[^]]+)]|.")
 _FROM_THE_FIRST_WILDCARD = re.compile(r"(?:^|(?<=/))[^/]*[*?{\[].*", re.DOTALL)
 
 
@@ -35,7 +34,7 @@ class _Watch(NamedTuple):
         if not self.pattern:
             return location == self.base
         below = location.removeprefix(self.base.rstrip("/") + "/")
-        return below != location and bool(_compile(self.pattern).fullmatch(below))
+        return below != location and bool(compile_glob(self.pattern).fullmatch(below))
 
 
 class FileWatches:
@@ -102,20 +101,3 @@ class FileWatches:
         yield _Watch(base, pattern.removeprefix(literal), kinds)
 
 
-@lru_cache(maxsize=512)
-def _compile(pattern: str) -> re.Pattern[str]:
-    """A glob of the protocol's. One that is malformed matches only itself."""
-
-    def translate(token: re.Match[str]) -> str:
-        if token["set"]:
-            ranges = "-".join(map(re.escape, token["set"].split("-")))
-            return f"[^/{ranges}]" if token["not"] else f"[{ranges}]"
-        is_in_braces = pattern.count("{", 0, token.start()) > pattern.count("}", 0, token.start())
-        if token[0] == "," and is_in_braces:
-            return "|"
-        return _WILDCARDS.get(token[0]) or re.escape(token[0])
-
-    try:
-        return re.compile(_TOKEN.sub(translate, pattern), re.DOTALL)
-    except re.error:
-        return re.compile(re.escape(pattern))

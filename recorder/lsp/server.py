@@ -1,17 +1,19 @@
 """A running server: started, initialised, shared between urgent and background work, stopped."""
 
 import asyncio
+import posixpath
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from ...replay.model.events import Encoding, Received, ServerReady
+from ...replay.model.events import Encoding, Json, Received, ServerReady
 from ...replay.protocol.sync import agreed_encoding
 from ..workspace.disk import Change
 from .capabilities import Capabilities
 from .client import Client, EventSink, ServerCrash, ServerError
 from .documents import DocumentSync
+from .extra_pushes import ExtraPushes
 from .handshake import initialize_params
 from .spec import Launch, ServerSpec, Site
 
@@ -22,7 +24,7 @@ LOADING_SECONDS = {True: 5.0, False: 1.5}  # By whether it can be asked.
 
 
 class Server:
-    """`on_push` is told of each push that is a result."""
+    """`on_push` is told of each push that is a result, or that adds to one."""
 
     def __init__(
         self,
@@ -39,6 +41,7 @@ class Server:
         self.partner = partner
         self.client = Client(label, site, own_tape, self)
         self.capabilities = Capabilities()
+        self.extra_pushes = ExtraPushes()
         self.documents = DocumentSync(self)
         self.checker = launch.checker(self)
         self._on_push = on_push
@@ -136,10 +139,28 @@ class Server:
         for part in (self.documents, self.capabilities, self.checker):
             part.on_message(event)
 
-    def on_push(self, path: str) -> None:
+    def on_push(self, path: str, diagnostics: list[Json]) -> None:
         self.note_answer()
-        if not self.exclusion(path, self.documents.open[path].text):
+        document = self.documents.open[path]
+        matters = not self.pull_providers(path) or self.extra_pushes.on_push(
+            path, document.pushed_version, diagnostics
+        )
+        if matters and not self.exclusion(path, document.text):
             self._on_push(self, path)
+
+    def offers_for(self, capability: str, path: str) -> list[Json]:
+        """The options of each of its registrations of a capability that is for this file."""
+        location = posixpath.join(self.client.workspace, path)
+        return self.capabilities.for_file(capability, location, self.spec.language(path))
+
+    def pull_providers(self, path: str) -> list[str]:
+        """The identifiers to pull a file's diagnostics by. One may be empty."""
+        offers = self.offers_for("diagnosticProvider", path)
+        return list({str(each.get("identifier") or ""): None for each in offers})
+
+    def needs_push(self, path: str) -> bool:
+        """Whether the file has no whole result without a push."""
+        return self.extra_pushes.needed or not self.pull_providers(path)
 
     def exclusion(self, path: str, text: str) -> str | None:
         return self.launch.excludes(self.client.workspace, path, text)

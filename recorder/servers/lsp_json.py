@@ -35,6 +35,7 @@ class _Entry(Struct, rename="camel"):
     startup_timeout: Annotated[float, Meta(gt=0)] = 30_000
     max_restarts: Annotated[int, Meta(ge=0)] = 3
     workspace_folder: str | None = None
+    pull_only: bool = False
 
 
 def read_config(path: Path) -> bytes:
@@ -88,8 +89,10 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
     if "\0" in entry.command + (entry.workspace_folder or ""):
         raise msgspec.ValidationError("a path holds a NUL character")
     # A known program keeps its quirks, but none of its built-in configuration.
+    known = launch_for((entry.command, *entry.args))
     launch = replace(
-        launch_for((entry.command, *entry.args)),
+        known,
+        pull_only=known.pull_only or entry.pull_only,
         options=entry.initialization_options,
         settings=entry.settings,
         env={},

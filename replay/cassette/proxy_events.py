@@ -99,6 +99,7 @@ class _Editor:
         if isinstance(event, Received):
             return self._asked.answered_by(event.message) or path
         self._asked.add(event.message, path)
+        self._asked.cancelled_by(event.message)
         return path
 
     def _on_sent(self, event: events.Sent) -> list[Input]:

@@ -27,7 +27,10 @@ def answer_query(state: State, query: Query, call_at: int, end: Finished) -> Off
             Found(
                 traffic.take_replies(state, reply.server, [reply.id])[0].message.get("result"),
                 Locations(
-                    state.root, traffic.traffic_with(state, reply.server).encoding, end.lines
+                    state.root,
+                    traffic.traffic_with(state, reply.server).encoding,
+                    end.lines,
+                    end.breaks,
                 ),
             )
             for reply in end.replies

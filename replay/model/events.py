@@ -204,7 +204,8 @@ class Finished(Base, frozen=True, tag="finished"):
 
     A query cites its `replies`, the paths in them that git ignores, and those `lines` of other
     files whose columns need converting. `left_out` are the projects that it did not search, by
-    cause. `refusal` says why there is no answer.
+    cause. `breaks` are where the server ends a line and the protocol does not. `refusal` says why
+    there is no answer.
     """
 
     call: int
@@ -215,6 +216,7 @@ class Finished(Base, frozen=True, tag="finished"):
     expired: bool = False
     refusal: str | None = None
     left_out: dict[str, list[str]] = {}
+    breaks: dict[str, list[tuple[int, int]]] = {}
 
 
 class Confirmed(Base, frozen=True, tag="confirmed"):

@@ -8,6 +8,7 @@ from msgspec import ValidationError
 from ..model.diagnostic import ERROR, HINT, INFO, SEVERITY_NAMES, WARNING, Diagnostic
 from ..model.events import Encoding, Json, server_name
 from .positions import needs_converting, split_lines, to_character
+from .separators import discounting, separators
 from .shapes import Position, WireDiagnostic, read_all
 
 _TSSERVER_SEVERITIES = {"error": ERROR, "warning": WARNING, "message": INFO, "suggestion": HINT}
@@ -44,8 +45,11 @@ def read_diagnostics(
     for message in messages:
         # A server that answers twice over (rust-analyzer, then cargo) repeats itself in new words.
         said_before = {(known.line, known.severity) for known in found}
-        for item in read_all(carried_by(message), WireDiagnostic):
-            start, end = item.range.start, item.range.end
+        items = read_all(carried_by(message), WireDiagnostic)
+        is_tsserver = isinstance(result := message.get("result"), dict) and "body" in result
+        breaks = separators(text) if items and is_tsserver else []
+        for item in items:
+            start, end = discounting(breaks, item.range.start), discounting(breaks, item.range.end)
             words = item.message.get("value") if isinstance(item.message, dict) else item.message
             diagnostic = Diagnostic(
                 start.line + 1,

@@ -22,6 +22,13 @@ class OpenRequests(Struct, Generic[T]):
             if len(self.notes) > self.limit:
                 del self.notes[next(iter(self.notes))]
 
+    def cancelled_by(self, message: Json) -> T | None:
+        """Takes out the note of the request that the message cancels: its reply means nothing."""
+        match message:
+            case {"method": "$/cancelRequest", "params": {"id": int(request) | str(request)}}:
+                return self.notes.pop(request, None)
+        return None
+
     def answered_by(self, message: Json) -> T | None:
         """Takes out the note of the request that the message replies to, if it is a reply."""
         request = None if "method" in message else message.get("id")

@@ -8,6 +8,7 @@ from .positions import to_character
 from .uris import to_path
 
 OPEN, CHANGE, CLOSE = "textDocument/didOpen", "textDocument/didChange", "textDocument/didClose"
+SAVE = "textDocument/didSave"
 PUSH, PULL = "textDocument/publishDiagnostics", "textDocument/diagnostic"
 # The errors for cancelled, content modified, and cancelled by the server.
 ASK_AGAIN = (-32800, -32801, -32802)

@@ -21,6 +21,8 @@ _UNPROMPTED = {
     "experimental/serverStatus",
 }
 
+_CANCELLED = {"jsonrpc": "2.0", "error": {"code": sync.ASK_AGAIN[0], "message": "cancelled"}}
+
 
 @dataclass(eq=False)
 class Exchange:
@@ -112,6 +114,8 @@ class ServerRecording:
 
     def _on_client(self, exchange: Exchange) -> None:
         if exchange.method.startswith("$/"):
+            if cancelled := self._asked.cancelled_by(exchange.message):
+                cancelled.reply = _CANCELLED
             return
         self.exchanges.append(exchange)
         self._asked.add(exchange.message, exchange)

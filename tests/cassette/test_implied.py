@@ -85,3 +85,15 @@ def test_a_client_outside_the_workspace_exports_under_its_own_root(tmp_path):
     assert with_outputs(cassette) is cassette
     assert first_difference(cassette) is None
     assert first_difference(cassette, {"max_message": 2}) is not None
+
+
+def test_the_reply_to_a_cancelled_pull_is_no_result():
+    traffic = Traffic()
+    traffic.open("a.txt", "one\n")
+    traffic.ask("diagnostic", "a.txt")
+    traffic.reply({"kind": "full", "items": [problem("real")]})
+    traffic.ask("diagnostic", "a.txt")
+    traffic.notify("$/cancelRequest", id=traffic.last_id)
+    traffic.reply({"kind": "full", "items": []})
+
+    assert turns(traffic) == [["## a.txt", "Error (1:1) [server]: real"]]

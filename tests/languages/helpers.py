@@ -16,7 +16,8 @@ def odd_entry(*quirks, extension=".txt", **more):
     """An `lsp.json` entry for odd_server.py."""
     arguments = [str(Path(__file__).with_name("odd_server.py")), *quirks]
     languages = {extension: "text"}
-    return {"command": sys.executable, "args": arguments, "extensionToLanguage": languages} | more
+    entry = {"command": sys.executable, "args": arguments, "extensionToLanguage": languages}
+    return entry | {"pullOnly": True} | more
 
 
 def answer_with(ws, answers):

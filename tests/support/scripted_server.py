@@ -11,6 +11,14 @@ that do not). The text of a file says what they are, line by line:
     !late          the result is held until the next change, or a hover
     !garble        the pull's answer is unreadable
 
+Further arguments are quirks of `pull`:
+
+    providers      it registers one provider for errors, and one for warnings in `*.w.txt`; a hover
+                   on the line `!unregister` withdraws the first
+    selector       it offers pulls only for `*.pulled.txt`, and pushes the rest
+    saves          its pulls have no errors: those are pushed, once a file is saved
+    held           that push waits for a hover
+
 A pull for a file gets no answer while the folder `.git` beside it has a file `NAME.stall`.
 """
 
@@ -19,7 +27,8 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote
 
-MODE = sys.argv[1]
+MODE, *QUIRKS = sys.argv[1:]
+PULL = "textDocument/diagnostic"
 SEVERITIES = {"ERROR": 1, "WARNING": 2, "HINT": 4}
 texts = {}
 held = []
@@ -90,7 +99,7 @@ def on_text(params, text):
     path, late = path_of(params), held[:]
     texts[path] = text
     held.clear()
-    if MODE != "pull":
+    if MODE != "pull" or ("selector" in QUIRKS and ".pulled." not in path.name):
         about = {"uri": params["textDocument"]["uri"]}
         if MODE == "version":
             about["version"] = params["textDocument"]["version"]
@@ -102,13 +111,37 @@ def on_text(params, text):
         send(message)
 
 
+def register(name, pattern):
+    options = {"identifier": name, "documentSelector": [{"pattern": pattern}]}
+    entry = {"id": name, "method": PULL, "registerOptions": options}
+    send({"id": name, "method": "client/registerCapability", "params": {"registrations": [entry]}})
+
+
+def only(severity, path):
+    return [each for each in diagnose(path) if each["severity"] == SEVERITIES[severity]]
+
+
 for message in receive():
     params, reply = message.get("params"), {"id": message.get("id")}
     match message.get("method"):
         case "initialize":
             offers = {"textDocumentSync": 1, "hoverProvider": True}
             offers |= {"diagnosticProvider": {}} if MODE == "pull" else {}
+            if "providers" in QUIRKS or "selector" in QUIRKS:
+                del offers["diagnosticProvider"]
+            if "saves" in QUIRKS:
+                offers["textDocumentSync"] = {"change": 1, "save": True}
             send(reply | {"result": {"capabilities": offers, "serverInfo": {"name": "scripted"}}})
+        case "initialized" if "providers" in QUIRKS:
+            register("ERROR", "**/*.txt")
+            register("WARNING", "**/*.w.txt")
+        case "initialized" if "selector" in QUIRKS:
+            register("ERROR", "**/*.pulled.txt")
+        case "textDocument/didSave":
+            found = params["textDocument"] | {"diagnostics": only("ERROR", path_of(params))}
+            held.append({"method": "textDocument/publishDiagnostics", "params": found})
+            if "held" not in QUIRKS:
+                release()
         case "textDocument/didOpen":
             on_text(params, params["textDocument"]["text"])
         case "textDocument/didChange":
@@ -121,12 +154,18 @@ for message in receive():
             send(reply | {"result": {"kind": "full", "items": "garbled"}})
         case "textDocument/diagnostic" if is_stalled(path_of(params)):
             pass
+        case "textDocument/diagnostic" if QUIRKS:
+            items = only(params.get("identifier", "WARNING"), path_of(params))
+            send(reply | {"result": {"kind": "full", "items": items}})
         case "textDocument/diagnostic":
             result = {"kind": "full", "items": diagnose(path_of(params))}
             deliver(path_of(params), reply | {"result": result})
         case "textDocument/hover":
             release()
             line = texts[path_of(params)].split("\n")[params["position"]["line"]]
+            if line == "!unregister":
+                gone = {"unregisterations": [{"id": "ERROR", "method": PULL}]}
+                send({"id": "gone", "method": "client/unregisterCapability", "params": gone})
             send(reply | {"result": {"contents": line}})
         case "shutdown":
             send(reply | {"result": None})

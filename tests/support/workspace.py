@@ -68,7 +68,8 @@ class Workspace:
 
     def script(self, mode="pull", name="scripted", extension=".txt", **entry):
         """Registers the scripted server: see scripted_server.py."""
-        launch = {"command": sys.executable, "args": ["-S", SCRIPTED_SERVER, mode]}
+        launch = {"command": sys.executable, "args": ["-S", SCRIPTED_SERVER, *mode.split()]}
+        launch["pullOnly"] = mode == "pull"
         languages = {"extensionToLanguage": {extension: "scripted"}}
         self.configure("lsp.json", {name: launch | languages | entry})
 

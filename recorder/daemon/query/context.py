@@ -10,6 +10,8 @@ from ....replay.model.events import Finished, Json, Query, ReplyId
 from ....replay.model.operations import OPERATIONS, Operation
 from ....replay.protocol.cited_lines import cited_lines
 from ....replay.protocol.positions import needs_converting, split_lines, to_units
+from ....replay.protocol.separators import Breaks, counting, discounting, separators
+from ....replay.protocol.shapes import Position
 from ....replay.protocol.uris import is_inside, to_path
 from ....replay.render.locations import BOM
 from ...lsp.client import Response
@@ -45,7 +47,13 @@ class QueryContext:
 
     def position(self, server: Server, line: int, character: int) -> Json:
         units = to_units(self.lines[line - 1], character, server.encoding)
-        return {"line": line - 1, "character": units}
+        position = counting(self.breaks(server, self.path), Position(line - 1, units))
+        return {"line": position.line, "character": position.character}
+
+    def breaks(self, server: Server, path: str) -> Breaks:
+        """Where the server ends a line of a file, and the protocol does not."""
+        wide = self.session.disk.non_ascii_lines(path) if server.checker.counts_separators else {}
+        return [(n - 1, units) for n, line in wide.items() for _, units in separators(line)]
 
     async def locate(self) -> tuple[int, int]:
         """The line and character that the query means."""
@@ -54,8 +62,14 @@ class QueryContext:
         for server in await self.servers(_OUTLINE):
             outline = await self.request(server, _OUTLINE.method, self.document(server))
             if outline.result:
-                return locate_symbol(self.query, self.lines, outline.result, server.encoding)
-        return locate_symbol(self.query, self.lines, None, "utf-16")
+                return locate_symbol(
+                    self.query,
+                    self.lines,
+                    outline.result,
+                    server.encoding,
+                    self.breaks(server, self.path),
+                )
+        return locate_symbol(self.query, self.lines, None, "utf-16", [])
 
     async def request(self, server: Server, method: str, params: Any) -> Response:
         seconds = self.session.state.rules.request_timeout_ms / 1000
@@ -76,6 +90,7 @@ class QueryContext:
     async def finished(self) -> Finished:
         disk = self.session.disk
         lines: dict[str, dict[int, str]] = {}
+        breaks: dict[str, Breaks] = {}
         doubtful: dict[str, None] = {}
         for server, response in self._cited:
             here = server.documents.uri(self.path)
@@ -83,6 +98,11 @@ class QueryContext:
                 path = to_path(disk.root, uri)
                 if path not in disk.tree.files and is_inside(path):  # The tree has none ignored.
                     doubtful[path] = None
+                if counted := self.breaks(server, path):
+                    breaks[path] = counted
+                    numbers.update(
+                        [discounting(counted, Position(n - 1)).line + 1 for n in numbers]
+                    )
                 wide = disk.non_ascii_lines(path)
                 for number in sorted(numbers & wide.keys()) if wide else ():
                     if needs_converting(wide[number], server.encoding):
@@ -95,7 +115,13 @@ class QueryContext:
             ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
         replies = [ReplyId(server.client.label, response.id) for server, response in self._cited]
         return Finished(
-            self.query.call, replies, ignored, lines, self._indexing, left_out=self.left_out
+            self.query.call,
+            replies,
+            ignored,
+            lines,
+            self._indexing,
+            left_out=self.left_out,
+            breaks=breaks,
         )
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from ....replay.model.events import Encoding, Query
 from ....replay.protocol.positions import to_character
+from ....replay.protocol.separators import Breaks, discounting
 from ....replay.protocol.shapes import Position, Symbol, read_all
 from ....replay.render.text import one_line, plural
 from ...workspace.imports import WORD
@@ -38,11 +39,15 @@ def locate_in_line(query: Query, lines: list[str]) -> tuple[int, int]:
 
 
 def locate_symbol(
-    query: Query, lines: list[str], outline: Any, encoding: Encoding
+    query: Query, lines: list[str], outline: Any, encoding: Encoding, breaks: Breaks
 ) -> tuple[int, int]:
     """Where the file defines the query's symbol, by a server's answer to `documentSymbol`."""
     path, name = query.path, query.symbol or ""
-    places = sorted(set(_definitions(read_all(outline, Symbol), lines, name, encoding)))
+    found = (
+        islice(_occurrences(discounting(breaks, start), lines, spelled, encoding), 1)
+        for start, spelled in _definitions(read_all(outline, Symbol), name)
+    )
+    places = sorted(set(chain.from_iterable(found)))
     if len(places) == 1:
         return places[0]
     shown = one_line(name, 80)
@@ -57,9 +62,9 @@ def locate_symbol(
 
 
 def _definitions(
-    symbols: list[Symbol], lines: list[str], name: str, encoding: Encoding, parent: str = ""
-) -> Iterator[tuple[int, int]]:
-    """The places that define `name`, which may have its parent's before it: `Cart.total`."""
+    symbols: list[Symbol], name: str, parent: str = ""
+) -> Iterator[tuple[Position, str]]:
+    """Where each definition of `name` starts, and its spelling there: `total` for `Cart.total`."""
     for symbol in symbols:
         if _QUALIFIER.split(name)[-1] in symbol.name:
             # Some servers put the receiver or the parameters in a name: `(*T).Add`, `add(int)`.
@@ -68,8 +73,8 @@ def _definitions(
             owner = "".join(WORD.findall(_PARAMETERS.sub("", holder))[-1:])
             if name in (symbol.name, word, f"{owner}.{word}", f"{owner}::{word}"):
                 spelled = name if name == symbol.name and "(" not in name else word
-                yield from islice(_occurrences(symbol.target[1], lines, spelled, encoding), 1)
-        yield from _definitions(symbol.children or [], lines, name, encoding, symbol.name)
+                yield symbol.target[1], spelled
+        yield from _definitions(symbol.children or [], name, symbol.name)
 
 
 def _occurrences(

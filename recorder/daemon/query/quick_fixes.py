@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from ....replay.model.events import Json
+from ....replay.protocol.separators import discounting
 from ....replay.protocol.shapes import Range, WireDiagnostic, listed, read_all
 from ...lsp.client import ServerError
 from ...lsp.server import Server
@@ -41,8 +42,10 @@ async def _ask_one(
 ) -> None:
     # Servers look for fixes at the range that they are given, so ask at each diagnostic's.
     by_range: dict[Range, list[Json]] = {}
+    breaks = context.breaks(server, context.path)
     for diagnostic, read in zip(diagnostics, read_all(diagnostics, WireDiagnostic), strict=True):
-        if read.range.start.line < lines[-1] and read.range.end.line + 1 >= lines[0]:
+        start, end = discounting(breaks, read.range.start), discounting(breaks, read.range.end)
+        if start.line < lines[-1] and end.line + 1 >= lines[0]:
             by_range.setdefault(read.range, []).append(diagnostic)
     whole = {
         "start": context.position(server, lines[0], 1),
