@@ -4,7 +4,6 @@ import posixpath
 import re
 import time
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...replay.model.events import Received
@@ -99,5 +98,3 @@ class FileWatches:
         kinds = watcher["kind"] if isinstance(watcher.get("kind"), int) else _ALL_KINDS
         base = posixpath.normpath(posixpath.join(base, literal))
         yield _Watch(base, pattern.removeprefix(literal), kinds)
-
-
