@@ -1,7 +1,9 @@
 """Writing a file so that readers see all of it or none."""
 
+import fcntl
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import LsptapeError
@@ -20,9 +22,17 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
                     draft.chmod(target.stat().st_mode)
                 file.writelines(chunks)
                 file.flush()
-                os.fsync(file.fileno())
+                _flush_to_disk(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise LsptapeError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    # On macOS, that stops at the drive's cache.
+    if command := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Not every file system has it.
+            fcntl.fcntl(descriptor, command)

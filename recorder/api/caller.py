@@ -53,7 +53,8 @@ class Caller:
         self.places = Places.of(folder)
 
     def ask(self, op: str, **arguments: Any) -> Unconfirmed:
-        connection = Connection(self.places)
+        paths = arguments.get("paths") or [arguments.get("arguments", {}).get("path")]
+        connection = Connection(self.places.judging(paths[0]))
         ask = connection.ask_if_running if op == "end" else connection.ask
         try:
             reply = ask(op, **self.caller, **arguments) or {"text": "", "status": 0}

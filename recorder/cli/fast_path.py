@@ -50,7 +50,7 @@ def run(
     fields: dict[str, Any] = {"session": session} if session else {}
     fields |= {"paths": list(map(os.path.abspath, files))} if files else {}
     fields |= {"arguments": query | {"path": file and os.path.abspath(file)}} if query else {}
-    connection = Connection(Places.of())
+    connection = Connection(Places.of().judging(files[0] if files else file))
     try:
         answer = connection.ask(command, **fields)
         if answer["text"]:

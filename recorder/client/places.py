@@ -4,8 +4,29 @@ import os
 import zlib
 
 
+def real_path(path: str) -> str:
+    """With links resolved, and spelled as on disk where another case or accent finds it too."""
+    real = "/"
+    for name in os.path.realpath(path).split("/"):
+        if not name.isascii() or (name and os.path.lexists(os.path.join(real, name.swapcase()))):
+            name = _as_listed(real, name)
+        real = os.path.join(real, name)
+    return real
+
+
+def _as_listed(folder: str, name: str) -> str:
+    try:
+        if name in (names := os.listdir(folder)):
+            return name
+        wanted = os.lstat(os.path.join(folder, name))
+        same = (each for each in names if os.path.samestat(os.lstat(f"{folder}/{each}"), wanted))
+        return min(same, key=lambda each: each.lower() != name.lower(), default=name)
+    except OSError:
+        return name
+
+
 def find_workspace(start: str) -> str:
-    start = folder = os.path.realpath(start)
+    start = folder = real_path(start)
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == "/":
             return start
@@ -28,6 +49,17 @@ def remove(path: str) -> None:
         os.unlink(path)
     except FileNotFoundError:
         pass
+
+
+def main_checkout(folder: str) -> str:
+    """The checkout that a linked worktree was made from. Any other folder is its own."""
+    try:
+        with open(f"{folder}/.git", "rb") as pointer:
+            own = os.fsdecode(pointer.read()).removeprefix("gitdir:").strip()
+    except OSError:
+        return folder
+    is_linked = os.path.basename(os.path.dirname(own)) == "worktrees"
+    return os.path.realpath(os.path.join(folder, own, "../../..")) if is_linked else folder
 
 
 class Places:
@@ -57,6 +89,14 @@ class Places:
         if status.st_uid != os.getuid() or status.st_mode & 0o077:
             raise PermissionError(f"{self.runtime} is not private to you; remove it")
 
+    def judging(self, path: str | None) -> "Places":
+        """These, unless the file is outside, in another checkout of the same repository."""
+        if path and os.path.isabs(outside := self.identify(path)):
+            other = find_workspace(outside)
+            if main_checkout(other) == main_checkout(self.root):
+                return Places(other, self.home)
+        return self
+
     def identify(self, path: str) -> str:
         """One name for a file however it is reached: relative when inside the workspace."""
-        return os.path.realpath(path).removeprefix(self.root.rstrip("/") + "/")
+        return real_path(path).removeprefix(self.root.rstrip("/") + "/")

@@ -165,7 +165,7 @@ class _Sweep:
         index = await disk.load(spec.sources)
         distances = index.importers(self._changes)
         own = {project.instance for project in self._layout.values()}
-        self._layout = await session.pool.layout(spec, session.config) | self._layout
+        self._layout = await session.pool.layout(spec, session.config, self._changes) | self._layout
         reached = own | {
             instance
             for instance in {project.instance for project in self._layout.values()} - own

@@ -24,10 +24,10 @@ class Checkouts:
         return [self._project, *(Places(root, self._project.home) for root in others)]
 
     def holding(self, path: str) -> Places:
-        """The innermost that has the file, or else the project."""
+        """The innermost that has the file, or else the project or a worktree beside it."""
         known = [*self.joined(), self.here]
         holders = [each for each in known if not os.path.isabs(each.identify(path))]
-        return max(holders, key=lambda each: len(each.root), default=self._project)
+        return max(holders, key=lambda each: len(each.root), default=self._project.judging(path))
 
     def join(self, checkout: Places) -> None:
         if checkout.root not in (self._project.root, *self._joined):

@@ -15,10 +15,9 @@ from typing import Any
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
 from ..client.connection import SWITCHES
-from ..client.places import Places
+from ..client.places import Places, main_checkout
 from ..languages import BUILT_IN
 from ..servers.config import command_variable
-from ..workspace import git
 from . import vocabulary as names
 from .hook import DEADLINE_SECONDS
 from .settings_file import SettingsFile, Table, get, put, put_default
@@ -111,8 +110,8 @@ class Installation:
             variable, folder, path = file.user
             return Path(os.environ.get(variable) or folder, path).expanduser()
         root = self._places.root
-        if file.read_in == "main" and git.is_worktree(root):
-            root = os.path.dirname(git.shared_folder(root))
+        if file.read_in == "main":
+            root = main_checkout(root)
         return Path(self._folder if file.read_in == "start" else root, file.project)
 
     def _hook_command(self) -> str:

@@ -101,7 +101,7 @@ class ToolServer:
             cwd = caller.pop("cwd", os.getcwd())
             places = Places.of(caller.pop("root", self._project.root))
             fields = caller | tool.query_fields(call.arguments or {}, places.root, cwd)
-            connection = Connection(places)
+            connection = Connection(places.judging(fields["arguments"].get("path")))
             answer = await anyio.to_thread.run_sync(
                 lambda: connection.ask("query", **fields), abandon_on_cancel=True
             )

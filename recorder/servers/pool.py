@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +14,13 @@ from ..client.places import Places
 from ..lsp.server import Server
 from ..lsp.spec import ServerSpec, Site, Surroundings
 from ..store.live_tape import LiveTape
+from ..workspace.checkouts import worktree_of, worktrees_of
 from ..workspace.disk import Change, Disk
 from ..workspace.tree import Kind
 from .config import Config
 from .instance import Instance
 from .mirror import Mirror
-from .roots import project_of
+from .roots import project_of, root_of
 
 IDLE_SECONDS, IDLE_MIRROR_SECONDS = 15 * 60, 3 * 60
 
@@ -40,7 +41,7 @@ class Pool:
         self._instances: dict[str, list[tuple[object, Instance]]] = {}
         self._mirrors: dict[str, Mirror] = {}
         self._used: set[str] = set()
-        self._layouts: dict[tuple[str, Config], dict[str, Project]] = {}
+        self._layouts: dict[tuple[str, Config, frozenset[str]], dict[str, Project]] = {}
 
     def __iter__(self) -> Iterator[Instance]:
         return iter([each for same_label in self._instances.values() for _, each in same_label])
@@ -89,20 +90,25 @@ class Pool:
             self.instance_for(path, spec, config), project_of(self._places.root, path, spec)
         )
 
-    async def layout(self, spec: ServerSpec, config: Config) -> dict[str, Project]:
-        """The project of each of a language's files."""
+    async def layout(
+        self, spec: ServerSpec, config: Config, near: Collection[str]
+    ) -> dict[str, Project]:
+        """The project of each of a language's files, in the worktrees that hold those `near`."""
         await asyncio.shield(self._disk.scanned)
-        layouts = self._layouts
-        if (spec.name, config) not in layouts:
-            by_folder: dict[str, Project] = {}
+        root, layouts = self._places.root, self._layouts
+        worktrees = frozenset(worktrees_of(root, near).values())
+        if (key := (spec.name, config, worktrees)) not in layouts:
+            by_folder: dict[str, Project | None] = {}
             layout = {}
             for path in self._disk.files(spec.sources):
                 if (folder := os.path.dirname(path)) not in by_folder:
-                    by_folder[folder] = self.project(path, spec, config)
+                    is_near = worktree_of(root, path) in worktrees
+                    by_folder[folder] = self.project(path, spec, config) if is_near else None
                     await asyncio.sleep(0)
-                layout[path] = by_folder[folder]
-            layouts[spec.name, config] = layout
-        return layouts[spec.name, config]
+                if project := by_folder[folder]:
+                    layout[path] = project
+            layouts[key] = layout
+        return layouts[key]
 
     def apply_changes(self, changes: list[Change]) -> None:
         for instance in self:
@@ -145,8 +151,9 @@ class Pool:
 
     def _project(self, spec: ServerSpec, path: str) -> str:
         if spec.folder is None:
-            return spec.root(self._places.root, project_of(self._places.root, path, spec))
-        fixed = self._places.identify(os.path.join(self._places.root, spec.folder))
+            return root_of(self._places.root, path, spec)
+        top = worktree_of(self._places.root, path)
+        fixed = self._places.identify(os.path.join(self._places.root, top, spec.folder))
         return "" if fixed == self._places.root else fixed
 
 

@@ -29,6 +29,7 @@ def open_database(path: Path, busy_seconds: float = 5, read_only: bool = False) 
         )
         # With a write-ahead log, a commit then survives any kill, and a power cut corrupts nothing.
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA fullfsync = ON")  # macOS's `fsync` stops at the drive's cache.
         connection.execute(f"PRAGMA journal_size_limit = {WAL_BYTES}")
         connection.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
         return connection

@@ -15,7 +15,6 @@ import zstandard
 from ...replay.protocol.positions import split_lines
 from ...replay.protocol.uris import is_inside, relative
 from . import git
-from .checkouts import checkout_of
 from .file_types import FileTypes
 from .imports import ImportIndex, ImportStyle
 from .regions import Region, Regions
@@ -110,10 +109,9 @@ class Disk:
 
     async def adopt(self, paths: Collection[str]) -> bool:
         """Lists the worktree or ignored clone of these files too. Returns whether any is new."""
-        paths = [path for path in paths if path not in self.tree.files]
-        clones = git.by_repository(self.root, filter(is_inside, paths)).keys() - {self.root}
-        tops = {relative(self.root, folder) for folder in clones}
-        tops.update(filter(None, (checkout_of(self.root, path) for path in paths)))
+        unlisted = (path for path in paths if is_inside(path) and path not in self.tree.files)
+        checkouts = git.by_repository(self.root, unlisted).keys() - {self.root}
+        tops = [relative(self.root, folder) for folder in checkouts]
         is_new = bool(tops) and bool(await self._off_loop(lambda: self.tree.adopt(tops)))
         for sources, (index, _) in self._languages.items() if is_new else ():
             loading = asyncio.create_task(self._load(index, sources))

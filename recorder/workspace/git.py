@@ -142,12 +142,6 @@ def own_folder(repository: str) -> Path:
     return pointer
 
 
-def shared_folder(repository: str) -> str:
-    """Where git keeps what all the checkouts of a repository have in common."""
-    own = own_folder(repository)
-    return os.path.realpath(own / "../.." if is_worktree(repository) else own)
-
-
 def is_worktree(folder: str) -> bool:
     """Whether it is a further checkout of some repository, made by `git worktree add`."""
     return os.path.isfile(f"{folder}/.git") and os.path.exists(own_folder(folder) / "commondir")

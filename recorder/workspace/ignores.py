@@ -46,7 +46,8 @@ class Ignores:
 
 
 def _read(repository: str) -> _Repository:
-    index = f"{git.own_folder(repository)}/index"
-    exclude = f"{git.shared_folder(repository)}/info/exclude"
+    own = git.own_folder(repository)
+    shared = own / "../.." if git.is_worktree(repository) else own
+    index, exclude = f"{own}/index", f"{shared}/info/exclude"
     signatures = signature_of(index), signature_of(exclude)
     return _Repository(index, exclude, signatures, git.tracked_anyway(repository))

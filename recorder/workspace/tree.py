@@ -64,9 +64,7 @@ class Tree:
         tops = {
             top
             for top in checkouts
-            if top not in self._folders
-            and not NEVER_WATCHED.intersection(top.split("/"))
-            and not is_too_wide(os.path.join(self.root, top))
+            if top not in self._folders and not NEVER_WATCHED.intersection(top.split("/"))
         }
         self._tops |= tops
         self._ignored -= tops

@@ -17,6 +17,7 @@ from ....replay.render.locations import BOM
 from ...lsp.client import Response
 from ...lsp.server import Server
 from ...workspace import git
+from ...workspace.checkouts import worktrees_of
 from ..checks import Checks
 from ..session import LiveSession
 from .positions import locate_in_line, locate_symbol
@@ -91,18 +92,17 @@ class QueryContext:
         disk = self.session.disk
         lines: dict[str, dict[int, str]] = {}
         breaks: dict[str, Breaks] = {}
-        doubtful: dict[str, None] = {}
+        cited: dict[str, None] = {}
         for server, response in self._cited:
             here = server.documents.uri(self.path)
             for uri, numbers in cited_lines(response.result, here).items():
                 path = to_path(disk.root, uri)
-                if path not in disk.tree.files and is_inside(path):  # The tree has none ignored.
-                    doubtful[path] = None
                 if counted := self.breaks(server, path):
                     breaks[path] = counted
                     numbers.update(
                         [discounting(counted, Position(n - 1)).line + 1 for n in numbers]
                     )
+                cited[path] = None
                 wide = disk.non_ascii_lines(path)
                 for number in sorted(numbers & wide.keys()) if wide else ():
                     if needs_converting(wide[number], server.encoding):
@@ -110,9 +110,10 @@ class QueryContext:
                 if 1 in numbers and _counts_a_bom(server, path):
                     lines.setdefault(path, {})[1] = BOM + wide.get(1, "")
 
-        ignored, env = [], self.session.config.env
-        if doubtful and OPERATIONS[self.query.operation].drops_ignored:
-            ignored = await asyncio.to_thread(git.ignored, disk.root, doubtful, env=env)
+        drops = cited and OPERATIONS[self.query.operation].drops_ignored
+        ignored = (
+            await asyncio.to_thread(self._ignored, [*filter(is_inside, cited)]) if drops else []
+        )
         replies = [ReplyId(server.client.label, response.id) for server, response in self._cited]
         return Finished(
             self.query.call,
@@ -123,6 +124,14 @@ class QueryContext:
             left_out=self.left_out,
             breaks=breaks,
         )
+
+    def _ignored(self, paths: list[str]) -> list[str]:
+        """The files that git ignores, of which the tree has none, and those of other worktrees."""
+        root, listed = self.session.disk.root, self.session.disk.tree.files
+        worktrees = worktrees_of(root, [self.path, *paths])
+        apart = [path for path in paths if worktrees[path] != worktrees[self.path]]
+        unlisted = [path for path in paths if path not in listed]
+        return [*dict.fromkeys(git.ignored(root, unlisted, self.session.config.env) + apart)]
 
 
 def _counts_a_bom(server: Server, path: str) -> bool:

@@ -59,9 +59,10 @@ async def _note_excluded(
 ) -> None:
     """Names the files that have the name, and that a server's search of all its files passes by."""
     session, is_symbol_search = context.session, context.query.operation == "workspaceSymbol"
+    layout = await session.pool.layout(spec, session.config, [context.path])
     servers = {
         path: server
-        for path, project in (await session.pool.layout(spec, session.config)).items()
+        for path, project in layout.items()
         if (server := project.instance.server) and server in asked and server.checker.searches_all
     }
     found = await session.disk.mentions([*servers], [name], in_part=is_symbol_search)
@@ -76,7 +77,7 @@ async def _candidates(
 ) -> dict[Project, list[str]]:
     """The projects still to search, likeliest first, each with its files that have the name."""
     session, is_symbol_search = context.session, context.query.operation == "workspaceSymbol"
-    layout = await session.pool.layout(spec, session.config)
+    layout = await session.pool.layout(spec, session.config, [context.path])
     unsearched = {
         project
         for project in set(layout.values())
