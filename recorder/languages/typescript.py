@@ -39,6 +39,8 @@ MAX_LOADED_FILES = 2500
 # The size assumed of a project whose files the server does not list.
 ASSUMED_FILES = 400
 
+# Not those that Vue's plugin writes at each start.
+_HIDDEN_TYPES = re.compile(r"node_modules/\.(?!vue-global-types/).*\.[cm]?ts$")
 _CONFIGS = ("tsconfig.json", "jsconfig.json")
 _IN_NO_PROJECT = "no tsconfig.json includes it"
 _IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")
@@ -257,6 +259,10 @@ class TsserverChecker(ProjectChecker):
 
     def on_started(self) -> None:
         self.server.capabilities.update({"diagnosticProvider": True})
+
+    def misses(self, change: Change) -> bool:
+        """tsserver passes over hidden folders among packages, where Prisma and pnpm write."""
+        return bool(_HIDDEN_TYPES.search(change.path))
 
     async def ask(self, path: str, tape: EventSink) -> CheckResult:
         return await self._passes(TSSERVER_PASSES, path, tape)

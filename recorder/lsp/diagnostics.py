@@ -168,6 +168,10 @@ class Checker:
         """What a build pushed for a file at a `version` of all texts. `KeyError`: none was made."""
         return None
 
+    def misses(self, change: Change) -> bool:
+        """Whether only a new run of the server would take in this change."""
+        return False
+
     async def before_start(self) -> None: ...
     def on_started(self) -> None: ...
     def on_message(self, event: Received) -> None: ...

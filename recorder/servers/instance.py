@@ -112,7 +112,8 @@ class Instance:
 
     def apply_changes(self, changes: list[Change]) -> None:
         may_differ = any(self.spec.is_adapted_to(change.path) for change in changes)
-        if may_differ and self.state != "stopped" and self._adapted() != self.spec:
+        is_missed = self.running and any(map(self.running.checker.misses, changes))
+        if is_missed or (may_differ and self.state != "stopped" and self._adapted() != self.spec):
             # The server must not hear of these changes: it may run what they name.
             self.state, self._stopping = "starting", asyncio.create_task(self.stop())
         elif self.server and not self.server.exited:

@@ -43,16 +43,17 @@ def test_generated_built_installed_and_linked_types(ws, server):
     places = {
         "./generated/price": "src/generated/price.d.ts",
         "../dist/price": "dist/price.d.ts",
+        "client": "node_modules/.client/deep/price.d.ts",
         "./linked/price": "../common/price.d.ts",
         "package": "../package/index.d.ts",
     }
     files = dict.fromkeys(places.values(), DECLARED) | {
         ".gitignore": "generated\ndist\nnode_modules\n",
         "tsconfig.json": tsconfig(),
+        "node_modules/client/index.d.ts": 'export * from "../.client/deep/price";\n',
     }
     for number, module in enumerate(places):
         files[f"src/{number}.ts"] = f'import {{ price }} from "{module}";\nprice(1);\n'
-    (ws.root / "node_modules").mkdir()
     links = "ln -s ../../common src/linked && ln -s ../../package node_modules/package"
     start(ws, server, files, links)
     for number, path in enumerate(places.values()):
