@@ -9,8 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...replay.model.events import Json
 from ...replay.model.file_names import extension
 from ...replay.protocol.uris import is_inside
+from ..lsp.diagnostics import Checker
 from ..lsp.spec import Launch, ServerSpec, Site
 from ..workspace.imports import ImportStyle
 from ..workspace.sources import read_if_possible
@@ -20,6 +22,27 @@ _CLANGD_FILES = ("compile_commands.json", "compile_flags.txt", ".clangd")
 _DATABASES = ("compile_commands.json", "build/compile_commands.json")
 _BUILD_FILES = ("CMakeLists.txt", "meson.build", "configure.ac", "BUILD.bazel", "binding.gyp")
 _MAKE_FLAGS = re.compile(r"(?<!\w)-(?:[ID]\s*[\w$./]|std=|isystem)|\binclude\b|-config\b")
+_HEADERS = ".h", ".hpp"
+_INCLUDE = re.compile(r"""^[ \t]*#[ \t]*include[ \t]*["<](?:[^">\n]*/)?([^">\n]+)""", re.MULTILINE)
+# What clang says where a declaration or a macro is missing.
+_LACKS_A_NAME = re.compile(
+    r"unknown_typename|undeclared_|no_template|expected_fn_body|ident_list_in_fn|-Wimplicit-"
+)
+
+
+class ClangdChecker(Checker):
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        """clangd compiles a header alone. Only one that is included first is sure to allow that."""
+        codes = (str(each.get("code")) for each in diagnostics)
+        if extension(path) not in _HEADERS or not any(map(_LACKS_A_NAME.match, codes)):
+            return None
+        header = Path(self.server.client.workspace, path)
+        near = (*header.parent.glob("*"), *header.parent.parent.glob(f"*/{header.stem}.c*"))
+        others = (str(each) for each in near if each != header and C.covers(str(each)))
+        includes = [_INCLUDE.findall(read_if_possible("/", each) or "") for each in others]
+        if not any(includes) or any(names[:1] == [header.name] for names in includes):
+            return None
+        return "it uses names that it does not declare, which the files that include it may supply"
 
 
 def exclusion(workspace: str, path: str, text: str) -> str | None:
@@ -27,7 +50,7 @@ def exclusion(workspace: str, path: str, text: str) -> str | None:
     folders = [Path(workspace, each) for each in upwards(posixpath.dirname(path).strip("/"))]
     for folder in folders if is_inside(path) else ():
         for database in filter(Path.is_file, map(folder.joinpath, _DATABASES)):
-            is_header = extension(path) in (".h", ".hpp")  # It gets the flags of a source.
+            is_header = extension(path) in _HEADERS  # It gets the flags of a source.
             compiled = _compiled(database, database.stat().st_ctime_ns)
             if is_header or os.path.realpath(f"{workspace}/{path}") in compiled:
                 return None
@@ -81,6 +104,7 @@ C = ServerSpec(
             nudge={"forceRebuild": True},
             pushes_once=True,
             excludes=exclusion,
+            checker=ClangdChecker,
         ),
     ),
     install="install clangd from your system's packages",

@@ -96,12 +96,18 @@ class Checker:
             server.note_answer()  # A refusal, too, shows that it has started.
             raise
         server.note_answer()
+        if cause := self.misjudgement(path, result.diagnostics):
+            raise Excluded(cause)
         return result
 
     async def admit(self, path: str, text: str) -> None:
         """Raises `Excluded` unless the server judges the file as the project's own checker does."""
         if cause := self.server.exclusion(path, text):
             raise Excluded(cause)
+
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        """Why a file is excluded after all, where only its findings can show that."""
+        return None
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
         """The file's pulled result, with its push if the server's pushes add to its pulls."""

@@ -145,7 +145,9 @@ class Server:
         matters = not self.pull_providers(path) or self.extra_pushes.on_push(
             path, document.pushed_version, diagnostics
         )
-        if matters and not self.exclusion(path, document.text):
+        if matters and not (
+            self.exclusion(path, document.text) or self.checker.misjudgement(path, diagnostics)
+        ):
             self._on_push(self, path)
 
     def offers_for(self, capability: str, path: str) -> list[Json]:

@@ -117,3 +117,14 @@ def test_a_c_file_is_judged_only_with_its_flags(ws):
     assert ws.check("a.c") == "a.c: clean"
     assert ws.check("win.c") == "win.c: unknown: compile_commands.json has no entry for it"
     assert "a.c:1:5" in ws.query("goToDefinition", "a.c", 1, 5)
+
+
+def test_a_header_may_rely_on_what_its_includer_declares(ws):
+    ws.install("clangd")
+    main = '#include "types.h"\n#include "rates.h"\n'
+    ws.seed({"main.c": main, "types.h": "typedef int money;\n", "rates.h": "money rate(void);\n"})
+    assert "rates.h: unknown: it uses names" in ws.check("rates.h")
+    assert "Error" not in ws.edit("rates.h", "money tax(void);\n") + ws.turn()
+
+    assert "Error (1:" in told(ws, "rates.h", "int tax = ;\n", "Error")
+    assert "Error (1:" in told(ws, "types.h", "typedef cents money;\n", "cents")
