@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE
@@ -52,8 +52,8 @@ class Project:
     """`files` are all that its program has held since `listed_at`, if the server lists them."""
 
     config: str
-    anchor: str
     listed_at: float
+    anchor: str = ""
     files: set[str] | None = None
     size: int = ASSUMED_FILES
     is_stale: bool = False
@@ -107,7 +107,7 @@ class ProjectChecker(Checker):
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         if project := self._projects.get(self._configs.get(path) or ""):
-            self._keep_loaded(project)
+            self._keep_loaded(project, path, text)
             return await self._peek(path, whole)
         with self.server.documents.borrowed(path, text):
             return await self._peek(path, whole)
@@ -152,7 +152,8 @@ class ProjectChecker(Checker):
             documents.borrow(path, text)
             config, listed = await self._describe(path)
             if config:
-                self._keep_loaded(self._note_project(path, config, listed))
+                self._configs[path] = config
+                self._keep_loaded(self._note_project(config, listed, path), path, text)
             else:
                 self._configs[path] = None if self._needs_project(path) else ""
         except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
@@ -161,10 +162,10 @@ class ProjectChecker(Checker):
             if not was_open and all(each.anchor != path for each in self._loaded.values()):
                 documents.give_back(path)
 
-    def _note_project(self, path: str, config: str, listed: list[str] | None) -> Project:
-        """Gives the project this file, and the `listed` ones that have the same nearest config."""
-        project = self._projects.setdefault(config, Project(config, path, time.monotonic()))
-        project.is_stale, self._configs[path] = False, config
+    def _note_project(self, config: str, listed: list[str] | None, path: str) -> Project:
+        """Gives the project the `listed` files that have the same nearest config as `path`."""
+        project = self._projects.setdefault(config, Project(config, time.monotonic()))
+        project.is_stale = False
         if listed is not None:
             files = (relative(self.server.client.workspace, each) for each in listed)
             own = {file for file in files if is_inside(file) and "node_modules/" not in file}
@@ -175,16 +176,12 @@ class ProjectChecker(Checker):
             self._configs = dict.fromkeys(members, config) | self._configs
         return project
 
-    def _keep_loaded(self, project: Project) -> None:
+    def _keep_loaded(self, project: Project, path: str, text: str) -> None:
         """Holds a file of the project open, and lets go of the projects used longest ago."""
-        documents, workspace = self.server.documents, self.server.client.workspace
+        documents = self.server.documents
         if project.anchor not in documents.open:
-            members = (path for path, config in self._configs.items() if config == project.config)
-            for path in (project.anchor, *members):
-                if (text := read_if_possible(workspace, path)) is not None:
-                    project.anchor = path
-                    documents.borrow(path, text)
-                    break
+            project.anchor = path
+            documents.borrow(path, text)
         earlier = self._loaded.pop(project.config, project)
         self._loaded[project.config] = project
         if earlier.anchor != project.anchor:
@@ -193,11 +190,11 @@ class ProjectChecker(Checker):
             len(self._loaded) > 1 and sum(p.size for p in self._loaded.values()) > MAX_LOADED_FILES
         ):
             oldest = self._loaded.pop(next(iter(self._loaded)))
-            held = [path for path, document in documents.open.items() if document.holders]
-            in_use = {self._configs.get(path) for path in held[-1:]}
-            for path in held if oldest.config not in in_use else ():
-                if self._configs.get(path) == oldest.config:
-                    documents.close(path)
+            held = [each for each, document in documents.open.items() if document.holders]
+            in_use = {self._configs.get(each) for each in held[-1:]}
+            for each in held if oldest.config not in in_use else ():
+                if self._configs.get(each) == oldest.config:
+                    documents.close(each)
             documents.give_back(oldest.anchor)
 
     def _needs_project(self, path: str) -> bool:
@@ -205,12 +202,12 @@ class ProjectChecker(Checker):
         return bool(is_inside(path) and extension(path) and self._nearest_config(path))
 
     def _nearest_config(self, path: str) -> str | None:
-        configs = (
-            f"{f}/{name}" for f in upwards(posixpath.dirname(path).strip("/")) for name in _CONFIGS
-        )
-        return next(
-            (each for each in configs if os.path.exists(self._absolute(each.lstrip("/")))), None
-        )
+        return next(self._configs_above(path), None)
+
+    def _configs_above(self, path: str) -> Iterator[str]:
+        folders = upwards(posixpath.dirname(path).strip("/"))
+        configs = (posixpath.join(folder, name) for folder in folders for name in _CONFIGS)
+        return (each for each in configs if os.path.exists(self._absolute(each)))
 
     def _absolute(self, path: str) -> str:
         return posixpath.join(self.server.client.workspace, path)
@@ -220,14 +217,22 @@ class NativeChecker(ProjectChecker):
     """TypeScript 7's server lists no project's files, but its command line does, and loads none."""
 
     async def _find_project(self, path: str, text: str) -> None:
-        nearest = self._nearest_config(path)
-        config = self._absolute(nearest.lstrip("/")) if nearest else ""
-        project = self._projects.get(config)
-        listed = await self._list(config) if config and (not project or project.is_stale) else None
-        if self._absolute(path) in (listed or ()):
-            self._note_project(path, config, listed)
+        """Looks as the server would, in each config above the file, for as long as lists tell."""
+        for config in self._configs_above(path) if self._needs_project(path) else ():
+            project = self._projects.get(self._absolute(config))
+            if project is None or project.is_stale:
+                listed = await self._list(self._absolute(config))
+                project = self._note_project(self._absolute(config), listed, config)
+            if project.files is None:
+                break
+            if path in project.files:
+                self._configs[path] = project.config
+                return
+            self._configs[path] = None
         else:
-            await super()._find_project(path, text)
+            self._configs.setdefault(path, "")
+            return
+        await super()._find_project(path, text)
 
     async def _config_of(self, path: str) -> str:
         client = self.server.client
