@@ -33,13 +33,16 @@ class Checks:
         session.check_again = self.start_all
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> CheckTask:
-        """Starts a check. An earlier one is left to finish, but never waited for: it may hang."""
+        """Starts a check. An earlier one may hang, so it is ended when this one has a result."""
         if not instance.warm and instance.state != "error":
             reason = f"{instance.label} was still starting"
             self._session.fail(Unchecked(path, Verdict.SERVER_COLD, reason, instance.label))
-        self._latest[path, instance] = check = asyncio.create_task(
-            self._check(path, instance, hurried)
-        )
+        check = asyncio.create_task(self._check(path, instance, hurried))
+        if earlier := self._latest.get((path, instance)):
+            check.add_done_callback(
+                lambda _: self._lacks_result(path, instance) or earlier.cancel()
+            )
+        self._latest[path, instance] = check
         self._started_at[check] = time.monotonic()
         check.add_done_callback(lambda _: self._forget(path, instance, check))
         return check

@@ -17,7 +17,7 @@ from msgspec import ValidationError
 from msgspec.structs import replace
 
 from ...replay.fold import owed
-from ...replay.fold.results import read, read_baseline
+from ...replay.fold.results import read
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Baseline, Json, Sent, Unchecked
 from ..lsp.client import Excluded, ServerCrash, ServerError, ServerTimeout
@@ -92,6 +92,10 @@ class Comparison:
             if not (chunk := list(islice(paths, self._width))):
                 break
             affected = [path for path in chunk if await self._can_affect(path)]
+            for path in self.instance.baselines.clean.intersection(affected):
+                if not self.session.tracks(path):  # Another sweep has asked already.
+                    affected.remove(path)
+                    self._count(path)
             results = await asyncio.gather(*map(self._peek, affected))
             await self._keep_up_with_disk()
             for path, result in zip(affected, results, strict=True):
@@ -130,7 +134,8 @@ class Comparison:
         """Settles a file that needs no look at the old texts. Returns whether it did."""
         baselines, shows = self.instance.baselines, now.shows()
         earlier = baselines.get(self._old_version, path)
-        baselines.put(baselines.version, path, now.messages if shows else [])
+        if shows:
+            baselines.put(baselines.version, path, now.messages)
         is_new_file = self._old_texts.get(path, "") is None
         if not shows or is_new_file or not self._is_news(_Answer(path, now, Baseline([]))):
             baseline = Baseline([])
@@ -141,6 +146,8 @@ class Comparison:
         else:
             return False
         self._settle([_Answer(path, now, baseline)])
+        if not shows and path not in self.tally.missed:
+            baselines.note_clean(path)
         return True
 
     async def _compare(self, troubled: dict[str, CheckResult]) -> None:
@@ -236,7 +243,7 @@ class Comparison:
         )
         try:
             diagnostics = read(state, label, now.messages, text)
-            older = read_baseline(state, self.agent, label, path, text, answer.older)
+            older = read(state, label, answer.older, text)
         except ValidationError as error:
             self._miss(path, Verdict.SERVER_FAILED, f"the answer of {label} is unreadable: {error}")
             return False

@@ -53,9 +53,7 @@ class Sweeps:
             if running is None or running.call != call or running.task.done():
                 if running:
                     running.task.cancel()
-                task = asyncio.create_task(
-                    _Sweep(self, Swept(key[1], call, "edited", key[0])).run()
-                )
+                task = asyncio.create_task(self._work_off(*key, call))
                 self._running[key] = _Running(call, time.monotonic(), task)
 
     async def wait(self, agent: str | None, through: Stage, deadline: float) -> bool:
@@ -80,7 +78,7 @@ class Sweeps:
 
     async def quiet(self, stage: Stage) -> None:
         """Lets a burst of edits pass, unless someone is waiting for this stage or a later one."""
-        later = [*QUIET_SECONDS][[*QUIET_SECONDS].index(stage) :]
+        later = owed.STAGES[owed.STAGES.index(stage) :]
         await self._until(
             lambda: any(s in later for s in self._awaited), time.monotonic() + QUIET_SECONDS[stage]
         )
@@ -93,6 +91,11 @@ class Sweeps:
         for running in self._running.values():
             running.task.cancel()
         self._running = {}
+
+    async def _work_off(self, agent: str, server: str, call: int) -> None:
+        sweeps = self.session.state.agent(agent).sweeps
+        while (sweep := sweeps.get(server)) and sweep.stage and sweep.call == call:
+            await _Sweep(self, Swept(server, call, "edited", agent)).run()
 
     async def _until(self, condition: Callable[[], bool], deadline: float) -> bool:
         with suppress(TimeoutError):

@@ -17,6 +17,8 @@ class Baselines:
     def __init__(self) -> None:
         # Names the texts: it comes back when they do.
         self.version = 0
+        # The files that have shown no problem since the last change of any kind.
+        self.clean: set[str] = set()
         self._answers: dict[int, dict[str, bytes]] = {}
 
     def version_after(self, changes: Iterable[tuple[str, str | None, str | None]]) -> int:
@@ -33,13 +35,17 @@ class Baselines:
 
     def forget(self) -> None:
         """Something changed that no text stands for, so no earlier version comes back."""
-        self.version = hash((self.version, None))
+        self.version, self.clean = hash((self.version, None)), set()
 
     def put(self, version: int, path: str, messages: list[Json]) -> None:
         self._answers[version] = answers = self._answers.pop(version, {})
         answers[path] = msgspec.json.encode(messages)
         if len(self._answers) > MAX_VERSIONS:
             del self._answers[next(iter(self._answers))]
+
+    def note_clean(self, path: str) -> None:
+        self.put(self.version, path, [])
+        self.clean.add(path)
 
     def get(self, version: int, path: str) -> list[Json] | None:
         if version not in self._answers:

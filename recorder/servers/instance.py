@@ -118,6 +118,7 @@ class Instance:
             self.state, self._stopping = "starting", asyncio.create_task(self.stop())
         elif self.server and not self.server.exited:
             self.server.apply_changes(changes, self.baselines.version)
+        self.baselines.clean = set()
         for change in changes:
             if self.spec.concerns(change.path):
                 self.baselines.on_change(change)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..model.diagnostic import Diagnostic
 from ..model.events import MAIN_AGENT, NOBODY, Checked, server_name
 from .matching import match_findings
-from .state import Document, Finding, Result, State, Sweep
+from .state import Document, Finding, OwnChange, Result, State, Sweep
 
 _LAYOUT = str.maketrans("'", '"', " \t\r\n,;()")
 _NONE = frozenset[str]()
@@ -100,11 +100,12 @@ def attribute(
             finding.add_owner(MAIN_AGENT, name in finding.proven)
 
 
-def suspect_since(state: State, agent: str, server: str, path: str, changed_at: int) -> None:
+def suspect_since(state: State, agent: str, server: str, path: str, change: OwnChange) -> None:
     """Suspects an agent of what was found in a file between its change and its report of that."""
     for label, result in state.document(path).results.items():
         for finding in result.findings if server_name(label) == server else ():
-            if finding.seen_at > changed_at and agent not in finding.owners:
+            is_after = finding.seen_at > change.since or result.text == change.new
+            if is_after and agent not in finding.owners:
                 finding.suspects |= {agent}
 
 
@@ -138,8 +139,8 @@ def _origin(
     for name, sweep in sweeps.items() if len(sweeps) == 1 else ():
         old = change.old if (change := sweep.changes.get(event.path)) else None
         is_new_file = old is not None and old.text is None
-        is_alone = previous is not None and _is_alone(state, name, previous.asked_at)
-        if (is_new_file or is_alone) and is_certain(state, sweep, event.path):
+        is_lone = previous is not None and is_alone(state, name, previous.asked_at)
+        if (is_new_file or is_lone) and is_certain(state, sweep, event.path):
             return frozenset({name}), True, frozenset()
     if sweeps:
         return frozenset(owners), False, frozenset(sweeps)
@@ -185,7 +186,7 @@ def is_same_code(one: str | None, other: str | None) -> bool:
     return one.translate(_LAYOUT) == other.translate(_LAYOUT)
 
 
-def _is_alone(state: State, agent: str, since: int) -> bool:
+def is_alone(state: State, agent: str, since: int) -> bool:
     """Whether every change after the event `since` is this agent's."""
     others = (at for maker, at in state.changed_by.items() if maker != agent)
     return max([0, *others, *state.unclaimed.values()]) < since

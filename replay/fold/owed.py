@@ -4,14 +4,17 @@ The daemon has no list of its own: it asks these functions, so a kill loses noth
 """
 
 from collections.abc import Iterable
+from itertools import pairwise
+from typing import get_args
 
 from ..model.diagnostic import ERROR, WARNING, Diagnostic, Verdict
 from ..model.events import Edit, Stage, Swept, server_name
+from ..protocol.positions import split_lines
 from . import blame
 from .decisions import cases, judged
 from .state import OwnChange, State, Sweep
 
-_NEXT_STAGE: dict[Stage, Stage | None] = {"edited": "likely", "likely": "rest", "rest": None}
+STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None:
@@ -23,12 +26,18 @@ def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None
             if change.old and change.old.exact and change.old.text == change.new:
                 continue
             sweep = agent.sweeps.setdefault(server, Sweep(state.seq))
+            if sweep.revisits:
+                sweep.changes, sweep.opened_at, sweep.revisits = {}, state.seq, False
             if change.old:
                 sweep.opened_at = min(sweep.opened_at, change.old.replaced_at)
-            blame.suspect_since(state, edit.agent, server, path, change.since)
+            blame.suspect_since(state, edit.agent, server, path, change)
             if first := sweep.changes.get(path):
                 follows = change.old is None or blame.is_same_code(change.old.text, first.new)
                 certain = first.certain and change.certain and follows
+                if _takes_back(first, change) and not blame.is_alone(
+                    state, edit.agent, sweep.opened_at
+                ):
+                    sweep.passing_texts.append((path, change))
                 change = OwnChange(first.old, certain, change.new)
             sweep.changes[path] = change
             sweep.call, sweep.stage, sweep.stalled = edit.call, "edited", {}
@@ -37,12 +46,17 @@ def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None
                 del agent.missed[path]
 
 
-def retry(state: State) -> None:
-    """Takes up again the sweeps that ended with files missed for a cause that may have passed."""
+def retry(state: State, answered: str | None = None) -> None:
+    """Takes up again the sweeps that ended with files missed for a cause that may have passed.
+
+    Given a file that has `answered` now, it takes up only those that missed that one.
+    """
     for agent in state.agents.values():
-        for sweep in agent.sweeps.values():
+        for server, sweep in agent.sweeps.items():
             if sweep.stage is None:
-                sweep.stage, sweep.stalled = "edited", {}
+                missed = (path for miss in agent.swept[server].missed for path in miss.paths)
+                if answered is None or answered in missed:
+                    sweep.stage, sweep.stalled = "edited", {}
 
 
 def on_swept(state: State, event: Swept) -> None:
@@ -62,20 +76,37 @@ def on_swept(state: State, event: Swept) -> None:
         for path in miss.paths if passing or event.stage != "rest" else ():
             if path not in agent.missed or (passing and path not in sweep.changes):
                 agent.missed[path] = miss.verdict
-    sweep.stage = _NEXT_STAGE[event.stage]
+    sweep.stage = dict(pairwise(STAGES)).get(event.stage)
     if sweep.stage is None:
         agent.swept[event.server] = event
         missed = {path for miss in event.missed for path in miss.paths}
         blame.drop_suspect(state, event.agent, event.server, missed)
         if all(miss.verdict is Verdict.NOT_REACHED for miss in event.missed):
             del agent.sweeps[event.server]
+            if left := sweep.passing_texts[sweep.revisits :]:
+                agent.sweeps[event.server] = _revisit(sweep.call, left)
+
+
+def _takes_back(first: OwnChange, second: OwnChange) -> bool:
+    """Whether a file's second change undoes some of the first, so that the two together hide it."""
+    if not first.old or not second.old:
+        return False
+    texts = first.old.text, second.old.text, second.new
+    old, between, new = ({*split_lines(text or "")} for text in texts)
+    return bool((old ^ between) & (between ^ new))
+
+
+def _revisit(call: int, passing_texts: list[tuple[str, OwnChange]]) -> Sweep:
+    path, change = passing_texts[0]
+    opened_at = change.old.replaced_at if change.old else 0
+    return Sweep(opened_at, {path: change}, call, passing_texts=passing_texts, revisits=True)
 
 
 def sweeps(
     state: State, agent: str | None = None, through: Stage = "rest"
 ) -> list[tuple[str, str]]:
     """The agent and server of each sweep whose stage `through` has not ended."""
-    stages = [*_NEXT_STAGE][: [*_NEXT_STAGE].index(through) + 1]
+    stages = STAGES[: STAGES.index(through) + 1]
     return [
         (name, server)
         for name, each in state.agents.items()

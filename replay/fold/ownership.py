@@ -102,7 +102,8 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
     """Makes the file's latest change the maker's. It may have been checked before its report."""
     agent, document = state.agent(maker), state.document(path)
     certain = agent.unreported.pop(path, True)
-    old = old_text(state, maker, path)
+    latest = OldText(document.text) if document.is_claimed else document.previous
+    old = agent.old_texts.get(path, latest)
     if document.is_claimed and path in agent.old_texts:
         certain = False
     since = old.replaced_at if old and certain and path not in agent.rewritten else 0
@@ -120,19 +121,6 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
                 if finding.seen_at > document.changed_at and finding.certain:
                     finding.add_owner(maker, certain)
     return OwnChange(old, certain, document.text, since)
-
-
-def old_text(state: State, maker: str, path: str) -> OldText | None:
-    """A file's text before the change that an agent is about to report, if that is known."""
-    document = state.document(path)
-    latest = OldText(document.text) if document.is_claimed else document.previous
-    return state.agent(maker).old_texts.get(path, latest)
-
-
-def is_unchanged(state: State, maker: str, path: str) -> bool:
-    """Whether an agent is about to report an edit that left the file as it was."""
-    old = old_text(state, maker, path)
-    return old is not None and old.exact and old.text == state.document(path).text
 
 
 def _lapse(agent: Agent) -> None:

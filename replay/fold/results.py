@@ -3,9 +3,9 @@
 from msgspec import ValidationError
 
 from ..model.diagnostic import Diagnostic, Verdict
-from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked, server_name
+from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
 from ..protocol.diagnostics import is_false_alarm, read_diagnostics
-from . import blame, traffic
+from . import blame, owed, traffic
 from .decisions import decide, decide_cases, decide_file, judged
 from .state import Document, Result, State, Traffic
 
@@ -44,6 +44,7 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         editor = state.agents.get(event.blame)
         events.append(editor.edited_at if editor else state.changed_at)
     previous = document.results.get(event.server)
+    owed.retry(state, event.path)
     blame.trace(state, event, document, result, diagnostics)
     if event.baseline and older is not None and event.blame is not None:
         blame.attribute(state, event, result, older, event.baseline.partial)
@@ -92,22 +93,10 @@ def read(state: State, server: str, messages: list[Json], text: str) -> list[Dia
     return [each for each in found if not is_false_alarm(each, known.false_alarms)]
 
 
-def read_baseline(
-    state: State, agent: str, server: str, path: str, text: str, messages: list[Json]
-) -> list[Diagnostic]:
-    """The diagnostics of a file, whose text is now `text`, without the agent's edits."""
-    sweep = state.agent(agent).sweeps.get(server_name(server))
-    if sweep and path in sweep.changes and (old := sweep.changes[path].old):
-        text = old.text or ""
-    return read(state, server, messages, text)
-
-
 def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]:
-    replies = [
-        each.message for each in traffic.take_replies(state, event.server, baseline.requests)
-    ]
-    agent, text = event.blame or MAIN_AGENT, state.document(event.path).text or ""
-    return read_baseline(state, agent, event.server, event.path, text, baseline.messages(replies))
+    replies = traffic.take_replies(state, event.server, baseline.requests)
+    messages = baseline.messages([each.message for each in replies])
+    return read(state, event.server, messages, state.document(event.path).text or "")
 
 
 def _concerned(state: State, path: str, blame: str | None = None) -> list[str]:

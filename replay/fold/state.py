@@ -141,6 +141,10 @@ class Sweep(Struct):
     stage: Stage | None = "edited"
     # Edited or likely files that lack a result for a cause that may pass.
     stalled: dict[str, Verdict] = {}
+    # Texts from between two edits of a file, which someone else may have built on. Each is compared
+    # with in its turn, after the `changes`; the first is while the sweep `revisits`.
+    passing_texts: list[tuple[str, OwnChange]] = []
+    revisits: bool = False
 
 
 class Agent(Struct):

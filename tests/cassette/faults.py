@@ -48,7 +48,6 @@ FAULTS = [
         importers_are_never_blamed=("if event.baseline and older is not None and", "if False and"),
         a_checked_file_stays_missed=("each.missed.pop(event.path, None)", "pass"),
         an_error_waits_unheard_of=("agent.missed.setdefault(event.path, event.verdict)", "pass"),
-        a_baseline_is_read_in_the_new_text=('text = old.text or ""', "pass"),
     ),
     *_in(
         "fold/ownership",
@@ -99,10 +98,9 @@ FAULTS = [
             "edit.call, sweep.stage, {}",
         ),
         an_edited_file_is_named_only_once=("del agent.missed[path]", "pass"),
-        nothing_is_tried_again=(
-            "if sweep.stage is None:\n                sweep",
-            "if False:\n                sweep",
-        ),
+        nothing_is_tried_again=("if answered is None or answered", "if answered"),
+        an_answer_brings_no_new_try=(" or answered in missed:", ":"),
+        a_passing_text_is_forgotten=("sweep.passing_texts.append((path, change))", "pass"),
         an_unharmed_result_goes_stale=("result.asked_at = state.seq", "pass"),
         a_likely_miss_holds_no_stop=(
             "sweep.stalled |= dict.fromkeys(miss.paths, miss.verdict)",
@@ -149,8 +147,8 @@ FAULTS = [
         ),
         a_stopped_agents_errors_reach_nobody=("if agent.stopped and", "if False and"),
         what_was_found_before_a_report_is_older=("finding.suspects |= {agent}", "pass"),
-        a_new_file_is_not_its_makers=("(is_new_file or is_alone)", "is_alone"),
-        a_lone_maker_is_only_a_suspect=("(is_new_file or is_alone)", "is_new_file"),
+        a_new_file_is_not_its_makers=("(is_new_file or is_lone)", "is_lone"),
+        a_lone_maker_is_only_a_suspect=("(is_new_file or is_lone)", "is_new_file"),
         every_maker_is_alone=("max([0, *others, *state.unclaimed.values()]) < since", "True"),
         a_moved_file_is_new=("if own and own.old and own.old.text is None:", "if False:"),
         a_staged_text_is_exact=(" and (not each.old or each.old.exact)", ""),

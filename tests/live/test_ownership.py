@@ -218,6 +218,11 @@ def test_anothers_edit_during_a_command_is_not_the_commands(ws, name):
     assert sorted(news(ws, **editor)) == [SALT, PEPPER]
     assert ws.turn() == ""
     assert news(ws) == []
+    ws.ask("announce", "e.txt")  # It is refused, so the step takes up all that is left over.
+    ws.turn()
+    edit(ws, "a.txt", "ERROR mine\n")
+    edit(ws, "c.txt", "ERROR mine\n")
+    assert sorted(held_for(ws)) == ["a.txt: mine", "c.txt: mine"]
     keep(ws, f"owner-edit-by-another-{name}")
 
 
@@ -231,6 +236,31 @@ def test_one_commands_end_leaves_another_running(ws):
     assert finish(ws, command_id="2") == ["c.txt: new"]
     assert sorted(held_for(ws)) == [SALT, "c.txt: new", PEPPER]
     keep(ws, "owner-two-commands")
+
+
+def test_the_second_of_two_commands_overlaps_another_agents(ws):
+    warm(ws)
+    start(ws, "1")
+    start(ws, "2")
+    finish(ws, command_id="1")
+    start(ws, **SUB)
+    ws.write("a.txt", "fine\n")
+    finish(ws, **SUB)
+    assert news(ws, **SUB) == [SALT]
+    assert held_for(ws, **SUB) == []
+    keep(ws, "owner-second-command")
+
+
+def test_a_command_that_puts_a_file_back_has_changed_nothing(ws):
+    warm(ws)
+    ws.check("a.txt")
+    start(ws)
+    ws.write("a.txt", "fine\n")
+    notice(ws)
+    ws.write("a.txt", "HAS salt\n")
+    finish(ws)
+    assert swept(ws).endswith("that this session has touched.")
+    keep(ws, "owner-put-back")
 
 
 def test_anothers_edit_explains_only_the_last_change(ws):
@@ -255,15 +285,16 @@ def test_an_edit_that_is_overwritten_before_its_report_is_still_checked(ws):
     keep(ws, "owner-overwritten-edit")
 
 
-def test_a_refused_edit_leaves_the_change_to_the_command(ws):
+@pytest.mark.parametrize("name", ["agent", "session"])
+def test_a_refused_edit_leaves_the_change_to_the_command(ws, name):
     warm(ws)
-    ws.ask("announce", "a.txt", **SUB)
+    ws.ask("announce", "a.txt", **(SUB if name == "agent" else OTHER))
     start(ws)
     ws.write("a.txt", "fine\n")
     assert finish(ws) == []
     assert heard_after_a_step(ws) == [SALT]
     assert held_for(ws) == []
-    keep(ws, "owner-refused")
+    keep(ws, f"owner-refused-{name}")
 
 
 @pytest.mark.parametrize("tool", ["edit", "command"])
@@ -288,8 +319,9 @@ def test_a_guess_is_dropped_when_the_maker_reports(ws):
     with stalled(ws):
         ws.turn()
         ws.ask("edited", "a.txt", **SUB)
+        edit(ws, "c.txt", "fine\n")
     assert news(ws, **SUB) == [SALT]
-    assert ws.turn() == ""
+    assert held_for(ws) == [PEPPER]
     keep(ws, "owner-wrong-guess")
 
 
@@ -431,6 +463,7 @@ def test_restoring_a_file_takes_its_edit_back(ws):
     warm(ws)
     with stalled(ws):
         edit(ws, "a.txt", "fine\n")
+        edit(ws, "a.txt", "finer\n")
         edit(ws, "c.txt", "fine\n")
         assert run_git(ws, "checkout -- a.txt") == []
     assert held_for(ws) == [PEPPER]
@@ -472,6 +505,7 @@ def test_a_rebase_loses_no_edit_that_is_still_owed_its_check(ws):
         run_git(ws, "rebase side")
     assert ws.read("a.txt") == f"{middle}theirs\n"
     assert news(ws) == [SALT]
+    assert held_for(ws) == []  # Its old text would take back what the rebase brought too.
     keep(ws, "git-rebase")
 
 
@@ -526,6 +560,44 @@ def test_a_burst_of_edits_is_compared_with_the_text_before_it(ws):
     assert sorted(held_for(ws)) == ["a.txt: new", SALT]
     assert [each.path for each in ws.events("seen")].count("d.txt") == 0
     keep(ws, "owed-burst")
+
+
+def test_an_edit_takes_back_what_another_has_come_to_need(ws):
+    warm(ws)
+    with stalled(ws):
+        edit(ws, "a.txt", "HAS salt\nHAS sugar\n")
+        assert edit(ws, "e.txt", "NEEDS sugar\n", **OTHER) == []
+        edit(ws, "a.txt", "HAS salt\n")
+    assert held_for(ws) == ["e.txt: nothing has sugar"]
+    keep(ws, "owed-taken-back")
+
+
+def test_an_edit_starts_a_sweep_anew(ws):
+    ws.configure("rules.json", {"stop_timeout_ms": 200, "edit_timeout_ms": 1000})
+    warm(ws)
+    with stalled(ws):
+        edit(ws, "e.txt", "finer\n")
+        wait_until(lambda: any(each.stage == "likely" for each in ws.events("swept")))
+        start(ws)
+        ws.write("a.txt", "fine\n")
+        ws.write("d.txt", "fine\n")
+        finish(ws)
+        assert "what depends on a.txt" in ws.turn(stopping=True)
+    ws.check("d.txt")
+    assert news(ws) == [SALT]
+    keep(ws, "owed-anew")
+
+
+def test_a_missed_file_that_answers_again_is_compared(ws):
+    ws.write("b.txt", "NEEDS salt\n!garble\n")
+    warm(ws)
+    edit(ws, "a.txt", "fine\n")
+    swept(ws)
+    ws.write("b.txt", "NEEDS salt\n")
+    ws.check("b.txt", **SUB)
+    assert rows(ws.turn()) == [SALT]
+    assert held_for(ws) == [SALT]
+    keep(ws, "owed-answers-again")
 
 
 def test_an_unharmed_result_stays_fresh(ws):
@@ -682,6 +754,15 @@ def test_an_error_that_cannot_be_checked_again_holds_a_stop_as_unchecked(ws):
     assert "b.txt (timed out)" in block
     assert rows(block) == []
     keep(ws, "stop-stale")
+
+
+def test_an_error_whose_file_crashes_the_server_holds_a_stop_as_unchecked(ws):
+    warm(ws)
+    edit(ws, "a.txt", "fine\n")
+    assert news(ws) == [SALT]
+    ws.write("b.txt", "NEEDS salt\n!crash\n")
+    assert "b.txt (server failed)" in ws.turn(stopping=True)
+    keep(ws, "stop-crash")
 
 
 def test_what_is_found_after_a_sub_agent_has_stopped_goes_to_its_parent(ws):

@@ -175,6 +175,7 @@ class Pyright(Compiler):
 
 class Ty(Compiler):
     programs, suffixes, syntax = ("ty",), (".py",), breaks.PYTHON
+    env = (("LSPTAPE_PYTHON_CMD", "ty server"),)  # Even where the project is set up for pyright.
     ERROR = re.compile(r"^(\S+?):(\d+):\d+: error\[(\S+)\] (.*)", re.MULTILINE)
 
     def _compile(self):

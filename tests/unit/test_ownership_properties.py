@@ -18,7 +18,7 @@ from lsptape.replay.cassette.player import play
 from lsptape.replay.fold import owed
 from lsptape.replay.fold.delivery import files_to_check
 from lsptape.replay.fold.ownership import lacks_old, touched_by
-from lsptape.replay.fold.results import read, read_baseline
+from lsptape.replay.fold.results import read
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step, step_stored
 from lsptape.replay.model import events as e
@@ -145,7 +145,7 @@ class Session:
                 del self.sweeping[agent]
 
     def wait(self, agent, through):
-        for _ in range(3):
+        for _ in range(30):
             for name, _ in owed.sweeps(self.state, agent, through):
                 self.advance(name)
         assert not owed.sweeps(self.state, agent, through), "a sweep does not close"
@@ -185,7 +185,7 @@ class Session:
         now, then = report(texts, path), report(texts | olds, path)
         found, partial = read(state, "s", [now], texts[path]), len(olds) < len(sweep.changes)
         is_plain = not found or not owed.is_news(state, agent, "s", path, found, [])
-        older = read_baseline(state, agent, "s", path, texts[path], [then])
+        older = read(state, "s", [then], texts[path])
         older = [] if is_plain else None if partial else older
         if owed.is_news(state, agent, "s", path, found, older):
             self.track(path)
@@ -357,9 +357,6 @@ lines = st.sampled_from(["HAS x", "HAS y", "NEEDS x", "NEEDS y", "NEEDS z", "HAS
 
 
 class World(RuleBasedStateMachine):
-    # A known gap: see `test_an_edit_that_takes_back_what_another_has_come_to_need`.
-    holds_to_undoing = False
-
     def __init__(self):
         super().__init__()
         self.daemon, self.tools, self.stopped = Daemon(), {}, set()
@@ -389,9 +386,6 @@ class World(RuleBasedStateMachine):
         write = Write(
             path, line, editors | (commands if len(commands) == 1 or unknown else set()), who
         )
-        undoes = any(
-            (each.maker, each.path, each.line) == (who, path, line) for each in self.writes
-        )
         self.writes.append(write)
         for each in write.blamable:
             self.tools[each].writes.append(write)
@@ -400,8 +394,6 @@ class World(RuleBasedStateMachine):
         maker = None if by_git else who
         self.act(maker)
         if editors - {who}:  # No fact tells this write from that of the other's edit tool.
-            maker = None
-        if undoes and not self.holds_to_undoing:
             maker = None
 
         self.errors = {key: self.errors.get(key) for key in self.standing()}
@@ -685,6 +677,28 @@ EXAMPLES = {
         ("go_quiet",),
         ("kill",),
     ],
+    "another's sweep finds the error of a running command first": [
+        ("git_brings", ONE, A, "HAS x"),
+        ("write", ONE, B, "NEEDS z"),
+        ("edit", SUB, A, "HAS x", True),
+        ("sweep_on", SUB),
+        ("report", ONE),
+    ],
+    "an edit takes back what another has come to need": [
+        ("edit", ONE, A, "HAS z"),
+        ("edit", TWO, C, "NEEDS z"),
+        ("edit", ONE, A, "HAS z"),
+    ],
+    "an edit breaks a new file of its own that times out": [
+        ("start_command", SUB),
+        ("write", SUB, D, "NEEDS x"),
+        ("step", SUB, False),
+        ("time_out", D),
+        ("edit", SUB, A, "HAS x"),
+        ("start_command", ONE),
+        ("person_saves", B, "HAS y"),
+        ("time_out", B),
+    ],
 }
 
 
@@ -693,28 +707,4 @@ def test_example(name):
     world = World()
     for method, *arguments in EXAMPLES[name]:
         getattr(world, method)(*arguments)
-    world.teardown()
-
-
-@pytest.mark.xfail(strict=True, reason="A sweep compares only with the text before its first edit.")
-def test_an_edit_that_takes_back_what_another_has_come_to_need():
-    world = World()
-    world.holds_to_undoing = True
-    world.edit(ONE, A, "HAS z")
-    world.edit(TWO, C, "NEEDS z")
-    world.edit(ONE, A, "HAS z")
-    world.teardown()
-
-
-@pytest.mark.xfail(strict=True, reason="Another's sweep finds it first, and takes it for older.")
-def test_an_edit_breaks_a_new_file_of_its_own_that_times_out():
-    world = World()
-    world.start_command(SUB)
-    world.write(SUB, D, "NEEDS x")
-    world.step(SUB, patient=False)
-    world.time_out(D)
-    world.edit(SUB, A, "HAS x")
-    world.start_command(ONE)
-    world.person_saves(B, "HAS y")
-    world.time_out(B)
     world.teardown()
