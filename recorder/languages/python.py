@@ -160,12 +160,13 @@ def _installed(
 ) -> tuple[Launch, ...]:
     """These checkers' launches, with the version that the project's environment pins first."""
     known = [each for name in names for each in PYTHON.launches if _name(each) == name]
-    launches = []
-    for launch in known:
-        pinned = found and found.interpreter and found.prefix / "bin" / launch.program
-        if pinned and (program := shutil.which(pinned)):
-            launches.append(replace(launch, command=(str(program), *launch.command[1:])))
-        launches += [each for each in spec.launches if each.program == launch.program]
+    own = found.prefix / "bin" if found and found.interpreter else None
+    launches = [
+        replace(each, command=(program, *each.command[1:]))
+        for each in known
+        if own and (program := shutil.which(each.program, path=own))
+    ]
+    launches += [given for each in known for given in spec.launches if given.program == each.program]
     refusal = (
         f"the project has settings for {names[0]}, which is not installed. Install it in the "
         "project's environment, or put it on PATH and run `lsptape reload`"
