@@ -39,7 +39,8 @@ MAX_LOADED_FILES = 2500
 # The size assumed of a project whose files the server does not list.
 ASSUMED_FILES = 400
 
-# Not those that Vue's plugin writes at each start.
+_PACKAGE = re.compile(r"(?:^|/)node_modules/(?:@[^/]+/)?[^./][^/]*(?:/package\.json)?$")
+# Where Prisma and pnpm write, but not what Vue's plugin writes at each start.
 _HIDDEN_TYPES = re.compile(r"node_modules/\.(?!vue-global-types/).*\.[cm]?ts$")
 _CONFIGS = ("tsconfig.json", "jsconfig.json")
 _IN_NO_PROJECT = "no tsconfig.json includes it"
@@ -111,6 +112,10 @@ class ProjectChecker(Checker):
             return await self._peek(path, whole)
         with self.server.documents.borrowed(path, text):
             return await self._peek(path, whole)
+
+    def misses(self, change: Change) -> bool:
+        """It keeps where it found a package, and passes over hidden folders among packages."""
+        return bool(_PACKAGE.search(change.path) or _HIDDEN_TYPES.search(change.path))
 
     def on_changes(self, changes: list[Change], version: int) -> None:
         documents, changed = self.server.documents, [change.path for change in changes]
@@ -264,10 +269,6 @@ class TsserverChecker(ProjectChecker):
 
     def on_started(self) -> None:
         self.server.capabilities.update({"diagnosticProvider": True})
-
-    def misses(self, change: Change) -> bool:
-        """tsserver passes over hidden folders among packages, where Prisma and pnpm write."""
-        return bool(_HIDDEN_TYPES.search(change.path))
 
     async def ask(self, path: str, tape: EventSink) -> CheckResult:
         return await self._passes(TSSERVER_PASSES, path, tape)

@@ -60,6 +60,17 @@ def test_generated_built_installed_and_linked_types(ws, server):
         follows(ws, f"src/{number}.ts", path, DECLARED, DECLARED_TAXED)
 
 
+def test_a_package_is_linked_to_another_version_as_pnpm_does(ws):
+    store = "node_modules/.pnpm/price@{}/index.d.ts"
+    link = "mkdir -p node_modules/@shop && ln -sfn ../.pnpm/price@{} node_modules/@shop/price"
+    files = {store.format(1): DECLARED, store.format(2): DECLARED_TAXED}
+    files |= {".gitignore": "node_modules\n", "tsconfig.json": tsconfig()}
+    start(ws, "typescript", files | {"src/a.ts": user_of("@shop/price")}, link.format(1))
+    assert ws.check("src/a.ts") == "src/a.ts: clean"
+    shell(ws, link.format(2))
+    assert "2554" in ws.check("src/a.ts")
+
+
 @pythons
 def test_generated_installed_and_linked_modules(ws, server):
     packages = make_environment(ws)
