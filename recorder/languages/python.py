@@ -166,7 +166,9 @@ def _installed(
         for each in known
         if own and (program := shutil.which(each.program, path=own))
     ]
-    launches += [given for each in known for given in spec.launches if given.program == each.program]
+    launches += [
+        given for each in known for given in spec.launches if given.program == each.program
+    ]
     refusal = (
         f"the project has settings for {names[0]}, which is not installed. Install it in the "
         "project's environment, or put it on PATH and run `lsptape reload`"

@@ -48,6 +48,7 @@ class Mirror:
         spec = replace(spec, launches=(replace(original.launch, fit=fit),), env={}, max_restarts=0)
         self.instance = Instance(label, spec, self._site, original.env, disk, new_tape, None)
         self._version: int | None = None
+        self._is_outdated = False
         self._copying: asyncio.Task[None] | None = None
 
     async def ask(self, version: int, old_texts: Mapping[str, str | None], path: str) -> list[Json]:
@@ -66,6 +67,10 @@ class Mirror:
         messages = msgspec.json.encode((await server.checker.peek(path, text, True)).messages)
         return msgspec.json.decode(messages.replace(self._copy.base.encode(), b""), type=list[Json])
 
+    def notice(self, changes: list[Change]) -> None:
+        """The copy only links to most ignored files, so it shows no change of theirs."""
+        self._is_outdated |= any(c.ignored and self.original.spec.concerns(c.path) for c in changes)
+
     async def _update(
         self, old_texts: Mapping[str, str | None], earlier: asyncio.Task[None] | None
     ) -> None:
@@ -78,13 +83,16 @@ class Mirror:
         if await asyncio.to_thread(self._needs_trust, old_texts):
             await self.instance.stop()
             raise ServerError("the old texts name code that waits for `lsptape trust`")
-        if any(spec.concerns(path) and not spec.covers(path) for path in written):
+        is_outdated, self._is_outdated = self._is_outdated, False
+        if is_outdated or any(spec.concerns(path) and not spec.covers(path) for path in written):
             await self.instance.stop()  # Not every server takes in new settings while it runs.
         elif self.instance.server:
-            root = self._site.workspace
-            self.instance.apply_changes(
-                [Change(p, kind, None, read_if_possible(root, p)) for p, kind in written.items()]
-            )
+            root, aliases = self._site.workspace, self._disk.aliases
+            changes = [
+                Change(path, kind, None, read_if_possible(root, path), aliases(path, kind))
+                for path, kind in written.items()
+            ]
+            self.instance.apply_changes(changes)
 
     def _needs_trust(self, old_texts: Mapping[str, str | None]) -> bool:
         """Whether the old texts bring back untrusted code, such as a deleted build script."""

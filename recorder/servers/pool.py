@@ -113,6 +113,8 @@ class Pool:
     def apply_changes(self, changes: list[Change]) -> None:
         for instance in self:
             instance.apply_changes(changes)
+        for mirror in self._mirrors.values():
+            mirror.notice(changes)
         specs = [instance.spec for instance in self]
         if any(
             c.kind is not Kind.CHANGED

@@ -1,7 +1,6 @@
 """The daemon's picture of the disk. It moves only in `changes`, so all see the same texts."""
 
 import asyncio
-import math
 import os
 import re
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
@@ -27,8 +26,8 @@ MAX_INDEXED_FILES = 20_000
 MAX_INDEXED_BYTES = 64 * 1024 * 1024
 # So many changes are taken in before the daemon turns to anything else.
 BATCH_FILES = 250
-# How long a step waits for what servers read to be listed. The rest is listed slice by slice.
-EXPLORING_SECONDS, SLICE_SECONDS = 0.25, 0.02
+# How long a step, and a question, waits for regions to be listed. The rest follows in slices.
+EXPLORING_SECONDS, PATIENT_SECONDS, SLICE_SECONDS = 0.25, 10, 0.02
 
 T = TypeVar("T")
 
@@ -123,8 +122,8 @@ class Disk:
     ) -> AsyncIterator[list[Change]]:
         """What changed since the last call, in batches. One call must end before the next begins.
 
-        `named` files are read whatever the watcher says. Unless `patient`, what servers read
-        besides the tree's files may be left for a later call, if there is much of it to list.
+        `named` files are read whatever the watcher says. Changes in regions may be left for a
+        later call if there is much to list: far less likely if `patient`.
         """
         just_read, self._just_read = self._just_read, set()
         suspects, others = dict[str, Kind](), dict[str, Kind]()
@@ -240,7 +239,7 @@ class Disk:
         touched = self._watcher.touched()
         self.regions.note(touched)
         if patient or touched != set():
-            self.regions.explore(math.inf if patient else EXPLORING_SECONDS)
+            self.regions.explore(PATIENT_SECONDS if patient else EXPLORING_SECONDS)
         own = self.tree.changes(touched)
         found = ((relative(self.root, p), kind) for p, kind in self.regions.changes().items())
         return own, {path: kind for path, kind in found if path not in self.tree.files}

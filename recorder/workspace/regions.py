@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from . import git
@@ -20,6 +21,8 @@ from .watcher import Watcher
 
 # The clock that stamps files lags by up to this much.
 CLOCK_TICK_SECONDS = 0.01
+# A new link to more files than this leads to data, not to code.
+MAX_RELINKED = 20_000
 _NEVER_READ = {".git", ".hg", "__pycache__"}
 # Watched last, since an install restarts the server in any case.
 _INSTALLS = ("/node_modules/", "/site-packages/")
@@ -57,14 +60,15 @@ class Regions:
         # Folders to list in depth, each with the time since which its files are news.
         self._queues = deque[tuple[str, float]](), deque[tuple[str, float]]()
         self._changes: dict[str, Kind] = {}
-        self._unwatched: frozenset[str] = frozenset()
+        # The folders that hold one which could not be watched.
+        self._incomplete: set[str] = set()
 
     @property
     def is_exploring(self) -> bool:
         return any(self._queues)
 
     def sees_all_of(self, folder: str) -> bool:
-        return not is_too_wide(folder) and not any(holds(folder, each) for each in self._unwatched)
+        return not is_too_wide(folder) and folder not in self._incomplete
 
     def add(self, region: Region, since: float) -> None:
         if region in self._regions or holds(self._home, region.path):
@@ -117,7 +121,7 @@ class Regions:
         def through_a_link(path: str) -> Iterator[str]:
             for target in upwards(path) if self._links else ():
                 for link in sorted(self._links.get(target, ())):
-                    if of_packages or not is_installed(posixpath.dirname(link)):
+                    if of_packages or not _is_installed(posixpath.dirname(link)):
                         yield link + path.removeprefix(target)
 
         direct = list(through_a_link(path))
@@ -139,7 +143,7 @@ class Regions:
                     self._report(region.path, Kind.CREATED)
 
     def _queue(self, folder: str, since: float) -> None:
-        self._queues[is_installed(folder)].append((folder, since))
+        self._queues[_is_installed(folder)].append((folder, since))
 
     def _list(
         self, folder: str, written: Collection[str], in_depth: bool = False, since: float = 0
@@ -192,7 +196,7 @@ class Regions:
 
     def _is_read(self, folder: str) -> bool:
         """No server looks into a cache, another checkout, or a search path's hidden folders."""
-        is_hidden = posixpath.basename(folder).startswith(".") and not is_installed(folder)
+        is_hidden = posixpath.basename(folder).startswith(".") and not _is_installed(folder)
         if is_hidden and not holds(self._workspace, folder):
             return False
         is_cache = os.path.exists(f"{folder}/CACHEDIR.TAG")
@@ -206,8 +210,8 @@ class Regions:
             self._forget(folder)
         elif has_room and self._watcher.watch(folder):
             return True
-        elif not is_installed(folder) and self.sees_all_of(posixpath.dirname(folder)):
-            self._unwatched |= {folder}
+        elif not _is_installed(folder):
+            self._incomplete.update(upwards(folder))
         return False
 
     def _follow(self, path: str, is_link: bool, is_news: bool, since: float) -> None:
@@ -218,7 +222,7 @@ class Regions:
         if before:
             self._links[self._targets.pop(path)] -= {path}
             self._report_behind(path, before, Kind.DELETED)
-        if target and not (is_installed(posixpath.dirname(path)) and is_installed(target)):
+        if target and not (_is_installed(posixpath.dirname(path)) and _is_installed(target)):
             self._link(path, target)
             region = Region(target, "itself" if os.path.isfile(target) else "all")
             self.add(region, since or time.time())
@@ -230,9 +234,9 @@ class Regions:
         self._links[target] = self._links.get(target, frozenset()) | {path}
 
     def _report_behind(self, link: str, target: str, kind: Kind) -> None:
-        is_package = is_installed(posixpath.dirname(link))
-        for path in () if is_package or is_too_wide(target) else _files(target):
-            self._report(link + path.removeprefix(target), kind)
+        if not _is_installed(posixpath.dirname(link)) and not is_too_wide(target):
+            for path in islice(_files(target), MAX_RELINKED):
+                self._report(link + path.removeprefix(target), kind)
 
     def _remove(self, path: str) -> None:
         self._follow(path, False, True, 0)
@@ -252,7 +256,7 @@ class Regions:
             self._changes[path] = Kind.CHANGED if is_replaced else Kind.CREATED if is_new else kind
 
 
-def is_installed(folder: str) -> bool:
+def _is_installed(folder: str) -> bool:
     return any(name in f"{folder}/" for name in _INSTALLS)
 
 
@@ -264,5 +268,5 @@ def _changed_since(entry: os.DirEntry[str], since: float) -> bool:
 
 def _files(folder: str) -> Iterable[str]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = [f for f in folders if f not in _NEVER_READ and not is_installed(f"/{f}")]
+        folders[:] = [f for f in folders if f not in _NEVER_READ and not _is_installed(f"/{f}")]
         yield from (f"{parent}/{name}" for name in names)

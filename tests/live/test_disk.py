@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.live.test_project_shapes import listed, run, start
+from tests.live.test_project_shapes import listed, run, shell, start, user_of
 from tests.live.test_sweeps import broken, heard_at_steps, tsconfig
 
 PRICE, TAXED = "def price(n: int): ...\n", "def price(n: int, tax: int): ...\n"
@@ -53,7 +53,7 @@ def test_generated_built_installed_and_linked_types(ws, server):
         "node_modules/client/index.d.ts": 'export * from "../.client/deep/price";\n',
     }
     for number, module in enumerate(places):
-        files[f"src/{number}.ts"] = f'import {{ price }} from "{module}";\nprice(1);\n'
+        files[f"src/{number}.ts"] = user_of(module)
     links = "ln -s ../../common src/linked && ln -s ../../package node_modules/package"
     start(ws, server, files, links)
     for number, path in enumerate(places.values()):
@@ -118,6 +118,20 @@ def test_a_baseline_does_not_outlive_a_regeneration(ws):
     assert listed(ws) == set()  # The error in use.py is older than this edit.
     assert broken(heard_at_steps(ws, heard)) == set()
     assert "Error (3:" in ws.check("use.py")
+
+
+def test_a_mirror_does_not_outlive_a_regeneration(ws):
+    """A deletion's baseline comes from a mirror, which the first deletion here starts."""
+    files = {f"use{n}.py": f"{till('gen.price')}import rate{n}\n" for n in (1, 2)}
+    files |= {".gitignore": "gen\n", "gen/price.py": PRICE, "rate1.py": "", "rate2.py": ""}
+    start(ws, "ty", files)
+    run(ws, "rm rate1.py")
+    assert listed(ws) == {"use1.py"}
+    ws.write("gen/price.py", TAXED)
+    heard = heard_at_steps(ws, run(ws, "rm rate2.py"))
+    rows = heard.partition("## use2.py")[2].partition("## ")[0].splitlines()
+    new = [row for row in rows if "Error" in row and "already there" not in row]
+    assert len(new) == 1 and "rate2" in new[0], heard
 
 
 @pythons
