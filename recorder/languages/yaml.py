@@ -8,7 +8,7 @@ from . import templates
 
 # These are parsed before their braces are expanded, so a bare `{{ name }}` is an error there.
 _PARSED_FIRST_PATH = re.compile(
-    r"^\.github/|(^|/)(Taskfile[^/]*$|(group|host)_vars/|(roles/.*/)?(tasks|handlers)/|roles/.*/(vars|defaults)/)"
+    r"^\.github/|(^|/)(Taskfile[^/]*$|(group|host)_vars/|tasks/|handlers/|roles/.*/(vars|defaults)/)"
 )
 _PLAYBOOK = re.compile(r"^[- ] (hosts|import_playbook):|^ +ansible\.builtin\.", re.MULTILINE)
 _VALUE = r"(?:(?m:^)[ \t]*|[:-][ \t]+|\[[ \t]*)"
