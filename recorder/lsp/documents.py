@@ -115,7 +115,7 @@ class DocumentSync:
             if document := self.open.get(change.path):
                 if change.text is None:
                     self.close(change.path)
-                else:
+                elif change.text != document.text:  # A server may not answer the same text again.
                     document.text = change.text
                     self._catch_up(change.path)
         spelled = (c._replace(path=path) for c in changes for path in (c.path, *c.aliases))
