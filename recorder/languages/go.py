@@ -47,7 +47,8 @@ GO = ServerSpec(
     (
         Launch(
             ("gopls",),
-            options={"pullDiagnostics": True},
+            # It is always asked, so its own pass after each change would only compete with that.
+            options={"pullDiagnostics": True, "diagnosticsTrigger": "Save"},
             env=_OFFLINE,
             needs="go",
             checks_unopened=True,

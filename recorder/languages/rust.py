@@ -103,9 +103,10 @@ class CargoChecker(Checker):
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
         await self.server.until(lambda: self.server.capabilities.quiescent)
-        if hurried:
-            await self.server.until(lambda: self._settled, BUILD_PATIENCE_SECONDS)
-            if not self._settled and (early := await self.ask(path, tape)).shows(ERROR):
+        if hurried and not self._settled:  # The server can do its own analysis during the build.
+            deadline, early = time.monotonic() + BUILD_PATIENCE_SECONDS, await self.ask(path, tape)
+            await self.server.until(lambda: self._settled, deadline - time.monotonic())
+            if not self._settled and early.shows(ERROR):
                 return CheckResult("saved", early.responses, partial=True)
         while True:
             build = await self._finished_build()

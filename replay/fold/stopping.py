@@ -37,7 +37,8 @@ def unchecked_left(state: State, turn: Turn) -> dict[str, Verdict]:
     }
     for sweep in agent.sweeps.values():
         causes = sweep.stalled | causes
-        for path in sweep.changes if sweep.stage in ("edited", "likely") else ():
+        is_early = sweep.stage in ("edited", "likely") and not sweep.revisits
+        for path in sweep.changes if is_early else ():
             if not state.document(path).failures and path not in causes:
                 causes[f"what depends on {path}"] = Verdict.TIMED_OUT
     return causes

@@ -175,11 +175,8 @@ FAULTS = [
             "(Verdict.TIMED_OUT,)",
         ),
         held_for_a_refusal=("if unknown.crashed or ", "if True or "),
-        not_held_for_an_open_sweep=('if sweep.stage in ("edited", "likely") else', "if False else"),
-        held_for_the_rest_of_a_sweep=(
-            'if sweep.stage in ("edited", "likely") else',
-            "if sweep.stage else",
-        ),
+        not_held_for_an_open_sweep=("if is_early else", "if False else"),
+        held_for_the_rest_of_a_sweep=("if is_early else", "if sweep.stage else"),
         a_sub_agent_never_stops=("= turn.agent != MAIN_AGENT", "= False"),
     ),
     *_in(
