@@ -17,14 +17,15 @@ from ...replay.model.diagnostic import ERROR, WARNING
 from ...replay.model.events import Json, Received
 from ...replay.protocol.uris import is_inside
 from ...replay.render.text import one_line
-from ..lsp.client import EventSink, ServerError, ServerTimeout
+from ..lsp.client import EventSink, Excluded, ServerError, ServerTimeout
 from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, Site
+from ..lsp.spec import Launch, ServerSpec, Site, merged
 from ..workspace.disk import Change, Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import link_outside, read_toml
 from ..workspace.tree import upwards
+from .rust_crates import Crates
 from .rust_trust import DECIDING_FILES, hold_back_code
 
 # How long errors that are known already wait for a build to add its own.
@@ -44,6 +45,10 @@ _LEFT_TO_CARGO = [
     "E0605", "E0606", "E0607", "E0616", "E0620", "E0624", "E0641", "E0804",
     "non_snake_case", "unused_mut", "unused_variables",
 ]  # fmt: skip
+_LIKE_CARGO = {
+    "diagnostics": {"disabled": _LEFT_TO_CARGO},
+    "cargo": {"cfgs": ["debug_assertions"]},  # Unlike cargo, the server would set `miri` too.
+}
 
 
 class _Target(NamedTuple):
@@ -91,6 +96,7 @@ class CargoChecker(Checker):
         self._is_current = False
         self._builds: dict[int, _Build] = {}
         self._not_pulled: set[str] = set()
+        self._crates = Crates(server)
         self._forget_manifests()
 
     async def before_start(self) -> None:
@@ -106,20 +112,18 @@ class CargoChecker(Checker):
         if hurried and not self._settled:  # The server can do its own analysis during the build.
             deadline, early = time.monotonic() + BUILD_PATIENCE_SECONDS, await self.ask(path, tape)
             await self.server.until(lambda: self._settled, deadline - time.monotonic())
-            if not self._settled and early.shows(ERROR):
+            if not self._settled and early.shows(ERROR) and not await self._crates.exclusion(path):
                 return CheckResult("saved", early.responses, partial=True)
         while True:
             build = await self._finished_build()
             pulled = await self.ask(path, tape)
             if self._settled and build is self._latest:
                 break
+        await self._require_built(path, build)
         obstacle = self._obstacle(path)
         if obstacle and not pulled.shows(ERROR):
             raise ServerError(obstacle)
         documents = self.server.documents
-        is_unlinked = any(each.get("code") == "unlinked-file" for each in pulled.diagnostics)
-        if is_unlinked and not _findings(documents.pushes.get(path)):
-            raise ServerError(f"{path} is in no crate, so nothing checks it: declare it with `mod`")
         if obstacle or path not in documents.pushes:
             return CheckResult("saved", pulled.responses)
         version = documents.open[path].version if path in documents.open else 0
@@ -128,6 +132,7 @@ class CargoChecker(Checker):
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """The build has covered every file, so only one that may have news is asked about."""
         build = await self._finished_build()
+        await self._require_built(path, build)
         if obstacle := self._obstacle(path):
             raise ServerError(obstacle)
         push = build.pushes.get(path)
@@ -157,6 +162,7 @@ class CargoChecker(Checker):
             self._builds.pop(version, None)
             self._builds = dict([*self._builds.items(), (version, self._latest)][-MAX_BUILDS:])
         self._wanted, self._is_current = True, False
+        self._crates.on_changes(changes)
         self._forget_manifests()
         if not self._can_build:  # The change may have mended the project.
             self._start_round_trip(reload=True)
@@ -172,6 +178,7 @@ class CargoChecker(Checker):
                 self._complaint = words if not self._can_build or _BUILD_FAILED in words else None
                 self._asked &= _CANNOT_BUILD[1] not in words
                 self._wanted |= not self.server.capabilities.quiescent
+                self._crates.forget()
             case "$/progress", {"token": str(token), "value": {"kind": kind}} if (
                 "flycheck" in token
             ):
@@ -198,6 +205,12 @@ class CargoChecker(Checker):
         if not self._settled:
             raise ServerTimeout(f"cargo check did not end in {CHECK_SECONDS} s")
         return self._latest
+
+    async def _require_built(self, path: str, build: _Build) -> None:
+        """Cargo's findings in a file outweigh the server's word that no build reads it."""
+        is_in_doubt = self._complaint is None and not _findings(build.pushes.get(path))
+        if is_in_doubt and (cause := await self._crates.exclusion(path)):
+            raise Excluded(cause)
 
     def _build_if_possible(self) -> None:
         is_ready = self.server.capabilities.quiescent and self._can_build
@@ -296,7 +309,10 @@ def links_outside(disk: Disk, folder: str, importers: object) -> bool:
 
 def _building_on_request(options: object) -> Json:
     """The given options, changed to build the whole workspace when asked, and only then."""
-    given = options if isinstance(options, dict) else {}
+    given: Json = merged(_LIKE_CARGO, options if isinstance(options, dict) else {})
+    match given:
+        case {"diagnostics": {"disabled": list(codes)}} if codes is not _LEFT_TO_CARGO:
+            given = merged(given, {"diagnostics": {"disabled": [*codes, *_LEFT_TO_CARGO]}})
     check: Json = {}
     for name in ("checkOnSave", "check"):  # The first is the older name of the second.
         check |= given[name] if isinstance(given.get(name), dict) else {}
@@ -386,11 +402,7 @@ RUST = ServerSpec(
     (
         Launch(
             ("rust-analyzer",),
-            options={
-                "cachePriming": {"enable": False},
-                "diagnostics": {"disabled": _LEFT_TO_CARGO},
-                "cargo": {"cfgs": ["debug_assertions"]},  # Unlike cargo, it would set `miri` too.
-            },
+            options={"cachePriming": {"enable": False}, **_LIKE_CARGO},
             env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
             fit=cargo_target,
             pushes_unopened=True,
