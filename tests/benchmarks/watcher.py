@@ -19,11 +19,12 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lsptape.recorder.client.connection import Connection
 from lsptape.recorder.client.places import Places
+from lsptape.recorder.store.log import Log
 from tests.support.programs import LSPTAPE, TOOLS
 from tests.support.workspace import Workspace
 
@@ -135,6 +136,10 @@ def during_checkout(user, branch, others):
         other = pool.submit(lambda: [user.hook(session="other") for _ in steps])
         silence = max(status() for _ in iter(agent.done, True))
     hooks = agent.result() + other.result()
+    connection.ask("flush")
+    with closing(Log(Path(connection.places.log))) as log:
+        ends = [entry.event for entry in log.tape("default") if entry.event.kind == "command_ended"]
+    assert len(ends[-1].from_git) == CHECKOUT_FILES, "the daemon did not take in the checkout"
     complaints = [complaint for _, complaint in hooks if complaint]
     return (
         f"longest silence {silence:.2f} s; {len(hooks)} hooks, the longest "
