@@ -23,8 +23,8 @@ class Shop(NamedTuple):
     users: tuple[str, str]
     # A file with an older error, one that no project checks, and one that cannot be affected.
     older: str
-    stray: str | None
-    apart: str | None
+    stray: str
+    apart: str
     harmless: str
 
 
@@ -62,8 +62,7 @@ PYTHON = Shop(
         "core/credentials.py": "from price import (  # net (of tax)\n    price,\n)\n\nprice(1)\n",
         "core/older.py": "import price\n\nolder: str = 1\n",
         "core/sketch/idea.py": "from price import price\n\nprice(1)\n",
-        "shop/pyproject.toml": '[tool.pyright]\nextraPaths = ["../core"]\n\n'
-        '[tool.ty.environment]\nextra-paths = ["../core"]\n',
+        "shop/pyproject.toml": '[tool.pyright]\nextraPaths = ["../core"]\n',
         "shop/till.py": "if True: import \\\n    price as net\n\nnet.price(1)\n",
         "docs/pyproject.toml": "",
         "docs/page.py": "page = 1\n",
@@ -100,11 +99,15 @@ GO = Shop(
     "docs/page.go",
     "package net\n\nvar N{} = 1\n",
 )
+TY_SETTINGS = {
+    "core/pyproject.toml": '[tool.ty.src]\nexclude = ["sketch"]\n',
+    "shop/pyproject.toml": '[tool.ty.environment]\nextra-paths = ["../core"]\n',
+}
 SHOPS = {
     "typescript": TYPESCRIPT,
     "typescript-7": TYPESCRIPT._replace(programs=TYPESCRIPT_7[1:]),
     "pyright": PYTHON,
-    "ty": PYTHON._replace(programs=["ty"], stray=None),
+    "ty": PYTHON._replace(programs=["ty"], files=PYTHON.files | TY_SETTINGS),
     "go": GO,
 }
 
@@ -114,8 +117,6 @@ def shop(request, ws):
     shop = SHOPS[request.param]
     ws.install(*shop.programs)
     ws.seed(shop.files)
-    if not shop.stray:
-        (ws.root / PYTHON.stray).unlink()
     return shop
 
 
@@ -154,12 +155,10 @@ def test_a_first_edit_is_followed_into_every_project(ws, shop):
     assert broken(listing) == set(shop.users)
     assert "\nCovered: " in listing
     assert verdict(ws, shop.older) == "unharmed"
-    if shop.stray:
-        assert f"\nNot covered: {shop.stray}: " in listing
-        assert f"{shop.stray} (out of reach)" in heard
-        assert verdict(ws, shop.stray) == "not_reached"
-    if shop.apart:
-        assert verdict(ws, shop.apart) == "unaffected"
+    assert f"\nNot covered: {shop.stray}: " in listing
+    assert f"{shop.stray} (out of reach)" in heard
+    assert verdict(ws, shop.stray) == "not_reached"
+    assert verdict(ws, shop.apart) == "unaffected"
     assert {each.path for each in ws.events("seen")} == {shop.price, *shop.users}
 
     assert broken(ws.turn(stopping=True)) == set(shop.users)

@@ -94,7 +94,7 @@ def recorded(tmp_path_factory):
     """A workspace with the release's sessions, what the release said of them, and their log."""
     old = released()
     with closing(Workspace(tmp_path_factory.mktemp("released"))) as ws:
-        ws.script()
+        ws.script(pullOnly=None)
         ws.install("ty")
         ws.seed({"lib.py": LIBRARY, "main.py": IMPORTER, "ty.toml": ""})
         ws.seed(dict.fromkeys(["a.txt", "b.txt", "sub.txt", "shell.txt"], "fine\n"))
@@ -240,7 +240,7 @@ def test_the_handover_file_is_deleted(ws):
 
 def test_a_running_release_gives_way_and_leaves_no_source_text_behind(tmp_path):
     with closing(Workspace(tmp_path)) as ws:
-        ws.script()
+        ws.script(pullOnly=None)
         ws.configure("rules.json", {"max_shell_files": 5, "min_severity": "hint"})
         ws.seed({"a.txt": "fine\n", "b.txt": "fine\n"})
         old, new = Agent(ws, "s", released()), Agent(ws, "s")
