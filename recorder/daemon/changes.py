@@ -247,6 +247,8 @@ class Changes:
             for spec in session.config.concerned(path):
                 if spec.covers(path):
                     matters = True
+                elif spec.embedders(path):
+                    matters = not change or change.kind is not Kind.CHANGED
                 elif not spec.sources.configures(path):
                     importers = (await self._disk.load(spec.sources)).importers([path])
                     matters = bool(importers) or is_named_by_settings(

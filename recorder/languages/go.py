@@ -1,6 +1,7 @@
 """Go: gopls, kept off the network."""
 
 import os
+import posixpath
 import re
 import subprocess
 
@@ -10,22 +11,41 @@ from ..lsp.spec import Launch, ServerSpec, Surroundings
 from ..workspace.disk import Disk
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import link_outside
+from ..workspace.sources import read_if_possible
 from ..workspace.tree import upwards
+from .go_builds import GoChecker, embedded, exclusion
 
 _OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
 
 
 def go_workspace(workspace: str, module: str) -> str:
-    """The nearest `go.work`. gopls also serves the modules below one that it does not list."""
-    groups = (each for each in upwards(module) if os.access(f"{workspace}/{each}/go.work", os.F_OK))
-    return next(groups, module)
+    """The folder of the nearest `go.work`, if that lists the module."""
+    if (group := _nearest_group(workspace, module)) is None:
+        return module
+    text = re.sub(r"//.*|.*=>.*", "", read_if_possible(workspace, f"./{group}/go.work") or "")
+    words = (each.strip('"`') for each in re.findall(r'"[^"]*"|[^\s()]+', text))
+    used = (posixpath.normpath(posixpath.join(workspace, group, each)) for each in words)
+    return group if posixpath.normpath(f"{workspace}/{module}") in used else module
 
 
 def links_outside(disk: Disk, folder: str, importers: object) -> bool:
     return link_outside(disk, folder, ("go.mod", "go.work"), r"""\s"?((?:\.\.?|/\w)[^\s"]*)""")
 
 
-def installed_toolchain(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+def fit_to_module(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """A module below a `go.work` that does not list it builds only without that."""
+    is_left_out = _nearest_group(around.workspace, around.folder) not in (None, around.folder)
+    if is_left_out and not around.env.get("GOWORK"):
+        spec = replace(spec, env={"GOWORK": "off"} | spec.env)
+    return _installed_toolchain(spec, around)
+
+
+def _nearest_group(workspace: str, module: str) -> str | None:
+    groups = (each for each in upwards(module) if os.access(f"{workspace}/{each}/go.work", os.F_OK))
+    return next(groups, None)
+
+
+def _installed_toolchain(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """Lets `go` switch to a toolchain that a module asks for only if the user has that one."""
     try:
         subprocess.run(
@@ -53,18 +73,22 @@ GO = ServerSpec(
             needs="go",
             checks_unopened=True,
             finds_unsaved=True,
+            excludes=exclusion,
+            checker=GoChecker,
         ),
     ),
     install="go install golang.org/x/tools/gopls@latest",
     markers=("go.mod", "go.work"),
-    adapt=installed_toolchain,
+    adapt=fit_to_module,
     variables=r"GO[A-Z0-9]+|CGO_.*",
     toolchain=("go",),
     root=go_workspace,
     reaches=links_outside,
     config_files=r"go\.(mod|work)",
     imports=ImportStyle(
-        re.compile(r"^import (?:\([^)]*|.*)", re.MULTILINE), folder_is_package=True
+        re.compile(r"^import (?:\([^)]*|.*)", re.MULTILINE),
+        folder_is_package=True,
+        embedded=embedded,
     ),
     sample={
         "planted.go": 'package planted\n\nvar Count int = "one"\n',

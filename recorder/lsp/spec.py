@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ...replay.model.events import Encoding, Json
 from ...replay.model.file_names import is_named
-from ..workspace import clone
+from ..workspace import clone, embeds
 from ..workspace.disk import Disk, Sources
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
@@ -174,7 +174,11 @@ class ServerSpec(Struct, frozen=True):
 
     def concerns(self, path: str) -> bool:
         """Whether a change to the file may change the diagnostics of those that it covers."""
-        return self.sources.concerns(path) or path.endswith(self.imported)
+        is_read = self.sources.concerns(path) or path.endswith(self.imported)
+        return is_read or bool(self.embedders(path))
+
+    def embedders(self, path: str) -> list[str]:
+        return embeds.embedders(self.workspace, path) if self.imports.embedded else []
 
     def is_adapted_to(self, path: str) -> bool:
         return bool(re.fullmatch(self.adapts_to, posixpath.basename(path)))

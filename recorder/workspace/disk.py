@@ -268,7 +268,8 @@ class Disk:
     def _update(self, path: str, kind: Kind, text: str | None, overtaken: bool) -> Change | None:
         before = self._remembered(path)
         if path in self._texts and before == text:
-            return Change(path, kind, None, text) if overtaken else None
+            is_binary = text is None and kind is not Kind.CHANGED  # Only its kind tells of it.
+            return Change(path, kind, None, text) if overtaken or is_binary else None
         if text is None:
             kind = Kind.DELETED
         elif before is None and path in self._texts:

@@ -2,9 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from sys import intern
 from typing import NamedTuple
+
+from .embeds import note_patterns
 
 WORD = re.compile(r"\w+")
 # `from . import x` and `from ".."` name no module, and mean a package's own file.
@@ -19,6 +21,8 @@ class ImportStyle(NamedTuple):
     package_aliases: tuple[str, ...] = ()
     # The files of a folder are one package, and see each other without importing.
     folder_is_package: bool = False
+    # Given a source's text, the patterns for the files below its folder that it needs to exist.
+    embedded: Callable[[str], list[str]] | None = None
 
 
 class ImportIndex:
@@ -32,6 +36,8 @@ class ImportIndex:
         self._users: dict[str, set[str]] = {}
 
     def update(self, path: str, text: str | None) -> None:
+        if self._style.embedded:
+            note_patterns(self._root, path, self._style.embedded(text or ""))
         for word in self._words.pop(path, ()):
             self._users[word].discard(path)
         if text is None:
@@ -45,6 +51,9 @@ class ImportIndex:
         self._words[path] = tuple(map(intern, words))
         for word in self._words[path]:
             self._users.setdefault(word, set()).add(path)
+
+    def direct_importers(self, path: str) -> set[str]:
+        return {user for name in self.names(path) for user in self._users.get(name, ())}
 
     def importers(self, paths: Iterable[str]) -> dict[str, int]:
         """The files that import these, directly or through others, each with its distance."""

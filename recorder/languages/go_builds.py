@@ -1,0 +1,121 @@
+"""Which Go files the `go` command builds, and how gopls is brought to judge just those."""
+
+import asyncio
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+
+from ..lsp.client import EventSink, Excluded, ServerRefusal
+from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
+from ..lsp.server import Server
+from ..workspace.disk import Change
+from ..workspace.sources import read_if_possible
+from ..workspace.tree import Kind, upwards
+
+_IN_NO_PACKAGE = "no package metadata"
+_COMMAND = "workspace/executeCommand"
+_NAMES_A_SYSTEM = re.compile(
+    r"_(aix|android|darwin|dragonfly|hurd|illumos|ios|js|linux|nacl|plan9|solaris|wasip1|windows|zos"
+    r"|\w+bsd|386|amd64\w*|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)(_test)?\."
+)
+# `go run` takes such a file by itself, and so does gopls.
+_SCRIPT = re.compile(r"^//go:build ignore\s*$.*?^package main\b", re.MULTILINE | re.DOTALL)
+_CONSTRAINT = re.compile(r"^//(?:go:build| \+build)[ \t]+(.*\S)", re.MULTILINE)
+_EMBED = re.compile(r"^[ \t]*//go:embed[ \t](.*)", re.MULTILINE)
+_PATTERN = re.compile(r'"([^"]*)"|`([^`]*)`|(\S+)')
+
+
+class GoChecker(Checker):
+    """gopls loads the build for another system only while a file of it is open, which is slow."""
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        # The files that are neither in a changed package nor import one: none is worth opening.
+        self._far: set[str] = set()
+        self._one_build_at_a_time = asyncio.Lock()
+
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        root, folders = self.server.client.workspace, set(map(posixpath.dirname, changed))
+        names = (posixpath.basename(folder or root) for folder in folders)
+        is_near = posixpath.dirname(path) in folders or any(f'/{n}"' in text for n in names)
+        (self._far.discard if is_near or not changed else self._far.add)(path)
+        return await super().can_affect(path, text, changed)
+
+    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        if not _may_be_left_out(path, text):
+            return await super().peek(path, text, whole)
+        async with self._one_build_at_a_time:
+            try:
+                return await super().peek(path, text, whole)
+            except Excluded:
+                if path in self._far:
+                    raise
+            with self.server.documents.borrowed(path, text):
+                return await self.ask(path, self.server.client.own)
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        document = self.server.documents.open.get(path)
+        text = document.text if document else self._text(path)
+        if not _may_be_left_out(path, text):
+            return await super().ask(path, tape)
+        try:
+            if await self._has_package(path):
+                return await super().ask(path, tape)
+        except ServerRefusal as error:
+            if _IN_NO_PACKAGE not in str(error):
+                raise
+        found = _CONSTRAINT.search(text)
+        rule = f"its constraint `{found[1]}`" if found else "the system in its name"
+        raise Excluded(f"this build leaves it out, by {rule}")
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        """gopls looks for embedded files anew only when the directives that name them change."""
+        documents, embedders = self.server.documents, self.server.spec.embedders
+        moved = (change.path for change in changes if change.kind is not Kind.CHANGED)
+        for source in {each for path in moved for each in embedders(path)}:
+            documents.pretend(source, self._text(source), _EMBED.sub("", self._text(source)))
+        documents.stop_pretending()
+
+    async def _has_package(self, path: str) -> bool:
+        """Whether a loaded build has a package in the file's folder. If not, gopls would judge the
+        file as a package by itself.
+        """
+        client, files = self.server.client, {"Files": [self.server.documents.uri(path)]}
+        params = {"command": "gopls.packages", "arguments": [files]}
+        if _module_of(client.workspace, path) is None:  # It lists only the packages of modules.
+            return True
+        try:
+            reply = await client.request(_COMMAND, params, client.own, CHECK_SECONDS)
+        except ServerRefusal:
+            return True
+        return bool((reply.result or {}).get("Packages"))
+
+    def _text(self, path: str) -> str:
+        return read_if_possible(self.server.client.workspace, path) or ""
+
+
+def exclusion(workspace: str, path: str, text: str) -> str | None:
+    """`./...` passes over these names, from the file's module down."""
+    for name in path.removeprefix(_module_of(workspace, path) or "").split("/"):
+        if name == "testdata":
+            return "go builds nothing in `testdata`"
+        if name.startswith(("_", ".")):
+            return f"go skips files and folders whose names start with `{name[0]}`"
+    return None
+
+
+def embedded(text: str) -> list[str]:
+    """The patterns of a file's `//go:embed` directives."""
+    lines = _EMBED.findall(text) if "//go:embed" in text else ()
+    return ["".join(each).removeprefix("all:") for line in lines for each in _PATTERN.findall(line)]
+
+
+def _may_be_left_out(path: str, text: str) -> bool:
+    is_restricted = _NAMES_A_SYSTEM.search(posixpath.basename(path)) or _CONSTRAINT.search(text)
+    return bool(is_restricted) and not _SCRIPT.search(text)
+
+
+def _module_of(workspace: str, path: str) -> str | None:
+    folders = upwards(posixpath.dirname(path))
+    return next((f for f in folders if os.path.exists(os.path.join(workspace, f, "go.mod"))), None)

@@ -1,0 +1,91 @@
+"""A Go file is judged in a build that holds it, or is unknown with the cause."""
+
+from tests.live.test_project_shapes import run
+from tests.live.test_sweeps import broken
+
+WRONG = '\n\nvar X int = "s"\n'
+PRICE = "package price\n\nfunc Of() int { return 1 }\n"
+USER = 'package till\n\nimport "example.invalid/shop/price"\n\nvar Due int = price.Of()\n'
+
+
+def module(name, more=""):
+    return f"module example.invalid/{name}\n\ngo 1.22\n{more}"
+
+
+def start(ws, files):
+    ws.install("gopls", "go")
+    ws.configure("rules.json", {"check_timeout_ms": 90_000})
+    ws.seed(files)
+    ws.git("add", ".")
+    ws.git("commit", "-m", "start")
+    ws.turn()
+
+
+def test_files_outside_the_usual_build(ws):
+    unbuilt = {
+        "price/slow.go": ("//go:build integration\n\npackage price" + WRONG, "`integration`"),
+        "price/_draft.go": ("package price" + WRONG, "start with `_`"),
+        "price/testdata/bad/bad.go": ("package bad" + WRONG, "`testdata`"),
+        "e2e/a_test.go": ("//go:build e2e\r\n\r\npackage e2e\r\n\r\nvar A = B\r\n", "`e2e`"),
+        "e2e/b_test.go": ("//go:build e2e\n\npackage e2e\n\nvar B = 1\n", "`e2e`"),
+        "_old/till.go": (USER, "start with `_`"),
+    }
+    files = {
+        "go.mod": module("shop"),
+        "price/price.go": PRICE,
+        "till/till_plan9.go": USER,
+        "far/far_windows.go": 'package far\n\nimport "syscall"\n\nvar H syscall.Handle\n',
+        "till/usual_test.go": "//go:build !e2e\n\n" + USER.replace("Due", "Paid"),
+        "gen.go": "//go:build ignore\n\npackage main" + WRONG,
+        "_examples/go.mod": module("examples"),
+        "_examples/main.go": "package main" + WRONG,
+        "odd/odd.go": "package odd\n\nfunc f(p *int) int {\n\tif p == nil {\n\t\treturn *p\n\t}\n"
+        "\treturn 1\n}\n",
+    }
+    start(ws, files | {path: text for path, (text, _) in unbuilt.items()})
+
+    ws.edit("price/price.go", PRICE.replace("int", "uint"))
+    listing = ws.query("diagnostics")
+    assert broken(listing) == {"till/till_plan9.go", "till/usual_test.go"}
+    assert "Not covered: far/far_windows.go: this build leaves it out" in listing, listing
+    for path, (_, cause) in unbuilt.items():
+        assert any(path in row and cause in row for row in listing.splitlines()), listing
+        verdict = ws.check(path)
+        assert verdict.startswith(f"{path}: unknown: ") and cause in verdict
+    assert ws.check("far/far_windows.go") == "far/far_windows.go: clean"
+    assert "Error (5:13)" in ws.check("gen.go")
+    assert "Error (3:13)" in ws.check("_examples/main.go")
+    findings = ws.check("odd/odd.go")
+    assert "nilness" in findings and "Error" not in findings
+
+
+def test_embedded_files_are_followed(ws):
+    source = 'package web\n\nimport "embed"\n\n//go:embed "a b.txt" all:dist\nvar Files embed.FS\n'
+    files = {"web/web.go": source, "web/a b.txt": b"\0\1", "web/dist/js/app.x": ""}
+    start(ws, files | {"go.mod": module("shop"), ".gitignore": "dist\n"})
+    assert ws.check("web/web.go") == "web/web.go: clean"
+
+    run(ws, "mv 'web/a b.txt' web/c.txt")
+    assert "a b.txt: no matching files" in ws.query("diagnostics")
+    run(ws, "mv web/c.txt 'web/a b.txt'")
+    assert ws.check("web/web.go") == "web/web.go: clean"
+    run(ws, "rm -r web/dist")
+    assert "dist: no matching files" in ws.check("web/web.go")
+
+
+def test_modules_in_and_out_of_a_go_work(ws):
+    link = "require example.invalid/shop v0.0.0\nreplace example.invalid/shop => ../shop\n"
+    files = {
+        "go.work": 'go 1.22\n\nuse (\n\t./shop\n\t"./in"\n\t// ./out\n)\n',
+        "shop/go.mod": module("shop"),
+        "shop/price/price.go": PRICE,
+        "in/go.mod": module("in"),
+        "in/till.go": USER,
+        "out/go.mod": module("out", link),
+        "out/till.go": USER,
+    }
+    start(ws, files)
+
+    ws.edit("shop/price/price.go", PRICE.replace("int", "uint"))
+    listing = ws.query("diagnostics")
+    assert broken(listing) == {"in/till.go", "out/till.go"} and "Not covered" not in listing
