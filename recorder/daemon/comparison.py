@@ -74,11 +74,19 @@ class Comparison:
         self._exists = {path: text is not None for path, text in texts.items()}
         olds = {path: change.old.text for path, change in changes.items() if change.old}
         self._old_texts = {path: old for path, old in olds.items() if old != texts[path]}
+        self._has_mirror = False
         self._is_partial = len(olds) < len(changes)
         self._width = WIDTH if self.server.checker.checks_unopened else 1
 
     async def run(self) -> None:
-        """Settles one batch of `todo`."""
+        """Settles one batch of `todo`. Once it has the mirror it goes on: another agent's batch
+        in between would have that change its texts, and check them all anew.
+        """
+        await self._batch()
+        while self._has_mirror and self.todo:
+            await self._batch()
+
+    async def _batch(self) -> None:
         deadline, troubled = time.monotonic() + BATCH_SECONDS, dict[str, CheckResult]()
         state, label = self.session.state, self.instance.label
         for path in self.todo.keys() & self._exists.keys():  # Its own check may have settled it.
@@ -201,6 +209,7 @@ class Comparison:
 
     async def _ask_mirror(self, path: str) -> Baseline:
         mirror = await self.session.pool.mirror(self.instance, self.server)
+        self._has_mirror = True
         try:
             earlier = await mirror.ask(self._old_version, self._old_texts, path)
         except ServerError:
