@@ -43,7 +43,7 @@ _BUILD_FAILED = "cargo check failed to start"
 _LEFT_TO_CARGO = [
     "E0004", "E0005", "E0054", "E0133", "E0308", "E0384", "E0425", "E0559", "E0599", "E0604",
     "E0605", "E0606", "E0607", "E0616", "E0620", "E0624", "E0641", "E0804",
-    "non_snake_case", "unused_mut", "unused_variables",
+    "macro-error", "non_snake_case", "unused_mut", "unused_variables",
 ]  # fmt: skip
 _LIKE_CARGO = {
     "diagnostics": {"disabled": _LEFT_TO_CARGO},
