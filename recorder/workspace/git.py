@@ -130,10 +130,6 @@ def deleted(root: str, beside: Iterable[str]) -> list[str]:
     ]
 
 
-def is_tracked(root: str, path: str) -> bool:
-    return bool(ask(root, "--literal-pathspecs", "ls-files", "--", path))
-
-
 def own_folder(repository: str) -> Path:
     """Where git keeps a checkout's HEAD and index. A worktree or submodule only points there."""
     pointer = Path(repository, ".git")
