@@ -5,11 +5,12 @@ import posixpath
 from msgspec.structs import replace
 
 from ..lsp.spec import Launch
-from . import c, css, go, html, json, python, rust, shell, typescript, vue, yaml
+from . import c, css, go, html, json, python, rust, shell, tsconfig, typescript, vue, yaml
+from .typescript_checkers import UnknownChecker
 
 BUILT_IN = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,
-    yaml.YAML, shell.BASH, c.C,
+    yaml.YAML, shell.BASH, c.C, tsconfig.TSCONFIG,
 )  # fmt: skip
 
 
@@ -20,7 +21,7 @@ def launch_for(command: tuple[str, ...]) -> Launch:
     unknown = Launch(
         command,
         pull_only=False,
-        checker=typescript.UnknownChecker,
+        checker=UnknownChecker,
         fatal_log=typescript.TSSERVER_EXITED,
     )
     return replace(next(known, unknown), command=command, is_users=True)

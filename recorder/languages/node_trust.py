@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ..workspace.manifests import read_jsonc
+from .tsconfig_files import CONFIG_NAMES, names_in, resolved
 
-CONFIG_NAMES = r"[jt]sconfig.*\.json"
 # Where typescript-language-server looks for a project's own TypeScript.
 _TYPESCRIPTS = ("node_modules/typescript", ".vscode/pnpify/typescript", ".yarn/sdks/typescript")
 
@@ -29,13 +29,9 @@ class _VueFiles(NamedTuple):
 def hold_back_typescript(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """Has the server use its own TypeScript, which loads none of the project's plugins, and leaves
     out Vue's, which would."""
-    project, launches = Path(around.workspace, around.folder), spec.launches
-    installs = [folder / each for folder in (project, *project.parents) for each in _TYPESCRIPTS]
-    if installs := [each for each in installs if os.path.exists(each / "lib")]:
-        # tsserver loads plugins, and optional modules, from the folder that it is installed in.
-        loaded = (path for each in installs for path in (each.parent, each / "lib"))
-        if cause := _waiting(around, [*loaded, *_plugins(around, "compilerOptions")]):
-            launches = tuple(_with_own_typescript(each, around, cause) for each in launches)
+    launches, loaded = spec.launches, _loaded_from(_installs(around))
+    if loaded and (cause := _waiting(around, [*loaded, *_plugins(around, "compilerOptions")])):
+        launches = tuple(_with_own_typescript(each, around, cause) for each in launches)
     if spec.covers("a.vue") and (cause := _waiting(around, _plugins(around, "vueCompilerOptions"))):
         launches = tuple(
             replace(each, options=merged(each.options, {"plugins": []}), excludes=_VueFiles(cause))
@@ -49,11 +45,29 @@ def hold_back_vue(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     return replace(spec, launches=tuple(replace(each, refusal=cause) for each in spec.launches))
 
 
+def own_typescript(around: Surroundings) -> Path | None:
+    """The project's own TypeScript package, if it has one whose `tsc` may run."""
+    installs = [each for each in _installs(around) if os.path.exists(each / "bin/tsc")]
+    programs = [*_loaded_from(installs), *(each / "bin" for each in installs)]
+    return installs[0] if installs and not _waiting(around, programs) else None
+
+
 def installed_beside(program: str, package: str) -> Path | None:
     """The folder in whose `node_modules` Node finds a package that the program asks for."""
     starts = Path(os.path.realpath(program)), Path(program)
     folders = (folder for start in starts for folder in start.parents)
     return next((each for each in folders if os.path.isdir(each / "node_modules" / package)), None)
+
+
+def _installs(around: Surroundings) -> list[Path]:
+    project = Path(around.workspace, around.folder)
+    places = (folder / each for folder in (project, *project.parents) for each in _TYPESCRIPTS)
+    return [each for each in places if os.path.exists(each / "lib")]
+
+
+def _loaded_from(installs: list[Path]) -> list[Path]:
+    """TypeScript loads plugins, and optional modules, from the folder that it is installed in."""
+    return [path for each in installs for path in (each.parent, each / "lib")]
 
 
 def _with_own_typescript(launch: Launch, around: Surroundings, cause: str) -> Launch:
@@ -78,8 +92,8 @@ def _plugins(around: Surroundings, section: str) -> list[Path]:
         place
         for file, config in _configs(around)
         if isinstance(options := config.get(section), dict)
-        for name in _names(options.get("plugins"), "name")
-        for place in _resolved(file, name, (".js", ".cjs", ".mjs", ".ts", ".node"))
+        for name in names_in(options.get("plugins"), "name")
+        for place in resolved(file, name, (".js", ".cjs", ".mjs", ".ts", ".node"))
     ]
 
 
@@ -95,25 +109,5 @@ def _configs(around: Surroundings) -> Iterator[tuple[Path, dict[str, Any]]]:
         if (real := os.path.realpath(file)) not in seen and around.is_untrusted(real):
             seen.add(real)
             yield file, (config := read_jsonc(real))
-            for name in _names([config.get("extends"), config.get("references")], "path"):
-                pending += filter(os.path.isfile, _resolved(file, name, (".json",)))
-
-
-def _resolved(file: Path, name: str, suffixes: tuple[str, ...]) -> Iterator[Path]:
-    """Each place that a file may mean by a module's name."""
-    is_path = name.startswith((".", "/"))
-    for base in [file.parent] if is_path else (each / "node_modules" for each in file.parents):
-        yield from (Path(f"{base / name}{suffix}") for suffix in ("", *suffixes))
-        if not is_path:  # The package's `exports` can map the rest of the name to any of its files.
-            yield base.joinpath(*name.split("/")[: 2 if name.startswith("@") else 1])
-
-
-def _names(value: object, key: str) -> Iterator[str]:
-    """The names in a setting: each is a string, or is under a key of an object."""
-    match value:
-        case str() if "\0" not in value:
-            yield value
-        case dict():
-            yield from _names(value.get(key), key)
-        case list():
-            yield from (name for each in value for name in _names(each, key))
+            for name in names_in([config.get("extends"), config.get("references")], "path"):
+                pending += filter(os.path.isfile, resolved(file, name, (".json",)))

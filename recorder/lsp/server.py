@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from ...replay.model.events import Encoding, Json, Received, ServerReady
 from ...replay.protocol.sync import agreed_encoding
-from ..workspace.disk import Change
+from ..workspace.disk import Change, Disk
 from .capabilities import Capabilities
 from .client import Client, EventSink, ServerCrash, ServerError
 from .documents import DocumentSync
@@ -32,12 +32,14 @@ class Server:
         spec: ServerSpec,
         launch: Launch,
         site: Site,
+        disk: Disk,
         own_tape: EventSink,
         on_push: Callable[["Server", str], None],
         partner: Callable[[], Awaitable["Server"]] | None,
     ) -> None:
         self.spec = spec
         self.launch = launch
+        self.disk = disk
         self.partner = partner
         self.client = Client(label, site, own_tape, self)
         self.capabilities = Capabilities()

@@ -200,7 +200,14 @@ class Instance:
             launch = await asyncio.to_thread(launch.fit, launch, self.site)
         partner = self._partner.started if self._partner else None
         server = Server(
-            self.label, self.spec, launch, self.site, self._own_tape, self._on_push, partner
+            self.label,
+            self.spec,
+            launch,
+            self.site,
+            self._disk,
+            self._own_tape,
+            self._on_push,
+            partner,
         )
         await server.checker.before_start()
         for user in self._users:

@@ -34,7 +34,8 @@ async def _projects(session: LiveSession) -> dict[Instance, str]:
     in_use = {i: path for path in session.state.documents for i in session.instances(path)}
     await asyncio.shield(session.disk.scanned)
     for spec in session.config.servers:
-        if spec.markers and not any(instance.spec.name == spec.name for instance in in_use):
+        is_code = spec.markers and spec.languages
+        if is_code and not any(instance.spec.name == spec.name for instance in in_use):
             files = session.disk.files(spec.sources)
             if files and not session.track(path := max(files, key=_looks_central)):
                 in_use.update(dict.fromkeys(session.instances(path), path))

@@ -1,0 +1,62 @@
+"""tsconfig files themselves. No server can be asked about one, so tsconfig_server.py runs `tsc`."""
+
+import os
+import posixpath
+import sys
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ...replay.model.events import Json
+from ..lsp.diagnostics import Checker
+from ..lsp.spec import Launch, ServerSpec, Surroundings
+from .node_trust import installed_beside, own_typescript
+from .tsconfig_files import CONFIG_NAMES, with_bases
+from .typescript import TYPESCRIPT
+
+
+class TsconfigChecker(Checker):
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        root = self.server.client.workspace
+        bases = with_bases(posixpath.join(root, path))
+        may_be_missed = '"references"' in text and not all(changed.values())
+        return may_be_missed or any(os.path.realpath(f"{root}/{each}") in bases for each in changed)
+
+    def earlier_push(self, path: str, version: int) -> Json | None:
+        """`tsc` reads only the disk, so a baseline must come from a mirror."""
+        raise KeyError(path)
+
+
+def with_compiler(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """Puts the server in front of the `tsc` that the project's sources are judged by."""
+    return replace(spec, launches=tuple(_serving(each, around) for each in spec.launches))
+
+
+def _serving(launch: Launch, around: Surroundings) -> Launch:
+    compiler = launch.command
+    if not launch.is_users and (package := own_typescript(around)):
+        compiler = "node", f"{package}/bin/tsc"
+    elif launch.program == "typescript-language-server":
+        holder = installed_beside(launch.command[0], "typescript")
+        compiler = "node", f"{holder}/node_modules/typescript/bin/tsc"
+        if not holder or around.is_untrusted(compiler[1]):
+            return replace(launch, refusal="it has no TypeScript beside it, nor has the project")
+    server = sys.executable, "-E", "-P", "-m", f"{__name__}_server"
+    return Launch((*server, *compiler), checks_unopened=True, checker=TsconfigChecker)
+
+
+TSCONFIG = ServerSpec(
+    "tsconfig",
+    {},
+    tuple(Launch((each.program,)) for each in TYPESCRIPT.launches),
+    install=TYPESCRIPT.install,
+    names={"[jt]sconfig*.json": "jsonc"},
+    markers=TYPESCRIPT.markers,
+    restart_triggers=TYPESCRIPT.restart_triggers,
+    adapt=with_compiler,
+    root=TYPESCRIPT.root,
+    config_files=CONFIG_NAMES,
+    imported=(".json",),
+    linking_folders=TYPESCRIPT.linking_folders,
+    sample={"tsconfig.json": '{"compilerOptions": {"planted": true}}\n'},
+)

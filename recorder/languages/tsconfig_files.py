@@ -1,0 +1,70 @@
+"""Reading tsconfig files: which they extend, and which files they name."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..workspace.manifests import read_jsonc
+
+CONFIG_NAMES = r"[jt]sconfig.*\.json"
+# Those that a server looks for above a file, in this order.
+DEFAULT_NAMES = ("tsconfig.json", "jsconfig.json")
+
+
+def with_bases(file: str) -> dict[str, dict[str, Any]]:
+    """A config, then all that it extends, by real path. One that is missing is empty."""
+    found: dict[str, dict[str, Any]] = {}
+    pending = [Path(file)]
+    for each in pending:
+        if (real := os.path.realpath(each)) not in found:
+            found[real] = read_jsonc(real)
+            for name in [*names_in(found[real].get("extends"), "path")][::-1]:
+                pending += resolved(Path(real), name, (".json", "/tsconfig.json"))
+    return found
+
+
+def input_patterns(file: str) -> list[str]:
+    """The absolute patterns of a config's `include` and `files`, which it may inherit."""
+    configs, patterns = with_bases(file), list[str]()
+    for key in ("include", "files"):
+        if owner := next((each for each in configs if key in configs[each]), None):
+            patterns += (_beside(owner, name, file) for name in names_in(configs[owner][key], ""))
+    return patterns
+
+
+def alias_patterns(file: str) -> list[str]:
+    """The absolute patterns that a config's `paths` lead to."""
+    for owner, config in with_bases(file).items():
+        match config.get("compilerOptions"):
+            case {"paths": dict(paths), **options}:
+                base = next(names_in(options.get("baseUrl"), ""), ".")
+                targets = names_in([*paths.values()], "")
+                return [_beside(owner, posixpath.join(base, each), file) for each in targets]
+    return []
+
+
+def resolved(file: Path, name: str, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """Each place that a file may mean by a module's name."""
+    is_path = name.startswith((".", "/"))
+    for base in [file.parent] if is_path else (each / "node_modules" for each in file.parents):
+        yield from (Path(f"{base / name}{suffix}") for suffix in ("", *suffixes))
+        if not is_path:  # The package's `exports` can map the rest of the name to any of its files.
+            yield base.joinpath(*name.split("/")[: 2 if name.startswith("@") else 1])
+
+
+def names_in(value: object, key: str) -> Iterator[str]:
+    """The names in a setting: each is a string, or is under a key of an object."""
+    match value:
+        case str() if "\0" not in value:
+            yield value
+        case dict():
+            yield from names_in(value.get(key), key)
+        case list():
+            yield from (name for each in value for name in names_in(each, key))
+
+
+def _beside(owner: str, name: str, file: str) -> str:
+    name = name.replace("${configDir}", posixpath.dirname(file))
+    return posixpath.normpath(posixpath.join(posixpath.dirname(owner), name))

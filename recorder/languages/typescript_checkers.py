@@ -1,0 +1,397 @@
+"""Asking a TypeScript server about each file in the project that holds it."""
+
+import asyncio
+import os
+import posixpath
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from subprocess import DEVNULL, PIPE
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...replay.model.file_names import extension
+from ...replay.protocol.uris import is_inside, relative
+from ..lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
+from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
+from ..lsp.server import Server
+from ..workspace.disk import Change
+from ..workspace.paths import holds
+from ..workspace.sources import read_if_possible
+from ..workspace.tree import Kind, upwards
+from .tsconfig_files import DEFAULT_NAMES
+from .typescript_includers import Includers
+
+TSSERVER_COMMAND = "typescript.tsserverRequest"
+TSSERVER_PASSES = (
+    "syntacticDiagnosticsSync",
+    "semanticDiagnosticsSync",
+    "suggestionDiagnosticsSync",
+)
+# A project stays loaded while a file of it is open. This bounds the files of those kept so.
+MAX_LOADED_FILES = 2500
+# The size assumed of a project whose files the server does not list.
+ASSUMED_FILES = 400
+
+_PACKAGE = re.compile(r"(?:^|/)node_modules/(?:@[^/]+/)?[^./][^/]*(?:/package\.json)?$")
+# Where Prisma and pnpm write, but not what Vue's plugin writes at each start.
+_HIDDEN_TYPES = re.compile(r"node_modules/\.(?!vue-global-types/).*\.[cm]?ts$")
+_IN_NO_PROJECT = "no tsconfig.json includes it"
+IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")
+
+
+@dataclass
+class Project:
+    """`files` are all that its program has held since `listed_at`, if the server lists them."""
+
+    config: str
+    listed_at: float
+    anchor: str = ""
+    files: set[str] | None = None
+    size: int = ASSUMED_FILES
+    is_stale: bool = False
+
+
+class ProjectChecker(Checker):
+    """One server holds all projects of a repository, and loads each as a file of it is opened."""
+
+    searches_all = False
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._projects: dict[str, Project] = {}
+        # The config that checks each file: empty where none is meant to, None where none does.
+        self._configs: dict[str, str | None] = {}
+        self._loaded: dict[str, Project] = {}
+        self._deleted_at: dict[str, float] = {}
+        self._forget_includers()
+
+    async def admit(self, path: str, text: str) -> None:
+        if self._configs.get(path) is None and self._needs_project(path):
+            with suppress(ServerRefusal):
+                if await self._config_of(path):  # An import may have brought it into one.
+                    self._configs.pop(path, None)
+                    return
+                self._configs[path] = None
+        await self._find_includer(path, text)
+        if self._configs.get(path, "") is None:
+            raise Excluded(_IN_NO_PROJECT)
+        project = self._projects.get(self._configs.get(path) or "")
+        if project and not self._lies_in(project, path):
+            self._keep_loaded(project, path, text)
+
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        await self._know_project(path, text)
+        await self._find_includer(path, text)
+        if (config := self._configs[path]) is None:
+            holders = (
+                each.config for each in self._projects.values() if path in (each.files or ())
+            )
+            if (config := next(holders, None)) is None:
+                raise Excluded(_IN_NO_PROJECT)
+            self._configs[path] = config
+        if (project := self._projects.get(config)) is None or project.files is None:
+            return True
+        return any(
+            each in project.files
+            or not self.server.spec.covers(each)
+            or (not exists and self._deleted_at.get(each, 0) < project.listed_at)
+            for each, exists in changed.items()
+        )
+
+    async def project_of(self, path: str, text: str) -> str:
+        await self.can_affect(path, text, {})
+        return self._configs[path] or path
+
+    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        if project := self._projects.get(self._configs.get(path) or ""):
+            self._keep_loaded(project, path, text)
+            if self._lies_in(project, path):  # TypeScript 7 is stale on any other that is closed.
+                return await self._peek(path, whole)
+        with self.server.documents.borrowed(path, text):
+            return await self._peek(path, whole)
+
+    def misses(self, change: Change) -> bool:
+        """It keeps where it found a package, and passes over hidden folders among packages."""
+        return bool(_PACKAGE.search(change.path) or _HIDDEN_TYPES.search(change.path))
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        documents, changed = self.server.documents, [change.path for change in changes]
+        for path in list(documents.open):  # A server looks for a file's project as it is opened.
+            if self._configs.get(path, "") is None and changed != [path]:
+                documents.close(path)
+        for change in changes:
+            if self.server.spec.sources.configures(change.path):
+                self._projects, self._configs = {}, {}
+            elif change.kind is Kind.DELETED:
+                self._deleted_at[change.path] = time.monotonic()
+            is_source = self.server.spec.covers(change.path)
+            if not is_source or change.kind is not Kind.CHANGED or _changes_imports(change):
+                self._forget_includers()
+            for project in self._projects.values():
+                project.is_stale = project.is_stale or self._may_grow(project, change)
+
+    def _may_grow(self, project: Project, change: Change) -> bool:
+        """Whether a change may bring more files into a project's program."""
+        files, folder = project.files or (), posixpath.dirname(change.path)
+        if change.kind is Kind.CREATED:
+            is_below = self._absolute(change.path).startswith(posixpath.dirname(project.config))
+            return is_below or folder in map(posixpath.dirname, files)
+        return change.path in files and (_changes_imports(change) or change.kind is Kind.DELETED)
+
+    def _forget_includers(self) -> None:
+        self._includers = Includers(self.server, self._nearest_config)
+        # The files that no project was found to hold from another folder.
+        self._loose: set[str] = set()
+
+    async def _peek(self, path: str, whole: bool) -> CheckResult:
+        return await self.ask(path, self.server.client.own)
+
+    async def _config_of(self, path: str) -> str:
+        """The config of an open file's project; empty if it is in none."""
+        raise NotImplementedError
+
+    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+        """The config of an open file's project, if any, and its program's files, if known."""
+        raise NotImplementedError
+
+    async def _know_project(self, path: str, text: str) -> Project | None:
+        project = self._projects.get(self._configs.get(path) or "")
+        if path not in self._configs or (project and project.is_stale):
+            await self._find_project(path, text)
+        return self._projects.get(self._configs.get(path) or "")
+
+    async def _find_includer(self, path: str, text: str) -> None:
+        """Gives a file that has no project to one that includes or imports it from elsewhere."""
+        if self._configs.get(path) or path in self._loose or not _can_be_input(path):
+            return
+        includers, loose = self._includers, self._loose
+        index = await self.server.disk.load(self.server.spec.sources)
+        for entrance in includers.entrances(path, index):
+            entrance_text = self._text(entrance) or ""
+            if project := await self._know_project(entrance, entrance_text):
+                self._keep_loaded(project, entrance, entrance_text)
+                with suppress(ServerRefusal):  # TypeScript 7 updates a project only when asked.
+                    await self._config_of(project.anchor)
+                self._reopen(path)
+                if await self._holds(project, path, text):
+                    self._configs[path] = project.config
+                    return
+        loose.add(path)
+        if not self._needs_project(path):  # If a config names it, the server's defaults are wrong.
+            self._configs[path] = None if includers.naming(path) else ""
+
+    def _reopen(self, path: str) -> None:
+        """A server looks for a file's project as it is opened."""
+        if document := (documents := self.server.documents).open.get(path):
+            documents.close(path)
+            for tape in document.holders:
+                documents.hold(path, document.text, tape)
+
+    async def _holds(self, project: Project, path: str, text: str) -> bool:
+        if project.files is not None:
+            return path in project.files
+        with suppress(ServerRefusal), self.server.documents.borrowed(path, text):
+            return await self._config_of(path) == project.config
+        return False
+
+    async def _find_project(self, path: str, text: str) -> None:
+        documents = self.server.documents
+        was_open = path in documents.open
+        try:
+            documents.borrow(path, text)
+            config, listed = await self._describe(path)
+            if config:
+                self._configs[path] = config
+                self._keep_loaded(self._note_project(config, listed, path), path, text)
+            else:
+                self._configs[path] = None if self._needs_project(path) else ""
+        except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
+            self._configs[path] = ""
+        finally:
+            if not was_open and all(each.anchor != path for each in self._loaded.values()):
+                documents.give_back(path)
+
+    def _note_project(self, config: str, listed: list[str] | None, path: str) -> Project:
+        """Gives the project the `listed` files that have the same nearest config as `path`."""
+        project = self._projects.setdefault(config, Project(config, time.monotonic()))
+        project.is_stale = False
+        if listed is not None:
+            files = (relative(self.server.client.workspace, each) for each in listed)
+            own = {file for file in files if is_inside(file) and "node_modules/" not in file}
+            project.files, project.size = own | (project.files or set()), len(listed)
+            nearest, folders = self._nearest_config(path), set(map(posixpath.dirname, own))
+            folders = {each for each in folders if self._nearest_config(f"{each}/.") == nearest}
+            members = (file for file in own if posixpath.dirname(file) in folders)
+            self._configs = dict.fromkeys(members, config) | self._configs
+        return project
+
+    def _keep_loaded(self, project: Project, path: str, text: str) -> None:
+        """Holds a file of the project open, and lets go of the projects used longest ago."""
+        documents = self.server.documents
+        if project.anchor not in documents.open:
+            # The server keeps a project only for a file from which it would find it.
+            if not self._lies_in(project, path) and (old := self._text(project.anchor)) is not None:
+                path, text = project.anchor, old
+            project.anchor = path
+            documents.borrow(path, text)
+        earlier = self._loaded.pop(project.config, project)
+        self._loaded[project.config] = project
+        if earlier.anchor != project.anchor:
+            documents.give_back(earlier.anchor)
+        while (
+            len(self._loaded) > 1 and sum(p.size for p in self._loaded.values()) > MAX_LOADED_FILES
+        ):
+            oldest = self._loaded.pop(next(iter(self._loaded)))
+            held = [each for each, document in documents.open.items() if document.holders]
+            in_use = {self._configs.get(each) for each in held[-1:]}
+            for each in held if oldest.config not in in_use else ():
+                if self._configs.get(each) == oldest.config:
+                    documents.close(each)
+            documents.give_back(oldest.anchor)
+
+    def _needs_project(self, path: str) -> bool:
+        """Whether a tsconfig is meant to hold the file."""
+        return _can_be_input(path) and bool(self._nearest_config(path))
+
+    def _lies_in(self, project: Project, path: str) -> bool:
+        return holds(posixpath.dirname(project.config), self._absolute(path))
+
+    def _text(self, path: str) -> str | None:
+        return read_if_possible(self.server.client.workspace, path)
+
+    def _nearest_config(self, path: str) -> str | None:
+        return next(self._configs_above(path), None)
+
+    def _configs_above(self, path: str) -> Iterator[str]:
+        folders = upwards(posixpath.dirname(path).strip("/"))
+        configs = (posixpath.join(folder, name) for folder in folders for name in DEFAULT_NAMES)
+        return (each for each in configs if os.path.exists(self._absolute(each)))
+
+    def _absolute(self, path: str) -> str:
+        return posixpath.join(self.server.client.workspace, path)
+
+
+class NativeChecker(ProjectChecker):
+    """TypeScript 7's server lists no project's files, but its command line does, and loads none."""
+
+    async def _find_project(self, path: str, text: str) -> None:
+        """Looks as the server would, in each config above the file, for as long as lists tell."""
+        for config in self._configs_above(path) if self._needs_project(path) else ():
+            project = self._projects.get(self._absolute(config))
+            if project is None or project.is_stale:
+                listed = await self._list(self._absolute(config))
+                project = self._note_project(self._absolute(config), listed, config)
+            if project.files is None:
+                break
+            if path in project.files:
+                self._configs[path] = project.config
+                return
+            self._configs[path] = None
+        else:
+            self._configs.setdefault(path, "")
+            return
+        await super()._find_project(path, text)
+
+    async def _config_of(self, path: str) -> str:
+        client = self.server.client
+        params = {"textDocument": {"uri": self.server.documents.uri(path)}}
+        info = await client.request("custom/projectInfo", params, client.own, CHECK_SECONDS)
+        return str((info.result or {}).get("configFilePath") or "")
+
+    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
+        config = await self._config_of(path)
+        return config, await self._list(config) if config else None
+
+    async def _list(self, config: str) -> list[str] | None:
+        """None for a project with references: it would list their outputs, not their sources."""
+        if '"references"' in (read_if_possible("/", config) or ""):
+            return None
+        program = (word for word in self.server.launch.command if word not in ("--lsp", "--stdio"))
+        command = *program, "--project", config, "--listFilesOnly"
+        lister = await asyncio.create_subprocess_exec(
+            *command, stdout=PIPE, stderr=DEVNULL, cwd=self.server.client.root, env=self.server.env
+        )
+        lines = os.fsdecode((await lister.communicate())[0]).splitlines()
+        return [line for line in lines if line.startswith("/")] or None
+
+
+class TsserverChecker(ProjectChecker):
+    """Asks tsserver itself, which answers at once, and knows the files of each project."""
+
+    counts_separators = True
+
+    def on_started(self) -> None:
+        self.server.capabilities.update({"diagnosticProvider": True})
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        return await self._passes(TSSERVER_PASSES, path, tape)
+
+    async def _peek(self, path: str, whole: bool) -> CheckResult:
+        own, project = self.server.client.own, self._configs.get(path)
+        result = await self._passes(TSSERVER_PASSES[:2], path, own, project)
+        if whole or result.shows():
+            result.responses.extend(
+                (await self._passes(TSSERVER_PASSES[2:], path, own, project)).responses
+            )
+        return result
+
+    async def _config_of(self, path: str) -> str:
+        return (await self._describe(path, with_files=False))[0]
+
+    async def _describe(self, path: str, with_files: bool = True) -> tuple[str, list[str] | None]:
+        arguments = {"file": self._absolute(path), "needFileNameList": with_files}
+        match (
+            await tsserver(self.server, "projectInfo", arguments, self.server.client.own)
+        ).result:
+            case {"body": {"configFileName": str(config)} as body}:
+                return (
+                    ("", None)
+                    if config.startswith("/dev/null")
+                    else (config, body.get("fileNames"))
+                )
+        raise ServerError(f"{self.server.client.label} names no project for it")
+
+    async def _passes(
+        self, names: tuple[str, ...], path: str, tape: EventSink, project: str | None = None
+    ) -> CheckResult:
+        # A file that is not open is in several programs, and would be judged in the first.
+        is_named = project and len(self._projects) > 1 and path not in self.server.documents.open
+        file = {"file": self._absolute(path)} | ({"projectFileName": project} if is_named else {})
+        passes = (tsserver(self.server, name, file, tape, path) for name in names)
+        return CheckResult("tsserver", await asyncio.gather(*passes))
+
+
+class UnknownChecker(Checker):
+    """For a program of an unknown name, which may wrap tsserver and then says so as it starts."""
+
+    def on_started(self) -> None:
+        if speaks_tsserver(self.server):
+            self.server.launch = replace(self.server.launch, pull_only=True)
+            self.server.checker = TsserverChecker(self.server)
+            self.server.checker.on_started()
+
+
+def _can_be_input(path: str) -> bool:
+    return is_inside(path) and bool(extension(path))
+
+
+def _changes_imports(change: Change) -> bool:
+    return IMPORT.findall(change.before or "") != IMPORT.findall(change.text or "")
+
+
+def speaks_tsserver(server: Server) -> bool:
+    commands = server.capabilities.option("executeCommandProvider", "commands")
+    return TSSERVER_COMMAND in (commands or ())
+
+
+async def tsserver(
+    server: Server, name: str, arguments: Any, tape: EventSink | None, path: str | None = None
+) -> Response:
+    params = {"command": TSSERVER_COMMAND, "arguments": [name, arguments]}
+    return await server.client.request(
+        "workspace/executeCommand", params, tape, CHECK_SECONDS, path
+    )

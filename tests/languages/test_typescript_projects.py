@@ -1,0 +1,118 @@
+"""A tsconfig is judged as `tsc` judges it, and a file in the project that holds it."""
+
+import json
+
+import pytest
+
+from tests.languages.helpers import TYPESCRIPT_7, told
+from tests.live.test_sweeps import broken
+
+WRONG = "export const a: string = 1;\n"
+# Only a project with `noUncheckedIndexedAccess` finds fault with it.
+UNCHECKED = "export const first = (all: number[]): number => all[0];\n"
+STRICT = {"strict": True, "noUncheckedIndexedAccess": True}
+
+
+@pytest.fixture(params=[["typescript-language-server"], TYPESCRIPT_7[1:]], ids=["5", "7"])
+def ts(ws, request):
+    ws.install(*request.param)
+    ws.configure("rules.json", {"check_timeout_ms": 90_000})
+    return ws
+
+
+def config(options=(), **more):
+    return json.dumps({"compilerOptions": {"types": [], "lib": ["es5"], **dict(options)}, **more})
+
+
+def test_check_agrees_with_tsc_on_a_tsconfig(ts):
+    faults = {
+        "option": ('\ufeff{\r\n  "compilerOptions": {"strikt": true}}', "(2:23) [tsc] 5025"),
+        "value": (config({"target": "es1"}), "6046"),
+        "extends": (config(extends="./none.json"), "5083"),
+        "syntax": ('{"files": ["a.ts"] "include": []}', "1005"),
+        "inputs": (config(include=["src"]), "18003"),
+    }
+    for name, (text, _) in faults.items():
+        ts.seed({f"{name}/tsconfig.json": text, f"{name}/a.ts": ""})
+    ts.seed(
+        {"good/tsconfig.json": config(), "good/a.ts": "const = ;", "c/tsconfig.base.json": "{}"}
+    )
+
+    for name, (_, wanted) in faults.items():
+        verdict = ts.check(f"{name}/tsconfig.json")
+        assert wanted in verdict and verdict.count("Error (") == 1
+    for path in ("good/tsconfig.json", "c/tsconfig.base.json"):
+        assert ts.check(path) == f"{path}: clean"
+
+
+def test_an_agent_hears_of_the_tsconfig_that_it_broke(ts):
+    older = config({"older": True}, extends="../shared/base.json")
+    ts.seed({"shared/base.json": "{}", "app/tsconfig.json": older, "app/a.ts": ""})
+    ts.seed({"other/tsconfig.json": config(), "other/a.ts": ""})
+    ts.ask("announce", "shared/base.json")
+
+    heard = told(ts, "shared/base.json", '{"compilerOptions": {"newer": 1}}', "'newer'")
+    assert "In ../shared/base.json: Unknown compiler option 'newer'" in heard
+    assert "older" not in heard
+    assert "Covered: 1 tsconfig file; 1 more cannot be affected." in ts.query("diagnostics")
+    assert "6046" in told(ts, "other/tsconfig.json", config({"target": "es1"}), "6046")
+
+
+def test_a_file_is_judged_in_the_project_that_holds_it_from_elsewhere(ts):
+    paths = {"paths": {"@x/*": ["../aliased/*"]}}
+    ts.seed(
+        {
+            "app/tsconfig.json": config(STRICT, include=["src", "../named"]),
+            "app/src/main.ts": "export {};\n",
+            "named/a.ts": UNCHECKED,
+            "cli/tsconfig.json": config(STRICT),
+            "cli/main.ts": 'import "../imported";\n',
+            "imported/index.ts": 'import "./deep.js";\n',
+            "imported/deep.ts": UNCHECKED,
+            "web/tsconfig.json": config(STRICT | paths),
+            "web/main.ts": 'import "@x/b";\n',
+            "aliased/b.ts": UNCHECKED,
+            "loose/c.ts": UNCHECKED,
+            "ci/tsconfig.lint.json": config(include=["../linted"]),
+            "linted/d.ts": WRONG,
+        }
+    )
+
+    for path in ("named/a.ts", "imported/deep.ts", "aliased/b.ts"):
+        assert "Error (1:49)" in ts.check(path)
+    assert ts.check("loose/c.ts") == "loose/c.ts: clean"
+    assert ts.check("linted/d.ts") == "linted/d.ts: unknown: no tsconfig.json includes it"
+    ts.write("cli/main.ts", 'import "../loose/c";\n')
+    assert "Error (1:49)" in ts.check("loose/c.ts")
+    ts.write("named/a.ts", f"\n{UNCHECKED}")
+    assert "Error (2:49)" in ts.check("named/a.ts")
+
+
+def test_a_sweep_judges_a_file_in_the_project_that_holds_it_from_elsewhere(ts):
+    user = 'import { price } from "./price";\nexport const due: number = price;\n'
+    ts.seed({"shared/price.ts": "export const price = 1;\n", "shared/due.ts": user})
+    ts.seed({"app/tsconfig.json": config(STRICT, include=[".", "../shared"]), "app/a.ts": ""})
+    ts.turn()
+
+    ts.edit("shared/price.ts", "export const price = [1][0];\n")
+    assert broken(ts.query("diagnostics")) == {"shared/due.ts"}
+
+
+def test_javascript_references_and_declarations(ts):
+    typed = "/** @type {string} */\nexport const a = 1;\n"
+    files = {
+        "js/jsconfig.json": config({"checkJs": True}),
+        "js/a.js": typed,
+        "unchecked/tsconfig.json": config({"allowJs": True}),
+        "unchecked/a.js": typed,
+        "solution/tsconfig.json": config(files=[], references=[{"path": "tsconfig.app.json"}]),
+        "solution/tsconfig.app.json": config({"composite": True, **STRICT}),
+        "solution/a.ts": UNCHECKED,
+        "lib/tsconfig.json": config({"declaration": True}),
+        "lib/a.ts": "export const A = class { private x = 1; y = this.x };\n",
+    }
+    ts.seed(files)
+
+    verdicts = ts.check("solution/tsconfig.json", *(p for p in files if not p.endswith(".json")))
+    assert broken(verdicts) == {"js/a.js", "solution/a.ts", "lib/a.ts"}
+    assert "unchecked/a.js: clean" in verdicts and "solution/tsconfig.json: clean" in verdicts
