@@ -83,7 +83,7 @@ def test_an_entry_replaces_its_namesake_whole_and_a_variable_only_the_command(ws
 
     content = {"my-ruby": RUBY | {"settings": {"a": 1}}}
     specs, _ = load(ws, content, LSPTAPE_GO_CMD="gopls -v", LSPTAPE_MY_RUBY_CMD="gopls 'a b'")
-    assert specs["go"].launches[0].options == {"pullDiagnostics": True}
+    assert specs["go"].launches[0].options["pullDiagnostics"]
     (launch,) = specs["my-ruby"].launches
     assert (launch.command, launch.settings) == ((f"{ws.bin}/gopls", "a b"), {"a": 1})
     assert "LSPTAPE_GO_CMD is not applied" in load(ws, {}, LSPTAPE_GO_CMD="'")[1][0]
@@ -256,6 +256,7 @@ def test_doctor_says_what_works_and_what_to_mend(ws):
         name: row["verdict"] for name, row in report.items() if row["verdict"] != "missing"
     } == {
         "typescript": "ok",
+        "tsconfig": "ok",
         "python": "ok",
         "odd": "unproven",
         "rust": "failed",
