@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from ..lsp.client import EventSink, Excluded, ServerRefusal
 from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
@@ -83,13 +84,22 @@ class GoChecker(Checker):
         """
         client, files = self.server.client, {"Files": [self.server.documents.uri(path)]}
         params = {"command": "gopls.packages", "arguments": [files]}
-        if _module_of(client.workspace, path) is None:  # It lists only the packages of modules.
+        # It lists only the packages of modules, and only once it has loaded every build.
+        if _module_of(client.workspace, path) is None or self._has_usual_sibling(path):
             return True
         try:
             reply = await client.request(_COMMAND, params, client.own, CHECK_SECONDS)
         except ServerRefusal:
             return True
         return bool((reply.result or {}).get("Packages"))
+
+    def _has_usual_sibling(self, path: str) -> bool:
+        siblings = Path(self.server.client.workspace, path).parent.glob("[!_.]*.go")
+        return any(
+            not _CONSTRAINT.search(self._text(str(each)))
+            for each in siblings
+            if not _NAMES_A_SYSTEM.search(each.name)
+        )
 
     def _text(self, path: str) -> str:
         return read_if_possible(self.server.client.workspace, path) or ""
