@@ -19,11 +19,13 @@ cheaper the second time; delete that after reinstalling the project or the compi
   wrongly blamed  A hook gave an agent, unmarked, an error that none of its edits brought about.
 
 Exits 1 on any fault, or if a session does not replay. Memory is sampled five times a second.
+SIGUSR1 makes the round under way the last.
 """
 
 import contextlib
 import itertools
 import random
+import signal
 import sys
 import threading
 from collections import Counter, defaultdict
@@ -86,7 +88,9 @@ class Soak:
         self.sessions = [Agent(lsptape, name) for name in SESSIONS]
 
     def rounds(self, edits):
-        while self.tally["edits"] < edits:
+        enough = threading.Event()
+        signal.signal(signal.SIGUSR1, lambda *_: enough.set())
+        while self.tally["edits"] < edits and not enough.is_set():
             yield self._round(edits)
             print(f"played {self.tally['edits']} of {edits} edits", file=sys.stderr)
 
