@@ -9,14 +9,15 @@ project that holds the edited file, `pyright`, `ty check`, `go vet ./...` or `ca
 warmed by one more such edit, and by a harmless one to each file. For each edit the clock runs
 through its hooks and back-to-back steps, until the agent has heard of a new error in every broken
 file. If that takes twice the command line's time and 10 s more, it counts as endless, and the exit
-status is 1. The edit is undone, and all work ends, before the next.
+status is 1. Further steps are timed for a second, while the sweep goes on, and again once it has
+ended. The edit is undone, and all work ends, before the next.
 """
 
 import math
 import random
 import sys
 import time
-from statistics import median
+from statistics import median, quantiles
 
 from tests.support.agent import Agent, Lsptape
 from tests.support.breaks import Breaks
@@ -61,8 +62,17 @@ def race(agent, edit, errors, patience):
     return ended - began, step, set()
 
 
+def silent_steps(agent, seconds):
+    """How long each step that brings no news takes, of those in the next seconds."""
+    times, deadline = [], time.perf_counter() + seconds
+    while (began := time.perf_counter()) < deadline:
+        if not agent.step():
+            times.append(time.perf_counter() - began)
+    return times
+
+
 def main(folder, engine, edits=9):
-    compiler, results = ENGINES[engine](folder), []
+    compiler, results, sweeping, idle = ENGINES[engine](folder), [], [], []
     with compiler.checkout as checkout:
         drawn = breaking_edits(compiler)
         (warm_up, _), *trials = (next(drawn) for _ in range(int(edits) + 1))
@@ -83,7 +93,9 @@ def main(folder, engine, edits=9):
                 print(f"{theirs:10.2f} s {ours:7.2f} s {step:7.2f} s {files:6}  {edit.title}")
                 if left:
                     print(f"    {len(left)} never named:", *sorted(left)[:5])
+                sweeping += silent_steps(agent, 1)
                 agent.finish()
+                idle += silent_steps(agent, 0.3)
                 agent.change(edit.undo)
                 agent.finish()
         finally:
@@ -91,6 +103,9 @@ def main(folder, engine, edits=9):
     theirs, ours, step = map(median, zip(*results, strict=True))
     endless = sum(math.isinf(seconds) for _, seconds, _ in results)
     print(f"{theirs:10.2f} s {ours:7.2f} s {step:7.2f} s         medians of {len(results)}")
+    for name, times in {"as the rest is swept": sweeping, "when idle": idle}.items():
+        middle, ninth = (quantiles(times, n=10)[n] * 1000 for n in (4, 8))
+        print(f"a silent step {name}: median {middle:.0f} ms, 90th percentile {ninth:.0f} ms")
     print(
         f"{checkout.root.name} at {checkout.commit}, {engine}: {theirs / ours:.2f}x the command "
         f"line's speed; {endless} endless; in {checkout.scratch}"
