@@ -1,12 +1,13 @@
-"""One module for each built-in language, with all that is particular to it."""
+"""One module or package for each built-in language, with all that is particular to it."""
 
 import posixpath
 
 from msgspec.structs import replace
 
 from ..lsp.spec import Launch
-from . import c, css, go, html, json, python, rust, shell, tsconfig, typescript, vue, yaml
-from .typescript_checkers import UnknownChecker
+from . import c, css, go, html, json, python, rust, shell, typescript, vue, yaml
+from .typescript import tsconfig
+from .typescript.checkers import UnknownChecker
 
 BUILT_IN = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,

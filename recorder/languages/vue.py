@@ -14,9 +14,9 @@ from ...replay.model.events import Received
 from ..lsp.client import ServerError
 from ..lsp.diagnostics import Checker
 from ..lsp.spec import Launch, ServerSpec
-from .node_trust import hold_back_vue, installed_beside
 from .typescript import TYPESCRIPT
-from .typescript_checkers import speaks_tsserver, tsserver
+from .typescript.checkers import speaks_tsserver, tsserver
+from .typescript.trust import hold_back_vue, installed_beside
 
 PLUGIN = "@vue/typescript-plugin"
 _relays: set[asyncio.Task[None]] = set()

@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from lsptape.recorder.languages.python_settings import pyright_settings, ty_settings
+from lsptape.recorder.languages.python.settings import pyright_settings, ty_settings
 from tests.languages.helpers import servers
 from tests.support.programs import require
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..workspace.manifests import read_jsonc
+from ...workspace.manifests import read_jsonc
 
 CONFIG_NAMES = r"[jt]sconfig.*\.json"
 # Those that a server looks for above a file, in this order.

@@ -4,12 +4,12 @@ import json
 import os
 from contextlib import suppress
 
-from ..lsp.spec import Launch, ServerSpec
-from ..workspace.imports import ImportStyle
-from ..workspace.tree import upwards
-from .node_trust import hold_back_typescript
+from ...lsp.spec import Launch, ServerSpec
+from ...workspace.imports import ImportStyle
+from ...workspace.tree import upwards
+from .checkers import IMPORT, NativeChecker, TsserverChecker
+from .trust import hold_back_typescript
 from .tsconfig_files import CONFIG_NAMES
-from .typescript_checkers import IMPORT, NativeChecker, TsserverChecker
 
 # typescript-language-server outlives its tsserver, and then answers everything with nothing.
 TSSERVER_EXITED = r"\[tsserver\] Exited"

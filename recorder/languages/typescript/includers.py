@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from ..lsp.globs import compile_glob
-from ..lsp.server import Server
-from ..workspace.imports import ImportIndex
-from ..workspace.paths import holds
+from ...lsp.globs import compile_glob
+from ...lsp.server import Server
+from ...workspace.imports import ImportIndex
+from ...workspace.paths import holds
 from .tsconfig_files import CONFIG_NAMES, alias_patterns, input_patterns
 
 _RELATIVE = re.compile(r"""["'](\.\.?(?:/[^"'\n]*)?)["']""")

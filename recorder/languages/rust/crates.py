@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...replay.model.events import Json
-from ...replay.protocol.positions import split_lines
-from ...replay.protocol.shapes import listed
-from ...replay.protocol.uris import to_path
-from ..lsp.client import ServerRefusal
-from ..lsp.diagnostics import CHECK_SECONDS
-from ..lsp.server import Server
-from ..workspace.disk import Change
-from ..workspace.manifests import read_toml
-from ..workspace.sources import read_if_possible
+from ....replay.model.events import Json
+from ....replay.protocol.positions import split_lines
+from ....replay.protocol.shapes import listed
+from ....replay.protocol.uris import to_path
+from ...lsp.client import ServerRefusal
+from ...lsp.diagnostics import CHECK_SECONDS
+from ...lsp.server import Server
+from ...workspace.disk import Change
+from ...workspace.manifests import read_toml
+from ...workspace.sources import read_if_possible
 
 _IN_NO_CRATE = "it is in no crate: no `mod` declares it, or only under a `cfg` that is off"
 _INACTIVE = "all its code is under a `cfg` that is off"

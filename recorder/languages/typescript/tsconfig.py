@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ...replay.model.events import Json
-from ..lsp.diagnostics import Checker
-from ..lsp.spec import Launch, ServerSpec, Surroundings
-from .node_trust import installed_beside, own_typescript
+from ....replay.model.events import Json
+from ...lsp.diagnostics import Checker
+from ...lsp.spec import Launch, ServerSpec, Surroundings
+from . import TYPESCRIPT
+from .trust import installed_beside, own_typescript
 from .tsconfig_files import CONFIG_NAMES, with_bases
-from .typescript import TYPESCRIPT
 
 
 class TsconfigChecker(Checker):

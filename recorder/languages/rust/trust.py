@@ -9,13 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...replay.model.events import Json
-from ..lsp.client import EventSink, Excluded, ServerError
-from ..lsp.diagnostics import Checker, CheckResult
-from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
-from ..workspace.manifests import read_toml
-from ..workspace.sources import read_if_possible
+from ....replay.model.events import Json
+from ...lsp.client import EventSink, Excluded, ServerError
+from ...lsp.diagnostics import Checker, CheckResult
+from ...lsp.server import Server
+from ...lsp.spec import Launch, ServerSpec, Surroundings, merged
+from ...workspace.manifests import read_toml
+from ...workspace.sources import read_if_possible
 
 # The names of the files that `hold_back_code` looks at.
 DECIDING_FILES = r"Cargo\.toml|build\.rs|config(\.toml)?|\.?rust-(toolchain|analyzer|project).*"

@@ -8,11 +8,11 @@ import re
 import subprocess
 import sys
 
-from ...replay.model.events import Json
-from ...replay.protocol.framing import FrameReader, frame
-from ...replay.protocol.sync import PULL
-from ...replay.protocol.uris import to_path
-from ..workspace.manifests import read_jsonc
+from ....replay.model.events import Json
+from ....replay.protocol.framing import FrameReader, frame
+from ....replay.protocol.sync import PULL
+from ....replay.protocol.uris import to_path
+from ...workspace.manifests import read_jsonc
 from .tsconfig_files import DEFAULT_NAMES
 
 _ERROR = re.compile(

@@ -13,17 +13,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...replay.model.file_names import extension
-from ...replay.protocol.uris import is_inside, relative
-from ..lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
-from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
-from ..lsp.server import Server
-from ..workspace.disk import Change
-from ..workspace.paths import holds
-from ..workspace.sources import read_if_possible
-from ..workspace.tree import Kind, upwards
+from ....replay.model.file_names import extension
+from ....replay.protocol.uris import is_inside, relative
+from ...lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
+from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
+from ...lsp.server import Server
+from ...workspace.disk import Change
+from ...workspace.paths import holds
+from ...workspace.sources import read_if_possible
+from ...workspace.tree import Kind, upwards
+from .includers import Includers
 from .tsconfig_files import DEFAULT_NAMES
-from .typescript_includers import Includers
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
 TSSERVER_PASSES = (

@@ -7,13 +7,13 @@ import subprocess
 
 from msgspec.structs import replace
 
-from ..lsp.spec import Launch, ServerSpec, Surroundings
-from ..workspace.disk import Disk
-from ..workspace.imports import ImportStyle
-from ..workspace.manifests import link_outside
-from ..workspace.sources import read_if_possible
-from ..workspace.tree import upwards
-from .go_builds import GoChecker, embedded, exclusion
+from ...lsp.spec import Launch, ServerSpec, Surroundings
+from ...workspace.disk import Disk
+from ...workspace.imports import ImportStyle
+from ...workspace.manifests import link_outside
+from ...workspace.sources import read_if_possible
+from ...workspace.tree import upwards
+from .builds import GoChecker, embedded, exclusion
 
 _OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
 

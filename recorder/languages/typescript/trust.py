@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
-from ..workspace.manifests import read_jsonc
+from ...lsp.spec import Launch, ServerSpec, Surroundings, merged
+from ...workspace.manifests import read_jsonc
 from .tsconfig_files import CONFIG_NAMES, names_in, resolved
 
 # Where typescript-language-server looks for a project's own TypeScript.

@@ -13,19 +13,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...replay.model.events import Json
-from ...replay.protocol.uris import is_inside
-from ..lsp.client import EventSink
-from ..lsp.diagnostics import Checker, CheckResult
-from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, Site, Surroundings, merged
-from ..workspace.disk import Change, Disk
-from ..workspace.imports import ImportStyle
-from ..workspace.manifests import parse_toml, read_toml
-from ..workspace.paths import holds
-from ..workspace.tree import Kind, upwards
-from .python_environment import PACKAGES, USUAL_NAMES, Environment, candidates, environment
-from .python_settings import CHECKERS, Settings, configured_checkers, pyright_settings, ty_settings
+from ....replay.model.events import Json
+from ....replay.protocol.uris import is_inside
+from ...lsp.client import EventSink
+from ...lsp.diagnostics import Checker, CheckResult
+from ...lsp.server import Server
+from ...lsp.spec import Launch, ServerSpec, Site, Surroundings, merged
+from ...workspace.disk import Change, Disk
+from ...workspace.imports import ImportStyle
+from ...workspace.manifests import parse_toml, read_toml
+from ...workspace.paths import holds
+from ...workspace.tree import Kind, upwards
+from .environments import PACKAGES, USUAL_NAMES, Environment, candidates, environment
+from .settings import CHECKERS, Settings, configured_checkers, pyright_settings, ty_settings
 
 _PROGRAMS = {
     "pyright": "pyright-langserver",

@@ -1,32 +1,26 @@
-"""Rust: rust-analyzer's own analysis, completed by the pushes of the `cargo check` that it runs."""
+"""rust-analyzer's own analysis, completed by the pushes of the `cargo check` that it runs."""
 
 import asyncio
 import os
-import posixpath
 import re
-import shutil
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...replay.model.diagnostic import ERROR, WARNING
-from ...replay.model.events import Json, Received
-from ...replay.protocol.uris import is_inside
-from ...replay.render.text import one_line
-from ..lsp.client import EventSink, Excluded, ServerError, ServerTimeout
-from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
-from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, Site, merged
-from ..workspace.disk import Change, Disk
-from ..workspace.imports import ImportStyle
-from ..workspace.manifests import link_outside, read_toml
-from ..workspace.tree import upwards
-from .rust_crates import Crates
-from .rust_trust import DECIDING_FILES, hold_back_code
+from ....replay.model.diagnostic import ERROR, WARNING
+from ....replay.model.events import Json, Received
+from ....replay.render.text import one_line
+from ...lsp.client import EventSink, Excluded, ServerError, ServerTimeout
+from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
+from ...lsp.server import Server
+from ...lsp.spec import merged
+from ...workspace.disk import Change
+from ...workspace.tree import upwards
+from .crates import Crates
+from .targets import OUTSIDE, Target, manifest_of, needs, target_of
 
 # How long errors that are known already wait for a build to add its own.
 BUILD_PATIENCE_SECONDS = 1
@@ -45,32 +39,21 @@ _LEFT_TO_CARGO = [
     "E0605", "E0606", "E0607", "E0616", "E0620", "E0624", "E0641", "E0804",
     "macro-error", "non_snake_case", "unused_mut", "unused_variables",
 ]  # fmt: skip
-_LIKE_CARGO = {
+LIKE_CARGO = {
     "diagnostics": {"disabled": _LEFT_TO_CARGO},
     "cargo": {"cfgs": ["debug_assertions"]},  # Unlike cargo, the server would set `miri` too.
 }
-
-
-class _Target(NamedTuple):
-    """The part of a crate that a file is in. Nothing depends on a program, test or example."""
-
-    crate: str
-    kind: Literal["build script", "library", "program"]
-
-
-# All the crates outside the workspace count as one.
-_OUTSIDE = _Target("..", "library")
 
 
 class _Build(NamedTuple):
     """`pushes` keeps an earlier build's push for a file whose findings this one hides."""
 
     pushes: dict[str, Received]
-    broken: frozenset[_Target]
+    broken: frozenset[Target]
     # The targets that it has findings in, and so has reached.
-    reported: frozenset[_Target]
+    reported: frozenset[Target]
     # What was broken in each build so far, this one included.
-    history: frozenset[frozenset[_Target]]
+    history: frozenset[frozenset[Target]]
     ended_at: float
 
 
@@ -261,55 +244,25 @@ class CargoChecker(Checker):
         blocker = self._blocker(path, self._latest.broken)
         if blocker is None or self._target(path) in self._latest.reported:
             return None
-        if blocker == _OUTSIDE:
+        if blocker == OUTSIDE:
             return "cargo does not check it until its dependencies outside the workspace build"
-        name = _manifest(self.server.client.workspace, blocker.crate).get("package", {}).get("name")
+        name = (
+            manifest_of(self.server.client.workspace, blocker.crate).get("package", {}).get("name")
+        )
         return f"cargo does not check it until the {blocker.kind} of {name or blocker.crate} builds"
 
-    def _blocker(self, path: str, broken: frozenset[_Target]) -> _Target | None:
+    def _blocker(self, path: str, broken: frozenset[Target]) -> Target | None:
         """A broken target that the file's own needs: cargo stops there."""
         return min(broken & self._needs(self._target(path)), default=None) if broken else None
 
     def _forget_manifests(self) -> None:
-        self._target = cache(partial(_target, self.server.client.workspace))
-        self._needs = cache(partial(_needs, self.server.client.workspace))
-
-
-def cargo_target(launch: Launch, site: Site) -> Launch:
-    """Builds outside the workspace, which also spares the agent the wait for cargo's lock."""
-    return replace(launch, env=launch.env | {"CARGO_TARGET_DIR": f"{site.scratch}/target"})
-
-
-def mirror_target(server: Server, site: Site, mirror: Site) -> dict[str, str]:
-    """Starts from the original's build, so that only the workspace's own crates are built again."""
-    if not os.path.exists(target := f"{mirror.scratch}/target"):
-        with suppress(OSError):
-            left_out = shutil.ignore_patterns("incremental")
-            shutil.copytree(f"{site.scratch}/target", target, ignore=left_out)
-    return {"CARGO_TARGET_DIR": target}
-
-
-def cargo_workspace(workspace: str, crate: str) -> str:
-    """Cargo holds every crate below a `[workspace]` to be a member, unless it is excluded."""
-    for folder in upwards(crate):
-        member = set(upwards(crate.removeprefix(folder).lstrip("/")))
-        match _manifest(workspace, folder):
-            case {"workspace": {"exclude": list(paths)}} if member & {
-                posixpath.normpath(str(p)) for p in paths
-            }:
-                pass
-            case {"workspace": dict()}:
-                return folder
-    return crate
-
-
-def links_outside(disk: Disk, folder: str, importers: object) -> bool:
-    return link_outside(disk, folder, ("Cargo.toml",), r"""\bpath\s*=\s*["']([^"']+)""")
+        self._target = cache(partial(target_of, self.server.client.workspace))
+        self._needs = cache(partial(needs, self.server.client.workspace))
 
 
 def _building_on_request(options: object) -> Json:
     """The given options, changed to build the whole workspace when asked, and only then."""
-    given: Json = merged(_LIKE_CARGO, options if isinstance(options, dict) else {})
+    given: Json = merged(LIKE_CARGO, options if isinstance(options, dict) else {})
     match given:
         case {"diagnostics": {"disabled": list(codes)}} if codes is not _LEFT_TO_CARGO:
             given = merged(given, {"diagnostics": {"disabled": [*codes, *_LEFT_TO_CARGO]}})
@@ -337,96 +290,3 @@ def _written_at(workspace: str, path: str) -> float:
         with suppress(OSError):
             return os.lstat(os.path.join(workspace, each)).st_ctime
     return 0
-
-
-def _target(workspace: str, path: str) -> _Target:
-    """A file's target, by cargo's conventions for where each kind lies."""
-    if not is_inside(path):
-        return _OUTSIDE
-    folders = upwards(posixpath.dirname(path))
-    crate = next((each for each in folders if _manifest(workspace, each)), "")
-    inside = path.removeprefix(crate).lstrip("/")
-    if inside == "build.rs":
-        return _Target(crate, "build script")
-    has_library = "lib" in _manifest(workspace, crate) or os.path.exists(
-        f"{workspace}/{crate}/src/lib.rs"
-    )
-    apart = inside.startswith(("tests/", "examples/", "benches/", "src/bin/", "src/main.rs"))
-    return _Target(crate, "library" if has_library and not apart else "program")
-
-
-def _needs(workspace: str, target: _Target) -> frozenset[_Target]:
-    """The targets that must build before this one, in crates that are linked by path."""
-    found, pending = set[_Target](), [target]
-    for crate, kind in pending:
-        tables = {
-            "build script": ["build-dependencies"],
-            "library": ["dependencies"],
-            "program": ["dependencies", "dev-dependencies"],
-        }[kind]
-        linked = _linked(workspace, crate, tables) if crate != _OUTSIDE.crate else ()
-        needed = {
-            _OUTSIDE if each.startswith(("/", "..")) else _Target(each, "library")
-            for each in linked
-        }
-        if kind != "build script":
-            needed.add(_Target(crate, "build script"))
-        if kind == "program":
-            needed.add(_Target(crate, "library"))
-        pending += needed - found
-        found |= needed
-    return frozenset(found - {target})
-
-
-def _linked(workspace: str, crate: str, tables: list[str]) -> Iterator[str]:
-    """The folders of the crates that these tables of a manifest name by path."""
-    root, manifest = cargo_workspace(workspace, crate), _manifest(workspace, crate)
-    shared = _manifest(workspace, root).get("workspace", {}).get("dependencies", {})
-    sections = [manifest, *manifest.get("target", {}).values()]
-    entries = (pair for each in sections for name in tables for pair in each.get(name, {}).items())
-    for name, entry in entries:
-        base = crate
-        if isinstance(entry, dict) and entry.get("workspace"):
-            base, entry = root, shared.get(name)
-        if isinstance(entry, dict) and "path" in entry:
-            yield posixpath.normpath(posixpath.join(base, str(entry["path"]))).removesuffix(".")
-
-
-def _manifest(workspace: str, folder: str) -> Json:
-    return read_toml(f"{workspace}/{folder}/Cargo.toml")
-
-
-RUST = ServerSpec(
-    "rust",
-    {".rs": "rust"},
-    (
-        Launch(
-            ("rust-analyzer",),
-            options={"cachePriming": {"enable": False}, **_LIKE_CARGO},
-            env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
-            fit=cargo_target,
-            pushes_unopened=True,
-            checker=CargoChecker,
-        ),
-    ),
-    install="rustup component add rust-analyzer",
-    markers=("Cargo.toml",),
-    adapt=hold_back_code,
-    adapts_to=DECIDING_FILES,
-    variables=r"RUST(?!_LOG|_BACKTRACE).*|CARGO_(?!TERM_|TARGET_DIR).*",
-    toolchain=("cargo", "rustc"),
-    root=cargo_workspace,
-    reaches=links_outside,
-    runs_builds=True,
-    mirror_env=mirror_target,
-    config_files=r"Cargo\.toml",
-    imports=ImportStyle(
-        re.compile(r"\b(?:use [^;]{1,2000}|mod \w+|\w+::\w+)"),
-        package_stems=("mod", "lib", "main"),
-        package_aliases=("crate", "super"),
-    ),
-    sample={
-        "src/lib.rs": 'pub fn count() -> u32 {\n    "one"\n}\n',
-        "Cargo.toml": '[package]\nname = "planted"\nversion = "0.1.0"\n\n[workspace]\n',
-    },
-)
