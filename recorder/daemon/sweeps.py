@@ -158,6 +158,9 @@ class _Sweep:
         await self._check(
             [path for path in self._tally.missed if path not in self._changes], "rest"
         )
+        unread = (path for path in session.disk.tree.files if path.endswith(spec.unread))
+        cause = Verdict.NOT_REACHED, f"the {name} server is not asked about such files"
+        self._tally.missed |= dict.fromkeys(unread, cause)
         if blind_spot := session.disk.tree.blind_spot:
             self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, blind_spot
         self._record("rest", self._tally.missed)

@@ -137,6 +137,8 @@ class ServerSpec(Struct, frozen=True):
     setting: Callable[[str, str], object] = lambda name, text: text
     # The suffixes of other files that its sources can import.
     imported: tuple[str, ...] = ()
+    # The suffixes of files that can import its sources, and that it is not asked about.
+    unread: tuple[str, ...] = ()
     # Whether the instance at a folder can see a change outside it, given the files that import
     # the changed ones; None if those are not all known.
     reaches: Callable[[Disk, str, Collection[str] | None], bool] = lambda disk, folder, files: True

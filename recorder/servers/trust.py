@@ -9,7 +9,7 @@ from pathlib import Path
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
 from ..client.places import Places
-from ..workspace.clone import repository_of
+from ..workspace.clone import nearest_repository
 
 
 def workspace_config(places: Places) -> Path:
@@ -51,7 +51,7 @@ def is_untrusted_code(places: Places, path: str) -> bool:
     if not Path(os.path.realpath(path)).is_relative_to(places.root):
         return False
     cloned_at = 0
-    if repository := repository_of(path):
+    if repository := nearest_repository(path):
         with suppress(OSError):  # Git writes this file once, as it makes the repository.
             cloned_at = (repository / ".git/description").stat().st_mtime_ns
     for root in (places.root, _main_checkout(places.root)):

@@ -6,7 +6,7 @@ from pathlib import Path
 from . import git
 
 
-def repository_of(path: str) -> Path | None:
+def nearest_repository(path: str) -> Path | None:
     """The nearest checkout that holds the place which a path leads to."""
     place = Path(os.path.realpath(path))
     return next((each for each in (place, *place.parents) if os.path.exists(each / ".git")), None)
@@ -14,7 +14,7 @@ def repository_of(path: str) -> Path | None:
 
 def is_tracked(path: str) -> bool | None:
     """Whether git tracks the place that a path leads to, or anything in it. None: it cannot say."""
-    repository = repository_of(path)
+    repository = nearest_repository(path)
     command = "--literal-pathspecs", "ls-files", "--", os.path.realpath(path)
     listed = git.ask(str(repository), *command) if repository else None
     return None if listed is None else bool(listed)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from .paths import holds
 from .sources import MAX_FILE_BYTES
 from .tree import Kind
 
@@ -39,7 +40,7 @@ class Copy:
         root, given = Path(self.workspace), dict[str, bytes]()
         beside = _entries(str(root.parent)) if len(root.parents) > 1 else []
         wanted: dict[str, _Content] = {
-            e.path: e.path for e in beside if not _holds(e.path, self.base)
+            e.path: e.path for e in beside if not holds(e.path, self.base)
         }
         wanted |= dict.fromkeys(map(str, (root, *root.parents[:-1])))
         wanted.update(self._wanted(self.workspace))
@@ -66,7 +67,7 @@ class Copy:
     def _wanted(self, folder: str) -> Iterator[tuple[str, _Content]]:
         for entry in _entries(folder):
             path, name = entry.path, entry.path.removeprefix(f"{self.workspace}/")
-            if _holds(path, self.base) or entry.name == ".git":
+            if holds(path, self.base) or entry.name == ".git":
                 continue  # Whatever ran git in the copy would write to the original.
             if entry.is_dir(follow_symlinks=False) and self.enters(name):
                 yield path, None
@@ -74,7 +75,7 @@ class Copy:
             elif entry.is_file(follow_symlinks=False) and self.copies(name):
                 with suppress(OSError):
                     yield path, path if entry.stat().st_size > MAX_FILE_BYTES else self._hash(path)
-            elif entry.is_symlink() and _holds(self.workspace, target := os.path.realpath(path)):
+            elif entry.is_symlink() and holds(self.workspace, target := os.path.realpath(path)):
                 yield path, self.base + target
             else:
                 yield path, path
@@ -111,7 +112,3 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     with suppress(OSError):
         return list(os.scandir(folder))
     return []
-
-
-def _holds(folder: str, path: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")

@@ -114,6 +114,12 @@ def test_an_untracked_file_that_is_moved_beside_a_checkout(ws):
     assert listed(ws) == {"use.py"}
 
 
+def test_a_notebook_is_named_as_not_covered(ws):
+    start(ws, "ty", PYTHON | {"till.ipynb": "{}"})
+    run(ws, ADD_TAX)
+    assert "Not covered: till.ipynb: " in ws.query("diagnostics")
+
+
 def test_a_stash_may_hold_anyones_work(ws):
     start(ws, "ty", PYTHON)
     shell(ws, ADD_TAX)

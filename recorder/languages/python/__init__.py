@@ -236,6 +236,7 @@ PYTHON = ServerSpec(
     toolchain=("python3", "python"),
     root=checked_from,
     reaches=is_imported_by,
+    unread=(".ipynb",),
     mirror_env=mirrored_installs,
     config_files=r"pyproject\.toml|pyrightconfig\.json|ty\.toml",
     setting=checker_settings,

@@ -18,6 +18,7 @@ from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ...lsp.server import Server
 from ...lsp.spec import merged
 from ...workspace.disk import Change
+from ...workspace.regions import CLOCK_TICK_SECONDS
 from ...workspace.tree import upwards
 from .crates import Crates
 from .targets import OUTSIDE, Target, manifest_of, needs, target_of
@@ -25,8 +26,6 @@ from .targets import OUTSIDE, Target, manifest_of, needs, target_of
 # How long errors that are known already wait for a build to add its own.
 BUILD_PATIENCE_SECONDS = 1
 MAX_BUILDS = 16
-# The clock that stamps files lags by up to this much.
-CLOCK_TICK_SECONDS = 0.01
 
 # The server's words for having no build to run, and for a build that failed before it compiled.
 _CANNOT_BUILD = "Failed to discover workspace", "start: Failed to run the following command"

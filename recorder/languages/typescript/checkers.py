@@ -290,9 +290,8 @@ class NativeChecker(ProjectChecker):
             if path in project.files:
                 self._configs[path] = project.config
                 return
-            self._configs[path] = None
         else:
-            self._configs.setdefault(path, "")
+            self._configs[path] = None if self._needs_project(path) else ""
             return
         await super()._find_project(path, text)
 
