@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..model.diagnostic import Diagnostic, Verdict
 from ..model.events import Decided
-from .rules import Case, Rule, judge
+from .rules import Age, Case, Rule, judge
 from .state import State
 
 
@@ -48,7 +48,11 @@ def decide(
     if not changed:
         return []
     verdicts.update(dict.fromkeys(changed, verdict))
-    return [Decided(path, verdict, reason, sorted({*events, state.seq} - {0}), changed, agent)]
+    ages = {case.finding.diagnostic.id: case.age for case in cases(state, agent, path)}
+    own = [each.id for each in changed if ages.get(each.id) is Age.INTRODUCED]
+    older = [each.id for each in changed if ages.get(each.id) is Age.OLD]
+    behind = sorted({*events, state.seq} - {0})
+    return [Decided(path, verdict, reason, behind, changed, agent, own, older)]
 
 
 def decide_cases(

@@ -411,7 +411,11 @@ class Offered(Base, frozen=True, tag="offered"):
 
 
 class Decided(Base, frozen=True, tag="decided"):
-    """One verdict on some diagnostics of a file or, with none, on the file itself."""
+    """One verdict on some diagnostics of a file or, with none, on the file itself.
+
+    `own` are the ids of those that the agent's edits introduced, and `older` of those that are
+    there without its edits. Of any other, that was not known, or not recorded.
+    """
 
     path: str
     verdict: Verdict
@@ -419,6 +423,8 @@ class Decided(Base, frozen=True, tag="decided"):
     events: list[int]
     diagnostics: list[Diagnostic] = []
     agent: str = MAIN_AGENT
+    own: list[int] = []
+    older: list[int] = []
 
 
 AnyCall = Edit | Turn | Query | Check
