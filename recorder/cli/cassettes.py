@@ -10,7 +10,7 @@ from ...replay.errors import LsptapeError, UsageError
 from ...replay.render.text import one_line
 from ..client.log import open_log
 from ..client.places import Places, lsptape_home
-from .common import CassettePath, Masks, SessionOption, this_machine
+from .common import AsJson, CassettePath, Masks, SessionOption, this_machine
 from .output import say, say_diff, working
 
 
@@ -61,12 +61,13 @@ def replay(
         typer.Option(metavar="KEY=VALUE", help="Change a rule, and sum up what that does."),
     ] = None,
     update: Annotated[bool, typer.Option("--update", help="Accept the derived outputs.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Derive all outputs again, with no server. Exit 0: same, 1: different, 3: unreadable."""
     from ...replay.model.settings import parse_overrides
     from .replay import Replays
 
-    replays = Replays(parse_overrides(rule or []), show, update)
+    replays = Replays(parse_overrides(rule or []), show, update, as_json)
     raise typer.Exit(replays.run(paths))
 
 

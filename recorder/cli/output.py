@@ -36,6 +36,12 @@ def say_diff(lines: Iterable[str]) -> None:
         say((line, _DIFF_TONES.get(line[:1], "plain")))
 
 
+def say_json(value: object) -> None:
+    import msgspec
+
+    print(msgspec.json.encode(value).decode())
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[Span]]) -> None:
     """Prints a table. On a terminal, cells wrap to fit; in a pipe, a row is one line."""
     cells = [[(one_line(text), tone) for text, tone in map(_split, row)] for row in rows]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,55 +16,77 @@ from ...replay.cassette.proxy_events import with_outputs
 from ...replay.cassette.transcript import transcript
 from ...replay.errors import UnreadableTape
 from ...replay.render.text import plural
-from .output import say, say_diff, table
+from .output import say, say_diff, say_json, table
 
-DIFFERENT = 1
+_STATUSES = {"same": 0, "updated": 0, "different": 1, "unreadable": UnreadableTape.exit_code}
 
 
 class Replays:
     """With `show`, stdout holds the transcripts alone, and the rest goes to stderr."""
 
-    def __init__(self, overrides: Overrides, show: bool, update: bool) -> None:
+    def __init__(self, overrides: Overrides, show: bool, update: bool, as_json: bool) -> None:
         self._overrides = overrides
         self._show = show
         self._update = update
+        self._as_json = as_json
         self._changes: dict[Path, Effect] = {}
 
     def run(self, paths: Iterable[Path]) -> int:
         """The worst exit status. A cassette that cannot be read does not stop the others."""
         cassettes = find_cassettes(paths)
-        statuses = [self._replay(path, titled=len(cassettes) > 1) for path in cassettes]
-        with self._reporting():
-            if self._overrides:
-                self._sum_up()
-            if len(cassettes) > 1:
-                unreadable = statuses.count(UnreadableTape.exit_code)
-                differing = f"{len(self._changes)} {'updated' if self._update else 'different'}"
-                say(f"{plural(len(cassettes), 'cassette')}: {differing}, {unreadable} unreadable")
-        return max(statuses)
+        reports = []
+        for path in cassettes:
+            reports.append(report := {"cassette": str(path), **self._replay(path)})
+            if "error" in report:
+                print(f"lsptape: {report['error']}", file=sys.stderr)
+            elif not self._as_json:
+                self._print(report, titled=len(cassettes) > 1)
+        outcomes = [report["outcome"] for report in reports]
+        if self._as_json:
+            say_json(reports)
+        else:
+            with self._reporting():
+                if self._overrides:
+                    self._sum_up()
+                if len(cassettes) > 1:
+                    self._count(outcomes)
+        return max(_STATUSES[outcome] for outcome in outcomes)
 
-    def _replay(self, path: Path, titled: bool) -> int:
+    def _replay(self, path: Path) -> dict[str, Any]:
         try:
             cassette = Cassette(path)
             tape = with_outputs(cassette)
-            differs = first_difference(tape, self._overrides) is not None
+            first = first_difference(tape, self._overrides)
         except UnreadableTape as error:
-            print(f"lsptape: {error}", file=sys.stderr)
-            return error.exit_code
+            return {"outcome": "unreadable", "error": str(error)}
+        report: dict[str, Any] = {"outcome": "same"}
         if self._show:
-            title = [f"==> {path} <=="] * titled
-            say("\n".join([*title, *transcript(rederive(tape, self._overrides))]))
-        with self._reporting():
-            if not differs:
-                say(f"{path}: ", ("same", "good"))
-                return 0
+            report["transcript"] = list(transcript(rederive(tape, self._overrides)))
+        if first is not None:
             self._changes[path] = effect(tape, self._overrides)
-            say_diff(diff(tape, rederive(tape, self._overrides)))
+            report |= {
+                "outcome": "updated" if self._update else "different",
+                "event": first,
+                "diff": diff(tape, rederive(tape, self._overrides)),
+                "effect": self._changes[path]._asdict(),
+            }
             if self._update:
                 header = replace(cassette.header, lsptape=FORMAT)
                 write_cassette(path, header, rederive(tape, self._overrides))
-            say(f"{path}: ", ("updated", "good") if self._update else ("different", "bad"))
-        return 0 if self._update else DIFFERENT
+        return report
+
+    def _print(self, report: dict[str, Any], titled: bool) -> None:
+        path, outcome = report["cassette"], report["outcome"]
+        if self._show:
+            say("\n".join([f"==> {path} <=="] * titled + report["transcript"]))
+        with self._reporting():
+            say_diff(report.get("diff", []))
+            say(f"{path}: ", (outcome, "bad" if _STATUSES[outcome] else "good"))
+
+    def _count(self, outcomes: list[str]) -> None:
+        differing = f"{len(self._changes)} {'updated' if self._update else 'different'}"
+        unreadable = outcomes.count("unreadable")
+        say(f"{plural(len(outcomes), 'cassette')}: {differing}, {unreadable} unreadable")
 
     def _sum_up(self) -> None:
         rules = ", ".join(f"{key}={str(value).lower()}" for key, value in self._overrides.items())

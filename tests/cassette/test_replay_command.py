@@ -129,3 +129,15 @@ def test_replay_is_the_same_under_any_hash_seed_locale_and_time_zone():
     ((status, transcripts, report),) = outcomes(runs=5)
     assert status == 0, report.decode()
     assert transcripts.count(b"\n==> ") == len(EVERY) - 1
+
+
+def test_json_has_an_object_for_each_cassette(ws):
+    replayed = ws.run("replay", CALC, "gone.jsonl", "--json", "--rule", "min_severity=hint")
+    different, unreadable = json.loads(replayed.stdout)
+    assert replayed.returncode == 3
+    assert (different["outcome"], different["effect"]["diagnostics_gained"]) == ("different", 3)
+    assert any(line.startswith("+") and "never read" in line for line in different["diff"])
+    assert (unreadable["cassette"], unreadable["outcome"]) == ("gone.jsonl", "unreadable")
+
+    (same,) = json.loads(ws.run("replay", CALC, "--json", "--print").stdout)
+    assert (same["outcome"], same["transcript"][0][:7]) == ("same", "$ query")
