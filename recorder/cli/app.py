@@ -10,7 +10,7 @@ import typer
 
 from ...replay.errors import LsptapeError
 from ..client.connection import DaemonError
-from . import admin, cassettes, demo, hosts, log, prune, query, record, report, why
+from . import admin, cassettes, demo, hosts, lint, log, prune, query, record, report, why
 
 app = typer.Typer(
     help="A language server's knowledge for coding agents: recorded, replayable and explained.",
@@ -25,7 +25,7 @@ PANELS: dict[str, list[Callable[..., object]]] = {
     "Ask language servers": [query.check, query.query, query.edited, query.turn],
     "Ask why": [why.why, log.sessions, log.log, why.state, report.report],
     "Record and replay": [
-        cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify,
+        cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify, lint.lint,
         record.serve, record.record, record.proxy,
     ],
     "Operate": [admin.status, admin.reload, admin.stop, admin.trust, admin.doctor, prune.prune],

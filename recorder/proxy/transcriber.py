@@ -55,7 +55,7 @@ class Transcriber:
                 )
             elif self._noise < framing.MAX_STORED_NOISE:
                 self._noise += 1
-                origin = "from the client: " if stream == STDIN else ""
+                origin = framing.FROM_THE_CLIENT if stream == STDIN else ""
                 yield events.Garbled(self._server, origin + item.cause, item.sample)
 
     def _topic(self, stream: int, message: Json) -> tuple[str, str | None]:

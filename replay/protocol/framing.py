@@ -15,6 +15,9 @@ NOISE_SAMPLE_BYTES = 2000
 # Of each run of a server, so much is recorded that is not a message.
 MAX_STORED_NOISE = 100
 MAX_STORED_STDERR_BYTES = 256 * 1024
+# How the cause of recorded noise may begin.
+FROM_THE_CLIENT = "from the client: "
+STRAY_TEXT, NOT_JSON = "text outside any frame", "a frame that is not a JSON object"
 
 # Every repeat is bounded, so that no stream makes the search for a header slow.
 _LINE = rb"[^\r\n]{1,1000}+\r?\n"
@@ -102,7 +105,7 @@ class FrameReader:
 
     def _take_skipped(self) -> list[Noise]:
         skipped, self._skipped = self._skipped, b""
-        return [_noise("text outside any frame", skipped)] if skipped.strip() else []
+        return [_noise(STRAY_TEXT, skipped)] if skipped.strip() else []
 
 
 def nested_too_deeply(body: bytes, limit: int = MAX_NESTING) -> bool:
@@ -122,7 +125,7 @@ def _message(body: bytes) -> Json | Noise:
     try:
         message: Json = _decode(body.decode(errors="replace"))
     except (msgspec.DecodeError, RecursionError) as error:
-        return _noise(f"a frame that is not a JSON object ({error})", body)
+        return _noise(f"{NOT_JSON} ({error})", body)
     return message
 
 

@@ -1,0 +1,1 @@
+"""`lsptape lint`: recorded traffic, checked against the protocol."""
