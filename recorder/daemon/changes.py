@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection
 from itertools import islice
 
-from ...replay.fold.ownership import lacks_old, touched_by
+from ...replay.fold.ownership import has_changed, lacks_old, touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
 from ...replay.protocol.uris import is_inside
@@ -123,7 +123,8 @@ class Changes:
         if request.disabled:
             return await calls.edit(request, paths, {})
         tracked = await self._track_old_texts(session, request.agent, paths)
-        concerns = await self._concerns(session, tracked)
+        changed = [p for p in tracked if has_changed(session.state, request.agent, p)]
+        concerns = await self._concerns(session, changed)
         unreported = session.state.agent(request.agent).unreported
         for other in (each.session for each in self._sessions.values() if each is not calls):
             _claim(other, [path for path in paths if unreported.get(path, True)])

@@ -23,8 +23,6 @@ def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None
     for server, paths in edit.concerns.items():
         for path in paths:
             change = changes[path]
-            if change.old and change.old.exact and change.old.text == change.new:
-                continue
             sweep = agent.sweeps.setdefault(server, Sweep(state.seq))
             if sweep.revisits:
                 sweep.changes, sweep.opened_at, sweep.revisits = {}, state.seq, False

@@ -102,8 +102,7 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
     """Makes the file's latest change the maker's. It may have been checked before its report."""
     agent, document = state.agent(maker), state.document(path)
     certain = agent.unreported.pop(path, True)
-    latest = OldText(document.text) if document.is_claimed else document.previous
-    old = agent.old_texts.get(path, latest)
+    old = _old_text(state, maker, path)
     if document.is_claimed and path in agent.old_texts:
         certain = False
     since = old.replaced_at if old and certain and path not in agent.rewritten else 0
@@ -121,6 +120,18 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
                 if finding.seen_at > document.changed_at and finding.certain:
                     finding.add_owner(maker, certain)
     return OwnChange(old, certain, document.text, since)
+
+
+def has_changed(state: State, maker: str, path: str) -> bool:
+    """Whether an edit of the file, reported now, may have left it other than it was."""
+    old = _old_text(state, maker, path)
+    return not (old and old.exact and old.text == state.document(path).text)
+
+
+def _old_text(state: State, maker: str, path: str) -> OldText | None:
+    document = state.document(path)
+    latest = OldText(document.text) if document.is_claimed else document.previous
+    return state.agent(maker).old_texts.get(path, latest)
 
 
 def _lapse(agent: Agent) -> None:

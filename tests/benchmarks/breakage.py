@@ -1,7 +1,8 @@
 """Two agents break other files of a real project, and its compiler judges what they heard.
 
-Usage: python -m tests.benchmarks.breakage FOLDER ENGINE [EDITS [SEED]]. FOLDER is a clean,
-installed checkout, and ENGINE one of typescript, typescript-7, pyright, ty, go and rust.
+Usage: python -m tests.benchmarks.breakage FOLDER ENGINE [EDITS [SEED [SHARE]]]. FOLDER is a clean,
+installed checkout, and ENGINE one of typescript, typescript-7, pyright, ty, go and rust. SHARE is
+the most edits that one agent makes in a round: 4, or 2 where the compiler stops early.
 
 In a round, one agent makes a few breaking edits and at once the other does, by the edit tool or
 the shell. They are two sessions, or a session and its sub-agent. Now and then one takes a step, or
@@ -81,10 +82,10 @@ class Memory(threading.Thread):
 
 
 class Soak:
-    def __init__(self, compiler, lsptape, seed):
+    def __init__(self, compiler, lsptape, seed, share):
         self.lsptape, self.tally, self.random = lsptape, lsptape.tally, random.Random(seed)
         self.breaks = Breaks(compiler.checkout, compiler.editable(), compiler.syntax, self.random)
-        self.longest_share = 2 if compiler.stops_early else 4  # There, one edit hides the next.
+        self.longest_share = share or (2 if compiler.stops_early else 4)  # One edit hides the next.
         self.sessions = [Agent(lsptape, name) for name in SESSIONS]
 
     def rounds(self, edits):
@@ -215,13 +216,13 @@ def _shares(moves):
     return [list(run) for _, run in runs]
 
 
-def main(folder, engine, edits=300, seed=1):
+def main(folder, engine, edits=300, seed=1, share=0):
     compiler = ENGINES[engine](folder)
     with compiler.checkout as checkout:
         lsptape = Lsptape(checkout)
         (memory := Memory(lsptape)).start()
         try:
-            rounds = list(Soak(compiler, lsptape, int(seed)).rounds(int(edits)))
+            rounds = list(Soak(compiler, lsptape, int(seed), int(share)).rounds(int(edits)))
             memory.done.set()
             servers = Counter(
                 str(each["command"]) for each in lsptape.status()["servers"] if each["pid"]

@@ -79,7 +79,7 @@ def test_an_edit_and_a_command_are_taken_up_later(warm, fault):
     assert "person" not in told and "anyone" not in told
     assert [edit.paths for edit in ws.events("edit", "one")] == [["a.txt"], ["b.txt"]]
     assert not os.listdir(ws.places.backlog) and not os.path.exists(ws.places.hanging)
-    ws.keep("backlog", "one")
+    ws.keep("scripted-backlog", "one")
 
 
 def test_a_save_after_a_command_whose_end_came_late_is_not_the_agents_for_certain(warm):
@@ -149,7 +149,7 @@ def test_a_cleaned_tmp_leaves_one_daemon_and_a_whole_session(warm, pattern):
     assert wait_until(lambda: "second" in told + claude("PostToolBatch"))
     assert "first" in claude("Stop")
     assert [edit.paths for edit in ws.events("edit", "one")] == [["a.txt"], ["b.txt"]]
-    ws.keep("whole", "one")
+    ws.keep("scripted-cleaned-tmp", "one")
 
 
 def installation(ws, name, version):

@@ -114,7 +114,6 @@ def measure(side: int) -> int:
     """The area of a tile."""
     return square(side)
 ''',
-        "pyrightconfig.json": '{ "typeCheckingMode": "standard" }\n',
         "maths.py": "def square(n: int) -> int:\n    return n * n\n\n\n"
         "def cube(n: int) -> int:\n    return n**3\n",
     },

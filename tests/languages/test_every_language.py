@@ -11,12 +11,16 @@ from tests.languages.helpers import TYPESCRIPT_7, servers, told
 from tests.support.programs import TOOLS, require
 
 TLS = "typescript-language-server"
+# basedpyright's own defaults warn of much more.
+STANDARD_PYTHON = projects.PYTHON._replace(
+    files=projects.PYTHON.files | {"pyrightconfig.json": '{ "typeCheckingMode": "standard" }\n'}
+)
 STORIES = {
     "typescript": (projects.TYPESCRIPT, [TLS]),
     "typescript-7": (projects.TYPESCRIPT, TYPESCRIPT_7),
     "javascript": (projects.JAVASCRIPT, [TLS]),
     "python-pyright": (projects.PYTHON, ["pyright-langserver"]),
-    "python-basedpyright": (projects.PYTHON, ["basedpyright-langserver"]),
+    "python-basedpyright": (STANDARD_PYTHON, ["basedpyright-langserver"]),
     "python-ty": (projects.PYTHON, []),
     "go": (projects.GO, ["gopls", "go"]),
     "rust": (projects.RUST, ["rust-analyzer", "cargo", "rustc"]),

@@ -197,7 +197,7 @@ def test_a_server_that_only_pushes_sees_a_changed_header(ws):
 def test_a_rust_file_in_no_crate_is_not_clean(ws):
     ws.install(*RUST.programs)
     ws.seed(RUST.files | {"src/stray.rs": 'fn _f() -> i32 {\n    "text"\n}\n'})
-    assert "unknown: src/stray.rs is in no crate" in ws.query("diagnostics", "src/stray.rs")
+    assert "src/stray.rs: unknown: it is in no crate" in ws.query("diagnostics", "src/stray.rs")
 
 
 def test_git_commands_make_errors_appear_and_clear(ws):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tests.support.programs import LSPTAPE
 
 ROW = re.compile(r"\s+Error \((\d+):\d+\) \[([^\]]*)\] ?(\S*): (.*)")
-MAX_STEPS = 300
+MAX_STEPS, MAX_ASKS = 300, 5
 BUSY_SECONDS = 0.9  # A step that takes this long ran into its deadline: work is under way.
 
 
@@ -130,9 +130,14 @@ class Agent:
         return held and held + self.hook(event, stop_hook_active=True)
 
     def wait(self):
-        """Asks for the session's diagnostics, which waits for all that is owed."""
-        done = self.lsptape.run("query", "diagnostics", "--session", self.session)
-        return self.lsptape.rows(done.stdout, "query")
+        """Asks for the session's diagnostics, and again for as long as the answer says to."""
+        rows = []
+        for _ in range(MAX_ASKS):
+            done = self.lsptape.run("query", "diagnostics", "--session", self.session)
+            rows += self.lsptape.rows(done.stdout, "query")
+            if "Ask again." not in done.stdout:
+                break
+        return rows
 
     def finish(self):
         """All that is still to come. A sub-agent gets no prompt after its stop."""

@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from lsptape.replay.cassette.player import play
 from lsptape.replay.fold import owed
 from lsptape.replay.fold.delivery import files_to_check
-from lsptape.replay.fold.ownership import lacks_old, touched_by
+from lsptape.replay.fold.ownership import has_changed, lacks_old, touched_by
 from lsptape.replay.fold.results import read
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step, step_stored
@@ -286,7 +286,8 @@ class Daemon:
         for other in self.loaded.values():
             if other is not session:
                 other.claimed([path for path in paths if agent.unreported.get(path, True)])
-        edit = session.call(e.Edit, who[1], paths, autodiag, concerns={"s": paths})
+        changed = [path for path in paths if has_changed(state, who[1], path)]
+        edit = session.call(e.Edit, who[1], paths, autodiag, concerns={"s": changed})
         session.check(now := files_to_check(state, edit)[0])
         if autodiag and owed.is_suspect(state, who[1], now):
             session.wait(who[1], "edited")
