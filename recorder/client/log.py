@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...replay.errors import LsptapeError
+from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.uris import is_inside
 from ..workspace import git
-from ..workspace.sources import named_like_a_secret
 from .connection import Connection, DaemonError
 from .places import Places
 

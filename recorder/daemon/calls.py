@@ -21,10 +21,10 @@ from ...replay.model.events import (
     Turn,
     Unchecked,
 )
+from ...replay.model.file_names import named_like_a_secret
 from ...replay.model.operations import canonical
 from ...replay.protocol.uris import is_inside
 from ..servers import advice
-from ..workspace.sources import named_like_a_secret
 from . import requests
 from .checks import Checks
 from .query.operations import QueryRun

@@ -9,6 +9,7 @@ from itertools import islice
 from ...replay.fold.ownership import has_changed, lacks_old, touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
+from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.uris import is_inside
 from ..client.places import digest
 from ..servers.pool import Pool
@@ -17,7 +18,7 @@ from ..workspace.dependents import is_named_by_settings
 from ..workspace.disk import Change, Disk
 from ..workspace.reflog import Reflog
 from ..workspace.regions import Region
-from ..workspace.sources import decode, named_like_a_secret
+from ..workspace.sources import decode
 from ..workspace.tree import Kind
 from . import requests
 from .calls import Calls

@@ -14,13 +14,14 @@ import msgspec
 from msgspec.structs import replace
 
 from ...replay.model.events import Json
+from ...replay.model.file_names import named_like_a_secret
 from ..lsp.client import ServerError
 from ..lsp.server import Server
 from ..lsp.spec import Launch, Site
 from ..store.live_tape import LiveTape
 from ..workspace.copying import Copy, TooLarge
 from ..workspace.disk import Change, Disk
-from ..workspace.sources import named_like_a_secret, read_if_possible
+from ..workspace.sources import read_if_possible
 from ..workspace.tree import NEVER_WATCHED, upwards
 from .instance import Instance
 

@@ -11,13 +11,14 @@ from typing import NamedTuple, TypeVar
 
 import zstandard
 
+from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.positions import split_lines
 from ...replay.protocol.uris import is_inside, relative
 from . import git
 from .file_types import FileTypes
 from .imports import ImportIndex, ImportStyle
 from .regions import Region, Regions
-from .sources import named_like_a_secret, read_if_possible, signature_of
+from .sources import read_if_possible, signature_of
 from .tree import Kind, Tree
 from .watcher import new_watcher
 

@@ -1,7 +1,6 @@
 """Reading a source file."""
 
 import os
-import re
 import stat
 from contextlib import suppress
 
@@ -9,24 +8,11 @@ from ...replay.model.diagnostic import Verdict
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 
-_SECRET_NAME = re.compile(
-    r"\.env(\..*)?|.*\.env|\.?(secrets?|credentials?)([._-].*)?|id_(rsa|dsa|ecdsa|ed25519).*"
-    r"|.*[._-](secrets?|credentials?)\.(json|ya?ml|sh)|service[-_]account.*|.*\.(pem|key|p12)",
-    re.IGNORECASE,
-)
-# A module about secrets, such as `credentials.py`, is code that an edit can break.
-_CODE = re.compile(r".*\.(pyi?|[cm]?[jt]s|[jt]sx|vue|go|rs|[ch](pp)?|cc)", re.IGNORECASE)
-
 
 class Unreadable(Exception):
     def __init__(self, verdict: Verdict, reason: str) -> None:
         super().__init__(reason)
         self.verdict = verdict
-
-
-def named_like_a_secret(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return bool(_SECRET_NAME.fullmatch(name)) and not _CODE.fullmatch(name)
 
 
 def signature(status: os.stat_result) -> int:
