@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...replay.cassette.comparison import Effect, effect
-from ...replay.cassette.format import FORMAT, Cassette, find_cassettes, write_cassette
+from ...replay.cassette.comparison import Effect, effect, upgrade_note
+from ...replay.cassette.format import Cassette, find_cassettes, write_cassette
 from ...replay.cassette.player import Overrides, diff, first_difference, rederive
 from ...replay.cassette.proxy_events import with_outputs
 from ...replay.cassette.transcript import transcript
@@ -70,8 +70,10 @@ class Replays:
                 "diff": diff(tape, rederive(tape, self._overrides)),
                 "effect": self._changes[path]._asdict(),
             }
+            if note := upgrade_note(cassette.header, tape):
+                report["upgrade"] = note
             if self._update:
-                header = replace(cassette.header, lsptape=FORMAT)
+                header = replace(cassette.header, as_recorded=False)
                 write_cassette(path, header, rederive(tape, self._overrides))
         return report
 
@@ -81,6 +83,8 @@ class Replays:
             say("\n".join([f"==> {path} <=="] * titled + report["transcript"]))
         with self._reporting():
             say_diff(report.get("diff", []))
+            if "upgrade" in report:
+                say((report["upgrade"], "warn"))
             say(f"{path}: ", (outcome, "bad" if _STATUSES[outcome] else "good"))
 
     def _count(self, outcomes: list[str]) -> None:

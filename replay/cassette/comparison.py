@@ -9,7 +9,8 @@ import msgspec
 from ..model.diagnostic import Verdict
 from ..model.events import Decided, Entry, Offered, Output
 from ..render.text import one_line
-from .player import Overrides, diff, play, rederive
+from .format import FORMAT, Header, own_version
+from .player import Overrides, diff, first_difference, play, rederive
 
 EVENTS_AROUND = 4
 _EVENT_WIDTH = 160
@@ -43,6 +44,19 @@ def effect(tape: Iterable[Entry], overrides: Overrides | None = None) -> Effect:
                 Effect(max(more, 0), max(-more, 0), 0, 0, max(longer, 0), max(-longer, 0))
             )
     return total.plus(Effect(0, 0, (+injected).total(), (-injected).total()))
+
+
+def upgrade_note(header: Header, tape: Iterable[Entry]) -> str:
+    """Says so if the tape differs under its own rules, and another version gave its outputs."""
+    if header.as_recorded or header.lsptape < FORMAT or not header.version:
+        origin = "An earlier lsptape recorded this"
+    elif header.version != own_version():
+        origin = f"lsptape {one_line(header.version, 40)} wrote this"
+    else:
+        return ""
+    if first_difference(tape) is None:
+        return ""
+    return f"{origin}, and this is {own_version()}: the difference comes with the upgrade."
 
 
 def failure_report(

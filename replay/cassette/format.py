@@ -1,7 +1,8 @@
 """The cassette file: a header, one event a line, an end marker.
 
 Events are numbered by their place, and their times stand together in the end marker, so two
-recordings of the same steps differ only where something different happened.
+recordings of the same steps differ only where something different happened. A large part that
+is much like an earlier one is stored as a patch, which no reader of `Cassette` sees.
 """
 
 import codecs
@@ -15,12 +16,14 @@ from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..atomic_write import write_atomically
 from ..errors import LsptapeError, UnreadableTape
-from ..model.events import Entry, Event, Started
+from ..model.events import Entry, Event, Json, Started
 from ..protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
 from ..render.text import one_line
+from .patches import MARK, MIN_PART_SIZE, Patcher
 
 FORMAT = 2
 SUFFIX = ".jsonl"
@@ -28,11 +31,20 @@ MAX_LINE_BYTES = 2 * MAX_FRAME_BYTES
 
 
 class Header(Struct, frozen=True):
-    """`servers` gives each one's version; `files` are those whose text the cassette holds."""
+    """`lsptape` is the format, `version` that of the writer, and `servers` gives each server's.
+
+    The cassette holds the text of `files`, and at most some lines of `excerpts`. Of those that are
+    `private` it holds no value. If it is `as_recorded`, earlier rules than the writer's gave its
+    outputs.
+    """
 
     lsptape: int
     servers: dict[str, str] = {}
     files: list[str] = []
+    excerpts: list[str] = []
+    private: list[str] = []
+    as_recorded: bool = False
+    version: str = ""
 
 
 class EndMarker(Struct, frozen=True, tag="end", tag_field="kind"):
@@ -51,6 +63,7 @@ class _Kind(Struct):
 
 
 _decode_event = msgspec.json.Decoder(Event).decode
+_decode_fields = msgspec.json.Decoder(Json).decode
 
 
 class Cassette:
@@ -75,14 +88,14 @@ class Cassette:
     def __iter__(self) -> Iterator[Entry]:
         started, ms = self._end.started, self._end.ms
         times = chain(ms, repeat(ms[-1] if ms else 0))
-        seq = 0
+        seq, patcher = 0, Patcher()
         with self._opened() as file:
             file.seek(self._events_at)
             for line in _lines(file):
                 try:
                     if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, MAX_NESTING + 1):
                         raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
-                    event = _decode_event(line)
+                    event = _read_event(line, patcher)
                     if seq == 0 and not isinstance(event, Started):
                         raise ValueError("the first event must be `started`")
                 except (ValueError, RecursionError) as error:
@@ -136,6 +149,24 @@ class Cassette:
         return UnreadableTape(f"cannot read cassette {self.path}: {cause}")
 
 
+def _read_event(line: bytes, patcher: Patcher) -> Event:
+    event: Event
+    if len(line) < MIN_PART_SIZE and MARK.encode() not in line:
+        event = _decode_event(line)
+    else:
+        patcher.restore(fields := _decode_fields(line))
+        event = msgspec.convert(fields, Event, str_keys=True)
+    return event
+
+
+def _event_line(event: Event, patcher: Patcher) -> bytes:
+    line = msgspec.json.encode(event)
+    if len(line) >= MIN_PART_SIZE or MARK.encode() in line:
+        patcher.shorten(fields := _decode_fields(line))
+        line = msgspec.json.encode(fields)
+    return line + b"\n"
+
+
 def _lines(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.readline, MAX_LINE_BYTES), b"")
 
@@ -149,13 +180,22 @@ def protect(path: Path) -> None:
                     raise LsptapeError(f"{path} exists and is not a cassette; name another file")
 
 
+def own_version() -> str:
+    from importlib.metadata import version  # Slow to import, and most readers never ask.
+
+    return version("lsptape")
+
+
 def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None:
+    """Writes in today's format, and signs the header with this version."""
+
     def lines() -> Iterator[bytes]:
-        yield msgspec.json.encode(header) + b"\n"
+        yield msgspec.json.encode(replace(header, lsptape=FORMAT, version=own_version())) + b"\n"
         times: list[float] = []
+        patcher = Patcher()
         for entry in entries:
             times.append(entry.at)
-            yield msgspec.json.encode(entry.event) + b"\n"
+            yield _event_line(entry.event, patcher)
         started = round(times[0], 3) if times else 0
         ms = [round((at - times[0]) * 1000, 1) for at in times]
         yield msgspec.json.encode(EndMarker(started, ms)) + b"\n"
