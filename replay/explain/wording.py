@@ -29,6 +29,7 @@ _NEXT_STEPS = {
     "To repeat it regardless, {setting}",
     Verdict.OVER_BUDGET: "The agent can ask for it with the lsp tool's `diagnostics` operation. "
     "To make room, {setting}",
+    Verdict.HELD: "To have it delivered at once, {setting}",
     Verdict.PENDING: "It goes out at the agent's next turn. If the agent has taken turns that "
     "`lsptape log --kind turn` lacks, its hooks are not set up: run `lsptape doctor`.",
     Verdict.INJECTED: "",
@@ -132,8 +133,8 @@ def _setting(decision: DecisionEntry) -> str:
         rule, value = "dedup", False
     elif decision.verdict is Verdict.BELOW_SEVERITY and decision.diagnostic:
         rule, value = "min_severity", SEVERITY_NAMES[decision.diagnostic.severity].lower()
-    elif named and named[1] == "only_new":
-        rule, value = "only_new", False
+    elif named and named[1] in ("only_new", "hold_until_stop"):
+        rule, value = named[1], False
     else:
         return f"raise {named[1] if named else 'max_old_per_file'} in rules.json."
     assignment = f"{rule}={str(value).lower()}"

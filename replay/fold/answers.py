@@ -5,7 +5,7 @@ from msgspec import ValidationError
 from ..model.diagnostic import ERROR, Diagnostic, Verdict
 from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query
 from ..render.coverage import coverage
-from ..render.listing import FileListing, listing
+from ..render.listing import FileListing, listing, overview
 from ..render.locations import Locations
 from ..render.navigation import Found, render_navigation
 from ..render.text import printable
@@ -73,11 +73,11 @@ def team(state: State, agent: str) -> list[str]:
 def _diagnostics(state: State, query: Query, call_at: int) -> Offered:
     paths = outstanding(state, query.agent) if query.path is None else [query.path]
     files = [_file(state, query.agent, path) for path in paths]
-    if query.path is None:
+    if query.path is not None:
+        text, shown = listing(files, state.rules, capped=True)
+    else:
         files = [_own_part(state, query.agent, file) for file in files]
-        files = [file for file in files if file.diagnostics or file.unknown]
-    text, shown = listing(files, state.rules, capped=True)
-    if query.path is None:
+        text, shown = overview(files, state.rules, state.agent(query.agent).last_edited)
         nothing = f"Nothing outstanding in the {len(paths)} file(s) that this session has touched."
         text = "\n".join([text or nothing, *_coverage(state, query.agent)])
     if shown:

@@ -1,42 +1,125 @@
-"""Which pending diagnostics fit in one delivery."""
+"""Which pending diagnostics fit in one delivery, and in which rows."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec import Struct
 
 from ..model.settings import RuleSettings
-from ..render.block import Block, row
+from ..render.block import Block, row, shared_row, summary_row
+from ..render.places import Files, Place, by_file
 from .rules import Age, Case
+
+# To leave more rows than this for later turns, or more files unnamed, is to drip a flood.
+MAX_POSTPONED_ROWS, MAX_POSTPONED_FILES = 30, 5
 
 
 class Selection(Struct):
     shown: list[Case] = []
+    # Part of a flood: only their files are named.
+    summed: list[Case] = []
     # Each with the limit that cut it.
     cut: list[tuple[Case, str]] = []
 
 
-def select(due: list[Case], block: Block, rules: RuleSettings, edited_at: int) -> Selection:
-    """Fills `block`: what came with the latest edit first, and errors before warnings."""
+class Budget(Struct):
+    """`edited` are the files of the agent's latest edit, which was the event `edited_at`."""
 
-    def rank(case: Case) -> tuple[bool, Age, int]:
-        earlier = case.age is Age.OLD or case.finding.seen_at < edited_at
+    new_block: Callable[[], Block]
+    rules: RuleSettings
+    edited: Sequence[str]
+    edited_at: int
+
+    def select(self, due: list[Case]) -> tuple[Block, Selection]:
+        """What came with the latest edit is first, and errors come before warnings."""
+        due = sorted(due, key=self._rank)
+        selection = self._fill(block := self.new_block(), due)
+        if not _is_flood(selection):
+            return block, selection
+
+        block = self.new_block()
+        with block.reserving(
+            len(summary_row(due[0].finding.diagnostic.severity, self._files(due)))
+        ):
+            selection = self._fill(block, due)
+        left = [case for case, _ in selection.cut if case.age is not Age.OLD]
+        selection.cut = [cut for cut in selection.cut if cut[0].age is Age.OLD]
+        for severity in sorted({case.finding.diagnostic.severity for case in left}):
+            cases = [case for case in left if case.finding.diagnostic.severity == severity]
+            selection.summed += self._add(block, partial(summary_row, severity), cases, selection)
+        return block, selection
+
+    def _rank(self, case: Case) -> tuple[bool, Age, int]:
+        earlier = case.age is Age.OLD or case.finding.seen_at < self.edited_at
         return earlier, case.age, case.finding.diagnostic.severity
 
-    selection = Selection()
-    in_file: Counter[str] = Counter()
-    old_in_file: Counter[str] = Counter()
-    for case in sorted(due, key=rank):
-        old = case.age is Age.OLD
-        if old and old_in_file[case.path] >= rules.max_old_per_file:
-            limit = "max_old_per_file"
-        elif in_file[case.path] >= rules.max_per_file:
-            limit = "max_per_file"
-        elif len(selection.shown) >= rules.max_per_delivery:
-            limit = "max_per_delivery"
-        elif not (limit := block.add(case.path, row(case.finding.diagnostic, rules, old))):
-            selection.shown.append(case)
-            in_file[case.path] += 1
-            old_in_file[case.path] += old
-            continue
-        selection.cut.append((case, limit))
-    return selection
+    def _fill(self, block: Block, due: list[Case]) -> Selection:
+        rules, selection, rows = self.rules, Selection(), 0
+        in_file: Counter[str] = Counter()
+        for group in _by_cause(self._without_most_old(due, selection)):
+            first, shown = group[0], []
+            diagnostic, old = first.finding.diagnostic, first.age is Age.OLD
+            if len(group) == 1 and in_file[first.path] >= rules.max_per_file:
+                selection.cut.append((first, "max_per_file"))
+            elif rows >= rules.max_per_delivery:
+                selection.cut += [(case, "max_per_delivery") for case in group]
+            elif len(group) > 1:
+                shown = self._add(
+                    block, partial(shared_row, diagnostic, rules, old), group, selection
+                )
+            elif limit := block.add(first.path, row(diagnostic, rules, old)):
+                selection.cut.append((first, limit))
+            else:
+                shown = group
+                in_file[first.path] += 1
+            selection.shown += shown
+            rows += bool(shown)
+        return selection
+
+    def _without_most_old(self, due: list[Case], selection: Selection) -> list[Case]:
+        kept, old_in_file = [], Counter[str]()
+        for case in due:
+            old_in_file[case.path] += case.age is Age.OLD
+            if case.age is Age.OLD and old_in_file[case.path] > self.rules.max_old_per_file:
+                selection.cut.append((case, "max_old_per_file"))
+            else:
+                kept.append(case)
+        return kept
+
+    def _add(
+        self,
+        block: Block,
+        word: Callable[[Files], str],
+        cases: list[Case],
+        selection: Selection,
+    ) -> list[Case]:
+        """Adds one row for the cases. Returns those whose files it names, and cuts the others."""
+        count, limit = block.add_files(word, files := self._files(cases))
+        named = {file[0].path for file in files[:count]}
+        selection.cut += [(case, limit) for case in cases if case.path not in named]
+        return [case for case in cases if case.path in named]
+
+    def _files(self, cases: list[Case]) -> Files:
+        return by_file(
+            (Place.of(case.path, case.finding.diagnostic) for case in cases), self.edited
+        )
+
+
+def _cause(case: Case) -> tuple[object, ...]:
+    return case.finding.diagnostic.cause, case.age is Age.OLD
+
+
+def _by_cause(cases: list[Case]) -> list[list[Case]]:
+    groups: dict[object, list[Case]] = {}
+    for case in cases:
+        groups.setdefault(_cause(case), []).append(case)
+    return list(groups.values())
+
+
+def _is_flood(selection: Selection) -> bool:
+    """The rest of a row that was begun is no flood: it goes on, as briefly, at the next turn."""
+    begun, named = set(map(_cause, selection.shown)), {case.path for case in selection.shown}
+    left = [c for c, _ in selection.cut if c.age is not Age.OLD and _cause(c) not in begun]
+    unnamed = {case.path for case in left} - named
+    return len(_by_cause(left)) > MAX_POSTPONED_ROWS or len(unnamed) > MAX_POSTPONED_FILES

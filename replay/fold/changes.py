@@ -8,6 +8,7 @@ from .decisions import decide
 from .state import Document, OldText, State
 
 _CLEARED_BY_AN_EDIT = {
+    Verdict.HELD,
     Verdict.PENDING,
     Verdict.INJECTED,
     Verdict.DUPLICATE,
@@ -43,7 +44,8 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
             if event.text is None:
                 gone, reason = list(view.verdicts), "the file is gone"
                 decisions += decide(state, name, event.path, Verdict.RESOLVED, reason, gone)
-                view.verdicts, view.told, view.counted = {}, {}, set()
+                view.verdicts = {}
+                view.forget_deliveries()
     return decisions
 
 
@@ -65,9 +67,10 @@ def edit_file(state: State, agent: str, path: str) -> list[Decided]:
     state.agent(agent).edited_at = state.seq
     for offer in state.offers.values():
         if offer.agent == agent:
-            offer.shown.pop(path, None)
-            offer.counted.pop(path, None)
-    view.edited_at, view.told, view.counted, view.file_verdict = state.seq, {}, set(), None
+            for part in (offer.shown, offer.counted, offer.summed):
+                part.pop(path, None)
+    view.edited_at, view.file_verdict = state.seq, None
+    view.forget_deliveries()
     cleared = [d for d, verdict in view.verdicts.items() if verdict in _CLEARED_BY_AN_EDIT]
     reason = "the file was edited, so only what its new text yields is delivered"
     return decide(state, agent, path, Verdict.INVALIDATED, reason, cleared)

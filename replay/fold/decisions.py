@@ -12,6 +12,7 @@ def cases(state: State, agent: str, path: str) -> Iterator[Case]:
     """The findings for the file's current text. One that two servers report counts once."""
     document, view = state.document(path), state.view(agent, path)
     read_only = state.agent(agent).read_only
+    is_at_work = state.agent(agent).edited_at > state.agent(agent).stopping_at
     reported = set()
     for server in document.servers:
         result = document.results.get(server)
@@ -24,7 +25,9 @@ def cases(state: State, agent: str, path: str) -> Iterator[Case]:
                 if (identity := (d.line, d.character, d.source, d.code, d.message)) in reported:
                     continue
                 reported.add(identity)
-            yield Case(path, finding, agent, view, state.rules, read_only, fresh, result.events)
+            yield Case(
+                path, finding, agent, view, state.rules, read_only, is_at_work, fresh, result.events
+            )
 
 
 def judged(state: State, agent: str, path: str) -> dict[Rule, list[Case]]:

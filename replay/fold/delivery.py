@@ -1,6 +1,7 @@
 """The two channels, with the edit and at the next turn, and what becomes of an offer."""
 
 from collections import Counter
+from functools import partial
 from itertools import groupby
 
 from msgspec import Struct, field
@@ -13,13 +14,14 @@ from ..render.block import Block
 from ..render.text import one_line
 from . import stopping
 from .blame import unnumbered
-from .budget import Selection, select
+from .budget import Budget, Selection
 from .decisions import decide, decide_cases, judged
 from .results import unknowns
-from .rules import Case
+from .rules import SUMMED_UP, Case
 from .state import Offer, State
 
 _CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
+_UNSETTLED = Verdict.PENDING, Verdict.STALE, Verdict.HELD
 _NOTED = {
     Verdict.SERVER_COLD,
     Verdict.TIMED_OUT,
@@ -76,8 +78,10 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
         missed = {path: cause for path, cause in agent.missed.items() if cause}
         offer.missed, notes = list(missed), wording.missed_notes(_worded(state, missed))
 
-    block = Block(header, notes, [state.warnings[s] or "" for s in offer.warnings], state.rules)
-    selection = select(due, block, state.rules, agent.edited_at)
+    warnings = [state.warnings[subject] or "" for subject in offer.warnings]
+    new_block = partial(Block, header, notes, warnings, state.rules)
+    edited = agent.last_edited if due else []
+    block, selection = Budget(new_block, state.rules, edited, agent.edited_at).select(due)
     decisions = survey.decisions + _fill_offer(state, offer, selection)
     left_as_count = sum(map(len, offer.counted.values()))
     text = block.render(
@@ -114,7 +118,7 @@ def _survey(state: State, offer: Offer, paths: list[str]) -> Survey:
                 survey.minor[path] += len(group)
             elif rule.verdict is Verdict.OVER_BUDGET:
                 survey.older[path] += len(group)
-        if not any(rule.verdict in (Verdict.PENDING, Verdict.STALE) for rule in by_rule):
+        if not any(rule.verdict in _UNSETTLED for rule in by_rule):
             state.agent(offer.agent).unsettled.pop(path, None)
     return survey
 
@@ -124,6 +128,10 @@ def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decide
     for case in selection.shown:
         offer.shown.setdefault(case.path, []).append(case.finding.diagnostic)
     decisions = []
+    for path, summed in groupby(selection.summed, lambda case: case.path):
+        group = list(summed)
+        offer.summed.setdefault(path, []).extend(case.finding.diagnostic for case in group)
+        decisions += decide_cases(state, Verdict.OVER_BUDGET, SUMMED_UP, group, offer.call_at)
     for (path, limit, old), cuts in groupby(
         selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].may_stay_a_count)
     ):
@@ -194,7 +202,7 @@ def on_recorded(state: State, output: events.Output, seq: int) -> None:
         if (wording.heading(path), wording.row(diagnostic, state.rules)) in rows
     }
     offer.holds_for = {stopping.ERRORS} if offer.reminds else set()
-    offer.shown, offer.missed, offer.text = {}, [], output.text
+    offer.shown, offer.summed, offer.missed, offer.text = {}, {}, [], output.text
 
 
 def on_abandoned(state: State, event: events.Abandoned) -> list[Decided]:
@@ -208,8 +216,8 @@ def on_abandoned(state: State, event: events.Abandoned) -> list[Decided]:
 def on_compacted(state: State, event: events.Compacted) -> None:
     agent = state.agent(event.agent)
     for path, view in agent.views.items():
-        if view.told or view.counted:
-            view.told, view.counted = {}, set()
+        if view.told or view.counted or view.summed:
+            view.forget_deliveries()
             agent.unsettled[path] = None
 
 
@@ -233,6 +241,8 @@ def _still_reported(state: State, offer: Offer) -> dict[str, list[Diagnostic]]:
 def _keep_counted(state: State, offer: Offer) -> None:
     for path, diagnostics in offer.counted.items():
         state.view(offer.agent, path).counted.update(diagnostics)
+    for path, diagnostics in offer.summed.items():
+        state.view(offer.agent, path).summed.update(diagnostics)
 
 
 def _on_offer(state: State, agent: str, path: str) -> set[Diagnostic]:
@@ -240,7 +250,8 @@ def _on_offer(state: State, agent: str, path: str) -> set[Diagnostic]:
         diagnostic
         for offer in state.offers.values()
         if offer.agent == agent
-        for diagnostic in (*offer.shown.get(path, ()), *offer.counted.get(path, ()))
+        for part in (offer.shown, offer.counted, offer.summed)
+        for diagnostic in part.get(path, ())
     }
 
 

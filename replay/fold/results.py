@@ -126,6 +126,7 @@ def _review(
         view.verdicts = {d: verdict for d, verdict in view.verdicts.items() if d in current}
         view.told = {d: at for d, at in view.told.items() if d in current}
         view.counted &= current
+        view.summed &= current
 
     by_rule = judged(state, agent, path)
     for rule, group in by_rule.items():

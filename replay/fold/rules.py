@@ -34,6 +34,8 @@ class Case(Struct, gc=False):
     view: View
     rules: RuleSettings
     read_only: bool
+    # Whether the agent has edited since it last tried to stop.
+    is_at_work: bool
     fresh: bool
     events: list[int]
 
@@ -64,6 +66,10 @@ class Rule(NamedTuple):
     holds: Callable[[Case], bool]
 
 
+SUMMED_UP = (
+    "it was one of a flood, so only its file was named. The file's next edit brings it, and so "
+    "does the lsp tool's `diagnostics` operation."
+)
 RULES = (
     Rule(
         Verdict.READ_ONLY,
@@ -108,6 +114,11 @@ RULES = (
         lambda case: case.finding.diagnostic in case.view.counted and case.may_stay_a_count,
     ),
     Rule(
+        Verdict.OVER_BUDGET,
+        SUMMED_UP,
+        lambda case: case.rules.dedup and case.finding.diagnostic in case.view.summed,
+    ),
+    Rule(
         Verdict.STALE,
         "another file changed after it was found, so it waits for a new check",
         lambda case: not case.fresh,
@@ -116,6 +127,11 @@ RULES = (
         Verdict.STALE,
         "it waits for a check without the latest edits, which tells whose it is",
         lambda case: bool(case.finding.suspects) and not case.mine,
+    ),
+    Rule(
+        Verdict.HELD,
+        "with hold_until_stop=true it waits until the agent stops",
+        lambda case: case.rules.hold_until_stop and case.is_at_work,
     ),
 )
 DUE = Rule(Verdict.PENDING, "it is due at the next delivery", lambda case: True)

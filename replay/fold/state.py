@@ -102,12 +102,17 @@ class View(Struct):
 
     in_scope: bool = False
     edited_at: int = 0
-    # Dedup records, each with the call that delivered it; and older problems left as a count.
+    # Dedup records, each with the call that delivered it; older problems left as a count; and
+    # those of a flood, for which only the file was named.
     told: dict[Diagnostic, int] = {}
     counted: set[Diagnostic] = set()
+    summed: set[Diagnostic] = set()
     # The latest verdicts, so that only changes go on record.
     verdicts: dict[Diagnostic, Verdict] = {}
     file_verdict: Verdict | None = None
+
+    def forget_deliveries(self) -> None:
+        self.told, self.counted, self.summed = {}, set(), set()
 
 
 class Command(Struct):
@@ -171,9 +176,15 @@ class Agent(Struct):
     reminded_at: int = 0
     held_for: set[str] = set()
     stopped: bool = False
+    # Its latest try at stopping, held or not.
+    stopping_at: int = 0
     views: dict[str, View] = {}
     # Files that the next delivery must look at, oldest first.
     unsettled: dict[str, None] = {}
+
+    @property
+    def last_edited(self) -> list[str]:
+        return [path for path, view in self.views.items() if 0 < view.edited_at == self.edited_at]
 
 
 class Offer(Struct):
@@ -184,6 +195,7 @@ class Offer(Struct):
     channel: Channel
     shown: dict[str, list[Diagnostic]] = {}
     counted: dict[str, list[Diagnostic]] = {}
+    summed: dict[str, list[Diagnostic]] = {}
     warnings: list[str] = []
     missed: list[str] = []
     # What it holds a stop for.

@@ -45,6 +45,7 @@ def unchecked_left(state: State, turn: Turn) -> dict[str, Verdict]:
 
 
 def on_stop(state: State, turn: Turn) -> None:
+    state.agent(turn.agent).stopping_at = state.seq
     if not turn.again:
         state.agent(turn.agent).held_for = set()
 

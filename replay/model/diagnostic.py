@@ -24,6 +24,11 @@ class Diagnostic(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=Fa
     message: str
     id: int = 0
 
+    @property
+    def cause(self) -> tuple[int, str, str, str]:
+        """What it has in common with the same problem in another place."""
+        return self.severity, self.source, self.code, self.message
+
 
 class Verdict(StrEnum):
     # What became of a diagnostic.
@@ -35,6 +40,7 @@ class Verdict(StrEnum):
     BELOW_SEVERITY = "below_severity"
     DUPLICATE = "duplicate"
     OVER_BUDGET = "over_budget"
+    HELD = "held"
     PENDING = "pending"
     INJECTED = "injected"
     UNCONFIRMED = "unconfirmed"

@@ -25,6 +25,7 @@ class Presentation(Struct, frozen=True):
     min_severity: Literal["error", "warning", "info", "hint"] = "warning"
     dedup: bool = True
     only_new: bool = False
+    hold_until_stop: bool = False
     max_per_file: Positive = 10
     max_per_delivery: Positive = 30
     max_old_per_file: Count = 3

@@ -1,11 +1,17 @@
 """Every current diagnostic of some files: for `check` and the `diagnostics` operation."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain, groupby, starmap
 from typing import NamedTuple
 
 from ..model.diagnostic import Diagnostic
 from ..model.settings import RuleSettings
-from .block import heading, row
-from .text import one_line
+from .block import heading, row, shared_row, summary_row
+from .places import Files, Place, by_file
+from .text import one_line, plural
+
+MAX_NAMED_FILES = 500
 
 
 class FileListing(NamedTuple):
@@ -18,10 +24,7 @@ def listing(
     files: list[FileListing], rules: RuleSettings, capped: bool
 ) -> tuple[str, dict[str, list[Diagnostic]]]:
     """The text, and what it shows. Under a cap, the most severe are kept."""
-    ranked = sorted(
-        ((file.path, diagnostic) for file in files for diagnostic in file.diagnostics),
-        key=lambda item: item[1].severity,
-    )
+    ranked = _ranked(files)
     shown: dict[str, list[Diagnostic]] = {}
     for path, diagnostic in ranked[: rules.max_rows if capped else None]:
         shown.setdefault(path, []).append(diagnostic)
@@ -36,3 +39,38 @@ def listing(
     if capped and len(ranked) > rules.max_rows:
         lines.append(f"({rules.max_rows} of {len(ranked)} shown)")
     return "\n".join(lines), shown
+
+
+def overview(
+    files: list[FileListing], rules: RuleSettings, edited: list[str]
+) -> tuple[str, dict[str, list[Diagnostic]]]:
+    """Like a capped `listing`, but with each cause once, and naming the files past the cap."""
+    causes: dict[object, list[tuple[str, Diagnostic]]] = {}
+    for path, diagnostic in _ranked(files):
+        causes.setdefault(diagnostic.cause, []).append((path, diagnostic))
+
+    def named(word: Callable[[Files], str], group: Iterable[tuple[str, Diagnostic]]) -> str:
+        files = by_file(starmap(Place.of, group), edited)
+        more = len(files) - MAX_NAMED_FILES
+        return word(files[:MAX_NAMED_FILES]) + f" and in {plural(more, 'more file')}" * (more > 0)
+
+    groups = list(causes.values())
+    kept, left = groups[: rules.max_rows], [*chain(*groups[rules.max_rows :])]
+    lone = {group[0] for group in kept if len(group) == 1}
+    files = [
+        f._replace(diagnostics=[d for d in f.diagnostics if (f.path, d) in lone]) for f in files
+    ]
+    text, shown = listing([f for f in files if f.diagnostics or f.unknown], rules, capped=False)
+    lines = []
+    for group in (group for group in kept if len(group) > 1):
+        lines.append(named(partial(shared_row, group[0][1], rules, False), group))
+        for path, diagnostic in group:
+            shown.setdefault(path, []).append(diagnostic)
+    by_severity = groupby(left, lambda item: item[1].severity)
+    summaries = [named(partial(summary_row, level), group) for level, group in by_severity]
+    return "\n".join(filter(None, [*lines, text, *summaries])), shown
+
+
+def _ranked(files: list[FileListing]) -> list[tuple[str, Diagnostic]]:
+    found = ((file.path, diagnostic) for file in files for diagnostic in file.diagnostics)
+    return sorted(found, key=lambda item: item[1].severity)

@@ -98,6 +98,11 @@ def test_a_session_for_every_verdict(ws):
     with Scene(ws, Verdict.OVER_BUDGET) as scene:
         scene.edit("".join(f"ERROR total {number} is wrong\n" for number in range(1, 12)))
 
+    ws.configure("rules.json", {"hold_until_stop": True})
+    with Scene(ws, Verdict.HELD) as scene:
+        scene.edit(BROKEN)
+    ws.configure("rules.json", {})
+
     with Scene(ws, Verdict.CLEAN) as scene:
         scene.edit("all is well\n")
     for verdict, text in ((Verdict.UNHARMED, "fine\n"), (Verdict.NOT_REACHED, "!refuse\n")):

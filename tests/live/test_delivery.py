@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.blocks import unfolded
 from tests.support.workspace import wait_until
 
 
@@ -10,7 +11,8 @@ def lines(word, count, name="problem"):
 
 
 def rows(block):
-    return [line.partition(": ")[2] for line in block.splitlines() if line.startswith("  ")]
+    told = unfolded(block).splitlines()
+    return [line.partition(": ")[2] for line in told if line.startswith("  ")]
 
 
 @pytest.fixture
@@ -28,10 +30,7 @@ def test_dedup(ws):
     assert rows(ws.edit("a.txt", "ERROR one\n")) == ["one"]
 
     shifted = ws.edit("a.txt", "\n" * 5 + "ERROR one\nERROR one\n").splitlines()
-    assert shifted[2:] == [
-        "  Error (7:1) [scripted]: one",
-        "  Error (6:1) [scripted]: one",
-    ]
+    assert shifted[1:] == ["Error [scripted]: one at a.txt:6:1, a.txt:7:1"]
     assert ws.turn() == ""
     ws.ask("compacted")
     assert len(rows(ws.turn())) == 2
@@ -76,7 +75,7 @@ def test_budgets(ws):
 
     files = [f"many{number}.txt" for number in range(7)]
     for file in files:
-        ws.write(file, lines("ERROR", 8))
+        ws.write(file, lines("ERROR", 8, file))
     block = ws.ask("edited", *files)["text"]
     assert len(rows(block)) == 30
     assert "Not checked: many5.txt (over 5 files), many6.txt (over 5 files)." in block

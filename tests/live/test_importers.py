@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.support.blocks import unfolded
 from tests.support.workspace import wait_until
 
 
@@ -77,7 +78,7 @@ PROJECTS = {
 
 
 def rows(text):
-    return [line for line in text.splitlines() if line.startswith("  Error")]
+    return [line for line in unfolded(text).splitlines() if line.startswith("  Error")]
 
 
 @pytest.mark.parametrize("name", PROJECTS)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from tests.support.blocks import unfolded
 from tests.support.workspace import wait_until
 
 SALT, PEPPER = "b.txt: nothing has salt", "d.txt: nothing has pepper"
@@ -39,7 +40,7 @@ def ws(ws):
 
 def rows(block):
     found, path = [], None
-    for line in block.splitlines():
+    for line in unfolded(block).splitlines():
         path = line[3:] if line.startswith("## ") else path
         found += [f"{path}: {line.partition(': ')[2]}"] if line.startswith("  ") else []
     return found

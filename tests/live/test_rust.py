@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from lsptape.recorder.store.log import Log
+from tests.support.blocks import unfolded
 from tests.support.workspace import wait_until
 
 ADD = "pub fn add(_a: i32) {}\n"
@@ -55,7 +56,7 @@ def warm(ws, path=SUMS, **who):
 def errors(text):
     """Each error's file and row."""
     found, path = [], None
-    for line in text.splitlines():
+    for line in unfolded(text).splitlines():
         path = line[3:].split()[0] if line.startswith("## ") else path
         found += [(path, line)] if line.startswith("  Error") else []
     return found

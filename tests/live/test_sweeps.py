@@ -10,6 +10,7 @@ import pytest
 
 from lsptape.recorder.lsp.documents import MAX_OPEN
 from tests.languages.helpers import TYPESCRIPT_7
+from tests.support.blocks import unfolded
 from tests.support.workspace import wait_until
 
 
@@ -126,7 +127,7 @@ def break_price(ws, shop, **who):
 
 
 def broken(text):
-    return set(re.findall(r"^## (.*)\n  Error", text, re.MULTILINE))
+    return set(re.findall(r"^## (.*)\n  Error", unfolded(text), re.MULTILINE))
 
 
 def heard_at_steps(ws, heard="", **who):

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
+from tests.support.blocks import unfolded
 from tests.support.programs import LSPTAPE
 
 ROW = re.compile(r"\s+Error \((\d+):\d+\) \[([^\]]*)\] ?(\S*): (.*)")
@@ -64,7 +65,7 @@ class Lsptape:
 
     def rows(self, text, moment):
         found, path = [], None
-        for line in text.splitlines():
+        for line in unfolded(text).splitlines():
             if line.startswith("## "):
                 path = line[3:]
             elif row := ROW.match(line):

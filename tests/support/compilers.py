@@ -21,7 +21,9 @@ class Error(NamedTuple):
     message: str
 
     def matches(self, other):
-        return (self.path, self.line) == (other.path, other.line) and self.code in ("", other.code)
+        """A summary gives only a place, and so no code."""
+        is_same_code = self.code in ("", other.code) or not other.code
+        return (self.path, self.line) == (other.path, other.line) and is_same_code
 
     def __str__(self):
         return f"{self.path}:{self.line} {self.code}: {' '.join(self.message.split())[:200]}"

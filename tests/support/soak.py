@@ -8,6 +8,8 @@ import subprocess
 import time
 from collections import Counter
 
+from tests.support.blocks import unfolded
+
 ROW = re.compile(r"  Error \((\d+):\d+\) \[\w+\] ?(\S*): (.*)")
 MARKER = re.compile(r"soak_\d+")
 DEFINITION = re.compile(r"^((?:export )?(?:function|class|def) \w+)", re.MULTILINE)
@@ -98,7 +100,7 @@ class Soak:
     def _hear(self, block):
         """Between checkpoints, only a planted error can be judged: by its marker."""
         rows, path = set(), None
-        for text in block.splitlines():
+        for text in unfolded(block).splitlines():
             path = text[3:] if text.startswith("## ") else path
             if row := ROW.match(text):
                 rows.add(error := (path, int(row[1]), row[2]))

@@ -20,6 +20,7 @@ from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
 from lsptape.replay.model import events as e
 from lsptape.replay.model.settings import RuleSettings
+from tests.support.blocks import unfolded
 
 FILES = st.sampled_from(["a.txt", "b.txt"])
 # A line is blank, or has a problem of that name and severity.
@@ -72,7 +73,7 @@ class Session(RuleBasedStateMachine):
         return self.calls
 
     def finish(self, call):
-        delivered = list(rows(self.record(e.Finished(call))[-1].text))
+        delivered = list(rows(unfolded(self.record(e.Finished(call))[-1].text)))
         for path, problem in delivered:
             assert problem in problems(self.disk[path]), "stale"
             assert (path, problem) not in self.heard, "delivered twice"

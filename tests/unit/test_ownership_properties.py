@@ -25,6 +25,7 @@ from lsptape.replay.model import events as e
 from lsptape.replay.model.diagnostic import Verdict
 from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.block import STOP_HEADER
+from tests.support.blocks import unfolded
 
 FILES = {
     "a.txt": "HAS x\nNEEDS old\n",
@@ -83,7 +84,7 @@ class Session:
         return call
 
     def finish(self, call):
-        text = self.record(e.Finished(call.call))[-1].text
+        text = unfolded(self.record(e.Finished(call.call))[-1].text)
         if text:
             self.record(e.Confirmed(call.call))
         return text
