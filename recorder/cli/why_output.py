@@ -12,7 +12,7 @@ from ...replay.explain.summaries import clock, label
 from ...replay.explain.why import WhyResult
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.index import Indexed
-from ...replay.render.text import one_line, plural
+from ...replay.render.text import one_line, plural, some
 from .output import Span, Tone, say, table
 
 MAX_IN_FULL = 2
@@ -102,6 +102,8 @@ def _print_history(tape: Indexed, history: History, whole: bool, said: str) -> N
         say((where, "dim"), (f"{row.label:{label_width}}", tone(row.label)), f"  {first}")
         for line in rest:
             say(" " * (len(where) + label_width + 2), line)
+    if told.omitted and (repeats := history.deliveries[1:]):
+        _paragraph(f"Told again at {some([f'#{each.seq}' for each in repeats])}.", "plain", "  ")
     if told.omitted:
         say((f"  ({plural(told.omitted, 'more decision')}; --all shows every one)", "dim"))
     if told.next_step:

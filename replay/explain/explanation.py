@@ -14,7 +14,7 @@ from .summaries import duration, label, reported, summary, who
 from .wording import answer, cause, next_step
 
 MAX_DELAYS = 4
-# An error that lives through a hundred edits is told by its start, its delivery and its end.
+# An error that lives through a hundred edits is told by its start, first delivery and end.
 MAX_DECISIONS = 5
 
 

@@ -1,12 +1,13 @@
 """The recorded decisions, gathered into one history for each diagnostic and agent."""
 
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from ..model.diagnostic import Diagnostic, Verdict
-from ..model.events import Decided, Entry
+from ..model.events import Decided, Entry, Event
 
 # These say that the diagnostic or its text went away, not that a rule held it back.
 ENDINGS = {Verdict.RESOLVED, Verdict.INVALIDATED}
@@ -35,10 +36,14 @@ class History(Struct, gc=False):
         return self.decisions[-1]
 
     @property
+    def deliveries(self) -> list[DecisionEntry]:
+        return [decision for decision in self.decisions if decision.verdict is Verdict.INJECTED]
+
+    @property
     def deciding(self) -> DecisionEntry:
-        """The decision that answers "was the agent told?": the last delivery, if there was one."""
-        last = {decision.verdict: decision for decision in self.decisions}
-        if delivery := last.get(Verdict.INJECTED) or last.get(Verdict.UNCONFIRMED):
+        """The decision that answers "was the agent told?": the first delivery, if any."""
+        offers = (m for m in reversed(self.decisions) if m.verdict is Verdict.UNCONFIRMED)
+        if delivery := next(chain(self.deliveries, offers), None):
             return delivery
         judged = next(
             (m for m in reversed(self.decisions) if m.verdict not in ENDINGS), self.latest
@@ -47,7 +52,7 @@ class History(Struct, gc=False):
 
     @property
     def told(self) -> bool:
-        return any(decision.verdict is Verdict.INJECTED for decision in self.decisions)
+        return bool(self.deliveries)
 
     @property
     def over(self) -> bool:
@@ -87,6 +92,11 @@ class Wanted(NamedTuple):
             and (self.message is None or self.message.casefold() in d.message.casefold())
             and (self.agent is None or self.agent == decision.decided.agent)
         )
+
+
+def is_about_older_text(event: Event) -> bool:
+    """Whether it is the decision that a result came too late. Such diagnostics get no id."""
+    return isinstance(event, Decided) and bool(event.diagnostics) and not event.diagnostics[0].id
 
 
 def gather(decisions: Iterable[Entry]) -> list[History]:

@@ -5,7 +5,7 @@ from ..model.events import Checked, Decided, Entry, Gap, Unchecked
 from ..model.index import END, Indexed, Slice, backwards, numbered
 from ..render.text import plural
 from .coverage import coverage_of
-from .history import DecisionEntry
+from .history import DecisionEntry, is_about_older_text
 
 
 def derived(path: str, verdict: Verdict, reason: str, *events: int) -> DecisionEntry:
@@ -41,8 +41,8 @@ class FileRecord:
             match entry.event:
                 case Decided(diagnostics=[]) as decided:
                     self._last_word = DecisionEntry(entry.seq, entry.at, decided)
-                case Decided(verdict=Verdict.STALE, diagnostics=[first, *_]) if not first.id:
-                    self._stale.update(entry.event.events)
+                case Decided() as decided if is_about_older_text(decided):
+                    self._stale.update(decided.events)
 
     def obstacle(self) -> DecisionEntry | None:
         """The recorded reason why the file is unchecked, unless a result has come since."""

@@ -13,6 +13,7 @@ from .summaries import who
 
 _RULE_NAME = re.compile(rf"\b({'|'.join(RuleSettings.__struct_fields__)})=")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
+_DELIVERED = "it was delivered"
 
 _NEXT_STEPS = {
     Verdict.READ_ONLY: "Leave the host's plan mode, or unset LSPTAPE_READ_ONLY. A read-only agent "
@@ -63,6 +64,7 @@ _NEXT_STEPS = {
 
 # What has happened since the decision that counts, by the latest verdict.
 _SINCE = {
+    Verdict.INJECTED: "",
     Verdict.RESOLVED: ", and it is gone now",
     Verdict.DUPLICATE: ", and is not told again until the file is edited",
     Verdict.INVALIDATED: ", and has edited the file since",
@@ -78,16 +80,17 @@ def answer(history: History) -> str:
     agent = who(latest.decided.agent)
     severity = SEVERITY_NAMES[latest.diagnostic.severity].lower()
     noun = f"the {severity} at {path}:{latest.diagnostic.line}"
-    since = _SINCE.get(latest.verdict, f"; now {cause(latest.decided)}") * (latest is not deciding)
-    if history.told:
-        how = reason.removeprefix("it was delivered")
-        return _sentence(f"{agent} was told of {noun}{how if how != reason else ''}{since}")
+    if deliveries := history.deliveries:
+        since = _SINCE.get(latest.verdict, f"; now {cause(latest.decided)}")
+        return _sentence(f"{agent} was told of {noun}{_when(deliveries)}{since}")
     verb = {
         Verdict.PENDING: f"has not been told of {noun} yet",
         Verdict.UNCONFIRMED: f"may not have been told of {noun}",
         Verdict.RESOLVED: f"was not told of {noun}, which went away before a delivery",
     }.get(deciding.verdict, f"was not told of {noun}")
-    gone = "; it is gone now" if since and latest.verdict is Verdict.RESOLVED else ""
+    gone = (
+        "; it is gone now" if latest is not deciding and latest.verdict is Verdict.RESOLVED else ""
+    )
     return _sentence(f"{agent} {verb}: {reason}{gone}")
 
 
@@ -114,6 +117,17 @@ def next_step(decision: DecisionEntry) -> str:
         return one_line(own[0])
     path = decision.decided.path or "FILE"
     return one_line(_NEXT_STEPS[decision.verdict].format(path=path, setting=_setting(decision)))
+
+
+def _when(deliveries: list[DecisionEntry]) -> str:
+    """How it was first delivered, and then how often."""
+    first, last = (
+        reason.removeprefix(_DELIVERED) if reason.startswith(_DELIVERED) else ""
+        for reason in (cause(deliveries[0].decided), cause(deliveries[-1].decided))
+    )
+    if (repeats := len(deliveries) - 1) > 1:
+        return f"{first}, then {repeats} more times"
+    return f"{first}, then again{last}" if repeats else first
 
 
 def _about_file(path: str, verdict: Verdict, reason: str) -> str:

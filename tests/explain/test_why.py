@@ -47,7 +47,8 @@ def test_a_diagnostic_is_found_by_line_code_or_words_at_any_moment(ws, here):
     os.chdir("src")
     text = lsptape("why", "a.txt")
     assert text.startswith(
-        "The agent was told of the error at src/a.txt:4 with the edit, and it is gone now.\n"
+        "The agent was told of the error at src/a.txt:4 at a turn, then again with the edit, "
+        "and it is gone now.\n"
     )
     assert "Hint [scripted]: red" in text and "\x1b" not in text
     assert "  duplicate " not in text and "  duplicate " in lsptape("why", "a.txt", "--all")
@@ -57,6 +58,24 @@ def test_a_diagnostic_is_found_by_line_code_or_words_at_any_moment(ws, here):
     ws.query("diagnostics", "src/a.txt", disabled=True, session="later")
     assert verdicts(lsptape("why", "a.txt", "--json")) == ["disabled"]
     assert "ask them with --session: default." in lsptape("why", "a.txt")
+
+
+def test_a_long_life_is_told_by_its_first_delivery_and_then_its_repeats(ws, here):
+    ws.script()
+    ws.seed({"a.txt": ""})
+    ws.check("a.txt")
+    ws.edit("a.txt", "ERROR wrong\n", autodiag=False)
+    ws.turn()
+    for number in range(3):
+        ws.edit("a.txt", f"ERROR wrong\n{number}\n")
+    decisions = json.loads(lsptape("why", "a.txt:1", "--json"))
+    first, *repeats = (f"#{each['seq']}" for each in decisions if each["verdict"] == "injected")
+
+    answer, *chain = lsptape("why", "a.txt:1").splitlines()
+
+    assert answer == "The agent was told of the error at a.txt:1 at a turn, then 3 more times."
+    assert next(row for row in chain if "it was delivered" in row).split()[0] == first
+    assert f"  Told again at {', '.join(repeats)}." in chain
 
 
 def test_a_failure_is_the_answer_only_until_a_result_comes(ws, here):
