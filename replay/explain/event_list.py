@@ -4,31 +4,35 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from heapq import merge
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple, get_args
 
 import msgspec
 
 from ..errors import UsageError
-from ..model.events import Entry, Event, Json, Message, server_name
+from ..model.events import Checked, Entry, Event, Json, Message, server_name
 from ..model.index import END, Indexed, Slice, by_number
 from ..protocol.pairing import OpenRequests
-from .summaries import duration, summary
+from .result_counts import ResultCounter
+from .summaries import duration, found, summary
 
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 MESSAGES = ("sent", "received")
-# How far from a range its replies' requests are looked for.
+# How far from a range the traffic behind its replies and results is looked for.
 PAIRING_REACH = 2000
 
 
 class EventRow(NamedTuple):
-    """`request` is what the event replies to, if it is a reply."""
+    """`request` is what a reply replies to. `counts` are a result's diagnostics, by severity."""
 
     entry: Entry
     request: Entry | None = None
+    counts: dict[str, int] | None = None
 
     @property
     def summary(self) -> str:
+        if isinstance(self.entry.event, Checked) and self.counts:
+            return found(self.entry.event, self.counts)
         words = summary(self.entry.event)
         if self.request is None:
             return words
@@ -37,11 +41,11 @@ class EventRow(NamedTuple):
         )
 
     def as_json(self) -> Json:
-        entry, request = self
+        entry, request, counts = self
         fields: Json = {"seq": entry.seq, "at": entry.at} | msgspec.to_builtins(entry.event)
         if request:
             fields |= {"reply_to": request.seq, "ms": round((entry.at - request.at) * 1000, 1)}
-        return fields
+        return fields | ({"counts": counts} if counts else {})
 
 
 class Filter(NamedTuple):
@@ -74,20 +78,23 @@ def known_kinds(words: Iterable[str]) -> tuple[str, ...]:
 def paired(entries: Iterable[Entry]) -> Iterator[EventRow]:
     # By server, and by whether the client asked.
     asked: dict[tuple[str, bool], OpenRequests[Entry]] = defaultdict(lambda: OpenRequests(10_000))
+    counter = ResultCounter()
     for entry in entries:
         event, request = entry.event, None
         if isinstance(event, Message):
             asked[event.server, event.kind == "sent"].add(event.message, entry)
             request = asked[event.server, event.kind != "sent"].answered_by(event.message)
-        yield EventRow(entry, request)
+        yield EventRow(entry, request, counter.follow(entry))
 
 
 def candidates(tape: Indexed, wanted: Filter, first: int = 1, last: int = END) -> Iterator[Entry]:
-    """The events that `rows` needs to see: those that may pass, and their requests."""
+    """The events that `rows` needs to see: those that may pass, and the traffic behind them."""
     kinds = wanted.kinds or (MESSAGES if wanted.method else ())
-    if set(kinds) & set(MESSAGES):
+    if set(kinds) & {*MESSAGES, "checked"}:
         kinds = tuple({*kinds, *MESSAGES})
-    return _select(tape, Slice(kinds, wanted.path, max(1, first - PAIRING_REACH), last))
+    near = _select(tape, Slice(kinds, wanted.path, max(1, first - PAIRING_REACH), last))
+    # These say which of a server's diagnostics do not count.
+    return _merged(near, tape.select(Slice(("server_ready",), last=last)))
 
 
 def start_of_tail(tape: Indexed, wanted: Filter, first: int, last: int, count: int | None) -> int:
@@ -105,12 +112,12 @@ def rows(entries: Iterable[Entry], wanted: Filter, first: int = 1) -> Iterator[E
 
 def exchange(tape: Indexed, seq: int) -> list[EventRow]:
     """One event and, for a request or a reply, its other half."""
-    nearby = tape.select(Slice(first=max(1, seq - PAIRING_REACH), last=seq + PAIRING_REACH))
-    found = [r for r in paired(nearby) if seq in (r.entry.seq, r.request and r.request.seq)]
-    if not found:
+    nearby = candidates(tape, Filter(), seq, seq + PAIRING_REACH)
+    halves = [r for r in paired(nearby) if seq in (r.entry.seq, r.request and r.request.seq)]
+    if not halves:
         raise UsageError(f"this session has no event #{seq}")
-    request = found[0].request
-    return [EventRow(request), *found] if request else found
+    request = halves[0].request
+    return [EventRow(request), *halves] if request else halves
 
 
 def _select(tape: Indexed, part: Slice) -> Iterator[Entry]:
@@ -118,4 +125,10 @@ def _select(tape: Indexed, part: Slice) -> Iterator[Entry]:
     if part.path is None:
         return tape.select(part)
     calls = tape.select(part._replace(kinds=("edit", "check"), path=None))
-    return iter(merge(tape.select(part), calls, key=by_number, reverse=part.newest_first))
+    return _merged(tape.select(part), calls, newest_first=part.newest_first)
+
+
+def _merged(*runs: Iterable[Entry], newest_first: bool = False) -> Iterator[Entry]:
+    """The events of the runs in order, each once."""
+    ordered = merge(*runs, key=by_number, reverse=newest_first)
+    return (next(same) for _, same in groupby(ordered, by_number))

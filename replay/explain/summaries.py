@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Mapping
 from typing import assert_never
 
 from msgspec import ValidationError
@@ -14,6 +15,8 @@ from ..protocol.diagnostics import carried_by
 from ..render.text import one_line, plural, some
 
 MAX_SUMMARY = 400
+
+CHANNELS = {"edit": "with edits", "turn": "at turns", "query": "in tool answers"}
 
 _PROOFS = {
     "pull": "is about the text as it was when asked for",
@@ -57,6 +60,13 @@ def reported(event: Message) -> int | None:
 
 def summary(event: Event) -> str:
     return one_line(_words(event), MAX_SUMMARY)
+
+
+def found(result: events.Checked, counts: Mapping[str, int]) -> str:
+    """A result in a line, given how many diagnostics of each severity it has."""
+    what = ", ".join(plural(count, name) for name, count in counts.items() if count)
+    words = f"{result.server} found {what or 'no problem'} in {result.path}"
+    return one_line(f"{words}; the result {_PROOFS[result.proof]}", MAX_SUMMARY)
 
 
 def _words(event: Event) -> str:

@@ -13,9 +13,7 @@ from .state import Document, Result, State, Traffic
 def on_checked(state: State, event: Checked) -> list[Decided]:
     document = state.document(event.path)
     try:
-        answers = traffic.take_replies(state, event.server, event.requests)
-        if event.version is not None:
-            answers.append(traffic.latest_push(state, event.server, event.path, event.version))
+        answers = traffic.take_result(state, event)
         diagnostics = read(state, event.server, [a.message for a in answers], document.text or "")
         older = _older(state, event, event.baseline) if event.baseline else None
         asked_at = answers[0].asked_at

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from ..model.events import (
+    Checked,
     Received,
     RequestId,
     Sent,
@@ -69,6 +70,14 @@ def take_replies(state: State, server: str, requests: list[RequestId]) -> list[S
     """Takes out the replies to these requests. Raises `KeyError` if the tape lacks one."""
     replies = traffic_with(state, server).replies
     return [replies.pop(request) for request in requests]
+
+
+def take_result(state: State, result: Checked) -> list[ServerMessage]:
+    """The messages that make up a result. Raises `KeyError` if the tape lacks one."""
+    answers = take_replies(state, result.server, result.requests)
+    if result.version is not None:
+        answers.append(latest_push(state, result.server, result.path, result.version))
+    return answers
 
 
 def latest_push(state: State, server: str, path: str, version: int) -> ServerMessage:

@@ -50,6 +50,22 @@ def test_sessions_and_their_events_can_be_listed_filtered_and_opened(ws, here):
     assert log("--session", server, "--method", "shutdown")
 
 
+@pytest.mark.parametrize("mode", ["pull", "version"])
+def test_a_check_is_listed_with_its_counts_under_any_filter(ws, here, mode):
+    ws.script(mode)
+    ws.seed({"a.txt": ""})
+    ws.check("a.txt")
+    ws.edit("a.txt", "ERROR one\nERROR two\nHINT three\n")
+    ws.ask("end")
+    clean, *_, result = (each for each in log() if each["kind"] == "checked")
+
+    assert result["counts"] == {"error": 2, "warning": 0, "info": 0, "hint": 1}
+    for narrowed in (["--kind", "checked"], ["--file", "a.txt", "--kind", "checked", "--tail", 1]):
+        assert log(*narrowed)[-1] == result
+    assert "scripted found 2 errors, 1 hint in a.txt;" in lsptape("log", result["seq"])
+    assert "scripted found no problem in a.txt;" in lsptape("log", clean["seq"])
+
+
 def test_follow_waits_for_a_session_and_ends_with_it(ws):
     ws.script()
     command = [LSPTAPE, "log", "--follow", "--json", "--kind", "turn,ended"]
