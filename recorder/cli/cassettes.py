@@ -45,11 +45,13 @@ def import_(
 ) -> None:
     """Bring a cassette into this workspace's log, as a session to read."""
     from ...replay.cassette.format import Cassette
+    from ..client.renames import claim_log
     from ..store.importing import store_tape
 
     cassette = Cassette(file)
     name = session or (file.absolute().parent.name if file.stem == "session" else file.stem)
-    store_tape(Path(Places.of().log), cassette, name)
+    claim_log(places := Places.of())
+    store_tape(Path(places.log), cassette, name)
     say(f"Imported {file} as session ", (name, "strong"), ".")
 
 

@@ -3,7 +3,7 @@
 import getpass
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,6 +32,18 @@ Masks = Annotated[
     typer.Option("--mask", metavar="REGEX", help="Also mask what this matches, or its group."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+def amount(text: str | None, units: Mapping[str, int], example: str) -> int | None:
+    """An option's number with its unit, such as `12h`, in the smallest of `units`."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
+    if not found or (found[2] not in units and float(found[1])):
+        raise UsageError(f"{text!r} is not a number with a unit, such as {example}")
+    return int(float(found[1]) * units.get(found[2], 0))
 
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":

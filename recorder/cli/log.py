@@ -1,6 +1,5 @@
 """`sessions` and `log`: what has been recorded."""
 
-import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...replay.errors import UsageError
-from ..client.log import open_log
+from ..client.log import has_log, open_log
 from ..client.places import Places
 from .common import AsJson, CassetteFile, SessionOption
 from .output import Span, Tone, say, table
@@ -50,7 +49,7 @@ def sessions(
     from ...replay.explain.summaries import duration
 
     places = Places.of()
-    tapes = open_log(places).tapes() if os.path.exists(places.log) else []
+    tapes = open_log(places).tapes() if has_log(places) else []
     tapes = [info for info in tapes if servers or info.role != "server"]
     if as_json:
         for info in tapes:
@@ -141,7 +140,7 @@ def _follow(
     from ...replay.model.index import END, Slice
 
     places = Places.of()
-    while not os.path.exists(places.log):
+    while not has_log(places):
         time.sleep(POLL_SECONDS)
     stored = open_log(places)
     while not (found := stored.find(name)):

@@ -1,10 +1,7 @@
 """`lsptape prune`: deleting sessions from the log."""
 
-import os
-import re
 import time
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,14 +10,14 @@ import typer
 from ...replay.errors import LsptapeError, UsageError
 from ...replay.render.text import plural
 from ..client.connection import Connection, DaemonError
-from ..client.log import open_log
+from ..client.log import has_log, open_log
 from ..client.places import Places
+from .common import SECONDS, amount
 from .output import Span, say, table, working
 
 if TYPE_CHECKING:
     from ..store.log import Log, TapeInfo
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _BYTES = {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmg", start=1)
@@ -47,11 +44,11 @@ def prune(
 
     from ..store import files, pruning
 
-    age, max_bytes = _amount(older_than, _SECONDS, "30d"), _amount(max_size, _BYTES, "500MB")
+    age, max_bytes = amount(older_than, SECONDS, "30d"), amount(max_size, _BYTES, "500MB")
     if age is None and max_bytes is None and not names:
         raise UsageError("say what to prune: --older-than AGE, --max-size SIZE or --session NAME")
     places = Places.of()
-    if not names and not os.path.exists(places.log):
+    if not names and not has_log(places):
         say("Nothing to prune: no session has been recorded here.")
         return
 
@@ -85,15 +82,6 @@ def prune(
         say((f"Left alone while being recorded: {plural(len(in_use), 'session')}.", "dim"))
     for damaged in files.damaged_logs(log.path):
         say((f"A damaged log is kept as {damaged}; delete it if you have no use for it.", "dim"))
-
-
-def _amount(text: str | None, units: Mapping[str, int], example: str) -> int | None:
-    if text is None:
-        return None
-    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
-    if not found or (found[2] not in units and float(found[1])):
-        raise UsageError(f"{text!r} is not a number with a unit, such as {example}")
-    return int(float(found[1]) * units.get(found[2], 0))
 
 
 def _closed(log: "Log", places: Places, names: list[str], dry_run: bool) -> set[str]:

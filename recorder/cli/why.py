@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...replay.errors import UsageError
-from ..client.log import is_swept, open_log
+from ..client.log import has_log, is_swept, open_log
 from ..client.places import Places
 from .common import AsJson, CassetteFile, SessionOption, open_tape
 from .output import progress, say
@@ -129,7 +129,7 @@ def _parse(place: str, cassette: Path | None) -> tuple[str, int | None]:
 
 def _stored(session: str | None) -> "StoredTape | None":
     places = Places.of()
-    if not os.path.exists(places.log):
+    if not has_log(places):
         return None
     log = open_log(places)
     return log.tape(session) if session else log.find(None)

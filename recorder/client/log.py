@@ -16,6 +16,16 @@ if TYPE_CHECKING:
     from ..store.log import Log
 
 
+def has_log(places: Places) -> bool:
+    """Whether anything was recorded in the workspace, under this path or an earlier one."""
+    from .renames import follow_rename, leave_note
+
+    follow_rename(places)
+    if found := os.path.exists(places.log):
+        leave_note(places)
+    return found
+
+
 def open_log(places: Places) -> "Log":
     """The workspace's log, with all that a running daemon has recorded so far."""
     from ..store.log import Log
@@ -24,7 +34,7 @@ def open_log(places: Places) -> "Log":
     with suppress(DaemonError):
         connection.ask_if_running("flush")
     connection.close()
-    if not os.path.exists(places.log):
+    if not has_log(places):
         raise LsptapeError(f"no session has been recorded in {places.root}")
     return Log(Path(places.log))
 

@@ -4,12 +4,10 @@ import os
 import socket
 import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 
 from ..client.control import open_lock, take_log_lock, try_lock
 from ..client.places import Places
-from ..store.files import make_private_folder
+from ..client.renames import claim_log
 
 
 def _is_listening(places: Places) -> bool:
@@ -34,8 +32,7 @@ def main() -> None:
     os.close(listening)
     os.setsid()
     os.write(lock, b"%d" % os.getpid())
-    with suppress(OSError):
-        make_private_folder(Path(places.folder))
+    claim_log(places)
     take_log_lock(places)
 
     from .listener import serve

@@ -121,7 +121,9 @@ class Tapes:
                 if stored and stored.info.is_resumable:
                     info = stored.info
                     end = TapeEnd(info.id, info.started_at, info.events)
-                    return LiveTape(self._queue, started, resume(stored), end), info.last_at
+                    # A tape's messages name the workspace by the path that it had then.
+                    if (state := resume(stored)).root == started.root:
+                        return LiveTape(self._queue, started, state, end), info.last_at
         return LiveTape(self._queue, started), 0
 
     async def _report_unresumed(self, error: Exception, file: int | None) -> None:

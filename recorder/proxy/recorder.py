@@ -11,6 +11,7 @@ from secrets import token_hex
 
 from ...replay.model.events import Entry, Gap, Input, ServerStarted, Started
 from ..client.places import Places
+from ..client.renames import claim_log
 from ..store.compression import storable
 from ..store.write_queue import MAX_STALLED_BYTES, WriteQueue
 from ..store.writer import TapeProgress
@@ -29,6 +30,7 @@ def record(
     on_stored: Callable[[], None],
 ) -> None:
     places, server = Places.of(), os.path.basename(command[0])
+    claim_log(places)
     name = session or f"{server}-{time.strftime('%Y%m%d-%H%M%S')}-{token_hex(2)}"
     progress = TapeProgress(storable(Started(name, places.root, "proxy")))
     queue, transcriber = WriteQueue(Path(places.log), _tell), Transcriber(places.root, server)
