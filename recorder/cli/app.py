@@ -10,7 +10,7 @@ import typer
 
 from ...replay.errors import LsptapeError
 from ..client.connection import DaemonError
-from . import admin, cassettes, demo, hosts, lint, log, prune, query, record, report, why
+from . import admin, cassettes, demo, hosts, lint, log, prune, query, record, report, stats, why
 
 app = typer.Typer(
     help="A language server's knowledge for coding agents: recorded, replayable and explained.",
@@ -23,7 +23,7 @@ PANELS: dict[str, list[Callable[..., object]]] = {
     "Start here": [demo.demo],
     "Use with an agent": [hosts.init, hosts.mcp, hosts.hook],
     "Ask language servers": [query.check, query.query, query.edited, query.turn],
-    "Ask why": [why.why, log.sessions, log.log, why.state, report.report],
+    "Ask why": [why.why, log.sessions, log.log, why.state, report.report, stats.stats],
     "Record and replay": [
         cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify, lint.lint,
         record.serve, record.record, record.proxy,

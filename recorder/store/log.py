@@ -1,7 +1,8 @@
 """Reading a workspace's log. No read stays open while its caller works, to hold writers up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from heapq import merge
 from pathlib import Path
 from typing import Any, Literal
@@ -13,18 +14,26 @@ from zstandard import ZstdError
 
 from ...replay.errors import LsptapeError, UnreadableTape
 from ...replay.model.events import Entry, Gap
-from ...replay.model.index import END, Slice, by_number
+from ...replay.model.index import Slice, by_number
 from . import files
 from .compression import Blob, Unpacker
 from .database import cause_of, open_database
 from .leases import is_held
-from .schema import blobs, events, tapes
+from .schema import blob_id, blobs, events, tapes
+
+Query = Select[*tuple[Any, ...]]
+AnyRow = Row[*tuple[Any, ...]]
 
 # Pages of events grow, as many readers want only the first few.
 FIRST_PAGE, LARGEST_PAGE = 16, 512
+SKIMMED_PAGE = 4096
 # Blobs up to this size come with their page.
 SMALL_BLOB_BYTES = 4096
 
+_LISTED = select(tapes.c.id).where(tapes.c.id == bindparam("tape"))
+_IN_RANGE = (events.c.tape == bindparam("tape")) & events.c.seq.between(
+    bindparam("first"), bindparam("last")
+)
 _BLOB = select(blobs.c.base, blobs.c.data).where(
     blobs.c.tape == bindparam("tape"), blobs.c.digest == bindparam("digest")
 )
@@ -100,7 +109,7 @@ class Log:
             else "no session has been recorded in this workspace"
         )
 
-    def _info(self, row: Row[*tuple[Any, ...]]) -> TapeInfo:
+    def _info(self, row: AnyRow) -> TapeInfo:
         cut_off = row.lease or (row.role == "proxy" and row.kind != "ended")
         is_open = row.lease and is_held(self.path, row.lease)
         return TapeInfo(
@@ -129,58 +138,57 @@ class StoredTape:
         self._unpacker = Unpacker(self._blob, self._body)
 
     def __iter__(self) -> Iterator[Entry]:
-        return self.where()
+        return self.select(Slice())
 
     def select(self, wanted: Slice) -> Iterator[Entry]:
-        first, last, newest_first = wanted.first, wanted.last, wanted.newest_first
-        about = [] if wanted.path is None else [events.c.path == wanted.path]
-        if not wanted.kinds:
-            return self.where(*about, first=first, last=last, newest_first=newest_first)
-        runs = [
-            self.where(*about, kind=kind, first=first, last=last, newest_first=newest_first)
-            for kind in wanted.kinds
-        ]
-        return iter(merge(*runs, key=by_number, reverse=newest_first))
+        runs = [self._of_kind(kind, wanted) for kind in wanted.kinds or (None,)]
+        return iter(merge(*runs, key=by_number, reverse=wanted.newest_first))
+
+    def skim(self, kinds: tuple[str, ...]) -> Iterator[Entry]:
+        """All events of these kinds, in one pass over the tape. Quicker than `select` for many."""
+        query = _skim_query(kinds)
+        for first in range(1, self.info.events + 1, SKIMMED_PAGE):
+            last = min(first + SKIMMED_PAGE - 1, self.info.events)
+            yield from self._unpacked(self._page(query, first=first, last=last))
 
     def holes(self) -> list[range]:
         """The runs of numbers that no event has. A gap takes the last number of those it lost."""
-        gaps = self.where(kind="gap") if self.info.lost else ()
+        gaps = self.select(Slice(("gap",))) if self.info.lost else ()
         return [
             range(entry.seq - entry.event.lost + 1, entry.seq)
             for entry in gaps
             if isinstance(entry.event, Gap) and entry.event.lost > 1
         ]
 
-    def where(
-        self,
-        *conditions: ColumnElement[bool],
-        kind: str | None = None,
-        first: int = 1,
-        last: int = END,
-        newest_first: bool = False,
-    ) -> Iterator[Entry]:
-        """Conditions are on the columns of `schema.events`."""
-        query = _page_query(self.info.id, kind, conditions, newest_first)
-        page = {"first": first, "last": min(last, self.info.events), "size": FIRST_PAGE}
+    def _of_kind(self, kind: str | None, wanted: Slice) -> Iterator[Entry]:
+        query = _page_query(kind, wanted.path is not None, wanted.newest_first)
+        first, last, size = wanted.first, min(wanted.last, self.info.events), FIRST_PAGE
         while True:
-            with self.log.connect() as connection:
-                rows = connection.execute(query, page).all()
-                if not connection.scalar(select(tapes.c.id).where(tapes.c.id == self.info.id)):
-                    raise UnreadableTape(f"session {self.info.name} was pruned while being read")
-            at_hand = {row[4]: Blob(*row[6:]) for row in rows if row[7]}
+            rows = self._page(query, first=first, last=last, size=size, path=wanted.path)
+            yield from self._unpacked(rows)
+            if len(rows) < size:
+                return
+            seq, size = rows[-1].seq, min(LARGEST_PAGE, size * 4)
+            first, last = (first, seq - 1) if wanted.newest_first else (seq + 1, last)
+
+    def _page(self, query: Query, **bounds: object) -> Sequence[AnyRow]:
+        with self.log.connect() as connection:
+            rows = connection.execute(query, {"tape": self.info.id, **bounds}).all()
+            if not connection.scalar(_LISTED, {"tape": self.info.id}):
+                raise UnreadableTape(f"session {self.info.name} was pruned while being read")
+        return rows
+
+    def _unpacked(self, rows: Sequence[AnyRow]) -> Iterator[Entry]:
+        at_hand = {row[4]: Blob(*row[6:]) for row in rows if row[7]}
+        unpack = self._unpacker.unpack
+        try:
             for seq, at, body, template, digest, part_at, _, _ in rows:
                 self._at_hand = at_hand
-                try:
-                    event = self._unpacker.unpack(body, template, digest, part_at)
-                except (ValueError, TypeError, ZstdError) as error:
-                    raise UnreadableTape(
-                        f"cannot read event #{seq} in the log {self.log.path}: {error}"
-                    ) from error
-                yield Entry(seq, at, event)
-            if len(rows) < page["size"]:
-                return
-            page |= {"last": seq - 1} if newest_first else {"first": seq + 1}
-            page["size"] = min(LARGEST_PAGE, page["size"] * 4)
+                yield Entry(seq, at, unpack(body, template, digest, part_at))
+        except (ValueError, TypeError, ZstdError) as error:
+            raise UnreadableTape(
+                f"cannot read event #{seq} in the log {self.log.path}: {error}"
+            ) from error
 
     def _blob(self, digest: bytes) -> Blob:
         return self._at_hand.get(digest) or Blob(*self._row(_BLOB, digest=digest))
@@ -188,7 +196,7 @@ class StoredTape:
     def _body(self, seq: int) -> bytes:
         return bytes(self._row(_BODY, seq=seq).body)
 
-    def _row(self, query: Select[*tuple[Any, ...]], **key: object) -> Row[*tuple[Any, ...]]:
+    def _row(self, query: Query, **key: object) -> AnyRow:
         with self.log.connect() as connection:
             row = connection.execute(query, {"tape": self.info.id, **key}).first()
         if row is None:
@@ -196,25 +204,35 @@ class StoredTape:
         return row
 
 
-def _page_query(
-    tape: int, kind: str | None, conditions: tuple[ColumnElement[bool], ...], newest_first: bool
-) -> Select[*tuple[Any, ...]]:
+@cache
+def _page_query(kind: str | None, by_path: bool, newest_first: bool) -> Query:
     """The numbers are picked first, which the index by kind can do alone."""
-    seq = events.c.seq
-    order = seq.desc() if newest_first else seq
+    order = events.c.seq.desc() if newest_first else events.c.seq
     numbers = (
-        select(seq)
-        .where(events.c.tape == tape, seq.between(bindparam("first"), bindparam("last")))
-        .where(*conditions, *([events.c.kind == kind] if kind else []))
+        select(events.c.seq)
+        .where(_IN_RANGE, *[events.c.kind == kind] * bool(kind))
+        .where(*[events.c.path == bindparam("path")] * by_path)
         .order_by(order)
         .limit(bindparam("size"))
         .correlate(None)
     )
-    its_blob = (blobs.c.tape == tape) & (blobs.c.digest == events.c.blob)
+    its_blob = (blobs.c.tape == events.c.tape) & (blobs.c.digest == events.c.blob)
+    is_picked = (events.c.tape == bindparam("tape")) & events.c.seq.in_(numbers)
+    return _with_blobs(its_blob).where(is_picked).order_by(order)
+
+
+@cache
+def _skim_query(kinds: tuple[str, ...]) -> Query:
+    """A blob comes with the first event that has it, and is then remembered."""
+    its_new_blob = blobs.c.id == events.c.tape * blob_id(1, 0) + events.c.seq
+    # As an expression, the kind cannot draw SQLite to its index, which would be slower.
+    is_wanted = (events.c.kind + "").in_(kinds)
+    return _with_blobs(its_new_blob).where(_IN_RANGE, is_wanted).order_by(events.c.seq)
+
+
+def _with_blobs(joined: ColumnElement[bool]) -> Query:
     return (
-        select(seq, events.c.at, events.c.body, events.c.template, events.c.blob, events.c.blob_at)
-        .add_columns(blobs.c.base, blobs.c.data)
-        .outerjoin(blobs, its_blob & (func.length(blobs.c.data) <= SMALL_BLOB_BYTES))
-        .where(events.c.tape == tape, seq.in_(numbers))
-        .order_by(order)
+        select(events.c.seq, events.c.at, events.c.body, events.c.template)
+        .add_columns(events.c.blob, events.c.blob_at, blobs.c.base, blobs.c.data)
+        .outerjoin(blobs, joined & (func.length(blobs.c.data) <= SMALL_BLOB_BYTES))
     )

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from ... import replay
 from ...replay.fold.state import State
 from ...replay.fold.step import step_stored
+from ...replay.model.index import Slice
 from .appending import Snapshot
 from .log import StoredTape
 from .schema import snapshots
@@ -45,7 +46,7 @@ def resume(tape: StoredTape) -> State:
             )
         )
     state = (data and thaw(data)) or State()
-    for entry in tape.where(first=state.seq + 1):
+    for entry in tape.select(Slice(first=state.seq + 1)):
         step_stored(state, entry)
     state.seq = tape.info.events
     return state

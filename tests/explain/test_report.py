@@ -134,7 +134,7 @@ def test_it_is_masked_even_where_an_export_would_refuse(ws, here, visit, tmp_pat
     ws.configure("rules.json", {"max_message": 20})
     ws.seed({"a.txt": ""})
     ws.check("a.txt")
-    assert SECRET[:12] in ws.edit("a.txt", f"ERROR {SECRET} in {ws.home}\nERROR of Acme Corp\n")
+    assert SECRET[:10] in ws.edit("a.txt", f"ERROR {SECRET} in {ws.home}\nERROR of Acme Corp\n")
     lsptape("report", "-o", "report.html", "--mask", "Acme Corp")
 
     entries = ws.entries()
@@ -153,7 +153,7 @@ def test_it_is_masked_even_where_an_export_would_refuse(ws, here, visit, tmp_pat
     }
     for html in map(unpacked, pages.values()):
         assert "MASKED" in html
-        assert SECRET[:12] not in html and str(ws.folder) not in html
+        assert SECRET[:10] not in html and str(ws.folder) not in html
     assert "Acme" not in unpacked(pages["whole"])
 
     for name, html in pages.items():

@@ -1,0 +1,71 @@
+"""When each diagnostic of a session came and went, and whether it came with the session's edits."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ...model.diagnostic import Diagnostic, Verdict
+from ...model.events import Decided, Entry
+
+# `unknown`: it came with a file's first result, after an edit, and was compared with nothing.
+Origin = Literal["own", "older", "unknown"]
+
+
+class Window(Struct, frozen=True, gc=False):
+    """The events between two results for a file. `after` is 0 where there is no earlier one."""
+
+    after: int = 0
+    until: int = 0
+
+
+class Life(Struct, gc=False):
+    """`diagnostic` is in its latest words. `steps` are the agent's, from its coming to its end."""
+
+    path: str
+    diagnostic: Diagnostic
+    origin: Origin
+    came: Window
+    first_step: int
+    told: bool = False
+    went: Window | None = None
+    went_at: float = 0
+    steps: int = 0
+
+
+class Lives:
+    def __init__(self) -> None:
+        self.by_id: dict[int, Life] = {}
+        self._results: dict[str, tuple[int, int]] = {}
+        self._proven: set[int] = set()
+
+    def on_result(self, path: str, seq: int) -> None:
+        self._results[path] = self._results.get(path, (0, 0))[1], seq
+
+    def on_decided(self, entry: Entry, decided: Decided, step: int, last_edit: int) -> None:
+        earlier, latest = self._results.get(decided.path, (0, 0))
+        lives, verdict = self.by_id, decided.verdict
+        is_resolved, is_told = verdict is Verdict.RESOLVED, verdict is Verdict.INJECTED
+        for diagnostic in decided.diagnostics:
+            if (life := lives.get(diagnostic.id)) is None:
+                origin = _apparent_origin(verdict, earlier, last_edit)
+                life = Life(decided.path, diagnostic, origin, Window(earlier, latest), step)
+                lives[diagnostic.id] = life
+            elif not is_resolved:  # After an empty wave of pushes, it may be back.
+                life.diagnostic, life.went = diagnostic, None
+                life.told |= is_told
+            elif life.went is None:
+                life.went = Window(earlier, entry.seq)
+                life.went_at, life.steps = entry.at, step - life.first_step
+        for number in decided.older:
+            if number not in self._proven:
+                lives[number].origin = "older"
+        for number in decided.own:
+            lives[number].origin = "own"
+        self._proven.update(decided.own)
+
+
+def _apparent_origin(verdict: Verdict, earlier_result: int, last_edit: int) -> Origin:
+    """What the order of events shows. It stands where no decision says, as on a tape of 0.1.0."""
+    if verdict is Verdict.OUT_OF_SCOPE or last_edit <= earlier_result:
+        return "older"
+    return "own" if earlier_result else "unknown"
