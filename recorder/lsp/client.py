@@ -102,6 +102,7 @@ class Client:
         self.own = own
         self._sessions = 0
         self._in_handshake = True
+        self._is_shut_down = False
         self._inheritance: list[Input] = []
         self._ids = itertools.count(1)
         self._pending = OpenRequests[_Pending]()
@@ -170,7 +171,8 @@ class Client:
         try:
             return Response(request, sent, await reply)
         except asyncio.CancelledError:
-            self.notify("$/cancelRequest", {"id": request}, tapes)
+            if method != "initialize":  # Nothing may be sent until that is answered.
+                self.notify("$/cancelRequest", {"id": request}, tapes)
             raise
 
     def _send(
@@ -180,9 +182,12 @@ class Client:
         tapes: Collection[EventSink] | None,
         path: str | None = None,
     ) -> Sent:
-        self.process.send(message)
         event = Sent(self.label, method, message, path or subject(self.workspace, message))
-        self._route(event, tapes)
+        # After `shutdown`, the protocol allows only `exit` and replies.
+        if not self._is_shut_down or message.get("method") in (None, "exit"):
+            self._is_shut_down |= method == "shutdown"
+            self.process.send(message)
+            self._route(event, tapes)
         return event
 
     def _on_item(self, item: Json | Noise) -> None:

@@ -109,6 +109,9 @@ def test_stop_ends_a_stubborn_server_and_its_child(ws):
     assert ws.run("stop").stdout == "Stopped.\n"
     assert is_gone(server)
     wait_until(lambda: is_gone(child))  # It has its SIGKILL, but nobody here can wait for it.
+    # Its `shutdown` timed out, and not even a cancellation may follow that.
+    last = [event.method for event in ws.events("sent") if "method" in event.message][-1]
+    assert last == "shutdown"
 
 
 def test_an_idle_server_is_stopped_until_its_next_use(ws, monkeypatch):
