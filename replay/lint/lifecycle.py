@@ -40,8 +40,8 @@ class Lifecycle:
             return (
                 None if "shutdown" in self._answered else ("note", "shutdown is not answered yet")
             )
-        if "shutdown" in sent:  # A server is free to ignore `$/` notifications.
-            return "note" if method.startswith("$/") else "fault", "it comes after shutdown"
+        if "shutdown" in sent:
+            return _level(message), "it comes after shutdown"
         if method in _ONCE and method in sent:
             return "fault", f"it may be sent only once, and was at #{sent[method].event}"
         if method == "initialize":
@@ -64,4 +64,9 @@ class Lifecycle:
         match message.method, message.params, hello and hello.params:
             case "$/progress", {"token": token}, {"workDoneToken": given} if token == given:
                 return None
-        return "fault", "it comes before initialize is answered"
+        return _level(message), "it comes before initialize is answered"
+
+
+def _level(message: Message) -> Level:
+    """A peer is free to ignore a `$/` notification."""
+    return "note" if message.method.startswith("$/") and not message.is_request else "fault"
