@@ -10,7 +10,21 @@ import typer
 
 from ...replay.errors import LsptapeError
 from ..client.connection import DaemonError
-from . import admin, cassettes, demo, hosts, lint, log, prune, query, record, report, stats, why
+from . import (
+    admin,
+    cassettes,
+    demo,
+    hosts,
+    lint,
+    log,
+    prune,
+    query,
+    record,
+    report,
+    stats,
+    verify,
+    why,
+)
 
 app = typer.Typer(
     help="A language server's knowledge for coding agents: recorded, replayable and explained.",
@@ -25,7 +39,7 @@ PANELS: dict[str, list[Callable[..., object]]] = {
     "Ask language servers": [query.check, query.query, query.edited, query.turn],
     "Ask why": [why.why, log.sessions, log.log, why.state, report.report, stats.stats],
     "Record and replay": [
-        cassettes.export, cassettes.import_, cassettes.replay, cassettes.verify, lint.lint,
+        cassettes.export, cassettes.import_, cassettes.replay, verify.verify, lint.lint,
         record.serve, record.record, record.proxy,
     ],
     "Operate": [admin.status, admin.reload, admin.stop, admin.trust, admin.doctor, prune.prune],

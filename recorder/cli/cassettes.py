@@ -1,17 +1,15 @@
-"""`export`, `import`, `replay` and `verify`: the commands that make and play cassettes."""
+"""`export`, `import` and `replay`: the commands that make and play cassettes."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...replay.errors import LsptapeError, UsageError
 from ...replay.render.text import one_line
 from ..client.log import open_log
-from ..client.places import Places, lsptape_home
-from .common import AsJson, CassettePath, Masks, SessionOption, this_machine
-from .output import say, say_diff, working
+from ..client.places import Places
+from .common import AsJson, Masks, SessionOption, this_machine
+from .output import say, working
 
 
 def export(
@@ -71,45 +69,3 @@ def replay(
 
     replays = Replays(parse_overrides(rule or []), show, update, as_json)
     raise typer.Exit(replays.run(paths))
-
-
-def verify(
-    cassette: CassettePath,
-    workspace: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR",
-            exists=True,
-            file_okay=False,
-            help="The project to copy; by default, `workspace` beside the cassette.",
-        ),
-    ] = None,
-    update: Annotated[bool, typer.Option("--update", help="Keep the new recording.")] = False,
-    mask: Masks = None,
-) -> None:
-    """Run the agent's side again on live servers. Exit 0: same, 1: drifted, 3: unreadable."""
-    from ...replay.cassette.format import Cassette, write_cassette
-    from ..verify.drift import verify
-
-    recorded = Cassette(cassette)
-    folder = workspace or cassette.with_name("workspace")
-    if not folder.is_dir():
-        raise UsageError("name the project that the cassette was recorded in, with --workspace")
-    original = Places(os.path.realpath(folder), lsptape_home())
-    with working("Running the session again"):
-        rerun = verify(recorded, original, dict(os.environ), this_machine(mask or (), original))
-    say_diff(rerun.drift)
-    absent = sorted(recorded.header.servers.keys() - rerun.header.servers.keys())
-    for server, then in recorded.header.servers.items():
-        now = rerun.header.servers.get(server)
-        if now is None:
-            say((f"{one_line(server)} did not start; `lsptape doctor` says why", "warn"))
-        elif now != then:
-            say(one_line(f"{server} was {then or 'unnamed'}, and is {now or 'unnamed'}"))
-    if update and absent:
-        raise LsptapeError(f"{cassette} is not updated, as it would lose a server's answers")
-    if update:
-        write_cassette(cassette, rerun.header, rerun.entries)
-    outcome = "recorded anew" if update else "drifted" if rerun.drift else "no drift"
-    say(f"{cassette}: ", (outcome, "bad" if outcome == "drifted" else "good"))
-    raise typer.Exit(1 if outcome == "drifted" else 0)

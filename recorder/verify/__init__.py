@@ -1,1 +1,1 @@
-"""`lsptape verify`: the agent's side of a cassette, run again on live servers."""
+"""`lsptape verify`: a cassette's agent, or its client, run again on live servers."""

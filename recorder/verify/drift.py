@@ -40,7 +40,7 @@ def verify(cassette: Cassette, original: Places, env: dict[str, str], machine: M
         case [Started(role="agent") as started], [Configured(rules=rules)]:
             pass
         case _:
-            raise UsageError(f"{cassette.path} holds no agent's side; record its client again")
+            raise UsageError(f"{cassette.path} holds no agent's side; name a server after `--`")
     with TemporaryDirectory(prefix="lsptape-verify-") as folder:
         scratch = Scratch(Path(folder), original, env)
         scratch.fill(rules)

@@ -1,4 +1,4 @@
-"""A copy of a workspace, with a home of its own. A cassette can write nowhere else."""
+"""A copy of a workspace. A cassette can write nowhere else."""
 
 import os
 import shutil
@@ -22,30 +22,10 @@ from ..servers.config import Config
 _GUARDED = {".git", ".lsptape"}
 
 
-class Scratch:
-    def __init__(self, folder: Path, original: Places, env: Mapping[str, str]) -> None:
+class WorkspaceCopy:
+    def __init__(self, folder: Path, name: str) -> None:
         self._folder = folder.resolve()
-        self._original = original
-        self._env = env
-        self.root = self._folder / "copy" / (Path(original.root).name or "workspace")
-        self.places = Places(str(self.root), str(self._folder / "home"))
-
-    def fill(self, recorded: RuleSettings) -> None:
-        """The servers are those configured for the original; so are any rules that it sets."""
-        self._copy_workspace()
-        original, home = self._original, Path(self.places.home)
-        home.mkdir()
-        with suppress(OSError):  # `lsptape status` reports a config that cannot be read.
-            shutil.copyfile(Path(original.home, "lsp.json"), home / "lsp.json")
-        with suppress(OSError):
-            content = trust.workspace_config(original).read_bytes()
-            if trust.is_trusted_config(original, content):
-                write_atomically(trust.workspace_config(self.places), [content])
-                trust.trust_config(self.places, content)
-        if not trust.is_untrusted_code(original, original.root):
-            trust.trust_code(self.places)
-        own = asdict(Config(original, self._env).rules).items() - asdict(RuleSettings()).items()
-        (home / "rules.json").write_bytes(msgspec.json.encode(recorded.changed(dict(own))))
+        self.root = self._folder / "copy" / (name or "workspace")
 
     def locate(self, path: str) -> str:
         """Where a file of the cassette is in the copy, or beside it if it was outside."""
@@ -56,6 +36,9 @@ class Scratch:
         ):
             raise LsptapeError(f"the cassette names {one_line(path)}, which verify may not touch")
         return str(target)
+
+    def has(self, path: str) -> bool:
+        return os.path.isfile(f"{self.root}/{path}")
 
     def write(self, path: str, text: str | None) -> None:
         target = Path(self.locate(path))
@@ -70,8 +53,7 @@ class Scratch:
                 f"cannot write {one_line(path)} in the copy: {error.strerror}"
             ) from None
 
-    def _copy_workspace(self) -> None:
-        source = self._original.root
+    def copy(self, source: str, env: Mapping[str, str]) -> None:
         if source in ("/", os.path.realpath(Path.home())):
             raise UsageError(f"{source} is too much to copy; name the project's own folder")
 
@@ -91,4 +73,31 @@ class Scratch:
             raise LsptapeError(f"cannot copy {source}: {one_line(str(error), 300)}") from None
         if not (self.root / ".git").exists():
             with suppress(OSError):  # Without git, nothing is ignored, as when recording.
-                subprocess.run(["git", "init", "-q"], cwd=self.root, env=self._env, check=False)
+                subprocess.run(["git", "init", "-q"], cwd=self.root, env=env, check=False)
+
+
+class Scratch(WorkspaceCopy):
+    """A copy with a home of its own, for an engine to run in."""
+
+    def __init__(self, folder: Path, original: Places, env: Mapping[str, str]) -> None:
+        super().__init__(folder, Path(original.root).name)
+        self._original = original
+        self._env = env
+        self.places = Places(str(self.root), str(self._folder / "home"))
+
+    def fill(self, recorded: RuleSettings) -> None:
+        """The servers are those configured for the original; so are any rules that it sets."""
+        self.copy(self._original.root, self._env)
+        original, home = self._original, Path(self.places.home)
+        home.mkdir()
+        with suppress(OSError):  # `lsptape status` reports a config that cannot be read.
+            shutil.copyfile(Path(original.home, "lsp.json"), home / "lsp.json")
+        with suppress(OSError):
+            content = trust.workspace_config(original).read_bytes()
+            if trust.is_trusted_config(original, content):
+                write_atomically(trust.workspace_config(self.places), [content])
+                trust.trust_config(self.places, content)
+        if not trust.is_untrusted_code(original, original.root):
+            trust.trust_code(self.places)
+        own = asdict(Config(original, self._env).rules).items() - asdict(RuleSettings()).items()
+        (home / "rules.json").write_bytes(msgspec.json.encode(recorded.changed(dict(own))))

@@ -58,6 +58,14 @@ def agreed_encoding(reply: Json) -> Encoding:
     return "utf-16"
 
 
+def server_version(reply: Json) -> str:
+    """The name and version that a server gives in its reply to `initialize`."""
+    match reply.get("result"):
+        case {"serverInfo": dict(info)}:
+            return " ".join(str(w)[:60] for w in (info.get("name"), info.get("version")) if w)
+    return ""
+
+
 def _version(document: Json) -> int:
     version = document.get("version")
     return version if isinstance(version, int) else 0

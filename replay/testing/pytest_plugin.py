@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .replay_fixture import Replayed
     from .server_fixture import ServerFixture
 
+pytest_plugins = ["lsptape.recorder.verify.fixture"]
+
 RECORD_MODES = ("once", "rewrite", "none")
 _FAILED = pytest.StashKey[bool]()
 

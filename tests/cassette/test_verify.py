@@ -1,5 +1,6 @@
 """`lsptape verify`: the agent's side again, on whatever serves today."""
 
+import json
 import os
 import re
 
@@ -37,7 +38,10 @@ def test_drift_is_shown_and_update_records_anew(ws):
     assert "+  |   Error (1:1) [scripted]: nothing has a wheel\n" in drifted.stdout
     assert (ws.read("a.txt"), sorted(ws.home.rglob("*"))) == ("the user's own\n", logs)
 
-    assert ws.run("verify", cassette, "--workspace", ws.root, "--update").returncode == 0
+    updated = ws.run("verify", cassette, "--workspace", ws.root, "--update", "--json")
+    report = json.loads(updated.stdout)
+    assert (updated.returncode, report["outcome"]) == (0, "updated")
+    assert "-  (silent)" in report["diff"]
     assert "nothing has a wheel" in cassette.read_text()
     assert "lsptape-verify" not in cassette.read_text()
     assert first_difference(Cassette(cassette)) is None

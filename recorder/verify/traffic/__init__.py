@@ -1,0 +1,1 @@
+"""`verify -- SERVER`: the client's side of a cassette, played against one server."""

@@ -1,0 +1,87 @@
+"""The cassette's paths, and those that the live server knows the same files by."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from ....replay.cassette.path_masking import EXTERNAL, PathMasker
+from ....replay.protocol.uris import is_inside, to_path, to_uri
+
+_NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
+_SOURCE_FIELDS = ("text", "newText")
+
+
+class Paths:
+    """`root` is the copy of the `original` workspace, to which an installed package may lead."""
+
+    def __init__(self, recorded_root: str, root: str, original: str | None) -> None:
+        self.root = root
+        self._recorded_root = recorded_root
+        self._original = original
+        self._masker = PathMasker(root, "", "")
+        self._mention = re.compile(rf"(file://)?(?<![\w.~-]){re.escape(recorded_root)}(?![\w-])")
+        # The live URI of each file outside the workspace that the server has led the client to.
+        self._outside: dict[str, str] = {}
+        self.spell_live = lru_cache(4096)(self._spell_live)
+
+    def as_live(self, value: Any) -> Any:
+        return _mapped(value, self._live_text)
+
+    def as_recorded(self, value: Any) -> Any:
+        return _mapped(value, self._recorded_text)
+
+    def learn(self, recorded: Any, live: Any) -> None:
+        """Pairs the files outside the workspace that two answers name."""
+        named: dict[str, deque[str]] = defaultdict(deque)
+        for uri in dict.fromkeys(_outside_uris(live, self.root)):
+            named[self.spell_live(uri)].append(uri)
+        for uri in dict.fromkeys(_outside_uris(recorded, self._recorded_root)):
+            if uris := named[self.spell_recorded(uri)]:
+                self._outside[to_path("/", uri)] = uris.popleft()
+
+    def recorded_path(self, uri: str) -> str:
+        """The cassette's path for a live URI."""
+        path = to_path(self.root, uri)
+        known = (own for own, live in self._outside.items() if to_path(self.root, live) == path)
+        return path if is_inside(path) else next((f"/{own}" for own in known), path)
+
+    def spell_recorded(self, text: str) -> str:
+        """The form in which a text is compared."""
+        return _NUMBERED_FOLDER.sub(f"{EXTERNAL}/", text)
+
+    def _spell_live(self, text: str) -> str:
+        return self.spell_recorded(self._recorded_text(text))
+
+    def _recorded_text(self, text: str) -> str:
+        if self._original and text.startswith("file:/"):
+            path = to_path(self._original, text)
+            text = to_uri(self.root, path) if is_inside(path) else text
+        return self._masker.in_text(text)
+
+    def _live_text(self, text: str) -> str:
+        if text.startswith("file:/") and (uri := self._outside.get(to_path("/", text))):
+            return uri
+        return self._mention.sub(lambda m: to_uri(self.root, "") if m[1] else self.root, text)
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [_mapped(item, change) for item in value]
+    if isinstance(value, dict):
+        return {
+            change(name): item if name in _SOURCE_FIELDS else _mapped(item, change)
+            for name, item in value.items()
+        }
+    return value
+
+
+def _outside_uris(value: Any, root: str) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _outside_uris(item, root)
+    elif isinstance(value, str) and value.startswith("file:/"):
+        yield from [] if is_inside(to_path(root, value)) else [value]

@@ -1,0 +1,158 @@
+"""A recorded run as steps: what to write to disk, what to send, and which pushes to wait for."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from ....replay.model.events import Encoding, Seen, ServerExited, ServerStarted
+from ....replay.protocol import sync
+from ....replay.protocol.runs import Run
+from ....replay.protocol.uris import to_path
+from .conversation import Call, Conversation, Push
+
+WATCHED = "workspace/didChangeWatchedFiles"
+CREATED, CHANGED, DELETED = 1, 2, 3
+
+
+class Write(NamedTuple):
+    """`unreported`: the tape lacks the notification that told the server of it."""
+
+    path: str
+    text: str | None
+    unreported: bool = False
+
+
+Step = Call | Push | Write
+
+
+class Script:
+    """`files` has each file's text before the first step. None: it was not there."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.recorded = Conversation(partial(to_path, run.root))
+        for entry in run.entries:
+            self.recorded.add(entry)
+        self.calls = list(self.recorded.calls.values())
+        self.notifications = [call for call in self.calls if call.is_news]
+        self.hello = next((call for call in self.calls if call.method == "initialize"), None)
+        self.files: dict[str, str | None] = {}
+        placed: list[tuple[float, Step]] = [(call.seq, call) for call in self.calls]
+        placed += self._pushes()
+        placed += self._saves() if run.whole else self._texts_seen()
+        self.steps = _without_replaced_pushes([s for _, s in sorted(placed, key=lambda p: p[0])])
+
+    @property
+    def crash(self) -> int | None:
+        """The status with which the recorded server failed, unless it had been told to end."""
+        if not any(call.method in ("shutdown", "exit") for call in self.calls):
+            for entry in self.run.entries:
+                if isinstance(entry.event, ServerExited) and (entry.event.status or 0) > 0:
+                    return entry.event.status
+        return None
+
+    @property
+    def started_at(self) -> float:
+        starts = (entry.at for entry in self.run.entries if isinstance(entry.event, ServerStarted))
+        return next(starts, self.calls[0].at)
+
+    @property
+    def language(self) -> str:
+        """The language of the first document that was opened."""
+        for call in self.notifications:
+            match call.params:
+                case {"textDocument": {"languageId": str(language)}}:
+                    return language
+        return ""
+
+    def is_overtaken(self, request: Call) -> bool:
+        """Whether the client told the server of a change before it had the answer."""
+        index = bisect(self.notifications, request.seq, key=lambda call: call.seq)
+        return any(
+            call.seq < request.answered_seq for call in self.notifications[index : index + 1]
+        )
+
+    def _pushes(self) -> Iterator[tuple[float, Step]]:
+        """A push for an old version stands before the change that ended that version."""
+        end = next((c.seq for c in self.calls if c.method in ("shutdown", "exit")), float("inf"))
+        texts: dict[str | None, list[Call]] = defaultdict(list)
+        for call in self.calls:
+            if call.method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
+                texts[call.path].append(call)
+        for path, pushes in self.recorded.pushes.items():
+            upcoming = texts[path][::-1]
+            current: Call | None = None
+            ended: dict[Any, int] = {}
+            for push in pushes:
+                while upcoming and upcoming[-1].seq < push.seq:
+                    call = upcoming.pop()
+                    if call.method == sync.CHANGE:
+                        ended[version(current)] = call.seq
+                    else:
+                        ended = {}
+                    current = call
+                if push.version is not None and push.version in ended:
+                    yield ended[push.version] - 0.5, push
+                elif push.seq < end and (self.run.whole or _is_about(push, current)):
+                    yield push.seq, push
+
+    def _saves(self) -> Iterator[tuple[float, Step]]:
+        """What an editor's notifications show of the disk."""
+        encoding: Encoding = sync.agreed_encoding((self.hello and self.hello.answer) or {})
+        buffers: dict[str, sync.Buffer] = {}
+        # Files that changed while closed: their next opening shows how.
+        unknown: dict[str, int] = {}
+        for call in self.calls:
+            path = call.path or ""
+            if buffer := sync.synchronised(buffers.pop(path, None), call.message, encoding):
+                buffers[path] = buffer
+                self.files.setdefault(path, buffer.text)
+                if path in unknown or call.method == sync.SAVE:
+                    yield unknown.pop(path, call.seq) - 0.25, Write(path, buffer.text)
+            for path, kind in _file_events(call, self.run.root):
+                if kind == DELETED:
+                    unknown.pop(path, None)
+                    yield call.seq - 0.25, Write(path, None)
+                elif path not in buffers:
+                    unknown[path] = call.seq
+
+    def _texts_seen(self) -> Iterator[tuple[float, Step]]:
+        """An agent's tape has the texts on disk, and no news of the files that are not open."""
+        for entry in self.run.entries:
+            if isinstance(seen := entry.event, Seen):
+                if seen.path in self.files:
+                    yield entry.seq, Write(seen.path, seen.text, unreported=True)
+                self.files.setdefault(seen.path, seen.text)
+
+
+def version(call: Call | None) -> int | None:
+    """The version that a notification gives its document."""
+    match call and call.params:
+        case {"textDocument": {"version": int(number)}}:
+            return number
+    return None
+
+
+def _is_about(push: Push, latest: Call | None) -> bool:
+    """An excerpt also has pushes for texts that it does not hold."""
+    return version(latest) is not None and push.version in (None, version(latest))
+
+
+def _file_events(call: Call, root: str) -> Iterator[tuple[str, int]]:
+    changes = call.params.get("changes") if call.method == WATCHED else None
+    for change in changes if isinstance(changes, list) else ():
+        match change:
+            case {"uri": str(uri), "type": int(kind)}:
+                yield to_path(root, uri), kind
+
+
+def _without_replaced_pushes(steps: list[Step]) -> list[Step]:
+    """Of the pushes between two calls, only each file's last one matters."""
+    kept: dict[object, Step] = {}
+    calls = 0
+    for index, step in enumerate(steps):
+        calls += isinstance(step, Call)
+        kept[(calls, step.path) if isinstance(step, Push) else index] = step
+    return list(kept.values())

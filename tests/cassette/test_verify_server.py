@@ -1,0 +1,289 @@
+"""`lsptape verify -- SERVER`: scripted recordings on scripted builds, and real ones on ty."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from lsptape.recorder.proxy.tap import EXITED
+from lsptape.recorder.verify.traffic.changes import Change, changes
+from lsptape.recorder.verify.traffic.conversation import Conversation
+from lsptape.recorder.verify.traffic.verify import verify_server
+from lsptape.replay.cassette.format import FORMAT, Cassette, Header, write_cassette
+from lsptape.replay.errors import UsageError
+from tests.cassette.editing import PYTHON, record_editing
+from tests.cassette.shelf import EVERY, at, problem
+from tests.cassette.wire import (
+    BYE,
+    CLOSE,
+    FILE,
+    URI,
+    asked,
+    change,
+    client,
+    hello,
+    hover,
+    opening,
+    push,
+    server,
+    tape,
+)  # fmt: skip
+
+BUILD = [sys.executable, "-S", str(Path(__file__).with_name("scripted_build.py"))]
+PUSH, HOVER = "textDocument/publishDiagnostics", "textDocument/hover"
+
+
+def said(words, id=1):
+    return server(id=id, result={"contents": words})
+
+
+def typed(version, text):
+    return change(version, {"text": text})
+
+
+SESSION = [
+    *(opening("ERROR one\nERROR two"), push(problem("one"), problem("two", 1))),
+    *(hover(), said("ERROR one"), typed(2, "WARN three"), push()),
+]
+
+
+@pytest.fixture
+def cassette(tmp_path):
+    def write(*pieces, ending=BYE):
+        write_cassette(tmp_path / "t.jsonl", Header(FORMAT), tape(*hello(), *pieces, *ending))
+        return tmp_path / "t.jsonl"
+
+    return write
+
+
+def play(path, *build, **options):
+    return verify_server(Cassette(path), [*BUILD, *build], **options)
+
+
+def differences(found):
+    return [(r.method, r.reason or r.changes) for r in found.having("different")]
+
+
+@pytest.mark.parametrize("build", ["plain", "waves debounce", "busy"])
+def test_order_opaque_data_empty_first_pushes_and_retries_are_no_difference(cassette, build):
+    found = play(cassette(*SESSION), *build.split())
+    assert [(each.method, each.changes) for each in found.results] == [
+        (method, []) for method in ("initialize", PUSH, HOVER, PUSH, "shutdown")
+    ]
+    assert not found.having("different") + found.having("skipped")
+
+
+def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette):
+    path, changed = cassette(*SESSION), [*BUILD, "suffix=!", "strict"]
+    verified = ws.run("verify", path, "--", *changed)
+    assert verified.returncode == 1
+    assert (
+        "#7 textDocument/publishDiagnostics a.txt: different\n"
+        '@ diagnostics[0].message\n- "one"\n+ "one!"\n'
+        '@ diagnostics[1].message\n- "two"\n+ "two!"\n'
+        "#8 textDocument/hover a.txt 0:0: different\n"
+        '@ result.contents\n- "ERROR one"\n+ "ERROR one!"\n'
+        "#11 textDocument/publishDiagnostics a.txt: different\n"
+        '@ diagnostics[0]\n+ {"range": "0:0-0:1", "severity": 1, "message": "three!"}\n'
+    ) in verified.stdout
+    assert f"{path}: different (3 different, " in verified.stdout
+
+    updated = ws.run("verify", path, "--update", "--json", "--", *changed)
+    report = json.loads(updated.stdout)
+    assert (updated.returncode, report["outcome"]) == (0, "updated")
+    assert report["results"][2]["changes"] == [
+        {"field": "result.contents", "recorded": "ERROR one", "now": "ERROR one!"}
+    ]
+    assert "lsptape-verify" not in path.read_text()
+    assert ws.run("verify", path, "--", *changed).returncode == 0
+
+
+def test_what_only_got_slower_is_shown_and_exits_0(ws, cassette):
+    verified = ws.run("verify", cassette(*SESSION[:4]), "--", *BUILD, "slow=0.3")
+    assert verified.returncode == 0
+    assert "#7 textDocument/publishDiagnostics a.txt: slower, from 2 ms to " in verified.stdout
+    assert "#8 textDocument/hover a.txt 0:0: slower, from 2 ms to " in verified.stdout
+
+
+def test_bad_input_is_refused_with_its_cause(ws, cassette):
+    gone = ws.run("verify", "gone.jsonl", "--json", "--", *BUILD)
+    assert (gone.returncode, json.loads(gone.stdout)["outcome"]) == (3, "unreadable")
+    missing = ws.run("verify", cassette(), "--", "no-such-server")
+    assert (missing.returncode, "cannot run no-such-server" in missing.stderr) == (2, True)
+    with pytest.raises(UsageError, match="pick a server"):
+        play(EVERY["language-python-with-ruff"])
+
+
+def test_a_user_names_more_fields_to_ignore(cassette):
+    path = cassette(opening("a"), push(), hover(), said("b"))
+    for ignore in ("contents", "result.contents", f"{HOVER}:contents", HOVER, "*/hover:result.*"):
+        assert not differences(play(path, ignore=[ignore])), ignore
+    assert differences(play(path, ignore=["tents", "initialize:contents"]))
+
+
+def test_the_server_gets_its_own_handles_and_the_recorded_settings(cassette):
+    items = [{"label": name, "data": f"old {name}"} for name in "ab"]
+    asking = server("workspace/configuration", {"items": [{"section": "colour"}]}, id=5)
+    path = cassette(
+        *(opening("!setting"), push(), *asked("completion", items, position=at(0, 0))),
+        client("completionItem/resolve", items[0], id=2),
+        server(id=2, result=items[0] | {"detail": "found"}),
+        *(hover(), asking, client(id=5, result=["red"]), said("red")),
+        client("workspace/didChangeConfiguration", {"settings": None}),
+        *(hover(), asking, client(id=5, result=["blue"]), said("blue")),
+    )
+    assert differences(play(path)) == []
+
+
+def test_unchanged_is_compared_as_what_it_stands_for(cassette):
+    def pull(previous, id, *items):
+        report = {"kind": "full", "resultId": id, "items": items}
+        return asked("diagnostic", report, **previous)
+
+    path = cassette(
+        *(opening("ERROR one"), *pull({}, "1", problem("one"))),
+        *pull({"previousResultId": "1"}, "2", problem("one")),
+        *(typed(2, "fine"), *pull({"previousResultId": "2"}, "3")),
+    )
+    assert differences(play(path, "pulls")) == []
+    assert differences(play(path, "pulls", "stale")) == [
+        ("textDocument/diagnostic", [Change("result.items[0]", None, problem("one"))])
+    ]
+
+
+def test_partial_results_deltas_and_applied_edits_are_part_of_an_answer():
+    delta = {
+        "edits": [{"start": 0, "deleteCount": 1, "data": [7, 8]}, {"start": 2, "deleteCount": 1}]
+    }
+    conversation = Conversation(str)
+    for entry in tape(
+        client("textDocument/references", FILE | {"partialResultToken": "p"}, id=1),
+        *(server("$/progress", {"token": "p", "value": [n]}) for n in (1, 2)),
+        server(id=1, result=[]),
+        *asked("semanticTokens/full", {"resultId": "1", "data": [1, 2, 3]}),
+        *asked("semanticTokens/full/delta", delta, previousResultId="1"),
+        client("workspace/executeCommand", {"command": "fix"}, id=1),
+        server("workspace/applyEdit", {"edit": {"changes": {}}}, id=1),
+        server(id=1, result=None),
+    ):
+        conversation.add(entry)
+    references, _, tokens, command = (call.answer for call in conversation.calls.values())
+    assert (references["result"], tokens["result"]["data"]) == ([1, 2], [7, 8, 2])
+    assert command["workspace/applyEdit"] == [{"changes": {}}]
+
+
+def test_a_list_shows_only_what_changed_in_it():
+    a, b, c = ({"label": name} for name in "abc")
+    assert [*changes([a, b], [c, a, b | {"kind": 1}], "x")] == [
+        Change("x[1].kind", None, 1),
+        Change("x[0]", None, c),
+    ]
+    assert [*changes([a, b], [b, a], "x")] == [Change("x[0], in another order", a, b)]
+    assert [*changes([1, 2, 3], [1, 3], "x")] == [Change("x[1:]", [2, 3], [3])]
+
+
+RACES = {
+    "an answer about a later text": [
+        *(opening("a"), push(), hover(), typed(2, "b"), push(), typed(3, "c"), said("b"), push())
+    ],
+    "a push for an old version": [
+        *(opening("ERROR one"), typed(2, "fine"), push(problem("one"), version=1)),
+        *(typed(3, "ERROR two"), push(version=2), push(problem("two"), version=3)),
+    ],
+    "a late push with no version": [
+        *(opening("ERROR one"), typed(2, "fine"), push(problem("one"))),
+        *(typed(3, "ERROR two"), push(), push(problem("two"))),
+    ],
+    "texts that the recorded server skipped": [
+        *(opening("ERROR one"), 0.1, typed(2, "ERROR two"), 0.1, typed(3, "fine"), 0.3, push())
+    ],
+}
+
+
+@pytest.mark.parametrize("race", RACES)
+def test_a_race_in_the_recording_is_no_difference(cassette, race):
+    found = play(cassette(*RACES[race]))
+    assert differences(found) == []
+    assert found.results[-2].outcome != "skipped"
+
+
+def test_a_race_hides_no_real_difference(cassette):
+    found = play(cassette(*RACES["an answer about a later text"]), "suffix=!")
+    assert differences(found) == [(HOVER, [Change("result.contents", "b", "a!")])]
+
+
+def test_a_push_that_the_recording_lacks_counts_if_the_client_had_waited(cassette):
+    hasty = play(cassette(opening("ERROR one"), hover(), said("ERROR one")))
+    assert [each.method for each in hasty.having("skipped")] == [PUSH]
+    assert differences(play(cassette(opening("ERROR one"), 60))) == [
+        (PUSH, [Change("diagnostics[0]", None, problem("one"))])
+    ]
+
+
+def test_a_cancelled_request_is_skipped(cassette):
+    cancel = client("$/cancelRequest", {"id": 1})
+    found = play(cassette(opening("!hang"), push(), hover(), cancel, said("late")))
+    assert [each.method for each in found.having("skipped") + found.having("different")] == [HOVER]
+
+
+def test_a_hang_a_crash_and_a_mended_crash_are_differences(cassette):
+    found = play(cassette(opening("!hang"), push(), hover(), said("a")), timeout=2)
+    assert differences(found) == [(HOVER, "no answer in 2 s")]
+    found = play(cassette(opening("!crash"), push(), hover(), said("a")))
+    assert differences(found) == [(HOVER, "the server exited with status 7: scripted crash")]
+
+    crash = [(EXITED, b"7")]
+    assert differences(play(cassette(opening("!crash"), push(), hover(), ending=crash))) == []
+    ((_, mended),) = differences(play(cassette(opening("a"), push(), hover(), ending=crash)))
+    assert mended == [Change("exit", 7, None), Change("result", None, {"contents": "a"})]
+
+
+def test_the_copy_has_each_text_as_it_was_on_disk_then(cassette, tmp_path):
+    def about_b(piece):
+        return piece[0], piece[1].replace(URI.encode(), URI.replace("a.txt", "b.txt").encode())
+
+    (project := tmp_path / "project").mkdir()
+    (project / "b.txt").write_text("today's")
+    save = client("textDocument/didSave", FILE)
+    path = cassette(
+        *(opening("!disk"), push(), hover(), said("first")),
+        *map(about_b, [opening("first"), push(), typed(2, "second"), push()]),
+        *(hover(), said("first"), about_b(save), about_b(CLOSE), hover(), said("second")),
+    )
+    assert differences(play(path, workspace=project)) == differences(play(path)) == []
+    assert [(each.name, each.read_text()) for each in project.iterdir()] == [("b.txt", "today's")]
+
+
+def test_the_fixture_fails_its_test_with_the_changes(pytester, cassette):
+    path = cassette(opening("a"), push(), hover(), said("a"))
+    pytester.makepyfile(f"""
+        def test_same(lsptape_verify):
+            assert len(lsptape_verify({str(path)!r}, {BUILD!r}).results) == 4
+
+        def test_changed(lsptape_verify):
+            lsptape_verify({str(path)!r}, {[*BUILD, "suffix=!"]!r})
+    """)
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["#8 textDocument/hover a.txt 0:0: different", '+ "a!"'])
+
+
+def test_neovims_session_is_the_same_on_the_same_ty_and_breaks_no_rule(ws):
+    ws.install("ty")
+    path = record_editing(ws, PYTHON, "ty", "server")
+    verified = ws.run("verify", path, "--json", "--", "ty", "server")
+    report = json.loads(verified.stdout)
+    assert (verified.returncode, report["workspace"]) == (0, str(ws.root)), verified.stdout
+    assert sum(each["outcome"] != "skipped" for each in report["results"]) > 50
+    assert ws.run("lint", path).returncode == 0
+
+
+def test_an_agents_cassette_shows_what_a_changed_project_changes(ws):
+    ws.install("ty")
+    path = EVERY["importer-ty"]
+    assert ws.run("verify", path, "--", "ty", "server").returncode == 0
+    ws.write("shop/__init__.py", "")
+    verified = ws.run("verify", path, "--workspace", ws.root, "--", "ty", "server")
+    assert verified.returncode == 1
+    assert '- "invalid-argument-type"\n' in verified.stdout
