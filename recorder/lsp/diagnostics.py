@@ -45,7 +45,9 @@ class CheckResult(NamedTuple):
 
     @property
     def messages(self) -> list[Json]:
-        return [event.message for event in self.traffic if isinstance(event, Received)]
+        """Those that carry diagnostics."""
+        replies = [] if self.proof == "built" else [each.received for each in self.responses]
+        return [event.message for event in (*replies, self.push) if event]
 
     @property
     def diagnostics(self) -> list[Json]:

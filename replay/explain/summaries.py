@@ -23,6 +23,7 @@ _PROOFS = {
     "tsserver": "is about the text as it was when asked for",
     "version": "names the version of the text that it is about",
     "sole_change": "is about the one change that was waiting for an answer",
+    "built": "is that of a build of the current texts",
     "saved": "follows the build of the last save",
 }
 

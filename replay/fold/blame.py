@@ -32,7 +32,7 @@ def trace(
     """Fills `result` with findings: continued from the previous result, or new."""
     previous = document.results.get(event.server)
     text_changed = not document.is_current(previous)
-    pushed = event.version is not None or event.proof == "saved"
+    pushed = event.version is not None or event.proof in ("built", "saved")
     matches: list[Finding | None] = [None] * len(diagnostics)
     if previous:
         matches = match_findings(previous.findings, previous.text, diagnostics, result.text)

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from ..model.events import (
     Checked,
+    Json,
     Received,
     RequestId,
     Sent,
@@ -17,6 +18,7 @@ from .state import MAX_UNCITED, ServerMessage, State, Traffic
 K = TypeVar("K")
 
 MAX_VERSIONS = 16
+_NO_FINDINGS: Json = {"result": {"items": []}}
 
 
 def traffic_with(state: State, server: str) -> Traffic:
@@ -75,6 +77,8 @@ def take_replies(state: State, server: str, requests: list[RequestId]) -> list[S
 def take_result(state: State, result: Checked) -> list[ServerMessage]:
     """The messages that make up a result. Raises `KeyError` if the tape lacks one."""
     answers = take_replies(state, result.server, result.requests)
+    if result.proof == "built":  # The reply only tells when the push, or its lack, was current.
+        answers = [ServerMessage(each.asked_at, each.at, _NO_FINDINGS) for each in answers]
     if result.version is not None:
         answers.append(latest_push(state, result.server, result.path, result.version))
     return answers

@@ -19,7 +19,7 @@ Encoding = Literal["utf-8", "utf-16", "utf-32"]
 Channel = Literal["edit", "turn", "query", "check"]
 
 # How a result was tied to the text that it is about.
-Proof = Literal["pull", "tsserver", "version", "sole_change", "saved"]
+Proof = Literal["pull", "tsserver", "version", "sole_change", "built", "saved"]
 # The order of a sweep: the edited files, their likely dependents, and all the rest.
 Stage = Literal["edited", "likely", "rest"]
 

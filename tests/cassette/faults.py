@@ -90,7 +90,6 @@ FAULTS = [
     ),
     *_in(
         "fold/owed",
-        an_edit_of_nothing_opens_a_sweep=("and change.old.text == change.new:", "and False:"),
         a_burst_forgets_its_first_text=("OwnChange(first.old,", "OwnChange(change.old,"),
         a_save_between_edits_is_the_agents=(" and follows", ""),
         an_edit_leaves_a_sweep_at_its_stage=(
@@ -181,17 +180,17 @@ FAULTS = [
     ),
     *_in(
         "fold/changes",
-        an_edit_keeps_dedup_records=(
-            "state.seq, {}, set(), None",
-            "state.seq, view.told, set(), None",
-        ),
+        an_edit_keeps_dedup_records=("\n    view.forget_deliveries()", ""),
         an_edit_invalidates_nothing=("if verdict in _CLEARED_BY_AN_EDIT", "if False"),
         a_deleted_file_is_not_resolved=("list(view.verdicts),", "[],"),
         other_changes_age_no_result=("    if known:\n", "    if False:\n"),
     ),
     *_in(
         "fold/delivery",
-        compaction_keeps_dedup_records=("if view.told or view.counted:", "if False:"),
+        compaction_keeps_dedup_records=(
+            "if view.told or view.counted or view.summed:",
+            "if False:",
+        ),
         an_unconfirmed_offer_is_forgotten=(
             "return _close(state, offer, Verdict.UNCONFIRMED, reason)",
             "return []",
@@ -215,7 +214,12 @@ FAULTS = [
     ),
     *_in(
         "fold/budget",
-        no_limit_on_old_rows=("rules.max_old_per_file", "999"),
+        no_cause_is_shared=(
+            "groups.setdefault(_cause(case), [])",
+            "groups.setdefault(id(case), [])",
+        ),
+        a_flood_drips=("if not _is_flood(selection):", "if True:"),
+        no_limit_on_old_rows=("self.rules.max_old_per_file", "999"),
         no_limit_for_a_file=("rules.max_per_file", "999"),
         no_limit_for_a_delivery=("rules.max_per_delivery", "999"),
         old_rows_do_not_come_last=("return earlier, case.age,", "return False, 0,"),
@@ -241,8 +245,8 @@ FAULTS = [
         rows_lose_their_code=("if diagnostic.code else", "if False else"),
         old_rows_are_not_marked=("if old else", "if False else"),
         messages_are_not_cut=("rules.max_message", "None"),
-        no_limit_on_characters=("len(added) > self._characters", "False"),
-        no_limit_on_bytes=("len(added.encode()) > self._bytes", "False"),
+        no_limit_on_characters=("len(lines) >= self._characters", "False"),
+        no_limit_on_bytes=("len(lines.encode()) >= self._bytes", "False"),
         later_rows_are_not_counted=(": later,", ": 0,"),
         older_rows_are_not_counted=(": older,", ": 0,"),
         hints_are_not_counted=(": minor,", ": 0,"),

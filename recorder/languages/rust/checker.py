@@ -1,4 +1,4 @@
-"""rust-analyzer's own analysis, completed by the pushes of the `cargo check` that it runs."""
+"""The findings of the `cargo check` that rust-analyzer runs and pushes."""
 
 import asyncio
 import os
@@ -23,9 +23,11 @@ from ...workspace.tree import upwards
 from .crates import Crates
 from .targets import OUTSIDE, Target, manifest_of, needs, target_of
 
-# How long errors that are known already wait for a build to add its own.
+# How long an edit waits for the build before it takes the errors that the server finds itself.
 BUILD_PATIENCE_SECONDS = 1
 MAX_BUILDS = 16
+# A request that costs the server nothing, and whose reply shows how far it has come.
+_NO_QUESTION: tuple[str, Json] = "workspace/willRenameFiles", {"files": []}
 
 # The server's words for having no build to run, and for a build that failed before it compiled.
 _CANNOT_BUILD = "Failed to discover workspace", "start: Failed to run the following command"
@@ -77,7 +79,6 @@ class CargoChecker(Checker):
         self._latest = _Build({}, frozenset(), frozenset(), frozenset(), 0)
         self._is_current = False
         self._builds: dict[int, _Build] = {}
-        self._not_pulled: set[str] = set()
         self._crates = Crates(server)
         self._forget_manifests()
 
@@ -90,29 +91,35 @@ class CargoChecker(Checker):
         self.server.launch = replace(launch, options=options, settings=settings)
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
-        await self.server.until(lambda: self.server.capabilities.quiescent)
-        if hurried and not self._settled:  # The server can do its own analysis during the build.
-            deadline, early = time.monotonic() + BUILD_PATIENCE_SECONDS, await self.ask(path, tape)
-            await self.server.until(lambda: self._settled, deadline - time.monotonic())
+        """Cargo's findings. The server's own stand in where the build is late or falls short."""
+        server, documents = self.server, self.server.documents
+        await server.until(lambda: server.capabilities.quiescent)
+        if hurried:
+            await server.until(lambda: self._settled, BUILD_PATIENCE_SECONDS)
+        if hurried and not self._settled:
+            early = await self.ask(path, tape)
             if not self._settled and early.shows(ERROR) and not await self._crates.exclusion(path):
                 return CheckResult("saved", early.responses, partial=True)
         while True:
             build = await self._finished_build()
-            pulled = await self.ask(path, tape)
+            if obstacle := self._obstacle(path):
+                responses = (await self.ask(path, tape)).responses
+            else:
+                responses = [await server.client.request(*_NO_QUESTION, tape, CHECK_SECONDS)]
             if self._settled and build is self._latest:
                 break
         await self._require_built(path, build)
-        obstacle = self._obstacle(path)
-        if obstacle and not pulled.shows(ERROR):
-            raise ServerError(obstacle)
-        documents = self.server.documents
-        if obstacle or path not in documents.pushes:
-            return CheckResult("saved", pulled.responses)
+        if obstacle:
+            if not (pulled := CheckResult("saved", responses)).shows(ERROR):
+                raise ServerError(obstacle)
+            return pulled
+        if path not in documents.pushes:
+            return CheckResult("built", responses)
         version = documents.open[path].version if path in documents.open else 0
-        return CheckResult("saved", pulled.responses, version, documents.pushes[path])
+        return CheckResult("built", responses, version, documents.pushes[path])
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
-        """The build has covered every file, so only one that may have news is asked about."""
+        """The build has covered every file, so only one that may have news needs its proof."""
         build = await self._finished_build()
         await self._require_built(path, build)
         if obstacle := self._obstacle(path):
@@ -120,16 +127,14 @@ class CargoChecker(Checker):
         push = build.pushes.get(path)
         earlier = (each.pushes.get(path) for each in self._builds.values())
         if whole or _findings(push, ERROR) or any(_findings(push) - _findings(e) for e in earlier):
-            self._not_pulled.discard(path)
             return await self.result(path, self.server.client.own, hurried=False)
-        self._not_pulled.add(path)
-        return CheckResult("saved", [], 0, push)
+        return CheckResult("built", [], 0, push)
 
     async def peek_again(self, path: str, text: str) -> CheckResult:
-        """The server's own analysis of the old texts: cargo reads only the disk."""
-        if path in self._not_pulled:
-            return CheckResult("saved", [])
-        return await self.ask(path, self.server.client.own)
+        """Cargo reads only the disk, so its part of the baseline is an earlier build's push."""
+        if self._obstacle(path):
+            return await self.ask(path, self.server.client.own)
+        return CheckResult("built", [])
 
     def earlier_push(self, path: str, version: int) -> Json | None:
         build = self._builds[version]
@@ -212,7 +217,7 @@ class CargoChecker(Checker):
         with suppress(ServerError):
             if reload:
                 await request("rust-analyzer/reloadWorkspace", None)
-            await request("workspace/willRenameFiles", {"files": []})
+            await request(*_NO_QUESTION)
         if self._round_trip is asyncio.current_task():
             self._round_trip = None
             self.server.capabilities.wake()
@@ -278,7 +283,7 @@ def _findings(push: Received | None, severity: int = WARNING) -> set[str]:
     """What tells apart a push's diagnostics of at least this severity."""
     return {
         str([each.get(key) for key in ("range", "severity", "code", "message")])
-        for each in CheckResult("saved", [], push=push).diagnostics
+        for each in CheckResult("built", [], push=push).diagnostics
         if (each.get("severity") or ERROR) <= severity
     }
 
