@@ -1,7 +1,6 @@
 """The agent's side of a cassette, run again on today's servers."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,17 +11,15 @@ from msgspec.structs import replace
 from ...replay.cassette.export import export
 from ...replay.cassette.format import Cassette, Header
 from ...replay.cassette.masking import Machine
-from ...replay.cassette.path_masking import EXTERNAL
 from ...replay.cassette.player import diff, first_difference
 from ...replay.errors import UsageError
 from ...replay.model.events import Call, Configured, Edit, Entry, Offered, Started
+from ...replay.protocol.libraries import without_outside_folders
 from ...replay.render.navigation import INDEXING_NOTE
 from ..client.places import Places
 from .driver import drive
 from .scratch import Scratch
 from .steps import agent_steps
-
-_NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
 
 
 class Rerun(NamedTuple):
@@ -61,6 +58,6 @@ def _answers(tape: Iterable[Entry]) -> Iterator[Entry]:
                 calls[call] = [entry]
             case Offered(call=call, text=text) as answer if call in calls:
                 text = text.removesuffix(f"\n{INDEXING_NOTE}")
-                answer = replace(answer, text=_NUMBERED_FOLDER.sub(f"{EXTERNAL}/", text))
+                answer = replace(answer, text=without_outside_folders(text))
                 calls[call].append(replace(entry, event=answer))
     return (entry for pair in calls.values() for entry in pair)

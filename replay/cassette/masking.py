@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from ..model.events import Configured, Event, Message, Sent, ServerStarted, Started, Stderr
+from ..protocol.sync import other_folders
 from ..protocol.uris import to_path
 from .path_masking import PathMasker
 from .secrets import SECRET_FIELD, SECRET_SETTING, Secrets, is_a_word, spellings
@@ -92,6 +93,8 @@ class Masker:
                     self._learn_arguments(command)
             case ServerStarted(command=command):
                 self._learn_arguments(command)
+            case Sent(method="initialize", message=message):
+                self._paths.learn_workspace_folders(other_folders(message))
             case Stderr(text=text):  # A secret may straddle two reads.
                 self.secrets.learn(joined := self._stderr + text)
                 self._stderr = joined[-_MAX_CARRIED:].rpartition("\n")[2]

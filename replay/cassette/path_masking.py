@@ -1,15 +1,15 @@
-"""Moves the recording machine's paths to `/workspace` and `/external`."""
+"""Moves the recording machine's paths to `/workspace`, and to named roots under `/external`."""
 
 import posixpath
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
-from ..protocol.uris import to_uri
+from ..protocol.libraries import EXTERNAL, in_named_root
+from ..protocol.uris import FILE_SCHEME
 
 WORKSPACE = "/workspace"
-EXTERNAL = "/external"
 
 _SYSTEM_FOLDERS = "home Users root tmp private var opt usr nix mnt srv snap Library Applications"
 # Not the middle of a relative path, a glob or a URL; but a compiler's `-I/usr/include` counts.
@@ -19,7 +19,7 @@ _REST = r"""(?:/[^\s"'`<>()\[\],:;]*)?"""
 
 
 class PathMasker:
-    """Learn every folder first. Outside the workspace a file keeps its name, but not its folder."""
+    """Learn every folder first. Outside a named root a file keeps its name, but not its folder."""
 
     def __init__(self, root: str, home: str, user: str) -> None:
         self._root = root.rstrip("/")
@@ -27,12 +27,19 @@ class PathMasker:
         self._user = user
         self._tops = set(_SYSTEM_FOLDERS.split())
         self._folders: dict[str, str] = {}
+        self._workspace_folders: dict[str, str] = {}
         self.learn([f"{self._root}/", f"{self._home}/"])
 
     def learn(self, paths: Iterable[str]) -> None:
         """Text that starts like one of these is a path, rather than, say, a route."""
         self._tops |= {p.split("/")[1] for p in paths if p.startswith("/") and p.count("/") > 1}
         self._tops -= {""}
+
+    def learn_workspace_folders(self, folders: Iterable[str]) -> None:
+        """A client's further folders become named roots."""
+        for folder in folders:
+            name = f"{EXTERNAL}/folder-{len(self._workspace_folders) + 2}"
+            self._workspace_folders.setdefault(folder, name)
 
     @cached_property
     def own_places(self) -> re.Pattern[str]:
@@ -67,12 +74,24 @@ class PathMasker:
             return path
         if (path + "/").startswith(self._root + "/"):
             return WORKSPACE + path.removeprefix(self._root)
+        if named := self._named(path):
+            return named
         folder, name = posixpath.split(path)
         is_above = any(own.startswith(path + "/") for own in (self._root, self._home + "/"))
         if is_above or name == self._user:
             folder, name = path, ""
         moved = self._folders.setdefault(folder, f"{EXTERNAL}/{len(self._folders) + 1}")
         return f"{moved}/{name}"
+
+    def _named(self, path: str) -> str | None:
+        """The path under a named root, unless what it keeps would give the user away."""
+        named = in_named_root(path)
+        for folder, root in self._workspace_folders.items():
+            if f"{path}/".startswith(f"{folder}/"):
+                named = root + path.removeprefix(folder)
+        if named is None or self._user in filter(None, named.split("/")[3:]):
+            return None
+        return None if self.own_places.search(named) else named
 
     def _mentioned(self, match: re.Match[str]) -> str:
         if match[0].startswith("file:"):
@@ -81,10 +100,13 @@ class PathMasker:
         return self.path(match[0] if is_plain else unquote(unquote(match[0])))
 
     def _uri(self, uri: str) -> str:
+        """What is kept keeps its spelling: to a server, a URI may be part of an opaque id."""
         address, mark, fragment = uri.partition("#")
-        spelled = address.removeprefix("file:").removeprefix("//localhost")
-        moved = to_uri("/", self.path("/" + unquote(spelled).lstrip("/")))
-        return moved + "/" * address.endswith("/") + mark + fragment
+        _, scheme, spelled = re.split(f"({FILE_SCHEME})", address, maxsplit=1)
+        spellings = {unquote(name): name for name in spelled.split("/")}
+        names = self.path("/" + unquote(spelled).lstrip("/")).rstrip("/").split("/")
+        moved = "/".join(spellings.get(name) or quote(name) for name in names)
+        return scheme + moved + "/" * address.endswith("/") + mark + fragment
 
 
 def _spellings(character: str) -> str:

@@ -48,6 +48,23 @@ def client_root(initialize: Json) -> str | None:
     return None
 
 
+def folder_uris(initialize: Json) -> list[str]:
+    """The client's root and its workspace folders, as it spells them."""
+    params = initialize.get("params")
+    if not isinstance(params, dict):
+        return []
+    folders = params.get("workspaceFolders")
+    listed = folders if isinstance(folders, list) else []
+    uris = params.get("rootUri"), *(each.get("uri") for each in listed if isinstance(each, dict))
+    return [uri for uri in uris if isinstance(uri, str) and uri.startswith("file:")]
+
+
+def other_folders(initialize: Json) -> list[str]:
+    """The client's workspace folders that lie outside its root."""
+    paths = ("/" + to_path("/", uri) for uri in folder_uris(initialize))
+    return [path for path in paths if not f"{path}/".startswith(f"{client_root(initialize)}/")]
+
+
 def agreed_encoding(reply: Json) -> Encoding:
     """How the server counts columns, by its reply to `initialize`."""
     match reply.get("result"):

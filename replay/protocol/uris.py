@@ -6,6 +6,9 @@ from urllib.parse import quote, unquote
 
 from ..model.events import Json
 
+# A pattern for what stands before the path of a file's URI.
+FILE_SCHEME = r"file:(?://(?:localhost)?(?=/))?"
+
 
 def to_uri(root: str, path: str) -> str:
     return "file://" + quote(posixpath.join(root, path).rstrip("/"))

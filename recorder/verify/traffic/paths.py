@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from ....replay.cassette.path_masking import EXTERNAL, PathMasker
+from ....replay.cassette.path_masking import PathMasker
+from ....replay.protocol.libraries import without_outside_folders
 from ....replay.protocol.uris import is_inside, to_path, to_uri
 
-_NUMBERED_FOLDER = re.compile(rf"{EXTERNAL}/\d+/")
 _SOURCE_FIELDS = ("text", "newText")
 
 
@@ -49,7 +49,7 @@ class Paths:
 
     def spell_recorded(self, text: str) -> str:
         """The form in which a text is compared."""
-        return _NUMBERED_FOLDER.sub(f"{EXTERNAL}/", text)
+        return without_outside_folders(text)
 
     def _spell_live(self, text: str) -> str:
         return self.spell_recorded(self._recorded_text(text))
