@@ -9,7 +9,17 @@ from msgspec.structs import replace
 from ..errors import UnreadableTape
 from ..fold.state import State
 from ..fold.step import step
-from ..model.events import Configured, Confirmed, Decided, Entry, Gap, Input, Offered, Output
+from ..model.events import (
+    Configured,
+    Confirmed,
+    Decided,
+    Entry,
+    Gap,
+    Input,
+    Offered,
+    Output,
+    Started,
+)
 from ..render.text import one_line
 from .transcript import describe, transcript
 
@@ -78,9 +88,25 @@ def rederive(tape: Iterable[Entry], overrides: Overrides | None = None) -> Itera
 
 
 def first_difference(tape: Iterable[Entry], overrides: Overrides | None = None) -> int | None:
-    """The number of the first input whose outputs changed. Reads the tape to its end."""
-    differing = [each.entry.seq for each in play(tape, overrides) if each.differs]
+    """The number of the first input whose outputs changed. Reads the tape to its end.
+
+    No agent heard what a proxied client would have been told, so its wording may change.
+    """
+    differing, was_heard = [], True
+    for each in play(tape, overrides):
+        if isinstance(each.entry.event, Started):
+            was_heard = each.entry.event.role != "proxy" or bool(overrides)
+        if (each if was_heard else _without_wording(each)).differs:
+            differing.append(each.entry.seq)
     return differing[0] if differing else None
+
+
+def _without_wording(played: PlayedInput) -> PlayedInput:
+    recorded, derived = (
+        [replace(each, text="") if isinstance(each, Offered) else each for each in outputs]
+        for outputs in (played.recorded, played.derived)
+    )
+    return PlayedInput(played.entry, recorded, derived)
 
 
 def diff(then: Iterable[Entry], now: Iterable[Entry], label: str = "replayed") -> list[str]:
