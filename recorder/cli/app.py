@@ -40,7 +40,7 @@ PANELS: dict[str, list[Callable[..., object]]] = {
     "Ask why": [why.why, log.sessions, log.log, why.state, report.report, stats.stats],
     "Record and replay": [
         cassettes.export, cassettes.import_, cassettes.replay, verify.verify, lint.lint,
-        record.serve, record.record, record.proxy,
+        record.run, record.serve, record.record, record.proxy,
     ],
     "Operate": [admin.status, admin.reload, admin.stop, admin.trust, admin.doctor, prune.prune],
 }  # fmt: skip

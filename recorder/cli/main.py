@@ -1,8 +1,10 @@
-"""The entry point. Commands that run at every agent step skip Typer, which is slow to import."""
+"""The entry point. Commands that run at every step or test skip Typer, which is slow to import."""
 
 import gc
 import os
 import sys
+
+_SERVE_FLAGS = {"--repeat", "--stdio"}
 
 
 def main() -> None:
@@ -20,6 +22,10 @@ def main() -> None:
             _proxy(server, os.environ.get("LSPTAPE_SESSION"))
         case ["proxy", "--session", name, "--", *server] if server:
             _proxy(server, name)
+        case ["serve", cassette, *flags] if cassette[:1] != "-" and {*flags} <= _SERVE_FLAGS:
+            from .serve import serve_cassette
+
+            os._exit(serve_cassette(cassette, repeat="--repeat" in flags))
         case ["edited" | "turn" | "check" | "query" as command, *arguments]:
             from . import fast_path
 

@@ -1,36 +1,70 @@
-"""The proxy and an export in one, leaving nothing in the workspace's log."""
+"""Recording one run of a server, however it ends. Nothing goes into the workspace's log."""
 
 import os
 import signal
-import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING
 
-from ...replay.cassette.format import protect
-from ...replay.cassette.masking import Machine
-from ..client.places import Places, find_workspace
-from .relay import FORWARDED_SIGNALS
+from ...replay.errors import LsptapeError
+from .relay import Server, end_like, hang_up
+from .spool import Spool, SpooledTape
+from .tap import STDIN, STDOUT
 
-_PROXY = "import sys; from lsptape.recorder.proxy.relay import run; run(sys.argv[1:])"
+if TYPE_CHECKING:
+    from ...replay.cassette.masking import Machine
 
 
-def record(command: list[str], cassette: Path, machine: Machine) -> int:
-    """Records a server's run into a cassette. Returns its exit status, as a shell would."""
-    protect(cassette)
-    with TemporaryDirectory(prefix="lsptape-record-") as folder:
-        places = Places(find_workspace("."), os.path.realpath(folder))
-        proxy = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROXY, *command],
-            env=os.environ | {"LSPTAPE_HOME": places.home},
-        )
-        for number in FORWARDED_SIGNALS:
-            signal.signal(number, lambda number, _: proxy.send_signal(number))
-        # Slow to import, so done while the session runs: a client will not wait long at its end.
-        from ...replay.cassette.export import export
-        from ..store.log import Log
+def record(command: list[str], cassette: Path, machine: "Machine") -> None:
+    """Takes this process over as `record`, and ends it once the cassette is written."""
+    from ...replay.cassette.export import export
+    from ...replay.cassette.format import protect
 
-        status = proxy.wait()
-        if os.path.exists(places.log):  # Else the server never ran, and the proxy has said why.
-            export(Log(Path(places.log)).tape(None), cassette, machine)
-    return status if status >= 0 else 128 - status
+    protect(cassette := cassette.resolve())  # The current folder may be gone by the end.
+    with TemporaryFile("a+b") as file:
+        spool = Spool(file.fileno(), command)
+        relay_into(spool, command, lambda: export(SpooledTape(file.fileno()), cassette, machine))
+
+
+def relay_into(
+    recording: Spool, command: list[str], then: Callable[[], object] = lambda: None
+) -> None:
+    """Takes this process over to relay a server into a spool. `then` runs even after SIGKILL."""
+    server = Server(command)
+    (relay_ended, announce), (outcome, report) = os.pipe(), os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            # A client may signal its server's process group, or each of its descendants.
+            os.setsid()
+            if os.fork() == 0:
+                hang_up(STDOUT, announce, outcome, *server.pipes)
+                _outlive_the_relay(relay_ended, server, recording, then)
+                os.write(report, b"kept")
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    hang_up(relay_ended, report)
+    status = server.relay(recording, signals_afterwards=signal.SIG_IGN)
+    with suppress(OSError):
+        os.write(announce, b"ended")
+    is_kept = os.read(outcome, 4)
+    end_like(status if is_kept else status or 1)
+
+
+def _outlive_the_relay(
+    relay_ended: int, server: Server, recording: Spool, then: Callable[[], object]
+) -> None:
+    os.chdir("/")
+    if not os.read(relay_ended, 5):
+        server.kill()
+        recording.finish_after_kill()
+    hang_up(STDIN)
+    try:
+        then()
+    except Exception as error:
+        cause = error if isinstance(error, LsptapeError) else repr(error)
+        print(f"lsptape: no cassette was written: {cause}", file=sys.stderr, flush=True)
+        raise

@@ -8,8 +8,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from typing import Protocol
 
-from .tap import STDERR, STDIN, STDOUT, Intake, Tap
+from .tap import CLIENT_LEFT, SERVER_LEFT, STDERR, STDIN, STDOUT, Intake, Tap
 
 CHUNK_BYTES = 64 * 1024
 # How long a pipe that the server's children hold open must be quiet, once the server has exited.
@@ -21,38 +22,70 @@ FORWARDED_SIGNALS = (
 )  # fmt: skip
 
 
+class Recording(Protocol):
+    def copy(self, stream: int, data: bytes) -> None: ...
+    def note(self, kind: int) -> None: ...
+    def finish(self, status: int) -> None: ...
+
+
 def run(command: list[str], session: str | None = None) -> None:
-    """Takes this process over, and ends it as the server ended."""
-    while (spare := os.open(os.devnull, os.O_RDWR)) <= STDERR:
-        pass  # A stream that the client left closed must not lend its number to a pipe.
-    os.close(spare)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would discard the exit status.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, FORWARDED_SIGNALS)
-    try:
-        server, pipes = _spawn(command, mask)
-    except OSError as error:
-        print(f"lsptape: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
-        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # As a shell would.
-    tap, recorded = _start_recording(command, session, server, pipes)
-    pumps = [
-        _Pump(tap, STDIN, STDIN, pipes[STDIN]),
-        _Pump(tap, STDOUT, pipes[STDOUT], STDOUT),
-        _Pump(tap, STDERR, pipes[STDERR], STDERR),
-    ]
-    status = _wait_forwarding_signals(server, mask)
-    for pump in pumps[STDOUT:]:
-        pump.drain()
-    tap.finish(status)
+    """Takes this process over as `proxy`, and ends it as the server ended."""
+    server = Server(command)
+    tap, recorded = _start_recording(command, session, server)
+    status = server.relay(tap, signals_afterwards=signal.SIG_DFL)
     select.select([recorded], [], [], RECORDING_SECONDS)
-    _end_like(status)
+    end_like(status)
+
+
+class Server:
+    """A server that has just started. Signals wait until `relay` can pass them on."""
+
+    def __init__(self, command: list[str]) -> None:
+        while (spare := os.open(os.devnull, os.O_RDWR)) <= STDERR:
+            pass  # A stream that the client left closed must not lend its number to a pipe.
+        os.close(spare)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would discard the exit status.
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, FORWARDED_SIGNALS)
+        try:
+            self._pid, self.pipes = _spawn(command, self._mask)
+        except OSError as error:
+            print(f"lsptape: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+            sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # As a shell would.
+
+    def relay(self, recording: Recording, signals_afterwards: signal.Handlers) -> int:
+        """Returns the exit status, once all of the server's output has reached the client."""
+
+        def forward(number: int, _: object) -> None:
+            if number not in (signal.SIGUSR1, signal.SIGUSR2):
+                recording.note(CLIENT_LEFT)
+            self.kill(number)
+
+        to_server = _Pump(recording, STDIN, STDIN, self.pipes[STDIN])
+        to_client = [_Pump(recording, each, self.pipes[each], each) for each in (STDOUT, STDERR)]
+        for number in FORWARDED_SIGNALS:
+            signal.signal(number, forward)
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)  # The pumps keep them blocked.
+        status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        for number in FORWARDED_SIGNALS:
+            signal.signal(number, signals_afterwards)
+        for pump in to_client:
+            pump.drain()
+        if select.select([STDIN], [], [], 0)[0]:  # The client's last words, before it signalled.
+            to_server.join(QUIET_SECONDS)
+        recording.finish(status)
+        return status
+
+    def kill(self, number: int = signal.SIGKILL) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, number)
 
 
 class _Pump(threading.Thread):
     """When either side closes, so does the other."""
 
-    def __init__(self, tap: Tap, stream: int, source: int, sink: int) -> None:
+    def __init__(self, recording: Recording, stream: int, source: int, sink: int) -> None:
         super().__init__(daemon=True)
-        self._tap, self._stream, self._source, self._sink = tap, stream, source, sink
+        self._recording, self._stream, self._source, self._sink = recording, stream, source, sink
         self._steps = 0  # Odd during a write.
         self.start()
 
@@ -60,10 +93,13 @@ class _Pump(threading.Thread):
         with suppress(OSError):
             while data := _read(self._source):
                 self._steps += 1
-                self._tap.copy(self._stream, data)  # First, or a reply could be taped before it.
+                self._recording.copy(self._stream, data)  # First, or a reply could precede it.
                 _write(self._sink, data)
                 self._steps += 1
-        _hang_up(self._source, self._sink)
+        if self._stream != STDERR:
+            closed = self._sink if self._steps % 2 else self._source
+            self._recording.note(CLIENT_LEFT if closed == self._stream else SERVER_LEFT)
+        hang_up(self._source, self._sink)
 
     def drain(self) -> None:
         """Returns once all that the server wrote has reached the client, however slow that is."""
@@ -90,7 +126,7 @@ def _write(sink: int, data: bytes) -> None:
             select.select([], [sink], [])
 
 
-def _hang_up(*descriptors: int) -> None:
+def hang_up(*descriptors: int) -> None:
     """Closes each, and keeps its number from being used again."""
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in descriptors:
@@ -114,9 +150,7 @@ def _spawn(command: list[str], mask: set[int | signal.Signals]) -> tuple[int, li
     return server, list(ours)
 
 
-def _start_recording(
-    command: list[str], session: str | None, server: int, pipes: list[int]
-) -> tuple[Tap, int]:
+def _start_recording(command: list[str], session: str | None, server: Server) -> tuple[Tap, int]:
     """The tap, and a pipe that closes once the session is in the log, or cannot be."""
     started_at = time.time()
     (intake, tap), (recorded, announce) = os.pipe(), os.pipe()
@@ -126,49 +160,31 @@ def _start_recording(
         print(f"lsptape: this session is not recorded: {error.strerror}", file=sys.stderr)
         is_recorder = False
     if is_recorder:
-        _hang_up(STDIN, STDOUT, tap, recorded, *pipes)
+        hang_up(STDIN, STDOUT, tap, recorded, *server.pipes)
         _be_recorder(command, session, started_at, server, intake, announce)
-    _hang_up(intake, announce)
+    hang_up(intake, announce)
     return Tap(tap), recorded
 
 
 def _be_recorder(
-    command: list[str], session: str | None, started_at: float, server: int, tap: int, announce: int
+    command: list[str], session: str | None, started: float, server: Server, tap: int, announce: int
 ) -> None:
-    def kill_server() -> None:  # The one signal that the relay cannot pass on.
-        with suppress(ProcessLookupError):
-            os.kill(server, signal.SIGKILL)
-
     try:
         # What ends the client's process group must not end the recording, which follows the
         # relay out. The forwarded signals stay blocked here for the same reason.
         os.setsid()
         os.nice(5)
-        intake = Intake(tap, kill_server)
+        intake = Intake(tap, server.kill)  # SIGKILL is the one that the relay cannot pass on.
         from .recorder import record  # Slow, but the server is running by now.
 
-        record(intake, command, session, started_at, on_stored=lambda: _hang_up(announce, STDERR))
+        record(intake, command, session, started, on_stored=lambda: hang_up(announce, STDERR))
     except Exception as error:
         print(f"lsptape: the recording stopped: {error!r}", file=sys.stderr)
     finally:
         os._exit(0)
 
 
-def _wait_forwarding_signals(server: int, mask: set[int | signal.Signals]) -> int:
-    def forward(number: int, _: object) -> None:
-        with suppress(ProcessLookupError):
-            os.kill(server, number)
-
-    for number in FORWARDED_SIGNALS:
-        signal.signal(number, forward)
-    signal.pthread_sigmask(signal.SIG_SETMASK, mask)  # The other threads keep them blocked.
-    status = os.waitstatus_to_exitcode(os.waitpid(server, 0)[1])
-    for number in FORWARDED_SIGNALS:
-        signal.signal(number, signal.SIG_DFL)
-    return status
-
-
-def _end_like(status: int) -> None:
+def end_like(status: int) -> None:
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # The server's core is the one to keep.
         if -status != signal.SIGKILL:

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 
-# What a piece is: bytes of a standard stream, the exit status, or a count of pieces dropped.
-STDIN, STDOUT, STDERR, EXITED, DROPPED = range(5)
+# What a piece is: bytes of a standard stream, the exit status, a count of pieces dropped, or word
+# that the client or the server has begun to end the run.
+STDIN, STDOUT, STDERR, EXITED, DROPPED, CLIENT_LEFT, SERVER_LEFT = range(7)
 Piece = tuple[int, float, bytes]
 
 SHIP_SECONDS = 0.02
@@ -38,6 +39,9 @@ class Tap:
             self._report_dropped(stream)
         self._copied[stream] += len(data) + PIECE_OVERHEAD_BYTES
         self._pieces.put((stream, time.time(), data))
+
+    def note(self, kind: int) -> None:
+        self._pieces.put((kind, time.time(), b""))
 
     def finish(self, status: int) -> None:
         for stream in (STDIN, STDOUT, STDERR):

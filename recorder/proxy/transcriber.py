@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...replay.model import events
-from ...replay.model.events import Json
+from ...replay.model.events import ENDED_BY_CLIENT, Json
 from ...replay.protocol import framing
 from ...replay.protocol.framing import FrameReader, Noise
 from ...replay.protocol.pairing import OpenRequests
 from ...replay.protocol.uris import subject
-from .tap import DROPPED, EXITED, STDERR, STDIN, STDOUT
+from .tap import CLIENT_LEFT, DROPPED, EXITED, SERVER_LEFT, STDERR, STDIN, STDOUT
+
+_UNASKED = "its client was still there"
 
 
 class Transcriber:
@@ -23,6 +25,7 @@ class Transcriber:
         self._stderr = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._stderr_room = framing.MAX_STORED_STDERR_BYTES
         self._noise = 0
+        self._ending = ""
 
     def transcribe(self, kind: int, data: bytes) -> Iterator[events.Input]:
         if kind in self._readers:
@@ -41,10 +44,13 @@ class Transcriber:
             if stream in self._readers:
                 self._readers[stream] = FrameReader()
                 yield events.Gap(pieces, "the recording fell behind the traffic")
+        elif kind in (CLIENT_LEFT, SERVER_LEFT):
+            self._ending = self._ending or (ENDED_BY_CLIENT if kind == CLIENT_LEFT else _UNASKED)
         elif kind == EXITED:
             for stream, reader in self._readers.items():
                 yield from self._items(stream, reader.close())
-            yield from (events.ServerExited(self._server, int(data)), events.Ended())
+            yield events.ServerExited(self._server, int(data), self._ending or _UNASKED)
+            yield events.Ended()
 
     def _items(self, stream: int, items: Iterable[Json | Noise]) -> Iterator[events.Input]:
         for item in items:

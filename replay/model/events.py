@@ -28,6 +28,8 @@ OTHER_SESSION = "(another session)"
 NOBODY = "(nobody)"
 # In place of a path: files that a sweep could not even list.
 OTHER_FILES = "other files"
+# The cause of a proxied server's exit that was no crash.
+ENDED_BY_CLIENT = "its client hung up, or signalled it"
 
 
 def server_name(label: str) -> str:
@@ -267,11 +269,15 @@ class Shifted(Base, frozen=True, tag="shifted"):
 
 
 class ServerStarted(Base, frozen=True, tag="server_started"):
-    """`inherited`: it was running already, and its handshake follows as it happened then."""
+    """`inherited`: it was running already, and its handshake follows as it happened then.
+
+    `project` is a checksum of a recorded client's files, to tell apart starts that ask the same.
+    """
 
     server: str
     command: list[str]
     inherited: bool = False
+    project: str = ""
 
 
 class ServerReady(Base, frozen=True, tag="server_ready"):

@@ -1,40 +1,61 @@
-"""One server's side of a tape, as exchanges: what the client said, and what came of it."""
+"""What a client said and what came of it, and the state that gives a message its meaning."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.events import Encoding, Entry, Json, Received, Sent, ServerExited, ServerStarted
+from msgspec import Struct
+
+from ..model.events import Encoding, Json
 from ..protocol import sync
-from ..protocol.pairing import OpenRequests
+from ..protocol.libraries import EXTERNAL, LIBRARIES
 from ..protocol.uris import document_uri
-from .matching import TOKENS, Texts, identity, meaning
+from .matching import Texts, meaning, plain_text
+from .paths import PathNames
+from .results import FULL_TOKENS, TOKEN_DELTA, Contents, Held, ResultsHeld
 
 # Opening a file with a text and changing it to that text are the same news to a server.
 NEW_TEXT = "the text of"
-# These tell of the server's own state. A request that happened to be under way did not cause them.
-_UNPROMPTED = {
-    sync.PUSH,
-    "$/progress",
-    "window/workDoneProgress/create",
-    "client/registerCapability",
-    "client/unregisterCapability",
-    "experimental/serverStatus",
-}
-
-_CANCELLED = {"jsonrpc": "2.0", "error": {"code": sync.ASK_AGAIN[0], "message": "cancelled"}}
+WATCHED = "workspace/didChangeWatchedFiles"
+_LIBRARY_FILES = tuple(f"{EXTERNAL}/{name}/" for name in LIBRARIES)
 
 
-@dataclass(eq=False)
-class Exchange:
+class Effect(Struct, eq=False):
+    """A server's request or notification. `answer` is what the client said to a request."""
+
+    at: float
+    message: Json
+    answer: Json | None = None
+
+
+class Exchange(Struct, eq=False):
+    """`parameters` are the meaning of the message's. A notification has only its file's name."""
+
     seq: int
+    at: float
     method: str
     parameters: Any
+    path: str | None
     texts: Texts
     message: Json
-    effects: list[Json] = field(default_factory=list)
+    # The line ending of its file, if that is open and has one.
+    newline: str
+    # The results that the request says its client holds, and those that its reply adds.
+    held: Held
+    contents: Contents = {}
+    effects: list[Effect] = []
     reply: Json | None = None
+    # The reply with a result that rests on no other, if the recording has all its parts.
+    whole_reply: Json | None = None
+    # When the reply came, or the client stopped waiting for it, and how many effects came before.
+    ended_at: float | None = None
+    effects_before_reply: int | None = None
+    # A later request that was answered first.
+    overtaken_by: "Exchange | None" = None
     # The server exited after it, unasked, with this status.
     crash: int | None = None
+
+    @property
+    def is_request(self) -> bool:
+        return "id" in self.message
 
     @property
     def was_answered(self) -> bool:
@@ -44,123 +65,72 @@ class Exchange:
             return error.get("code") not in sync.ASK_AGAIN and self.method != "initialize"
         return self.reply is not None
 
-    def token(self, name: str) -> Any:
+    @property
+    def pushes(self) -> list[Effect]:
+        return [effect for effect in self.effects if effect.message["method"] == sync.PUSH]
+
+    @property
+    def subject(self) -> str:
+        return f"{NEW_TEXT} {self.path}" if self.method == NEW_TEXT else self.method
+
+    def can_answer(self, live: "Exchange") -> bool:
+        """False if its reply rests on a result that neither the tape nor the client has."""
+        return self.reply is None or self.whole_reply is not None or self.held == live.held
+
+    def parameter(self, name: str) -> Any:
         params = self.message.get("params")
         return params.get(name) if isinstance(params, dict) else None
 
+    def is_partial_result(self, effect: Effect) -> bool:
+        token = progress_token(effect.message)
+        return token is not None and token == self.parameter("partialResultToken")
 
-class OpenDocuments:
-    """What one client has open. Both the recorded client and the live one have one."""
 
-    def __init__(self, root: str) -> None:
-        self.root = root
+def progress_token(message: Json) -> int | str | None:
+    match message:
+        case {"method": "$/progress", "params": {"token": int(token) | str(token)}}:
+            return token
+    return None
+
+
+class ClientState:
+    """What one client has open and holds. Both the recorded client and the live one have one."""
+
+    def __init__(self, paths: PathNames) -> None:
+        self.paths = paths
         self.encoding: Encoding = "utf-16"
         self.buffers: dict[str, sync.Buffer] = {}
-        self._texts: Texts = {}
+        self.texts: Texts = {}
+        self.results = ResultsHeld(paths)
 
     def about(self, message: Json) -> str | None:
         uri = document_uri(message)
-        return None if uri is None else identity(self.root, uri)
+        return None if uri is None else self.paths.of(uri)
 
-    def receive(self, message: Json, seq: int = 0) -> Exchange:
-        """The exchange that a client's message opens. A notification is known by its file."""
+    def receive(self, message: Json, seq: int = 0, at: float = 0) -> Exchange:
+        """The exchange that a client's message opens."""
         method, path = str(message["method"]), self.about(message)
-        if "id" in message:
-            return Exchange(seq, method, meaning(message, self.root), self._texts, message)
+        parameters: Any = path
         if path is not None and method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
-            before = self.buffers.pop(path, None)
-            if buffer := sync.synchronised(before, message, self.encoding):
-                self.buffers[path], method = buffer, NEW_TEXT
-            self._texts = {path: buffer.text for path, buffer in self.buffers.items()}
-        return Exchange(seq, method, path, self._texts, message)
+            method = NEW_TEXT if self._synchronise(path, message) else method
+        elif method in ("initialize", "initialized", "shutdown", "exit", WATCHED):
+            parameters = None
+        elif "id" in message or path is None:
+            parameters = meaning(message.get("params"), self.paths) or None
+        method = FULL_TOKENS if method == TOKEN_DELTA else method
+        held, newline = self.results.named_by(message), self._newline(path or "")
+        return Exchange(seq, at, method, parameters, path, self.texts, message, newline, held)
 
+    def _newline(self, path: str) -> str:
+        text = self.buffers[path].text if path in self.buffers else ""
+        return "" if (end := text.find("\n")) < 0 else "\r\n" if text[end - 1] == "\r" else "\n"
 
-class ServerRecording:
-    """The runs of a server that was restarted follow one another."""
-
-    def __init__(self, root: str, entries: list[Entry]) -> None:
-        self.root = root
-        # The recorded client's own root, which may lie below the workspace.
-        sent = (entry.event for entry in entries if isinstance(entry.event, Sent))
-        roots = (sync.client_root(each.message) for each in sent if each.method == "initialize")
-        self.folder = next(roots, None) or root
-        self.exchanges: list[Exchange] = []
-        self._runs = 0
-        self._begin_run()
-        for entry in entries:
-            match entry.event:
-                case ServerStarted():
-                    self._runs += 1
-                    self._begin_run()
-                case Sent(message={"method": _} as message):
-                    self._on_client(self._documents.receive(message, entry.seq))
-                case Received(message={"method": _} as message):
-                    self._on_server(message)
-                case Received(message=message):
-                    self._on_reply(message)
-                case ServerExited(status=int(status)) if status > 0 and self._runs == 1:
-                    self._on_exit(status)
-        if self._runs > 1:  # Each run would meet the first one's crash.
-            for exchange in self.exchanges:
-                exchange.crash = None
-
-    def _begin_run(self) -> None:
-        self._documents = OpenDocuments(self.folder)
-        self._early: list[Json] = []
-        self._asked = OpenRequests[Exchange]()
-        self._last_news: Exchange | None = None
-        self._versions: dict[tuple[str | None, int], Exchange] = {}
-        self._awaiting_push: dict[str | None, Exchange] = {}
-
-    def _on_client(self, exchange: Exchange) -> None:
-        if exchange.method.startswith("$/"):
-            if cancelled := self._asked.cancelled_by(exchange.message):
-                cancelled.reply = _CANCELLED
-            return
-        self.exchanges.append(exchange)
-        self._asked.add(exchange.message, exchange)
-        if "id" not in exchange.message or exchange.method == "initialize":
-            self._last_news = exchange
-            exchange.effects, self._early = self._early, []
-        if exchange.method == NEW_TEXT:
-            self._versions[
-                exchange.parameters, self._documents.buffers[exchange.parameters].version
-            ] = exchange
-        if exchange.method in (NEW_TEXT, sync.CLOSE):
-            self._awaiting_push[exchange.parameters] = exchange
-
-    def _on_reply(self, message: Json) -> None:
-        if exchange := self._asked.answered_by(message):
-            exchange.reply = message
-            if exchange.method == "initialize":
-                self._documents.encoding = sync.agreed_encoding(message)
-
-    def _on_server(self, message: Json) -> None:
-        match message.get("params"):
-            case {"value": {"kind": "begin"}} if self._last_news and not self._last_news.parameters:
-                # Work that was asked for as a whole, such as a build: what follows is its result.
-                self._awaiting_push.clear()
-        cause = self._cause(message) or self._last_news
-        (cause.effects if cause else self._early).append(message)
-
-    def _cause(self, message: Json) -> Exchange | None:
-        """The exchange that caused a message; None if that was likely the last notification."""
-        match message["method"], message.get("params"):
-            case sync.PUSH, dict(params):
-                path, version = self._documents.about(message), params.get("version")
-                buffer = self._documents.buffers.get(path or "")
-                if buffer and isinstance(version, int) and version != buffer.version:
-                    return self._versions.get((path, version))
-                return self._awaiting_push.pop(path, None)
-            case "$/progress", {"token": int(token) | str(token)}:
-                owners = (c for c in self._asked.notes.values() if token in map(c.token, TOKENS))
-                return next(owners, None)
-            case str(method), _ if method in _UNPROMPTED:
-                return None
-        return next(reversed(self._asked.notes.values()), None)
-
-    def _on_exit(self, status: int) -> None:
-        if self.exchanges and not any(
-            exchange.method in ("shutdown", "exit") for exchange in self.exchanges
-        ):
-            self.exchanges[-1].crash = status
+    def _synchronise(self, path: str, message: Json) -> bool:
+        """Returns whether the document is open afterwards."""
+        buffer = sync.synchronised(self.buffers.pop(path, None), message, self.encoding)
+        self.texts = texts = {each: text for each, text in self.texts.items() if each != path}
+        if buffer:
+            self.buffers[path] = buffer
+            # A library's text is the machine's, and none of the test's.
+            texts[path] = "" if path.startswith(_LIBRARY_FILES) else plain_text(buffer.text)
+        return buffer is not None

@@ -8,7 +8,7 @@ from ..cassette.format import Cassette
 from ..cassette.player import Overrides, first_difference, rederive
 from ..cassette.proxy_events import with_outputs
 from ..cassette.transcript import transcript
-from ..model.events import Decided, Entry, Offered
+from ..model.events import Decided, Entry, Offered, Started
 from ..model.settings import what_if
 
 
@@ -17,6 +17,12 @@ class Replayed:
         self._rules = what_if(rules)
         self._recorded = with_outputs(Cassette(path))
         self._first_difference = first_difference(self._recorded, self._rules)
+
+    @property
+    def is_a_clients(self) -> bool:
+        """Whether it was recorded from an LSP client, and not from an agent."""
+        started = next(iter(self._recorded)).event
+        return isinstance(started, Started) and started.role == "proxy"
 
     @cached_property
     def entries(self) -> list[Entry]:

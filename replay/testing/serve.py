@@ -1,245 +1,128 @@
-"""A cassette as a language server: messages in, messages out, and never a wait."""
+"""A playback on a client's standard streams."""
 
 import os
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from difflib import get_close_matches
-from io import BufferedIOBase
-from itertools import takewhile
-from typing import Any
+import select
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
 
-from ..errors import LsptapeError, UsageError
-from ..model.events import Entry, Json, Started, server_name
-from ..protocol import sync
+from ..model.events import Json
 from ..protocol.framing import FrameReader, FrameTooLarge, Noise, frame
-from ..protocol.uris import document_uri, to_uri
-from ..render.text import one_line
-from . import matching
-from .exchanges import NEW_TEXT, Exchange, OpenDocuments, ServerRecording
-from .matching import TOKENS, identity, same_texts
+from .choosing import Miss, Pool
+from .playback import Options, Playback, Start
 
-PARSE_ERROR, REQUEST_FAILED = -32700, -32803
-_ERROR_MESSAGE = 1
-_MAX_DIFFERENCES = 3
-
-
-class Miss(Exception):
-    pass
+PARSE_ERROR = -32700
+_CHUNK_BYTES = 64 * 1024
+_LONGEST_WAIT_SECONDS = 3600
+# How long the last words wait for a client that does not read.
+_PARTING_SECONDS = 5
 
 
-def read_recordings(tape: Iterable[Entry], server: str | None = None) -> list[ServerRecording]:
-    """One for each project folder in which the server ran."""
-    root, by_label = "", defaultdict(list)
-    for entry in tape:
-        if isinstance(entry.event, Started):
-            root = entry.event.root
-        elif entry.event.kind in ("sent", "received", "server_started", "server_exited"):
-            by_label[getattr(entry.event, "server", "")].append(entry)
-    names = sorted({server_name(label) for label in by_label})
-    chosen = [label for label in by_label if server in (None, label, server_name(label))]
-    if not names:
-        raise UsageError("the cassette holds no server's traffic")
-    if not chosen or (server is None and len(names) > 1):
-        raise UsageError(
-            f"pick a server of the cassette with --server: {one_line(', '.join(names))}"
-        )
-    return [ServerRecording(root, by_label[label]) for label in chosen]
-
-
-class Playback:
-    """Each recorded answer is given once, or with `repeat` as often as it is asked for."""
+class Connection:
+    """`streams` are the server's stdin, stdout and stderr. A write never keeps it from reading."""
 
     def __init__(
-        self,
-        recordings: list[ServerRecording],
-        on_miss: Callable[[str], None],
-        repeat: bool = False,
+        self, pool: Pool, options: Options, start: Start, streams: tuple[int, int, int]
     ) -> None:
-        self.exit_status: int | None = None
-        self._recordings = recordings
-        self._on_miss = on_miss
-        self._repeat = repeat
-        self._shut_down = False
-        self._spellings: dict[str, str] = {}
-        self._begin(None)
+        self._source, self._sink, self._stderr = streams
+        self._playback = Playback(pool, options, start, lambda line: self._log(f"{line}\n"))
+        self._reader = FrameReader()
+        self._unsent = bytearray()
+        self._is_listening = True
+        self._reported = 0
+        self._step = threading.Lock()
+        self.is_over = False
 
-    def receive(self, message: Json) -> list[Json]:
-        method = message.get("method")
-        if not isinstance(method, str):  # An answer to one of the server's requests.
-            return []
-        if method == "initialize":
-            self._begin(sync.client_root(message) or os.getcwd())
-        elif method == "shutdown":
-            self._shut_down = True
-        elif method == "exit":
-            self.exit_status = 0 if self._shut_down else 1
-        if uri := document_uri(message):
-            self._spellings[identity(self._documents.root, uri)] = uri
-        live = self._documents.receive(message)
+    def take_misses(self) -> list[str]:
+        """Those since the last call."""
+        taken = self._playback.misses[self._reported :]
+        self._reported += len(taken)
+        return taken
+
+    def serve(self, stop: int | None = None) -> int:
+        """Returns the exit status at the end of the session, or once `stop` can be read."""
         try:
-            return self._play(self._take(live), live)
+            if run := self._playback.plain_run():
+                self._unsent += run.stdout.encode()
+                self._log(run.stderr)
+                self._playback.exit_status = run.status
         except Miss as miss:
-            return self._refuse(live, f"lsptape serve: {one_line(str(miss))}")
+            self._playback.miss(str(miss))
+            self._playback.exit_status = 1
+        while self._is_open and stop not in self._wait(stop):
+            self.catch_up()
+        self.catch_up()
+        with self._step:
+            self._is_listening = False
+            self._queue(self._playback.close())
+            self.is_over = True
+        while self._unsent and _is_ready(self._sink, select.POLLOUT, _PARTING_SECONDS):
+            self._write()
+        return 1 if self._playback.misses else self._playback.exit_status or 0
 
-    def _begin(self, folder: str | None) -> None:
-        """The client's folder stands for the recorded one."""
-        self._recording = recording = max(
-            self._recordings, key=lambda s: _likeness(s.folder, folder or "")
-        )
-        self._documents = OpenDocuments(folder or recording.folder)
-        # What lies beside a project in a larger workspace moves too, if the client has the same.
-        below = recording.folder.removeprefix(recording.root)
-        self._moves = {recording.folder: self._documents.root}
-        if below and self._documents.root.endswith(below):
-            self._moves[recording.root] = self._documents.root.removesuffix(below)
-        places = "|".join(map(re.escape, self._moves))
-        self._mention = re.compile(rf"(file://)?(?<![\w.~-])({places})(?![\w-])")
-        self._fresh: dict[tuple[str, bytes], list[Exchange]] = defaultdict(list)
-        self._used: dict[tuple[str, bytes], list[Exchange]] = defaultdict(list)
-        for exchange in sorted(recording.exchanges, key=lambda exchange: not exchange.was_answered):
-            self._fresh[_key(exchange)].append(exchange)
+    def catch_up(self) -> None:
+        """Deals with all that the client has sent so far. Any thread may call it."""
+        with self._step:
+            while self._is_open and _is_ready(self._source, select.POLLIN):
+                self._read()
+                self._write()
+            if self._is_open:
+                self._queue(self._playback.advance(time.monotonic()))
+                self._write()
 
-    def _take(self, live: Exchange) -> Exchange:
-        fresh, used = self._fresh[_key(live)], self._used[_key(live)]
-        again = self._repeat or "id" not in live.message
-        for texts in _texts_to_match(live):
-            for exchange in fresh:
-                if same_texts(exchange.texts, texts):
-                    fresh.remove(exchange)
-                    used.append(exchange)
-                    return exchange
-            if spent := [exchange for exchange in used if same_texts(exchange.texts, texts)]:
-                if again:
-                    return max(reversed(spent), key=lambda exchange: exchange.was_answered)
-                raise Miss(
-                    f"the recordings of this {live.method} are used up: the last was event "
-                    f"#{spent[-1].seq}; --repeat gives it again"
-                )
-        raise Miss(self._nearest(live))
+    @property
+    def _is_open(self) -> bool:
+        return self._is_listening and self._playback.exit_status is None
 
-    def _nearest(self, live: Exchange) -> str:
-        def differences(exchange: Exchange) -> list[str]:
-            found = matching.parameter_differences(exchange.parameters, live.parameters)
-            return [*found, *matching.text_differences(exchange.texts, live.texts)]
+    def _wait(self, stop: int | None) -> list[int]:
+        poll = select.poll()
+        with self._step:
+            for descriptor in (self._source, stop):
+                if descriptor is not None:
+                    poll.register(descriptor, select.POLLIN)
+            if self._unsent:
+                poll.register(self._sink, select.POLLOUT)
+            due = self._playback.next_due
+        seconds = _LONGEST_WAIT_SECONDS if due is None else due - time.monotonic()
+        ready = poll.poll(1000 * min(max(0, seconds), _LONGEST_WAIT_SECONDS))
+        return [descriptor for descriptor, _ in ready]
 
-        asked = f"{NEW_TEXT} {live.parameters}" if live.method == NEW_TEXT else live.method
-        kin = [exchange for exchange in self._recording.exchanges if exchange.method == live.method]
-        if not kin:
-            methods = sorted(
-                {
-                    exchange.method
-                    for exchange in self._recording.exchanges
-                    if "id" in exchange.message
-                }
-            )
-            closest = get_close_matches(live.method, methods, cutoff=0)
-            return f"{asked} was never recorded; the nearest that were: {', '.join(closest)}"
-        nearest = min(kin, key=lambda exchange: len(differences(exchange)))
-        how = "; ".join(differences(nearest)[:_MAX_DIFFERENCES])
-        return f"no recording matches {asked}; the nearest is event #{nearest.seq}, but {how}"
-
-    def _play(self, exchange: Exchange, live: Exchange) -> list[Json]:
-        tokens = {
-            exchange.token(name): live.token(name)
-            for name in TOKENS
-            if _is_token(exchange.token(name))
-        }
-        effects = []
-        for effect in map(self._moved, exchange.effects):
-            match effect:
-                case {"method": "$/progress", "params": {"token": int(token) | str(token)}}:
-                    if (token := tokens.get(token, token)) is None:
-                        continue
-                    effect["params"]["token"] = token
-            effects.append(effect)
-        if exchange.crash is not None:
-            self.exit_status = exchange.crash
-        if "id" not in live.message or (exchange.reply is None and exchange.crash is not None):
-            return effects
-        if exchange.reply is None:
-            raise Miss(f"the server never answered this {live.method} (event #{exchange.seq})")
-        if live.method == "initialize":
-            self._documents.encoding = sync.agreed_encoding(exchange.reply)
-        return [*effects, self._moved(exchange.reply) | {"id": live.message["id"]}]
-
-    def _refuse(self, live: Exchange, complaint: str) -> list[Json]:
-        if "id" in live.message:
-            answer: Json = {"id": live.message["id"], "result": None}
-            if live.method != "shutdown":  # A recording need not have come to its end.
-                self._on_miss(complaint)
-                del answer["result"]
-                answer["error"] = {"code": REQUEST_FAILED, "message": complaint}
-        elif live.method == NEW_TEXT:
-            self._on_miss(complaint)
-            params = {"type": _ERROR_MESSAGE, "message": complaint}
-            answer = {"method": "window/showMessage", "params": params}
-        else:
-            return []
-        return [{"jsonrpc": "2.0", **answer}]
-
-    def _moved(self, value: Any) -> Any:
-        """A recorded value with the client's paths, as it spells them, and its versions."""
-        if isinstance(value, str):
-            if value.startswith("file:/") and (own := self._spellings.get(self._identity(value))):
-                return own
-            return self._mention.sub(self._new_root, value)
-        if isinstance(value, list):
-            return [self._moved(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        moved = {self._moved(k): v if k == "newText" else self._moved(v) for k, v in value.items()}
-        match value:
-            case {"uri": str(uri), "version": int()} if (
-                self._identity(uri) in self._documents.buffers
-            ):
-                moved["version"] = self._documents.buffers[self._identity(uri)].version
-        return moved
-
-    def _identity(self, recorded_uri: str) -> str:
-        return identity(self._recording.folder, recorded_uri)
-
-    def _new_root(self, match: re.Match[str]) -> str:
-        folder = self._moves[match[2]]
-        return to_uri(folder, "") if match[1] else folder
-
-
-def serve(playback: Playback, source: BufferedIOBase, sink: BufferedIOBase) -> int:
-    """Plays on two byte streams. Returns the exit status once the client exits or hangs up."""
-    reader = FrameReader()
-    while data := source.read1():
+    def _read(self) -> None:
+        data = b""
+        with suppress(ConnectionError):
+            data = os.read(self._source, _CHUNK_BYTES)
+        self._is_listening = bool(data)
         try:
-            items = reader.feed(data)
+            items = self._reader.feed(data)
         except FrameTooLarge as error:
-            raise LsptapeError(f"the client sent {error}") from None
+            self._playback.miss(f"the client sent {error}")
+            self._is_listening, items = False, error.before
         for item in items:
             if isinstance(item, Noise):
                 problem = {"code": PARSE_ERROR, "message": f"lsptape serve: {item.cause}"}
-                sink.write(frame({"jsonrpc": "2.0", "id": None, "error": problem}))
-            else:
-                sink.writelines(map(frame, playback.receive(item)))
-            sink.flush()
-            if playback.exit_status is not None:
-                return playback.exit_status
-    return 0
+                self._queue([{"jsonrpc": "2.0", "id": None, "error": problem}])
+            elif self._playback.exit_status is None:
+                self._queue(self._playback.receive(item, time.monotonic()))
+
+    def _queue(self, messages: Iterable[Json]) -> None:
+        self._unsent += b"".join(map(frame, messages))
+
+    def _write(self) -> None:
+        try:
+            # A pipe that is ready takes this much without blocking.
+            while self._unsent and _is_ready(self._sink, select.POLLOUT):
+                del self._unsent[: os.write(self._sink, self._unsent[: select.PIPE_BUF])]
+        except OSError:  # The client has stopped reading. What it still sends may yet miss.
+            self._unsent.clear()
+
+    def _log(self, text: str) -> None:
+        with suppress(OSError):
+            if _is_ready(self._stderr, select.POLLOUT):
+                os.write(self._stderr, text.encode())
 
 
-def _likeness(recorded: str, folder: str) -> tuple[int, int]:
-    """How many names two folders share at their ends; then, the higher the better."""
-    ends = [path.split("/")[::-1] for path in (recorded, folder)]
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False))
-    return len(list(shared)), -len(recorded)
-
-
-def _key(exchange: Exchange) -> tuple[str, bytes]:
-    return exchange.method, matching.fingerprint(exchange.parameters)
-
-
-def _texts_to_match(live: Exchange) -> list[dict[str, str]]:
-    """The sets of texts to try, strictest first. A notification needs only its own."""
-    own = {path: text for path, text in live.texts.items() if path == live.parameters}
-    return [dict(live.texts)] if "id" in live.message else [dict(live.texts), own]
-
-
-def _is_token(value: Any) -> bool:
-    return isinstance(value, (int, str))
+def _is_ready(descriptor: int, event: int, seconds: float = 0) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, event)
+    return bool(poll.poll(1000 * seconds))

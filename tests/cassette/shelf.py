@@ -45,6 +45,9 @@ class Speaker:
         self.last_id = next(self._ids)
         return self._say({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params})
 
+    def answer(self, request, result):
+        return self._say({"jsonrpc": "2.0", "id": request, "result": result})
+
     def initialize(self, **params):
         return self.request("initialize", rootUri=self.uri(""), capabilities={}, **params)
 

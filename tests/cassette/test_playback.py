@@ -1,40 +1,22 @@
 """`serve`: which recording answers what, and what is said when none does."""
 
-import io
 import subprocess
 
 import pytest
 
-from lsptape.replay.cassette.export import export
-from lsptape.replay.cassette.format import Cassette
-from lsptape.replay.cassette.masking import Machine
+from lsptape.recorder.proxy.tap import CLIENT_LEFT, EXITED, SERVER_LEFT
 from lsptape.replay.errors import UsageError
-from lsptape.replay.model.events import Entry, ServerExited, ServerStarted
+from lsptape.replay.model.events import Entry, ServerStarted
 from lsptape.replay.protocol.framing import FrameReader, frame
-from lsptape.replay.testing.serve import Playback, read_recordings, serve
+from lsptape.replay.testing.recording import read_recordings
+from tests.cassette.served import ELSEWHERE, Served, complaint, exported
 from tests.cassette.shelf import CALC, Speaker, Traffic, at, problem, span
 from tests.support.programs import LSPTAPE
-
-ELSEWHERE = "/srv/my [other] földer"
 
 
 @pytest.fixture
 def served(tmp_path):
-    """Exports traffic, and gives a client of it in another folder, with other ids."""
-
-    def client(traffic, repeat=False):
-        export(traffic.tape, tmp_path / "traffic.jsonl", Machine("/home/alice", "alice"))
-        misses = []
-        playback = Playback(
-            read_recordings(Cassette(tmp_path / "traffic.jsonl")), misses.append, repeat
-        )
-        speaker = Speaker(playback.receive, ELSEWHERE, first_id=700)
-        speaker.misses = misses
-        speaker.initialize(processId=1)
-        speaker.notify("initialized")
-        return speaker
-
-    return client
+    return lambda traffic, **options: Served(exported(tmp_path, traffic), **options)
 
 
 @pytest.fixture
@@ -47,11 +29,6 @@ def hovers():
     traffic.hover("a.txt")
     traffic.reply({"contents": "after"})
     return traffic
-
-
-def complaint(answers):
-    (answer,) = answers
-    return answer["error"]["message"]
 
 
 def test_the_same_hover_before_and_after_an_edit_gets_its_own_answer_in_any_order(served, hovers):
@@ -102,7 +79,8 @@ def test_pushes_follow_their_own_file_with_the_clients_paths_and_versions(served
     assert push["params"] == {"uri": client.uri("a.txt"), "diagnostics": diagnostics, "version": 40}
     assert [each["params"]["diagnostics"] for each in client.open("b.txt", "b")] == [[]]
     assert client.change("b.txt", 2, "bb")[0]["params"]["diagnostics"] == [problem("broken by b")]
-    assert "never answered" in complaint(served(traffic).hover("b.txt"))
+    assert client.change("b.txt", 3, "b") and client.hover("b.txt") == []
+    assert "never answered" in complaint(client.wait(60))
 
 
 def test_a_servers_request_and_progress_come_before_the_reply_that_they_led_to(served):
@@ -150,15 +128,25 @@ def test_a_client_whose_file_holds_the_real_secret_still_matches(served):
     assert client.hover("a.txt")[0]["result"]["contents"].startswith("key = MASKED1x")
 
 
-def test_a_recorded_crash_is_played(hovers):
-    hovers.hover("a.txt", 0, 1)
-    tape = [*hovers.tape, Entry(99, 0, ServerExited("server", 7))]
-    said = []
-    client = Speaker(said.append, ELSEWHERE)
-    client.initialize()
-    client.hover("a.txt", 0, 1)
-    source = io.BytesIO(b"".join(map(frame, said)))
-    assert serve(Playback(read_recordings(tape), pytest.fail), source, io.BytesIO()) == 7
+@pytest.mark.parametrize(
+    ("first_to_leave", "status", "played"),
+    [
+        (SERVER_LEFT, 7, 7),
+        (SERVER_LEFT, -11, 139),
+        (CLIENT_LEFT, 7, None),
+        (SERVER_LEFT, -15, None),
+    ],
+)
+def test_a_crash_is_played_but_no_exit_that_the_client_caused(
+    served, hovers, first_to_leave, status, played
+):
+    hovers.carry(first_to_leave, b"")
+    hovers.carry(CLIENT_LEFT, b"")
+    hovers.carry(EXITED, b"%d" % status)
+    client = served(hovers)
+    client.open("a.txt", "two\n")
+    assert client.hover("a.txt")[0]["result"] == {"contents": "after"}
+    assert client.playback.exit_status == played
 
 
 def test_one_of_several_servers_must_be_named(hovers):
@@ -185,9 +173,7 @@ def test_the_command_serves_an_agents_cassette_to_any_client(tmp_path):
     assert [place["uri"] for place in replies[2]["result"]] == [client.uri("calc.ts")] * 3
 
 
-def test_a_client_that_names_no_root_is_served_in_the_current_folder(hovers, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    client = Speaker(Playback(read_recordings(hovers.tape), pytest.fail).receive, tmp_path)
-    client.request("initialize", rootUri=None, capabilities={})
+def test_a_client_that_names_no_root_is_served_in_the_current_folder(served, hovers):
+    client = served(hovers, initialize={"rootUri": None})
     client.open("a.txt", "one\n")
     assert client.hover("a.txt")[-1]["result"] == {"contents": "before"}

@@ -2,10 +2,16 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.cassette.shelf import CALC
+from lsptape.replay.cassette.export import export
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
+from lsptape.replay.cassette.player import first_difference
+from tests.cassette import plain_client
+from tests.cassette.shelf import CALC, Traffic, problem
 from tests.support.workspace import SCRIPTED_SERVER
 
 CLIENT_TEST = """
@@ -86,11 +92,85 @@ def test_record_modes(project, monkeypatch):
     assert not (project.path / ".lsptape").exists()
 
 
+SHARING_TESTS = """
+import os, sys, pytest
+from plain_client import Client
+
+SERVER = [os.environ["SERVER"], {server!r}, "pull"]
+
+@pytest.fixture(scope={scope!r})
+def shared(lsptape_server, tmp_path_factory):
+    client = Client(lsptape_server(SERVER), tmp_path_factory.mktemp("project"))
+    yield client
+    client.process.kill()
+
+def test_first(shared):
+    assert shared.hover("one") == "one"
+
+def test_silence(shared):
+    shared.open(os.environ["TEXT"], "b.txt")
+
+def test_last(shared):
+    assert shared.hover("three", "c.txt") == "three"
+
+def test_restarts(lsptape_server, tmp_path):
+    command = lsptape_server(SERVER)
+    for text in "one", "two":
+        client = Client(command, tmp_path)
+        assert (client.hover(text), client.end()) == (text, 0)
+
+def test_crash(lsptape_server, tmp_path):
+    cassette = "cassettes/test_sharing/test_restarts.jsonl"
+    client = Client(lsptape_server(SERVER, cassette, crash=["textDocument/hover"]), tmp_path)
+    assert (client.hover("one"), client.process.wait()) == (None, 1)
+"""
+
+
+@pytest.mark.parametrize("scope", ["module", "session"])
+def test_a_shared_server_and_a_restarted_one(project, monkeypatch, scope):
+    project.makepyfile(
+        test_sharing=SHARING_TESTS.format(server=SCRIPTED_SERVER, scope=scope),
+        plain_client=Path(plain_client.__file__).read_text(),
+    )
+
+    def run(*options, text="two", server="not-installed"):
+        monkeypatch.setenv("SERVER", server)
+        monkeypatch.setenv("TEXT", text)
+        return project.runpytest_inprocess("test_sharing.py", *options)
+
+    run(server=sys.executable).assert_outcomes(passed=5)
+    kept = sorted(path.stem for path in (project.path / "cassettes/test_sharing").iterdir())
+    assert kept == ["shared", "test_restarts", "test_restarts.start2"]
+    run("-k", "not crash", "--lsptape-require-played").assert_outcomes(passed=4)
+    run("-k", "last").assert_outcomes(passed=1)
+
+    stale = run("-k", "not last", text="broken")
+    stale.assert_outcomes(passed=3, failed=1)
+    stale.stdout.fnmatch_lines(
+        ["*_ test_silence _*", '* line 1 of b.txt is "broken", and was "two"']
+    )
+    unplayed = run("-k", "last", "--lsptape-require-played")
+    unplayed.assert_outcomes(passed=1, errors=1)
+    unplayed.stdout.fnmatch_lines(["never played: the text of a.txt, event #* of shared.jsonl, *"])
+
+
+def test_a_clients_cassette_does_not_fail_for_our_wording(project):
+    traffic = Traffic()
+    traffic.open("a.txt", "one")
+    traffic.push("a.txt", problem("found"))
+    export(traffic.tape, path := project.path / "client.jsonl", Machine())
+    assert "Problems found" in path.read_text()
+    path.write_text(path.read_text().replace("Problems found", "Troubles seen"))
+    assert first_difference(Cassette(path)) is None
+    project.runpytest_inprocess().assert_outcomes(passed=1)
+
+
 def test_loading_the_plugin_imports_nothing_else():
     code = (
         "import sys, pytest; before = set(sys.modules); "
-        "import lsptape.replay.testing.pytest_plugin; print(*sorted(set(sys.modules) - before))"
+        "import lsptape.replay.testing.pytest_plugin, lsptape.recorder.fixtures.plugin; "
+        "print(*sorted(set(sys.modules) - before))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    names = [name.rpartition(".")[2] for name in loaded.split()]
-    assert names == ["lsptape", "replay", "testing", "pytest_plugin"]
+    names = " ".join(name.rpartition(".")[2] for name in loaded.split())
+    assert names == "lsptape recorder fixtures plugin replay testing modes pytest_plugin"

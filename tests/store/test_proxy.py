@@ -8,7 +8,7 @@ import pytest
 
 from lsptape.recorder.proxy import tap
 from lsptape.recorder.proxy.transcriber import Transcriber
-from lsptape.replay.model.events import Gap, Sent, ServerExited
+from lsptape.replay.model.events import ENDED_BY_CLIENT, Gap, Sent, ServerExited
 from lsptape.replay.protocol.framing import MAX_FRAME_BYTES, MAX_STORED_STDERR_BYTES, frame
 from tests.store.support import is_gone, listed, locked, proxy, python, stored
 from tests.support.workspace import wait_until
@@ -44,7 +44,8 @@ def test_every_byte_and_the_status_pass_and_every_message_is_stored_whole(ws):
     assert len([event for event in tape if event.kind == "garbled"]) == 4
     assert sum(len(each.text) for each in tape if each.kind == "stderr") == MAX_STORED_STDERR_BYTES
     assert tape[0].role == "proxy" and tape[1].command[-2:] == ["--session", "?"]
-    assert tape[-2] == ServerExited(tape[1].server, 7) and tape[-1].kind == "ended"
+    assert tape[-2] == ServerExited(tape[1].server, 7, ENDED_BY_CLIENT)
+    assert tape[-1].kind == "ended"
     assert listed(ws.places.log)["editor"].state == "closed"
     assert not os.path.exists(ws.places.socket)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ....replay.model.events import Encoding, Seen, ServerExited, ServerStarted
+from ....replay.model.events import ENDED_BY_CLIENT, Encoding, Seen, ServerExited, ServerStarted
 from ....replay.protocol import sync
 from ....replay.protocol.runs import Run
 from ....replay.protocol.uris import to_path
@@ -49,8 +49,10 @@ class Script:
         """The status with which the recorded server failed, unless it had been told to end."""
         if not any(call.method in ("shutdown", "exit") for call in self.calls):
             for entry in self.run.entries:
-                if isinstance(entry.event, ServerExited) and (entry.event.status or 0) > 0:
-                    return entry.event.status
+                match entry.event:
+                    case ServerExited(status=int(status), cause=cause) if cause != ENDED_BY_CLIENT:
+                        if status > 0:
+                            return status
         return None
 
     @property

@@ -1,0 +1,1 @@
+"""Standing in for a server throughout a test suite: what `run` and the fixtures share."""

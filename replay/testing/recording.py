@@ -1,0 +1,252 @@
+"""One server's side of a tape, with each of its messages given to the exchange that caused it."""
+
+import os
+import signal
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+from ..errors import UnreadableTape, UsageError
+from ..model import events
+from ..model.events import ENDED_BY_CLIENT, Entry, Json, Received, Sent, server_name
+from ..protocol import sync
+from ..protocol.pairing import OpenRequests
+from ..protocol.uris import document_uri
+from ..render.text import one_line
+from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange, progress_token
+from .matching import TOKENS, meaning
+from .paths import PathNames
+from .results import Unknown, joined
+
+_COMMAND = "workspace/executeCommand"
+# These tell of the server's own state. A request that happened to be under way did not cause them.
+_UNPROMPTED = {
+    sync.PUSH,
+    "$/progress",
+    "window/workDoneProgress/create",
+    "client/registerCapability",
+    "client/unregisterCapability",
+    "experimental/serverStatus",
+}
+# After one of these, the same text may have other diagnostics.
+_CHANGES = {sync.CHANGE, sync.SAVE, WATCHED, _COMMAND, "workspace/didChangeConfiguration"}
+_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGPIPE, signal.SIGTERM)
+
+
+def read_recordings(
+    tape: Iterable[Entry], server: str | None = None, name: str = ""
+) -> list["Recording"]:
+    """One for each project folder in which the server ran. `name` stands for the tape in a miss."""
+    started, by_label = events.Started("", ""), defaultdict(list)
+    for entry in tape:
+        if isinstance(entry.event, events.Started):
+            started = entry.event
+        elif isinstance(entry.event, events.Gap):
+            raise UnreadableTape(f"the recording is incomplete: {one_line(entry.event.cause)}")
+        elif entry.event.kind in Recording.KINDS:
+            by_label[getattr(entry.event, "server", "")].append(entry)
+    names = sorted({server_name(label) for label in by_label})
+    chosen = [label for label in by_label if server in (None, label, server_name(label))]
+    if not names:
+        raise UsageError("the cassette holds no server's traffic")
+    if not chosen or (server is None and len(names) > 1):
+        raise UsageError(
+            f"pick a server of the cassette with --server: {one_line(', '.join(names))}"
+        )
+    return [Recording(started, by_label[label], name) for label in chosen]
+
+
+class Recording:
+    """The runs of a server that was restarted follow one another."""
+
+    KINDS = ("sent", "received", "server_started", "server_exited", "garbled", "stderr")
+
+    def __init__(self, started: events.Started, entries: list[Entry], name: str = "") -> None:
+        self.name = name
+        self.workspace = started.root
+        self.is_a_clients = started.role == "proxy"
+        self.started_at, self.ended_at = entries[0].at, entries[-1].at
+        sent = (entry.event for entry in entries if isinstance(entry.event, Sent))
+        opening = next((each.message for each in sent if each.method == "initialize"), {})
+        # The recorded client's own root may lie below the workspace.
+        self.paths = PathNames(
+            sync.client_root(opening) or started.root, sync.other_folders(opening)
+        )
+        self.capabilities, self.options = setup(opening, self.paths)
+        self.command: list[str] = []
+        self.project = ""
+        self.exchanges: list[Exchange] = []
+        # The name of each file, by the URI that the recorded client wrote for it.
+        self.spellings: dict[str, str] = {}
+        # All that there is of a run such as `--version`.
+        self.stdout = self.stderr = ""
+        self.status: int | None = None
+        self._runs = 0
+        self._begin_run()
+        for entry in entries:
+            self._on_entry(entry)
+        if self._runs > 1:  # Each run would meet the first one's crash.
+            for exchange in self.exchanges:
+                exchange.crash = None
+        if self.is_a_clients:
+            self._complete_pushes()
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.command[0]) if self.command else ""
+
+    def _on_entry(self, entry: Entry) -> None:
+        match entry.event:
+            case events.ServerStarted(command=command, project=project):
+                self.command, self.project = command, project
+                self._runs += 1
+                self._begin_run()
+            case Sent(message={"method": _} as message):
+                self._on_client(self._client.receive(message, entry.seq, entry.at))
+            case Sent(message=message):
+                if request := self._asked_of_client.answered_by(message):
+                    request.answer = message
+            case Received(message={"method": _} as message):
+                self._on_server(Effect(entry.at, message))
+            case Received(message=message):
+                self._on_reply(message, entry.at)
+            case events.Garbled(text=text):
+                self.stdout += text
+            case events.Stderr(text=text):
+                self.stderr += text
+            case events.ServerExited(status=int(status), cause=cause):
+                self._on_exit(status, cause)
+
+    def _begin_run(self) -> None:
+        self._client = ClientState(self.paths)
+        self._early: list[Effect] = []
+        self._asked = OpenRequests[Exchange]()
+        self._cancelled = OpenRequests[Exchange]()
+        self._asked_of_client = OpenRequests[Effect]()
+        self._last_news: Exchange | None = None
+        self._versions: dict[tuple[str | None, int], Exchange] = {}
+        self._awaiting_push: dict[str | None, Exchange] = {}
+        self._under_way: dict[Any, Exchange] = {}
+
+    def _on_client(self, exchange: Exchange) -> None:
+        if exchange.method.startswith("$/") and not exchange.is_request:
+            if cancelled := self._asked.cancelled_by(exchange.message):
+                cancelled.ended_at = exchange.at
+                self._cancelled.add(cancelled.message, cancelled)
+            return
+        self.exchanges.append(exchange)
+        self._asked.add(exchange.message, exchange)
+        if exchange.path is not None:
+            self.spellings[document_uri(exchange.message) or ""] = exchange.path
+        if not exchange.is_request or exchange.method in ("initialize", _COMMAND):
+            self._last_news = exchange
+            exchange.effects, self._early = self._early, []
+        if exchange.method == NEW_TEXT:
+            version = self._client.buffers[exchange.parameters].version
+            self._versions[exchange.path, version] = exchange
+        if exchange.method in (NEW_TEXT, sync.CLOSE):
+            self._awaiting_push[exchange.path] = exchange
+
+    def _on_reply(self, message: Json, at: float) -> None:
+        if cancelled := self._cancelled.answered_by(message):
+            self._whole(cancelled, message)  # It is no answer, but a later one may rest on it.
+        elif exchange := self._asked.answered_by(message):
+            exchange.reply, exchange.whole_reply = message, self._whole(exchange, message)
+            exchange.ended_at, exchange.effects_before_reply = at, len(exchange.effects)
+            if exchange.method == "initialize":
+                self._client.encoding = sync.agreed_encoding(message)
+            for earlier in self._asked.notes.values():
+                if self.is_a_clients and earlier.seq < exchange.seq:
+                    earlier.overtaken_by = earlier.overtaken_by or exchange
+
+    def _whole(self, exchange: Exchange, reply: Json) -> Json | None:
+        if "result" not in reply:
+            return reply
+        partial = filter(exchange.is_partial_result, exchange.effects)
+        parts = [*(each.message["params"].get("value") for each in partial), reply["result"]]
+        try:
+            whole, exchange.contents = self._client.results.complete(
+                exchange.message, exchange.held, reduce(joined, parts)
+            )
+        except Unknown:
+            return None
+        except (AttributeError, LookupError, TypeError):  # A malformed one is served as it came.
+            return reply
+        return reply | {"result": whole}
+
+    def _on_server(self, effect: Effect) -> None:
+        message, news = effect.message, self._last_news
+        match message.get("params"):
+            case {"value": {"kind": "begin"}} if news and news.path is None:
+                # Work that was asked for as a whole, such as a build: what follows is its result.
+                self._awaiting_push.clear()
+        self._asked_of_client.add(message, effect)
+        cause = self._cause(message) or news
+        (cause.effects if cause else self._early).append(effect)
+        if cause and message["method"] == sync.PUSH:  # An end must not come before what it led to.
+            self._under_way = {k: owner for k, owner in self._under_way.items() if owner is cause}
+        elif cause and message["method"] in ("$/progress", "window/workDoneProgress/create"):
+            with suppress(LookupError, TypeError):
+                self._under_way[message["params"]["token"]] = cause
+                if message["params"]["value"]["kind"] == "end":
+                    del self._under_way[message["params"]["token"]]
+
+    def _cause(self, message: Json) -> Exchange | None:
+        """The exchange that caused a message; None if that was likely the last notification."""
+        if (token := progress_token(message)) is not None:
+            requests = (*self._asked.notes.values(), *self._cancelled.notes.values())
+            owners = (each for each in requests if token in map(each.parameter, TOKENS))
+            return next(owners, self._under_way.get(token))
+        match message["method"], message.get("params"):
+            case sync.PUSH, dict(params):
+                path, version = self._client.about(message), params.get("version")
+                buffer = self._client.buffers.get(path or "")
+                if buffer and isinstance(version, int) and version != buffer.version:
+                    return self._versions.get((path, version))
+                return self._awaiting_push.pop(path, None)
+            case str(method), _ if method in _UNPROMPTED:
+                return None
+        return next(reversed(self._asked.notes.values()), None)
+
+    def _on_exit(self, status: int, cause: str) -> None:
+        if (-status if status < 0 else status - 128) in _STOP_SIGNALS:
+            return
+        self.status = status if status >= 0 else 128 - status
+        # Release 0.1.0 recorded no cause. A server that only lost its input owes no answer.
+        is_unasked = cause != ENDED_BY_CLIENT if cause else status != 1 or bool(self._asked.notes)
+        is_shut_down = any(each.method in ("shutdown", "exit") for each in self.exchanges)
+        if status and is_unasked and self.exchanges and not is_shut_down:
+            self.exchanges[-1].crash = self.status
+
+    def _complete_pushes(self) -> None:
+        """A file that was closed before its diagnostics came gets those of another such opening."""
+        openings, changes = defaultdict(list), 0
+        for exchange in self.exchanges:
+            changes += exchange.message["method"] in _CHANGES
+            if exchange.message["method"] == sync.OPEN:
+                openings[exchange.path, exchange.texts.get(exchange.path or ""), changes].append(
+                    (exchange, [p for p in exchange.pushes if self._is_about(p, exchange)])
+                )
+        for alike in openings.values():
+            source, most = max(alike, key=lambda opening: len(opening[1]))
+            for exchange, own in alike:
+                if _diagnostics(own) == _diagnostics(most[: len(own)]):
+                    shift = exchange.at - source.at
+                    exchange.effects += [Effect(p.at + shift, p.message) for p in most[len(own) :]]
+
+    def _is_about(self, push: Effect, exchange: Exchange) -> bool:
+        return self._client.about(push.message) == exchange.path
+
+
+def setup(initialize: Json, paths: PathNames) -> tuple[Any, Any]:
+    """What a client's capabilities and its `initializationOptions` mean."""
+    params = initialize.get("params")
+    given = params if isinstance(params, dict) else {}
+    capabilities, options = (given.get(key) for key in ("capabilities", "initializationOptions"))
+    return capabilities, meaning(options, paths) or {}
+
+
+def _diagnostics(pushes: list[Effect]) -> list[Any]:
+    return [push.message["params"].get("diagnostics") for push in pushes]
