@@ -17,7 +17,7 @@ from .blame import unnumbered
 from .budget import Budget, Selection
 from .decisions import decide, decide_cases, judged
 from .results import unknowns
-from .rules import SUMMED_UP, Case
+from .rules import SUMMED_UP, Age, Case
 from .state import Offer, State
 
 _CHANNEL_PHRASES = {"edit": "with the edit", "turn": "at a turn", "query": "in a diagnostics query"}
@@ -133,7 +133,7 @@ def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decide
         offer.summed.setdefault(path, []).extend(case.finding.diagnostic for case in group)
         decisions += decide_cases(state, Verdict.OVER_BUDGET, SUMMED_UP, group, offer.call_at)
     for (path, limit, old), cuts in groupby(
-        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].may_stay_a_count)
+        selection.cut, lambda cut: (cut[0].path, cut[1], cut[0].age is Age.OLD)
     ):
         group = [case for case, _ in cuts]
         fate = "was there before the edit, so it stays a count" if old else "comes at the next turn"

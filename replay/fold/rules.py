@@ -48,11 +48,6 @@ class Case(Struct, gc=False):
         return self.finding.diagnostic.severity == ERROR
 
     @property
-    def may_stay_a_count(self) -> bool:
-        """Whether it is left out for good if it does not fit: it is, or may well be, older."""
-        return self.age is Age.OLD or (self.age is Age.UNKNOWN and not self.view.in_scope)
-
-    @property
     def age(self) -> Age:
         if self.mine:
             return Age.INTRODUCED if self.agent in self.finding.proven else Age.UNKNOWN
@@ -111,7 +106,7 @@ RULES = (
     Rule(
         Verdict.OVER_BUDGET,
         "it was there before the edit and did not fit, so it stays a count",
-        lambda case: case.finding.diagnostic in case.view.counted and case.may_stay_a_count,
+        lambda case: case.finding.diagnostic in case.view.counted and case.age is Age.OLD,
     ),
     Rule(
         Verdict.OVER_BUDGET,

@@ -205,6 +205,18 @@ def test_overlapping_commands_both_hear_and_neither_is_held(ws, name):
     keep(ws, f"owner-overlapping-{name}")
 
 
+def test_an_uncertain_error_that_does_not_fit_comes_at_the_next_turn(ws):
+    ws.configure("rules.json", {"turn_timeout_ms": 20000, "max_per_delivery": 1})
+    warm(ws)
+    start(ws)
+    start(ws, **SUB)
+    ws.write("a.txt", "fine\n")
+    ws.write("c.txt", "fine\n")
+    assert finish(ws) == []
+    assert sorted(news(ws) + rows(ws.turn())) == [SALT, PEPPER]
+    keep(ws, "owner-uncertain-and-cut")
+
+
 @pytest.mark.parametrize("name", ["agent", "session"])
 def test_anothers_edit_during_a_command_is_not_the_commands(ws, name):
     editor = SUB if name == "agent" else OTHER
