@@ -133,7 +133,10 @@ class Comparison:
     async def _peek(self, path: str) -> CheckResult | None:
         text, whole = self.session.disk.text(path) or "", self.session.tracks(path)
         try:
-            return await self.server.checker.peek(path, text, whole)
+            result = await self.server.checker.peek(path, text, whole)
+            if cause := self.server.checker.misjudgement(path, result.diagnostics):
+                raise Excluded(cause)
+            return result
         except ServerError as error:
             self._fail(path, error)
             return None

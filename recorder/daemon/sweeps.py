@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -160,7 +161,7 @@ class _Sweep:
         )
         unread = (path for path in session.disk.tree.files if path.endswith(spec.unread))
         cause = Verdict.NOT_REACHED, f"the {name} server is not asked about such files"
-        self._tally.missed |= dict.fromkeys(unread, cause)
+        self._tally.missed |= dict.fromkeys(filterfalse(spec.covers, unread), cause)
         if blind_spot := session.disk.tree.blind_spot:
             self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, blind_spot
         self._record("rest", self._tally.missed)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.languages.helpers import TYPESCRIPT_7, told
 from tests.live.test_sweeps import broken
+from tests.support.programs import TOOLS
 
 WRONG = "export const a: string = 1;\n"
 # Only a project with `noUncheckedIndexedAccess` finds fault with it.
@@ -116,3 +117,45 @@ def test_javascript_references_and_declarations(ts):
     verdicts = ts.check("solution/tsconfig.json", *(p for p in files if not p.endswith(".json")))
     assert broken(verdicts) == {"js/a.js", "solution/a.ts", "lib/a.ts"}
     assert "unchecked/a.js: clean" in verdicts and "solution/tsconfig.json: clean" in verdicts
+
+
+def install_typescript(ws, prefix):
+    """TypeScript 7 is strict unless told otherwise, and the older ones are not."""
+    ws.seed({".gitignore": "node_modules\n", "tsconfig.json": config()})
+    ws.seed({"a.ts": "export const same = (x) => x;\n"})
+    (ws.root / "node_modules").mkdir()
+    (ws.root / "node_modules/typescript").symlink_to(TOOLS / prefix / "node_modules/typescript")
+
+
+def test_a_project_on_typescript_7_is_not_judged_by_the_servers_older_one(ws):
+    ws.install("typescript-language-server")
+    install_typescript(ws, "ts7")
+    assert "Error (1:22) [ts] 7006" in ws.check("a.ts")
+
+
+def test_a_project_on_an_older_typescript_is_not_judged_by_7(ws):
+    ws.install(*TYPESCRIPT_7[1:])
+    install_typescript(ws, "node")
+    verdict = ws.check("a.ts")
+    assert verdict.startswith("a.ts: unknown") and "needs typescript-language-server" in verdict
+
+
+def test_code_for_another_checker_is_not_judged(ts):
+    typed = "export const f = (x: number) => x;\n"
+    unknown = {
+        "deno/a.ts": ('import "npm:chalk";\nDeno.exit();\n', "Deno"),
+        "flow/a.js": (f"/**\n * @flow strict\n */\n{typed}", "Flow"),
+        "vue/main.ts": ('export { default } from "./App.vue";\n', "imports a .vue file"),
+    }
+    judged = {"deno/node/a.ts": WRONG, "flow/b.js": f"{typed}// @flow\n"}
+    ts.seed({"deno/deno.json": "{}", "deno/node/package.json": "{}"})
+    ts.seed({"vue/tsconfig.json": config(), "vue/App.vue": "", "vue/B.svelte": ""})
+    ts.seed(judged | {path: text for path, (text, _) in unknown.items()})
+
+    for path, (_, cause) in unknown.items():
+        assert (verdict := ts.check(path)).startswith(f"{path}: unknown") and cause in verdict
+    assert broken(ts.check(*judged)) == set(judged)
+    ts.ask("announce", "vue/new.ts", session="agent")
+    ts.edit("vue/new.ts", unknown["vue/main.ts"][0], session="agent")
+    listing = ts.query("diagnostics", session="agent")
+    assert "Error" not in listing and "Not covered: vue/App.vue, vue/B.svelte" in listing

@@ -2,13 +2,18 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 
-from ...lsp.spec import Launch, ServerSpec
+from msgspec.structs import replace
+
+from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.imports import ImportStyle
+from ...workspace.manifests import read_jsonc
 from ...workspace.tree import upwards
 from .checkers import IMPORT, NativeChecker, TsserverChecker
-from .trust import hold_back_typescript
+from .dialects import COMPONENTS, exclusion
+from .trust import hold_back_typescript, own_typescript
 from .tsconfig_files import CONFIG_NAMES
 
 # typescript-language-server outlives its tsserver, and then answers everything with nothing.
@@ -25,6 +30,25 @@ def one_root(workspace: str, project: str) -> str:
     }
     own = next(iter(installs.values()), None)
     return [folder for folder, install in installs.items() if install == own][-1] if own else ""
+
+
+def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    return hold_back_typescript(_for_own_typescript(spec, around), around)
+
+
+def _for_own_typescript(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """TypeScript 7 serves itself, and an older one needs typescript-language-server. Given the
+    other kind, either server would judge by its own version, whose defaults differ."""
+    if spec.launches[0].is_users or not (package := own_typescript(around)):
+        return spec
+    version = str(read_jsonc(f"{package}/package.json").get("version"))
+    if re.match(r"[7-9]|\d\d", version):
+        native = TYPESCRIPT.launches[-1]
+        command = os.path.realpath(package / "bin/tsc"), *native.command[1:]
+        return replace(spec, launches=(replace(native, command=command),))
+    refusal = f"the project has TypeScript {version}, which needs typescript-language-server"
+    wrappers = tuple(each for each in spec.launches if each.checker is TsserverChecker)
+    return replace(spec, launches=wrappers or (replace(spec.launches[0], refusal=refusal),))
 
 
 def package_settings(name: str, text: str) -> object:
@@ -51,6 +75,7 @@ TYPESCRIPT = ServerSpec(
             wants_pushes=False,
             checks_unopened=True,
             checker=TsserverChecker,
+            excludes=exclusion,
             fatal_log=TSSERVER_EXITED,
         ),
         Launch(
@@ -64,6 +89,7 @@ TYPESCRIPT = ServerSpec(
             },
             hover_formats=("markdown",),
             checker=NativeChecker,
+            excludes=exclusion,
             checks_unopened=True,
             finds_unsaved=True,
         ),
@@ -71,12 +97,13 @@ TYPESCRIPT = ServerSpec(
     install="npm i -g typescript-language-server typescript",
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
     restart_triggers=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
-    adapt=hold_back_typescript,
+    adapt=adapt,
     adapts_to=CONFIG_NAMES,
     root=one_root,
     config_files=rf"{CONFIG_NAMES}|package\.json",
     setting=package_settings,
     imported=(".json",),
+    unread=COMPONENTS,
     linking_folders=r"(.*/)?node_modules(/@[^/]*)?",
     imports=ImportStyle(IMPORT, package_stems=("index",)),
     sample={"planted.ts": 'export const count: number = "one";\n'},

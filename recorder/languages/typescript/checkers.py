@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ....replay.model.events import Json
 from ....replay.model.file_names import extension
 from ....replay.protocol.uris import is_inside, relative
 from ...lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
@@ -22,6 +23,7 @@ from ...workspace.disk import Change
 from ...workspace.paths import holds
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import Kind, upwards
+from .dialects import unresolved_components
 from .includers import Includers
 from .tsconfig_files import DEFAULT_NAMES
 
@@ -70,6 +72,7 @@ class ProjectChecker(Checker):
         self._forget_includers()
 
     async def admit(self, path: str, text: str) -> None:
+        await super().admit(path, text)
         if self._configs.get(path) is None and self._needs_project(path):
             with suppress(ServerRefusal):
                 if await self._config_of(path):  # An import may have brought it into one.
@@ -84,6 +87,7 @@ class ProjectChecker(Checker):
             self._keep_loaded(project, path, text)
 
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        await super().admit(path, text)
         await self._know_project(path, text)
         await self._find_includer(path, text)
         if (config := self._configs[path]) is None:
@@ -113,6 +117,14 @@ class ProjectChecker(Checker):
                 return await self._peek(path, whole)
         with self.server.documents.borrowed(path, text):
             return await self._peek(path, whole)
+
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        options = self.server.launch.options
+        has_plugins = isinstance(options, dict) and options.get("plugins")
+        for suffix in unresolved_components(diagnostics):
+            if not (has_plugins and self.server.spec.covers(f"a{suffix}")):
+                return f"it imports a {suffix} file, which TypeScript cannot read without a plugin"
+        return None
 
     def misses(self, change: Change) -> bool:
         """It keeps where it found a package, and passes over hidden folders among packages."""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ...workspace.manifests import read_jsonc
+from .dialects import exclusion
 from .tsconfig_files import CONFIG_NAMES, names_in, resolved
 
 # Where typescript-language-server looks for a project's own TypeScript.
@@ -23,7 +24,7 @@ class _VueFiles(NamedTuple):
     cause: str
 
     def __call__(self, workspace: str, path: str, text: str) -> str | None:
-        return self.cause if path.lower().endswith(".vue") else None
+        return self.cause if path.lower().endswith(".vue") else exclusion(workspace, path, text)
 
 
 def hold_back_typescript(spec: ServerSpec, around: Surroundings) -> ServerSpec:

@@ -13,6 +13,7 @@ from ....replay.protocol.framing import FrameReader, frame
 from ....replay.protocol.sync import PULL
 from ....replay.protocol.uris import to_path
 from ...workspace.manifests import read_jsonc
+from .dialects import COMPONENTS
 from .tsconfig_files import DEFAULT_NAMES
 
 _ERROR = re.compile(
@@ -23,7 +24,6 @@ _ERROR = re.compile(
 _NO_INPUTS = 18003
 # A referenced project is not built yet, which `tsc --build` would see to.
 _UNBUILT = 6305
-_COMPONENTS = (".vue", ".svelte", ".astro")
 _INTERNAL_ERROR = -32603
 
 
@@ -88,7 +88,7 @@ def _has_components(folder: str) -> bool:
     """Whether it holds files that are inputs to a framework's checker, though not to `tsc`."""
     for _, folders, names in os.walk(folder):
         folders[:] = (each for each in folders if each not in ("node_modules", ".git"))
-        if any(name.endswith(_COMPONENTS) for name in names):
+        if any(name.endswith(COMPONENTS) for name in names):
             return True
     return False
 
