@@ -23,7 +23,7 @@ from .daemon.session import LiveSession
 from .daemon.tapes import Tapes
 from .hosts.inspection import installed_hooks
 from .hosts.setups import SETUPS
-from .lsp.causes import cause_in
+from .lsp.causes import cause_in, masked
 from .lsp.client import ServerError
 from .lsp.server import Server
 from .lsp.spec import ServerSpec
@@ -59,11 +59,9 @@ def examine(spec: ServerSpec, config: Config) -> Outcome:
         if (packages := Path(config.places.root, "node_modules")).is_dir():
             Path(places.root, packages.name).symlink_to(packages)
         outcome = asyncio.run(_in_scratch(places, spec, config))
-        if (
-            outcome.verdict != "ok"
-            and (cause := cause_in(_complaints(places))) not in outcome.detail
-        ):
-            outcome.detail += f". It said: {cause}"
+        if outcome.verdict != "ok":
+            cause = cause_in(masked(_complaints(places), config.env, spec, config.masks))
+            outcome.detail += "" if cause in outcome.detail else f". It said: {cause}"
         return outcome
 
 

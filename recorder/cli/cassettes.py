@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...replay.render.text import one_line
+from ...replay.render.text import one_line, some
 from ..client.log import open_log
 from ..client.places import Places
 from .common import AsJson, Masks, SessionOption, this_machine
@@ -16,20 +16,31 @@ def export(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     session: SessionOption = None,
     mask: Masks = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--file", metavar="FILE", help="Keep only what explains this file or folder."),
+    ] = None,
+    last: Annotated[
+        int | None,
+        typer.Option("--to", metavar="EVENT", min=1, help="Keep only what came up to this event."),
+    ] = None,
 ) -> None:
     """Write a session to a cassette, with machine paths and secrets masked."""
     from ...replay.cassette.export import export
-    from ...replay.cassette.format import Cassette
-    from ...replay.cassette.player import first_difference
 
-    machine = this_machine(mask or ())
-    tape = open_log(Places.of()).tape(session)
+    machine, places = this_machine(mask or ()), Places.of()
+    tape = open_log(places).tape(session)
     with working("Exporting"):
-        header = export(tape, file, machine)
-        differs = first_difference(Cassette(file)) is not None
+        header = export(tape, file, machine, [*map(places.identify, only or ())], last)
     say(f"Wrote session {tape.info.name} to ", (str(file), "strong"), ".")
     say(f"It holds text from: {', '.join(map(one_line, header.files)) or 'no file'}")
-    if differs:
+    if header.excerpts:
+        say(one_line(f"It holds only the lines with a diagnostic from: {some(header.excerpts)}"))
+    if header.private:
+        say(one_line(f"It holds no value from: {some(header.private)}"))
+    if header.loss:
+        say((f"It ends at a gap, where the recording is incomplete: {header.loss}.", "warn"))
+    if header.as_recorded:
         note = "Its outputs are as recorded: a replay will show differences"
         say((f"{note}, and `lsptape replay --update` accepts them.", "warn"))
 

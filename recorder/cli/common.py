@@ -3,15 +3,16 @@
 import getpass
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...replay.errors import LsptapeError, UsageError
+from ...replay.errors import UsageError
 from ..client.log import open_log
+from ..client.masks import compiled_mask, mask_files, read_masks
 from ..client.places import Places
 
 if TYPE_CHECKING:
@@ -54,29 +55,19 @@ def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
 
 
 def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
-    """What an export must hide: home, user, `masks`, and the patterns in each `masks.txt`."""
+    """What an export must hide: home, user, `masks`, those in each `masks.txt`, private files."""
     from ...replay.cassette.masking import Machine
+    from ..workspace.private_files import private_files
 
     places = places or Places.of()
-    patterns = [_compiled(mask, "--mask") for mask in masks]
-    for file in Path(places.home, "masks.txt"), Path(places.root, ".lsptape", "masks.txt"):
-        try:
-            lines = file.read_text("utf-8-sig").splitlines() if file.exists() else []
-        except (OSError, UnicodeError) as error:  # Going on without them would leak.
-            raise LsptapeError(f"cannot read {file}: {error}") from None
-        patterns += [
-            _compiled(line.strip(), f"{file}:{number}")
-            for number, line in enumerate(lines, start=1)
-            if line.strip() and not line.startswith("#")
-        ]
+    patterns = [compiled_mask(mask, "--mask") for mask in masks]
+    patterns += [pattern for file in mask_files(places) for pattern in read_masks(file)]
     user = ""
     with suppress(KeyError, OSError):  # In a container, a user may have no name.
         user = getpass.getuser()
-    return Machine(os.path.realpath(Path.home()), user, tuple(patterns))
 
+    def private(root: str, named: Collection[str]) -> dict[str, str]:
+        # The workspace may have been renamed since.
+        return private_files(root if os.path.isdir(root) else places.root, named)
 
-def _compiled(pattern: str, origin: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except re.error as error:
-        raise UsageError(f"{origin} is not a regular expression: {error}") from None
+    return Machine(os.path.realpath(Path.home()), user, tuple(patterns), os.environ, private)

@@ -1,8 +1,18 @@
-"""Finding, amid stack frames and chatter, the lines of a server's output that name its fault."""
+"""Finding, amid stack frames and chatter, the lines of a server's output that name its fault.
 
+A model reads those lines, so the output is masked first.
+"""
+
+import json
+import os
 import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from ...replay.render.text import one_line
+from ...replay.render.text import one_line, printable
+
+if TYPE_CHECKING:
+    from .spec import ServerSpec
 
 MAX_LINE = 300
 
@@ -13,6 +23,25 @@ _NAMES_A_FAULT = re.compile(
 )
 _LOGGED_FAULT = re.compile(r".{0,60}\b(?:ERROR|FATAL)\b")
 _TAGS = re.compile(r"^(?:\[[^]]*\] *)+")
+
+
+def masked(
+    output: str,
+    env: Mapping[str, str] = os.environ,
+    spec: "ServerSpec | None" = None,
+    masks: Iterable[re.Pattern[str]] = (),
+) -> str:
+    """A server's output, without the secrets that it was given and any others that show."""
+    from ...replay.cassette.secrets import Secrets  # Slow to import, and most servers never fail.
+
+    secrets = Secrets(masks)
+    secrets.learn_environment(env)
+    secrets.learn_environment(spec.env if spec else {}, configured=True)
+    for launch in spec.launches if spec else ():
+        secrets.learn_arguments(launch.command)
+        secrets.learn(json.dumps([launch.options, launch.settings], ensure_ascii=False))
+    secrets.learn(output := printable(output))
+    return secrets.mask(output)
 
 
 def cause_in(output: str) -> str:

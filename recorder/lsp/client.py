@@ -2,7 +2,7 @@
 
 A request and its reply go on the asker's tape; traffic about a file on the tapes that hold the
 file; the handshake on every tape. What could name another session's files goes on the server's
-own tape, unless the server has only ever had one session.
+own tape, unless the server has only ever had one session. So do its file watches, always.
 """
 
 import asyncio
@@ -17,7 +17,8 @@ from ...replay.protocol.pairing import OpenRequests
 from ...replay.protocol.sync import ASK_AGAIN
 from ...replay.protocol.uris import subject
 from ...replay.render.text import one_line
-from . import handshake
+from . import causes, handshake
+from .file_watches import is_about_watches
 from .process import Process
 
 if TYPE_CHECKING:
@@ -99,6 +100,7 @@ class Client:
         self.process = Process(self._on_item, self._on_stderr)
         self.process.exited.add_done_callback(self._fail_pending)
         self._server = server
+        self._masks = site.masks
         self.own = own
         self._sessions = 0
         self._in_handshake = True
@@ -151,11 +153,16 @@ class Client:
             raise ServerTimeout(f"{self.label} did not answer {method} in {seconds:g} s") from None
         if error:
             cause = error.get("message") if isinstance(error, dict) else error
-            raise ServerRefusal(f"{self.label} refused {method}: {one_line(str(cause), 300)}")
+            words = one_line(self.masked(str(cause)), 300)
+            raise ServerRefusal(f"{self.label} refused {method}: {words}")
         return response
 
+    def masked(self, words: str) -> str:
+        """What the server said of a fault, fit for a model to read."""
+        return causes.masked(words, self._server.env, self._server.spec, self._masks)
+
     def exit_cause(self) -> str:
-        words = self.process.last_words()
+        words = self.process.last_words(self.masked)
         status = self.process.exited.result()
         return f"{self.label} exited with status {status}" + (f": {words}" if words else "")
 
@@ -197,11 +204,13 @@ class Client:
                 self._record(Garbled(self.label, *item), self.sole_session())
         elif "method" in item:
             event = Received(self.label, str(item["method"]), item, subject(self.workspace, item))
-            self._route(event, None)
+            # They may run to hundreds of megabytes, and explain nothing of a session.
+            tapes: Collection[EventSink] | None = () if is_about_watches(item) else None
+            self._route(event, tapes)
             if item.get("id") is not None:
                 outcome = handshake.answer(item, self.root, self._server.launch.settings)
                 reply = {"jsonrpc": "2.0", "id": item["id"], **outcome}
-                self._send(reply, event.method, None, event.path)
+                self._send(reply, event.method, tapes, event.path)
             self._server.on_message(event)
         elif pending := self._pending.answered_by(item):
             method, path, tapes, waiting = pending

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...replay.model.events import Received
+from ...replay.model.events import Json, Received
+from ...replay.protocol.sync import is_watch
 from ...replay.protocol.uris import to_path
 from ..workspace.paths import holds
 from ..workspace.regions import Region
@@ -34,6 +35,14 @@ class _Watch(NamedTuple):
             return location == self.base
         below = location.removeprefix(self.base.rstrip("/") + "/")
         return below != location and bool(compile_glob(self.pattern).fullmatch(below))
+
+
+def is_about_watches(message: Json) -> bool:
+    """Whether it registers or unregisters file watches, and nothing else."""
+    match message.get("params"):
+        case {"registrations": list(entries)} | {"unregisterations": list(entries)}:
+            return all(map(is_watch, entries))
+    return False
 
 
 class FileWatches:

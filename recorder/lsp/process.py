@@ -14,7 +14,7 @@ from ...replay.model.events import Json
 from ...replay.protocol import framing
 from ...replay.protocol.framing import FrameReader, Noise
 from ...replay.render.text import one_line
-from .causes import cause_in
+from .causes import cause_in, masked
 
 STDERR_TAIL_BYTES = 64 * 1024
 # How long the pipes may take to drain once the process has exited.
@@ -60,13 +60,13 @@ class Process(asyncio.SubprocessProtocol):
 
     def give_up(self, cause: str) -> None:
         """Ends it as a crash would. Nothing more that it has said is read."""
-        self._fault = self._fault or one_line(cause, 400)
+        self._fault = self._fault or cause
         self.kill()
 
-    def last_words(self) -> str:
+    def last_words(self, mask: Callable[[str], str] = masked) -> str:
         """The cause in its stderr, or else its stdout, where a program that is no server talks."""
         words = self._stderr_tail.decode(errors="replace").strip() or self._last_noise.strip()
-        return self._fault or cause_in(words)
+        return one_line(mask(self._fault), 400) if self._fault else cause_in(mask(words))
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)

@@ -22,11 +22,15 @@ if TYPE_CHECKING:
 
 
 class Site(NamedTuple):
-    """Where a server is about to run. `scratch` is for what it must not write in the workspace."""
+    """Where a server is about to run. `scratch` is for what it must not write in the workspace.
+
+    `masks` are the user's patterns of what no model may read in its output.
+    """
 
     workspace: str
     project: str
     scratch: str
+    masks: tuple[re.Pattern[str], ...] = ()
 
 
 class Surroundings(NamedTuple):

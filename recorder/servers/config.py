@@ -11,9 +11,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...replay.errors import UsageError
+from ...replay.errors import LsptapeError, UsageError
 from ...replay.model.events import Configured, Probe
 from ...replay.model.settings import RuleSettings
+from ..client.masks import mask_files, read_masks
 from ..client.places import Places
 from ..languages import BUILT_IN, launch_for
 from ..languages.vue import join_halves
@@ -54,6 +55,7 @@ class Config:
                 specs |= self._read_servers(path, needs_trust=path != own)
             with self._noting_problems():
                 self._read_rules(path.with_name("rules.json"))
+        self.masks = tuple(self._read_masks())
         probed = (self._probe(self._overridden(spec)) for spec in specs.values())
         self.servers = list(join_halves({spec.name: spec for spec in probed if spec}).values())
 
@@ -105,6 +107,16 @@ class Config:
                 self.rules = self.rules.changed({key: value})
             except UsageError as error:
                 self.problems.append(f"{path}: {error}")
+
+    def _read_masks(self) -> Iterator[re.Pattern[str]]:
+        own, workspaces = mask_files(self.places)
+        # A pattern can be made to run for ever, so a cloned repository's wait for trust.
+        is_trusted = workspaces.exists() and not self.is_untrusted(str(workspaces))
+        for file in [own, workspaces] if is_trusted else [own]:
+            try:
+                yield from read_masks(file)
+            except LsptapeError as error:
+                self.problems.append(str(error))
 
     def _overridden(self, spec: ServerSpec) -> ServerSpec:
         variable = command_variable(spec.name)

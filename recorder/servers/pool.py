@@ -61,7 +61,8 @@ class Pool:
             if given == wanted:
                 return instance
         root = os.path.normpath(os.path.join(self._places.root, folder))
-        site = Site(self._places.root, root, f"{self._places.folder}/servers/{_file_name(label)}")
+        scratch = f"{self._places.folder}/servers/{_file_name(label)}"
+        site = Site(self._places.root, root, scratch, config.masks)
         partner = self.at(folder, spec.partner, config) if spec.partner else None
 
         def around() -> Surroundings:

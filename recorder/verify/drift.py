@@ -20,6 +20,7 @@ from ..client.places import Places
 from .driver import drive
 from .scratch import Scratch
 from .steps import agent_steps
+from .withheld import filled_in
 
 
 class Rerun(NamedTuple):
@@ -32,7 +33,7 @@ class Rerun(NamedTuple):
 
 def verify(cassette: Cassette, original: Places, env: dict[str, str], machine: Machine) -> Rerun:
     first_difference(cassette)  # Refuses one that is damaged or incomplete.
-    steps = agent_steps(cassette)
+    steps = agent_steps(filled_in(cassette, Path(original.root)))
     match [entry.event for entry in cassette][:1], [step.action for step in steps[:1]]:
         case [Started(role="agent") as started], [Configured(rules=rules)]:
             pass

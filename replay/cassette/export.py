@@ -1,7 +1,7 @@
 """A session becomes a cassette: masked, with the verdicts that it was recorded with."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby, tee
 from pathlib import Path
 
@@ -11,10 +11,14 @@ from ..errors import LsptapeError
 from ..fold.state import State
 from ..fold.step import step
 from ..model import events
+from ..model.diagnostic import Verdict
 from ..model.events import Entry, Seen, Stderr
 from ..protocol import sync
+from .contents import Contents
+from .cutting import beginning
 from .format import FORMAT, Header, write_cassette
 from .masking import Machine, Masker
+from .narrowing import narrowed
 from .player import play
 from .proxy_events import with_outputs
 
@@ -23,26 +27,44 @@ _MAX_HELD_EVENTS = 1000
 _LAST_WORD = re.compile(r"(?<!\S)\S{1,4096}\Z")
 
 
-def export(tape: Iterable[Entry], path: Path, machine: Machine) -> Header:
-    """Writes a session to a cassette. `tape` is read several times, and never held whole."""
-    tape = with_outputs(tape)
-    servers: dict[str, str] = {}
-    files: set[str] = set()
-    masker = Masker((entry.event for entry in tape), machine)
-    differs = False
-    for each in play(tape):
+def export(
+    tape: Iterable[Entry],
+    path: Path,
+    machine: Machine,
+    files: Collection[str] = (),
+    last: int | None = None,
+) -> Header:
+    """Writes a session to a cassette, or only what explains `files`, up to the event `last`.
+
+    `tape` is read several times, and never held whole.
+    """
+    part, loss = beginning(tape, last)
+    part, only = narrowed(part, files) if files else (part, None)
+
+    contents, ready, differs = Contents(only=only), [], False
+    for each in play(part):
         differs |= each.differs
-        match each.entry.event:
-            case events.ServerReady() as ready:
-                ready = masker.mask(ready)
-                servers[ready.server] = ready.version
-            case Seen(path=file, text=str()) | events.Sent(method=sync.OPEN, path=str(file)):
-                files.add(file)
-            case events.Finished(lines=lines):
-                files.update(lines)
-    held = sorted(masker.mask(Seen(file, None)).path for file in sorted(files))
-    header = Header(FORMAT, servers, held)
-    write_cassette(path, header, (as_recorded if differs else derived_again)(tape, masker))
+        contents.add(event := each.entry.event)
+        ready += [event] if isinstance(event, events.ServerReady) else []
+    # What is left out may show that something else is a secret.
+    whole = with_outputs(tape)
+    if files or last or loss:
+        contents.paths |= Contents(entry.event for entry in whole).paths
+    masker = Masker((entry.event for entry in whole), machine, contents)
+
+    def listed(paths: Iterable[str]) -> list[str]:
+        return sorted(map(masker.mask_path, paths))
+
+    header = Header(
+        FORMAT,
+        {each.server: each.version for each in map(masker.mask, ready)},
+        listed(contents.whole),
+        listed(contents.excerpts),
+        listed(filter(masker.private.is_private, contents.whole + contents.excerpts)),
+        as_recorded=differs,
+        loss=masker.mask_rendered(loss),
+    )
+    write_cassette(path, header, (as_recorded if differs else derived_again)(part, masker))
     return header
 
 
@@ -100,18 +122,37 @@ def _masked_output(output: events.Output, lines: dict[str, str], masker: Masker)
 
 def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
     """Outputs pass as they are, and every event keeps its number."""
-    with_secrets: dict[str | None, str | None] = {}
-    for entry in _with_whole_words(tape):
+    texts: dict[str | None, str | None] = {}
+    altered: set[str | None] = set()
+    for entry in _with_whole_words(_without_watchers(tape)):
         event = entry.event if isinstance(entry.event, events.Output) else masker.mask(entry.event)
         match entry.event, event:
-            case Seen(text=text), Seen() if text != event.text or event.path in with_secrets:
-                with_secrets[event.path] = event.text
+            case Seen(text=text), Seen():
+                texts[event.path] = event.text
+                altered |= {event.path} if text != event.text else set()
             # A secret that was typed is in no single change, so the whole text stands for them.
-            case _, events.Sent(
-                method=sync.CHANGE, message={"params": {"contentChanges": [{"range": _}, *_]}}
-            ) if event.path in with_secrets:
-                event.message["params"]["contentChanges"] = [{"text": with_secrets[event.path]}]
+            case events.Sent(message={"params": {"contentChanges": changes}}), events.Sent(
+                message={"params": {"contentChanges": [{"range": _}, *_] as masked} as params}
+            ) if event.path in texts and (event.path in altered or masked != changes):
+                params["contentChanges"] = [{"text": texts[event.path]}]
         yield Entry(entry.seq, entry.at, event)
+
+
+def _without_watchers(tape: Iterable[Entry]) -> Iterator[Entry]:
+    """Empties the lists of folders to watch, which explain nothing of an agent's session."""
+    is_agents = False
+    for entry in tape:
+        match entry.event:
+            case events.Started(role=role):
+                is_agents = role == "agent"
+            case events.Received(message={"params": {"registrations": list(given)}}) if is_agents:
+                emptied = [
+                    each | {"registerOptions": {"watchers": []}} if sync.is_watch(each) else each
+                    for each in given
+                ]
+                message = entry.event.message | {"params": {"registrations": emptied}}
+                entry = replace(entry, event=replace(entry.event, message=message))
+        yield entry
 
 
 def _with_whole_words(tape: Iterable[Entry]) -> Iterator[Entry]:
@@ -144,6 +185,8 @@ def _require_same_verdicts(
 
 def _outcome(output: events.Output) -> object:
     match output:
+        case events.Decided(verdict=Verdict.STALE, diagnostics=diagnostics):  # Of another text.
+            return Verdict.STALE, [(d.id, d.line) for d in diagnostics]
         case events.Decided(verdict=verdict, diagnostics=diagnostics):
             return verdict, [(d.id, d.line, d.character) for d in diagnostics]
         case events.Offered(status=status, text=text):

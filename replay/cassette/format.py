@@ -35,7 +35,7 @@ class Header(Struct, frozen=True):
 
     The cassette holds the text of `files`, and at most some lines of `excerpts`. Of those that are
     `private` it holds no value. If it is `as_recorded`, earlier rules than the writer's gave its
-    outputs.
+    outputs. With a `loss`, it ends where the recording has a gap.
     """
 
     lsptape: int
@@ -44,6 +44,7 @@ class Header(Struct, frozen=True):
     excerpts: list[str] = []
     private: list[str] = []
     as_recorded: bool = False
+    loss: str = ""
     version: str = ""
 
 

@@ -2,14 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 from ..render.text import one_line
+from .placeholders import PLACEHOLDER, Placeholders
+from .telling_names import Dialect, given_secrets, is_given_secret
 
 # Shorter values would match by chance, so they are masked only in their own field.
 MIN_SECRET_LENGTH = 8
+# A shorter word would match by chance even as a whole quoted string.
+MIN_QUOTED_LENGTH = 6
 # So much of a token gives it away, as in a message that a server cut short.
 MIN_FRAGMENT_LENGTH = 12
 
@@ -17,7 +21,7 @@ MIN_FRAGMENT_LENGTH = 12
 TOKEN_SHAPES = (
     r"gh(?<!\wgh)[pousr]_[A-Za-z0-9]{12,}",
     r"github_pat_\w{12,}",
-    r"glpat-[\w-]{12,}",
+    r"gl(?:pat|rt)-[\w-]{12,}",
     r"sk-(?<![\w-]sk-)(?=[a-z-]{0,200}[A-Z0-9])[\w-]{16,}",
     r"k_(?<=[sr]k_)(?:live|test)_(?=[a-z]{0,200}[A-Z0-9])[A-Za-z0-9]{10,}",
     r"A[KS]IA[A-Z0-9]{16}\b",
@@ -26,27 +30,36 @@ TOKEN_SHAPES = (
     r"npm_[A-Za-z0-9]{30,}",
     r"hf_[A-Za-z0-9]{30,}",
     r"pypi-Ag[\w-]{30,}",
+    r"SG\.[\w-]{20,}\.[\w-]{40,}",
+    r"dapi[a-f0-9]{32}",
+    r"dp\.(?:pt|st|sa)\.[\w.]{40,}",
+    r"hv[sb]\.[\w-]{24,}",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
     r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 _NAMES = r"secret|passw(?:or)?d|passphrase|(?:api|access|private|secret|license)[_-]?key"
-# From a name to its literal, as in `["name"] = "`, `name: str | None = b"` or `name := "`.
-_GIVEN = (
-    r"""\\?["']?\]?(?:: ?[\w&|?\[\] ]{1,30}?)?[ \t]{0,40}(?::?=>?|:)[ \t]{0,40}[bru]?\\?["'`]"""
-)
-_CLOSED = r"""\\?["'`]"""
 # The group is the secret.
 SECRET_CONTEXTS = (
     r"Bearer +([\w.~+/-]{16,}=*)",
     r"Basic +(?=[a-z+/]{0,200}[A-Z\d][a-z+/]{0,200}[A-Z\d])([A-Za-z\d+/]{16,}=*)",
-    r"://[^/\s:@]{0,100}:([^/\s@${}<>]{1,200})@",
-    rf"""(?i)(?:{_NAMES}|token){_GIVEN}((?!\$\{{|\{{\{{|\+)[^"'`\s\\]{{6,}}){_CLOSED}""",
-    rf"""(?i)pass(?:w(?:or)?d|phrase){_GIVEN}(\w[^"'`\r\n\\]{{4,200}}[^"'`\s\\]){_CLOSED}""",
-    # With a name that tells less, such as `TOKEN_PROD`, it must mix letters with digits.
-    rf"(?i)(?:(?:{_NAMES}|token)\w{{1,30}}|_pass|_pwd){_GIVEN}"
-    rf"(?=[\w+/-]{{0,200}}\d)([\w+/-]{{12,}}=*){_CLOSED}",
-    # Unquoted, it could be code, unless it mixes letters with digits and ends there.
-    rf"(?i)(?:{_NAMES}|token)(?:=|: )(?=[\w+/-]{{0,200}}\d)([\w+/-]{{12,}}=*)(?![^\s&])",
+    r"Authorization: [Tt]oken +([\w.~+/-]{8,}=*)",
+    r"""://[^/\s:"']{0,100}:(?!\d+/|[${<]|%[s(])([^\s"'`{}<>]{1,200})@[\w$\[{]""",
+    r"""hooks\.slack\.com/\w+/([\w/]{20,})""",
+    r"""discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})""",
+    r""":(?![$%{])([^\s"'`:]{3,200})@(?:tcp|unix)\(""",
+    r"""jdbc:oracle:\w+:\w+/([^\s"'@]{3,200})@""",
+    r"""curl [^\n]{0,200}?(?:-u|--user)[ =]["']?[^\s:]{1,100}:(?!\$)([^\s"']{3,200})""",
+    r"""(?:mysql\w*(?: [^\n]{0,200}?)? -p|sshpass -p ?)["']?(?!\$)([^\s"']{3,200})""",
+    r"IDENTIFIED (?:WITH \w+ )?BY '([^'\n]{3,200})'",
 )
+# Most vendors' tokens are a prefix and a random tail. A piece of a path or of base64 is none,
+# nor is a checksum, or the name of an OpenCode session.
+_LONG_WORD = re.compile(r"(?<![\w+/.@-])(?!sha\d|ses_)[\w-]{24,}+(?![+/])", re.ASCII)
+_PREFIXED_HEX = re.compile(r"[A-Za-z][\w-]{0,80}[_-][a-f\d]{32}")
+_TAIL = re.compile(r"[A-Za-z\d]{20,}")
+_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+# Those of an identifier average four characters or more, and those of random text two.
+_MAX_RANDOM_SYLLABLE = 2.9
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(.*?)(?:-----|\Z)", re.S
 )
@@ -55,13 +68,11 @@ _KEY_LINE = re.compile(r"(?:\\n)?([A-Za-z0-9+/]{16,}=*)")
 SECRET_FIELD = re.compile(rf"(?i)(?:{_NAMES}|authorization|(?:auth|access|api|refresh|_)token)$")
 # In the protocol itself, a token is seldom a secret.
 SECRET_SETTING = re.compile(rf"(?i)(?:{_NAMES}|authorization|token|credentials?|[_-]key)$")
-PLACEHOLDER = re.compile(r"M(?:ASKED\d+|\d+(?=x))[x×█🔒]*(?:[\r\n]+[x×█🔒]+)*")
 
 _SHAPES = [re.compile(shape) for shape in TOKEN_SHAPES]
 _CONTEXTS = [re.compile(context) for context in SECRET_CONTEXTS]
 _MAX_REMEMBERED_LINES = 200_000
 _QUOTES = "\"'`"
-_FILLERS = {1: "x", 2: "×", 3: "█", 4: "🔒"}
 
 
 def is_a_word(value: str) -> bool:
@@ -69,29 +80,29 @@ def is_a_word(value: str) -> bool:
     return value.isalpha() and len(value) <= MIN_FRAGMENT_LENGTH
 
 
+def is_a_name(value: str) -> bool:
+    """Whether it is plain words, joined as in an identifier."""
+    return all(map(is_a_word, value.split("_")))
+
+
+def _looks_random(word: str) -> bool:
+    return bool(_PREFIXED_HEX.match(word)) or any(
+        tail != tail.lower() and len(tail) < _MAX_RANDOM_SYLLABLE * len(_SYLLABLE.findall(tail))
+        for tail in _TAIL.findall(word)
+    )
+
+
 def spellings(value: str) -> list[str]:
     """The ways in which an answer may show a value: as it is, on one line, or as in JSON."""
     return [value, one_line(value), json.dumps(value, ensure_ascii=False)[1:-1]]
-
-
-def is_masked_form(masked: str, text: str) -> bool:
-    """Whether they differ only under placeholders."""
-    if masked == text or len(masked) != len(text):
-        return masked == text
-    at = 0
-    for placeholder in PLACEHOLDER.finditer(masked):
-        if masked[at : placeholder.start()] != text[at : placeholder.start()]:
-            return False
-        at = placeholder.end()
-    return masked[at:] == text[at:]
 
 
 class Secrets:
     """Learn from every text first: a value recognised in one place is then masked in all."""
 
     def __init__(self, patterns: Iterable[re.Pattern[str]] = ()) -> None:
+        self.placeholder = Placeholders()
         self._own_patterns = list(patterns)
-        self._placeholders: dict[str, str] = {}
         self._everywhere: dict[str, None] = {}
         self._tokens: dict[str, None] = {}
         self._own_matches: dict[str, None] = {}
@@ -108,37 +119,51 @@ class Secrets:
         if len(value) >= MIN_SECRET_LENGTH and not PLACEHOLDER.fullmatch(value):
             self._everywhere[value] = None
 
-    def learn(self, text: str) -> None:
+    def learn(self, text: str, dialect: Dialect = Dialect.TEXT) -> None:
         for match in (match for own in self._own_patterns for match in own.finditer(text)):
             self.add(value := match[match.lastindex or 0])
             self._own_matches[value] = None
+        for name, start, end in given_secrets(text, dialect):
+            before = text[max(name, text.rfind("\n", name, start) + 1) : start]
+            # As in a docstring's example, `password=db_password`.
+            may_be_code = dialect in Dialect.CODE | Dialect.PROSE and before[-1:] not in _QUOTES
+            self._add_given(before, text[start:end], is_a_name if may_be_code else is_a_word)
         tokens = [line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key)]
         text = self._unread(text)
         tokens += [token for shape in _SHAPES for token in shape.findall(text)]
+        tokens += filter(_looks_random, _LONG_WORD.findall(text))
         self._tokens.update(dict.fromkeys(tokens))
         self._everywhere.update(dict.fromkeys(tokens))
         for match in (match for context in _CONTEXTS for match in context.finditer(text)):
-            value, (start, end) = match[1], match.span(1)
-            is_short = len(value) < MIN_SECRET_LENGTH
-            if (is_short or is_a_word(value)) and text[start - 1] == text[end : end + 1] in _QUOTES:
-                self._in_place.update({q + value + q: (q, value, q) for q in _QUOTES})
-            elif is_short:
-                self._in_place[match[0]] = (
-                    text[match.start() : start],
-                    value,
-                    text[end : match.end()],
-                )
-            else:
+            self._add_given(text[match.start() : match.start(1)], match[1], is_a_word)
+
+    def learn_environment(self, env: Mapping[str, str], configured: bool = False) -> None:
+        """Whatever was `configured` for a server may be a secret, under any name."""
+        for name, value in env.items():
+            is_path = value.startswith("/")
+            is_telling = is_given_secret(name, value) and not is_path
+            is_plain = (is_a_word(value) or is_path) and not SECRET_SETTING.search(name)
+            if is_telling or (configured and not is_plain):
+                self.add(value)
+            self.learn(f"{name}={value}")
+
+    def learn_arguments(self, command: Iterable[str]) -> None:
+        words = (
+            part for word in command for part in (word.split("=", 1) if word[:1] == "-" else [word])
+        )
+        for flag, value in pairwise(words):
+            if flag.startswith("-") and SECRET_SETTING.search(flag):
                 self.add(value)
 
     def mask(self, text: str) -> str:
         for value in sorted((v for v in self._everywhere if v in text), key=len, reverse=True):
             text = text.replace(value, self.placeholder(value))
-        for token in self._tokens:
+        for token in [each for each in self._tokens if each[:MIN_FRAGMENT_LENGTH] in text]:
             text = self._mask_beginnings(token, text)
-        for whole, (before, value, after) in self._in_place.items():
-            if whole in text:
-                text = text.replace(whole, before + self.placeholder(value) + after)
+        for whole in sorted((w for w in self._in_place if w in text), key=len, reverse=True):
+            before, value, after = self._in_place[whole]
+            pieces = re.split(re.escape(whole) + ("" if after else r"(?!\w)"), text)
+            text = (before + self.placeholder(value) + after).join(pieces)
         for pattern in self._own_patterns:  # These may match a short value too.
             text = pattern.sub(self._mask_match, text)
         return text
@@ -150,23 +175,14 @@ class Secrets:
                 text = text.replace(spelling, self.placeholder(spelling))
         return text
 
-    def placeholder(self, value: str) -> str:
-        """A value's own stand-in, as long as it in characters, code units and lines."""
-        if PLACEHOLDER.fullmatch(value):
-            return value
-        if value not in self._placeholders:
-            number = len(self._placeholders) + 1
-            labels = f"MASKED{number}", f"M{number}"
-            letters = iter(next((each for each in labels if len(each) <= len(value)), str(number)))
-            self._placeholders[value] = "".join(
-                character
-                if character in "\r\n"
-                else next(letters, "x")
-                if character.isascii()
-                else _FILLERS[len(character.encode())]
-                for character in value
-            )
-        return self._placeholders[value]
+    def _add_given(self, before: str, value: str, is_plain: Callable[[str], bool]) -> None:
+        """A value that could match by chance is masked only after `before`, or in quotes."""
+        if len(value) >= MIN_SECRET_LENGTH and not is_plain(value):
+            self.add(value)
+        elif not PLACEHOLDER.fullmatch(value):
+            self._in_place[before + value] = before, value, ""
+            if len(value) >= MIN_QUOTED_LENGTH and not is_given_secret(value, value):
+                self._in_place.update({q + value + q: (q, value, q) for q in _QUOTES})
 
     @cached_property
     def _respellings(self) -> list[str]:

@@ -3,7 +3,7 @@
 from ..model.diagnostic import Verdict
 from ..model.events import Checked, Decided, Entry, Gap, Unchecked
 from ..model.index import END, Indexed, Slice, backwards, numbered
-from ..render.text import plural
+from ..render.text import plural, some
 from .coverage import coverage_of
 from .history import DecisionEntry, is_about_older_text
 
@@ -23,6 +23,13 @@ def last_loss(tape: Indexed, path: str, until: int = END) -> tuple[int, Decision
         reason = f"{plural(gap.event.lost, 'event')} could not be stored ({gap.event.cause})"
         return gap.seq, derived(path, Verdict.NOT_RECORDED, reason, gap.seq)
     return None
+
+
+def left_out(tape: Indexed, path: str) -> DecisionEntry | None:
+    """Says so if the tape was exported for other files alone."""
+    only = getattr(next(tape.select(Slice())).event, "only", ())
+    reason = f"this cassette was exported only for {some(list(only))}"
+    return derived(path, Verdict.NOT_RECORDED, reason) if only and path not in only else None
 
 
 class FileRecord:

@@ -10,7 +10,7 @@ from ..model.index import END, Indexed, Slice, indexed
 from . import wording
 from .history import DecisionEntry, History, Wanted, gather
 from .summaries import who
-from .unchecked import FileRecord, derived, last_loss
+from .unchecked import FileRecord, derived, last_loss, left_out
 
 
 class Decision(Struct, frozen=True):
@@ -61,6 +61,8 @@ def find(
     record = FileRecord(tape, path, until, listed) if path else None
     recorded = record.decisions if record else list(tape.select(Slice(("decided",), last=until)))
     histories = wanted.among(gather(recorded))
+    if path and not recorded and (elsewhere := left_out(tape, path)):
+        return unexplained(elsewhere)
 
     doubts: list[DecisionEntry] = []
     caveats: list[DecisionEntry] = []

@@ -52,12 +52,16 @@ class Base(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
 
 
 class Started(Base, frozen=True, tag="started"):
-    """Opens every tape. A `server` tape holds the traffic that belongs to no session."""
+    """Opens every tape. A `server` tape holds the traffic that belongs to no session.
+
+    A tape that was exported `only` for some files cannot speak for others.
+    """
 
     session: str
     root: str
     role: Literal["agent", "proxy", "server"] = "agent"
     host: str = ""
+    only: list[str] = []
 
 
 class Probe(Struct, frozen=True, omit_defaults=True):

@@ -8,7 +8,7 @@ from .positions import to_character
 from .uris import to_path
 
 OPEN, CHANGE, CLOSE = "textDocument/didOpen", "textDocument/didChange", "textDocument/didClose"
-SAVE = "textDocument/didSave"
+SAVE, WATCHED = "textDocument/didSave", "workspace/didChangeWatchedFiles"
 PUSH, PULL = "textDocument/publishDiagnostics", "textDocument/diagnostic"
 # The errors for cancelled, content modified, and cancelled by the server.
 ASK_AGAIN = (-32800, -32801, -32802)
@@ -37,6 +37,10 @@ def synchronised(buffer: Buffer | None, message: Json, encoding: Encoding) -> Bu
         case "textDocument/didClose", _:
             return None
     return buffer
+
+
+def is_watch(registration: Any) -> bool:
+    return isinstance(registration, dict) and registration.get("method") == WATCHED
 
 
 def client_root(initialize: Json) -> str | None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from ..cassette.contents import Contents
 from ..cassette.export import as_recorded, derived_again
 from ..cassette.masking import Machine, Masker
 from ..cassette.player import first_difference
@@ -12,7 +13,8 @@ from ..model.index import InMemory
 
 def shareable(tape: list[Entry], machine: Machine) -> InMemory:
     """The tape, masked, with the decisions that were made then and never today's."""
-    masker = Masker((entry.event for entry in tape), machine)
+    events = [entry.event for entry in tape]
+    masker = Masker(events, machine, Contents(events))
     with suppress(LsptapeError):
         if tape[-1].seq == len(tape) and first_difference(tape) is None:
             return InMemory(derived_again(tape, masker))

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ..cassette.secrets import PLACEHOLDER, is_masked_form
+from ..cassette.placeholders import PLACEHOLDER, is_masked_form
 from ..protocol.libraries import EXTERNAL
 from ..protocol.positions import split_lines
 from ..render.text import one_line

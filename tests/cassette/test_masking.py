@@ -137,6 +137,12 @@ def test_paths_in_prose_are_moved(text, moved):
     assert as_prose(text) == moved
 
 
+def test_a_path_in_a_log_is_moved_whatever_its_first_folder(exported):
+    traffic = Traffic()
+    traffic.stderr('using "/data/acme/tools/server.js"\n')
+    assert "acme" not in exported(traffic)
+
+
 def test_a_secret_gets_out_by_no_side_door(exported):
     traffic = Traffic(initializationOptions={"token": "short", "kind": TOKEN, TOKEN: True})
     traffic.notify("workspace/didChangeConfiguration", settings={"db": {"password": "opensesame"}})

@@ -138,7 +138,7 @@ def test_a_session_for_an_excluded_file(ws):
 
 
 def cassette_of(verdict, folder):
-    """A tape with a gap cannot be exported or replayed, so that one is cut from another."""
+    """An export ends before a gap, so the tape with one is cut from another."""
     if verdict is not Verdict.NOT_RECORDED:
         return verdict_cassette(verdict)
     whole = Cassette(verdict_cassette(Verdict.INJECTED))

@@ -96,7 +96,8 @@ def test_a_full_disk_is_told_once_and_leaves_a_gap_on_record(warm):
     hear(warm, "afterwards")
 
     assert any("afterwards" in offer.text for offer in warm.events("offered"))
-    assert "incomplete" in warm.run("export", "tape.jsonl").stderr
+    assert "It ends at a gap" in warm.run("export", "tape.jsonl").stdout
+    assert first_difference(Cassette(warm.root / "tape.jsonl")) is None
     warm.stop()
     hear(warm, "anew")
     assert first_difference(warm.entries("default")) is None

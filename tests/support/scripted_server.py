@@ -18,6 +18,7 @@ Further arguments are quirks of `pull`:
     selector       it offers pulls only for `*.pulled.txt`, and pushes the rest
     saves          its pulls have no errors: those are pushed, once a file is saved
     held           that push waits for a hover
+    watches        it registers a watch on the folder `unrelated`
 
 A pull for a file gets no answer while the folder `.git` beside it has a file `NAME.stall`.
 """
@@ -137,6 +138,11 @@ for message in receive():
             register("WARNING", "**/*.w.txt")
         case "initialized" if "selector" in QUIRKS:
             register("ERROR", "**/*.pulled.txt")
+        case "initialized" if "watches" in QUIRKS:
+            watch = {"id": "watch", "method": "workspace/didChangeWatchedFiles"}
+            watch["registerOptions"] = {"watchers": [{"globPattern": "unrelated/**"}]}
+            given = {"registrations": [watch]}
+            send({"id": "watch", "method": "client/registerCapability", "params": given})
         case "textDocument/didSave":
             found = params["textDocument"] | {"diagnostics": only("ERROR", path_of(params))}
             held.append({"method": "textDocument/publishDiagnostics", "params": found})

@@ -243,7 +243,7 @@ class CargoChecker(Checker):
         if self._complaint is not None:
             return (
                 f"{self.server.client.label} cannot build the project (if a dependency is missing, "
-                f"run `cargo fetch`): {one_line(self._complaint, 250)}"
+                f"run `cargo fetch`): {one_line(self.server.client.masked(self._complaint), 250)}"
             )
         blocker = self._blocker(path, self._latest.broken)
         if blocker is None or self._target(path) in self._latest.reported:

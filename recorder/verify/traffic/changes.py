@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ....replay.cassette.secrets import is_masked_form
+from ....replay.cassette.placeholders import is_masked_form
 from ....replay.testing.matching import fingerprint
 
 _NAMES = ("label", "title", "name", "message")

@@ -16,6 +16,7 @@ from ....replay.protocol.runs import Run, read_runs
 from ....replay.protocol.uris import is_inside
 from ....replay.render.text import one_line
 from ..scratch import WorkspaceCopy
+from ..withheld import filled_in
 from .client_replies import ClientReplies
 from .conversation import Call
 from .live import LiveServer
@@ -40,14 +41,18 @@ def verify_server(
 ) -> Verification:
     """With `update`, the new traffic replaces the cassette's, masked for that machine."""
     volatile, timeout = Volatile(ignore), TIMEOUT_SECONDS if timeout is None else timeout
-    scripts = [
-        script for script in map(Script, _chosen(read_runs(cassette), server)) if script.hello
-    ]
+
+    def scripts_of(tape: Iterable[Entry]) -> list[Script]:
+        return [script for script in map(Script, _chosen(read_runs(tape), server)) if script.hello]
+
+    scripts = scripts_of(cassette)
     if not scripts:
         raise UsageError(f"{cassette.path} holds no client's session: it has no `initialize`")
     if update and not (len(scripts) == 1 and scripts[0].run.whole):
         raise UsageError("--update would lose the agent's side; leave out `-- SERVER` to update it")
     source = _workspace(workspace, cassette, scripts)
+    if cassette.header.excerpts or cassette.header.private:
+        scripts = scripts_of(filled_in(cassette, source))
     results: list[Result] = []
     for script in scripts:
         with TemporaryDirectory(prefix="lsptape-verify-", ignore_cleanup_errors=True) as folder:

@@ -1,0 +1,212 @@
+"""The part of a tape that explains some files.
+
+Other files can bear on a verdict, as by filling a delivery or making a result stale. So a narrower
+tape counts only if the fold gives the chosen files the same verdicts on it.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ..errors import LsptapeError, UsageError
+from ..fold.state import State
+from ..fold.step import step
+from ..model import events
+from ..model.diagnostic import Verdict
+from ..model.events import Entry, Event, Input, Output, server_name
+from ..render.text import one_line
+from .cutting import Rereadable
+from .player import play, rederive
+
+# Of the requests that name no file, these belong to no query.
+_LIFE = ("initialize", "shutdown")
+
+
+class Narrowed(NamedTuple):
+    """`files` are the chosen ones, and those whose edits broke or mended them."""
+
+    tape: Iterable[Entry]
+    files: set[str]
+
+
+def narrowed(tape: Iterable[Entry], wanted: Collection[str]) -> Narrowed:
+    """Each of `wanted` is a file, or a folder."""
+    every = {path for entry in tape for path in _paths(entry.event)}
+    chosen = {path for each in wanted for path in _below(each, every)}
+    files = chosen | _causes(tape, chosen)
+    verdicts, rows = _outcome(tape, chosen)
+    for named, judged in (files, files), (every, files), (every, every):
+        part = Rereadable(_Part(tape, chosen, named, judged).entries)
+        own_verdicts, own_rows = _outcome(part, chosen)
+        if own_verdicts == verdicts and own_rows <= rows:
+            return Narrowed(Rereadable(partial(rederive, part)), files)
+    raise LsptapeError("no part of the session gives those files their verdicts; leave out --file")
+
+
+def _paths(event: Event) -> list[str]:
+    return [*getattr(event, "paths", ()), *filter(None, [getattr(event, "path", None)])]
+
+
+def _below(wanted: str, paths: Iterable[str]) -> list[str]:
+    if found := [path for path in paths if f"{path}/".startswith(f"{wanted}/")]:
+        return found
+    raise UsageError(f"the session has no event about {one_line(wanted)}")
+
+
+def _causes(tape: Iterable[Entry], chosen: set[str]) -> set[str]:
+    """The files that were under check when an agent's problem in a chosen file came or went."""
+    state, causes = State(), set[str]()
+    latest: list[str] = []
+    for event in (entry.event for entry in tape):
+        if isinstance(event, events.Edit):
+            latest = event.paths
+        if isinstance(event, events.Checked) and event.path in chosen:
+            before = _owned(state, event)
+            step(state, event)
+            for agent in {owner for _, owner in before ^ _owned(state, event)}:
+                sweep = state.agent(agent).sweeps.get(server_name(event.server))
+                edited = list(sweep.changes) if sweep else latest
+                # With its own edit among them, the file needs another only if that came since.
+                causes.update(edited if event.path not in edited else latest)
+        elif not isinstance(event, Output):
+            step(state, event)
+    return causes
+
+
+def _owned(state: State, event: events.Checked) -> set[tuple[int, str]]:
+    result = state.document(event.path).results.get(event.server)
+    return (
+        {(f.diagnostic.id, name) for f in result.findings for name in f.owners} if result else set()
+    )
+
+
+def _outcome(tape: Iterable[Entry], chosen: set[str]) -> tuple[list[object], set[object]]:
+    """The verdicts on the chosen files; and which calls said something, with their rows."""
+    verdicts: list[object] = []
+    rows: set[object] = set()
+    for output in (output for each in play(tape) for output in each.derived):
+        if isinstance(output, events.Decided):
+            places = [(d.line, d.character, d.message) for d in output.diagnostics]
+            verdicts += [(output.path, output.agent, output.verdict, places)] * (
+                output.path in chosen
+            )
+        elif output.text:
+            listed = (line for line in output.text.split("\n") if line.startswith("  "))
+            rows.update((output.call, line) for line in ("", *listed))
+    return verdicts, rows
+
+
+class _Part(NamedTuple):
+    """Keeps the changes of the `named` files, and the questions and results of the `judged`."""
+
+    tape: Iterable[Entry]
+    chosen: set[str]
+    named: set[str]
+    judged: set[str]
+
+    def entries(self) -> Iterator[Entry]:
+        results = (e.event for e in self.tape if isinstance(e.event, events.Checked))
+        calls = _Calls(each for each in results if each.path in self.judged)
+        for entry in self.tape:
+            if not isinstance(entry.event, Output) and (event := self._kept(entry.event, calls)):
+                yield replace(entry, event=event)
+
+    def _kept(self, event: Input, calls: "_Calls") -> Input | None:
+        match event:
+            case events.Started():
+                return replace(event, only=sorted(self.chosen))
+            case events.Call():
+                return calls.note(event, self._call(event))
+            case events.Finished() | events.Confirmed() | events.Abandoned():
+                return event if calls.ends_a_kept_one(event) else None
+            case events.Swept():
+                return self._swept(event, calls.latest_edit(event))
+            case events.Message(path=None):
+                return event if calls.needs(event) else None
+            case events.Seen(path=path) if path in self.named:
+                return event if path in self.judged else replace(event, servers=[])
+            case events.Claimed(path=path) | events.Read(path=path) | events.Opened(path=path):
+                return event if path in self.named else None
+            case events.Announced(paths=paths) | events.Touched(paths=paths):
+                return replace(event, paths=kept) if (kept := self._named(paths)) else None
+            case events.CommandEnded():
+                lists = {
+                    n: self._named(getattr(event, n)) for n in ("from_git", "merged", "announced")
+                }
+                return replace(event, **lists)
+        return event if self.judged.issuperset(_paths(event)) else None
+
+    def _call(self, call: events.AnyCall) -> events.AnyCall | None:
+        match call:
+            case events.Edit() if paths := self._named(call.paths):
+                concerns = {name: self._named(each) for name, each in call.concerns.items()}
+                return replace(call, paths=paths, concerns={n: c for n, c in concerns.items() if c})
+            case events.Check() if paths := [path for path in call.paths if path in self.judged]:
+                return replace(call, paths=paths)
+            case events.Turn() | events.Query(operation="diagnostics", path=None):
+                return call
+            case events.Query(path=path) if path in self.judged:
+                return call
+        return None
+
+    def _swept(self, swept: events.Swept, call: int | None) -> events.Swept | None:
+        judged = self.judged | {events.OTHER_FILES}
+        missed = [replace(m, paths=[p for p in m.paths if p in judged]) for m in swept.missed]
+        # A miss that may pass keeps its sweep open, whichever file it was of.
+        missed = [each for each in missed if each.paths or each.verdict is not Verdict.NOT_REACHED]
+        same = [path for path in swept.same if path in judged]
+        return None if call is None else replace(swept, call=call, same=same, missed=missed)
+
+    def _named(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if path in self.named]
+
+
+class _Calls:
+    """Which calls are kept, and so which of the events that belong to one."""
+
+    def __init__(self, results: Iterable[events.Checked]) -> None:
+        self._dropped: set[int] = set()
+        self._queries: set[int] = set()
+        self._requests: set[tuple[str, object]] = {
+            (each.server, request)
+            for each in results
+            for request in (*each.requests, *(each.baseline.requests if each.baseline else ()))
+        }
+        # By agent and server: the latest edit that is kept, until its sweep has ended.
+        self._edits: dict[tuple[str, str], int] = {}
+
+    def note(self, call: events.AnyCall, kept: events.AnyCall | None) -> events.AnyCall | None:
+        match kept:
+            case None:
+                self._dropped.add(call.call)
+            case events.Query():
+                self._queries.add(call.call)
+            case events.Edit(concerns=concerns):
+                self._edits |= {(call.agent, server): call.call for server in concerns}
+        return kept
+
+    def ends_a_kept_one(self, end: events.Finished | events.Confirmed | events.Abandoned) -> bool:
+        self._queries.discard(end.call)
+        return end.call not in self._dropped
+
+    def latest_edit(self, swept: events.Swept) -> int | None:
+        """The edit whose sweep this ends: one that is dropped may have overtaken it."""
+        return (
+            swept.call
+            if swept.call not in self._dropped
+            else self._edits.get((swept.agent, swept.server))
+        )
+
+    def needs(self, event: events.Message) -> bool:
+        """Whether to keep a message about no file. A request stays with its query or result."""
+        request = event.server, event.message.get("id")
+        match event, "method" in event.message:
+            case events.Sent(method=method), True if "id" in event.message:
+                if self._queries or method in _LIFE:
+                    self._requests.add(request)
+                return request in self._requests
+            case events.Received(), False:
+                return request in self._requests
+        return event.method not in ("window/logMessage", "$/cancelRequest")

@@ -1,0 +1,136 @@
+"""The values in private files: those that are named like a secret, and those that git ignores.
+
+Keys stay, and so does source code, whose values are its strings and long numbers.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from ..model.file_names import is_code, is_named, named_like_a_secret
+from .placeholders import Placeholders
+from .secrets import MIN_QUOTED_LENGTH, MIN_SECRET_LENGTH, is_a_name
+from .telling_names import STRING
+
+MIN_VALUE_LENGTH = 3
+MIN_PIECE_LENGTH = 4
+
+# In each pattern, a match's last group is a value.
+_IMPORTED = r"""(?:\bfrom|\bimport\(?|\brequire\(|#include) ?["'][\w@./~-]+["']"""
+_IN_CODE = re.compile(rf"{_IMPORTED}|({STRING})|\b(\d{{4,}})\b", re.DOTALL)
+_IN_JSON = re.compile(r'"(?:[^"\\\n]|\\.)*+"\s*:|("(?:[^"\\\n]|\\.)*+")|([^\s{}\[\],:"]+)')
+_REST = r"[ \t]*(\S(?:[^\r\n]*\S)?)?"
+_IN_YAML = re.compile(rf"""[ \t#-]*(?:["']?[\w./-]+["']?:(?=\s|$))?{_REST}""")
+_IN_VARIABLES = re.compile(rf"\[[\w. -]+\]|[ \t#;]*(?:(?:export )?[\w.-]+ *=(?=[^=\r\n]))?{_REST}")
+_IN_ANY_OTHER = re.compile(_REST)
+_FORMATS = (
+    (("*.json", "*.json[c5]", "*.tfstate"), _IN_JSON),
+    (("*.yaml", "*.yml", "kubeconfig"), _IN_YAML),
+    ((".env*", "*.env", "*.sh", "*.toml", "*.ini", "*.cfg", "*.properties"), _IN_VARIABLES),
+    (("*.tfvars", ".npmrc", ".pypirc", "credentials"), _IN_VARIABLES),
+)
+_NO_VALUE = re.compile(r"\W*|true|false|null")
+_WORD = re.compile(r"\w+")
+_PIECE = re.compile(r"""[^\s"'`,]+""")
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*?\d)(?=.*?[^\W\d_])")
+_QUOTES = "\"'`"
+
+
+def has_known_format(path: str) -> bool:
+    return _pattern(path) is not _IN_ANY_OTHER
+
+
+class PrivateValues:
+    """Learn every private text first. The less a value could match by chance, the further from
+    its file it is masked: in what is said about that file, in all that is said, or in source too.
+    """
+
+    def __init__(self, ignored: Collection[str], placeholder: Placeholders) -> None:
+        self._ignored = ignored
+        self._placeholder = placeholder
+        self._learned: set[tuple[str, str]] = set()
+        self._about: dict[str, _Values] = defaultdict(_Values)
+        self._in_prose = _Values()
+        self._in_source = _Values()
+
+    def is_private(self, path: str) -> bool:
+        return path in self._ignored or named_like_a_secret(path)
+
+    def learn(self, path: str, text: str) -> None:
+        for start, end in _value_spans(path, text):
+            if (path, value := text[start:end]) not in self._learned:
+                self._learned.add((path, value))
+                self._add(path, value)
+
+    def mask_file(self, path: str, text: str) -> str:
+        pieces, at = [], 0
+        for start, end in _value_spans(path, text):
+            pieces += [text[at:start], self._placeholder(text[start:end])]
+            at = end
+        return "".join(pieces) + text[at:]
+
+    def mask_source(self, text: str) -> str:
+        return self._in_source.mask(text, self._placeholder)
+
+    def mask_prose(self, text: str, about: str = "") -> str:
+        if about in self._about:
+            text = self._about[about].mask(text, self._placeholder)
+        return self._in_prose.mask(text, self._placeholder)
+
+    def mask_rendered(self, text: str) -> str:
+        """Masks an answer, which may be about any file."""
+        for values in self._about.values():
+            text = values.mask(text, self._placeholder)
+        return self.mask_prose(text)
+
+    def _add(self, path: str, value: str) -> None:
+        is_data, about = not is_code(path), self._about[path]
+        quoted = [quote + value + quote for quote in _QUOTES]
+        about.add(*quoted)
+        if len(value) >= MIN_QUOTED_LENGTH and not is_a_name(value):
+            self._in_prose.add(value)
+        elif len(value) >= MIN_SECRET_LENGTH:
+            self._in_prose.add(*quoted)
+        for piece in (value, *_PIECE.findall(value), *_WORD.findall(value)):
+            if is_data and (piece is value or len(piece) >= MIN_PIECE_LENGTH):
+                about.add(piece)
+            if len(piece) >= MIN_QUOTED_LENGTH and _LETTERS_AND_DIGITS.match(piece):
+                self._in_prose.add(piece)
+                if is_data and len(piece) >= MIN_SECRET_LENGTH:
+                    self._in_source.add(piece)
+
+
+class _Values:
+    """Values to mask where they stand between word boundaries. A file may have thousands."""
+
+    def __init__(self) -> None:
+        self._by_longest_word: dict[str, set[str]] = defaultdict(set)
+
+    def add(self, *values: str) -> None:
+        for value in values:
+            self._by_longest_word[max(_WORD.findall(value), key=len, default="")].add(value)
+
+    def mask(self, text: str, placeholder: Placeholders) -> str:
+        index = self._by_longest_word
+        words = index.keys() & _WORD.findall(text) if index else ()
+        found = [value for word in words for value in index[word] if value in text]
+        for value in sorted(found, key=lambda each: (-len(each), each)):
+            inner = value.strip(_QUOTES)
+            pieces = re.split(rf"(?<!\w){re.escape(value)}(?!\w)", text)
+            text = value.replace(inner, placeholder(inner)).join(pieces)
+        return text
+
+
+def _pattern(path: str) -> re.Pattern[str]:
+    formats = (pattern for names, pattern in _FORMATS if is_named(path.lower(), names))
+    return _IN_CODE if is_code(path) else next(formats, _IN_ANY_OTHER)
+
+
+def _value_spans(path: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where each value stands, inside its quotes."""
+    for match in _pattern(path).finditer(text):
+        if match.lastindex:
+            value = (quoted := match[match.lastindex]).strip(_QUOTES)
+            if len(value) >= MIN_VALUE_LENGTH and not _NO_VALUE.fullmatch(value):
+                start = match.start(match.lastindex) + quoted.index(value)
+                yield start, start + len(value)

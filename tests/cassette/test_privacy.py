@@ -1,0 +1,160 @@
+"""A cassette and a report hold what explains the session, and no value of a private file."""
+
+import base64
+import gzip
+import re
+
+import pytest
+
+from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine, Masker
+from lsptape.replay.cassette.placeholders import is_masked_form
+from lsptape.replay.model.events import Finished, Received, Seen, Started
+from lsptape.replay.model.file_names import named_like_a_secret
+from tests.cassette.shelf import problem
+from tests.store.support import listed
+from tests.support.workspace import wait_until
+
+PRICE = "def price(n: int) -> int:\n    return n\n"
+TILL = "from price import price\n\nSIGNING = 'LEAK1'\nprint('é😀', price(1))\n"
+
+
+def shared(ws):
+    """All the text of the session's cassette and of its report. The cassette replays."""
+    for command in (
+        ("export", "../s.jsonl"),
+        ("replay", "../s.jsonl"),
+        ("report", "-o", "../r.html"),
+    ):
+        done = ws.run(*command)
+        assert done.returncode == 0, done.stdout + done.stderr
+    page = ws.read("../r.html")
+    boxes = (gzip.decompress(base64.b64decode(box)) for box in re.findall(r"H4sI[\w+/=]+", page))
+    return ws.read("../s.jsonl"), page + b"".join(boxes).decode()
+
+
+def verified(ws):
+    return ws.run("verify", "../s.jsonl", "--workspace", ".").stdout.endswith("no drift\n")
+
+
+def test_of_a_file_that_an_edit_broke_only_the_broken_line_is_kept(ws):
+    ws.install("ty")
+    ws.seed({"price.py": PRICE, "till.py": TILL, "other.py": "import price\nKEY = 'LEAK2'\n"})
+    ws.check("price.py")
+    ws.ask("read", "other.py")
+    ws.edit("price.py", PRICE.replace("n: int", "n: int, tax: int"))
+    assert "(4:13)" in ws.query("diagnostics")
+
+    for text in shared(ws):
+        assert "tax: int" in text and "print('é😀', price(1))" in text
+        assert "LEAK" not in text and "import price" not in text
+    header = Cassette(ws.folder / "s.jsonl").header
+    assert (header.files, header.excerpts) == (["price.py"], ["other.py", "till.py"])
+    assert verified(ws)
+    played = ws.run("verify", "../s.jsonl", "--workspace", ".", "--", "ty", "server")
+    assert played.returncode == 0, played.stdout
+
+
+def test_a_file_that_only_others_changed_stays_home_and_its_errors_keep_their_history(ws):
+    ws.script()
+    ws.seed({"mine.txt": "HAS wheel\n", "theirs.txt": "LEAK1\nNEEDS wheel\nLEAK2\n"})
+    ws.check("mine.txt")
+    ws.edit("mine.txt", "nothing\n")
+    assert "nothing has wheel" in ws.query("diagnostics")
+    for text in "LEAK3\nNEEDS wheel\nLEAK2\n", "LEAK4\nLEAK3\nNEEDS wheel\n":
+        ws.write("theirs.txt", text)
+        assert "nothing has wheel" in ws.query("diagnostics")
+    assert not any("LEAK" in text for text in shared(ws))
+
+
+def test_no_value_of_a_private_file_appears(ws):
+    files = {
+        "secrets.yaml": "db: LEAK1Winter!\nERROR leakish\n",
+        "local.yaml": "# LEAK2 was the old one\nhosts:\n  - LEAK3\nERROR near LEAK4 here\n",
+    }
+    ws.script(extension=".yaml")
+    ws.write(".gitignore", "local.yaml\n")
+    for path, text in files.items():
+        assert "Error" in ws.edit(path, text) + ws.check(path)
+        assert "LEAK" in ws.query("hover", path, 1, 1)
+    for text in shared(ws):
+        assert "hosts:" in text and "db: MASKED" in text
+        assert "leak" not in text.lower()
+    assert Cassette(ws.folder / "s.jsonl").header.private == sorted(files)
+    assert verified(ws)
+
+
+def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quotes_it(ws):
+    ws.install("ty")
+    ws.write(".gitignore", "local*.py\n")
+    ws.write("local_unopened.py", "from typing import Final\nDB: Final = 'LEAK1-db'\n")
+    ws.write(
+        "secrets/credentials.py", "from local_unopened import DB\nNAME = 'shop'\nn: int = DB\n"
+    )
+    ws.write("local.py", "def port() -> int:\n    return 'LEAK2'\n")
+    told = ws.check("secrets/credentials.py", "local.py")
+    assert "LEAK1" in told and "LEAK2" in told
+    for text in shared(ws):
+        assert "def port()" in text and "NAME = 'shop'" in text
+        assert "LEAK" not in text
+
+
+@pytest.mark.parametrize(
+    ("path", "template"),
+    [
+        (".env", "# §\r\nexport A=§\r\nB='§'\r\n§\r\n"),
+        ("prod.secrets.json", '{"a": ["§", {"b": "§"}], "c": true, "d": 12}'),
+        ("secrets.yml", "a:\n  b: §\n  c: |\n    §\n  d:\n    - §\n"),
+        ("credentials", "[default]\nid = §\n"),
+        ("id_ed25519", "§\n§\n"),
+    ],
+)
+@pytest.mark.parametrize("value", ["abc", "two words", "bWFkZS11cA==", "пароль"])
+def test_a_private_file_keeps_its_keys_and_its_shape(path, template, value):
+    seen = Seen(path, template.replace("§", value))
+    text = Masker([Started("test", "/app"), seen], Machine()).mask(seen).text
+    assert is_masked_form(text, template.replace("§", "?" * len(value))), text
+    assert all(kept in text for kept in template.split("§"))
+
+
+def test_a_private_value_is_no_word_of_the_protocol_and_no_name_elsewhere():
+    lines = Finished(1, lines={"secrets.yaml": {4: "é: LEAK1"}})
+    report = {"result": {"kind": "full", "items": [problem("full or user, not Zq81-x7")]}}
+    own, other = (Received("s", "", report, path) for path in ("secrets.yaml", "a.py"))
+    seen = Seen("secrets.yaml", "a: full\nb: user\nc: Zq81-x7\n")
+    masker = Masker([Started("test", "/app"), seen, own, other, lines], Machine())
+    own, other = (masker.mask(each).message["result"] for each in (own, other))
+    assert own["kind"] == "full" and not re.search("full|user|Zq", own["items"][0]["message"])
+    assert other["items"][0]["message"].startswith("full or user, not M")
+    assert "LEAK" not in masker.mask(lines).lines["secrets.yaml"][4]
+
+
+def test_the_rule_looks_at_the_files_own_name_and_takes_no_code_for_a_secret():
+    private = [".env.local", "k8s/db-secret.yaml", "SECRETS.JSON", "tls.key", ".npmrc"]
+    public = ["secrets/readme.yaml", "credentials.py", "secrets.test.ts", "Secret.java", "env.json"]
+    assert list(filter(named_like_a_secret, private + public)) == private
+
+
+def test_a_servers_stderr_is_masked_before_the_model_sees_it(ws):
+    said = "$LICENCE $CI_TOKEN $2 LEAK-in-settings ACME-LEAK or password: LEAKish"
+    ws.env["CI_TOKEN"] = "LEAK-inherited"
+    ws.write("../home/.lsptape/masks.txt", "ACME-\\w+\n")
+    ws.script(
+        command="/bin/sh",
+        args=["-c", f'echo "Error: no login with {said}" >&2', "sh", "--api-key", "LEAK-flag"],
+        settings={"auth": {"token": "LEAK-in-settings"}},
+        env={"LICENCE": "LEAK-configured"},
+    )
+    ws.write("a.txt", "fine\n")
+    told = ws.check("a.txt") + wait_until(ws.turn)
+    assert told.count("Error: no login with") == 2 and "LEAK" not in told
+    assert ws.events("stderr")[0].text.count("LEAK") == 6
+
+
+def test_file_watches_go_on_the_servers_own_tape(ws):
+    ws.script("pull watches")
+    ws.write("a.txt", "WARNING found\n")
+    assert "found" in ws.check("a.txt")
+    own = next(name for name in listed(ws.places.log) if "scripted~" in name)
+    assert "unrelated" in str(ws.events("received", own))
+    assert "unrelated" not in str(ws.entries("default"))

@@ -1,0 +1,153 @@
+"""A value given to a telling name is masked however it is written, and code is left alone."""
+
+import pytest
+
+from lsptape.replay.cassette.masking import Machine, Masker
+from lsptape.replay.cassette.placeholders import is_masked_form
+from lsptape.replay.model.events import Received, Seen, Started, Stderr
+
+# By file, the ways to write a value, which stands at `§`.
+TEMPLATES = {
+    "a.py": [
+        'password = "§"',
+        "DB_PASSWORD: Final[str] = '§'",
+        'password = (\n    "§"\n)',
+        'password = """§"""',
+        'connect(user="app", password="§")',
+        'os.environ.get("DB_PASSWORD", "§")',
+        'os.getenv(\n    "DB_PASSWORD",\n    default="§",\n)',
+        'os.getenv("DB_PASSWORD") or "§"',
+        'password = os.environ.get("PW", "§")',
+        'password = os.environ.get("PW") or "§"',
+        'os.environ.setdefault("SECRET_KEY", "§")',
+        'parser.add_argument("--password", type=str, default="§")',
+        'password: SecretStr = Field(default="§")',
+        'run(["psql", "--password", "§"])',
+        'dsn = "host=db user=app password=§ dbname=shop"',
+        'dsn = f"Server={host};Uid=app;Pwd=§;"',
+        "# PGPASSWORD=§ psql",
+        "sql = \"CREATE USER app WITH PASSWORD '§'\"",
+        "sql = \"CREATE USER app IDENTIFIED BY '§'\"",
+    ],
+    "a.ts": [
+        'const password = process.env.PW ?? "§";',
+        'connect(process.env.DB_PASSWORD || "§");',
+        "connect(process.env['API_KEY'] ?? `§`);",
+        'const auth = { user: "app", pass: "§" };',
+        'client.setPassword("§");',
+        'const url = "mongodb+srv://app:§@cluster/shop";',
+    ],
+    "a.go": ['var password string = "§"', 'sql.Open("mysql", "app:§@tcp(db:3306)/shop")'],
+    "a.rs": [
+        'env::var("DB_PASSWORD").unwrap_or_else(|_| "§".to_string())',
+        'const API_KEY: &str = "§";',
+        'let secret = String::from("§");',
+    ],
+    "a.c": ['#define WIFI_PASSWORD "§"', 'const char password[] = "§";'],
+    "a.json": [
+        '{"db": {"password" : "§"}}',
+        '{"name": "DB_PASSWORD", "value": "§"}',
+        '{"Default": "Server=db;User Id=sa;Password=§;Encrypt=true"}',
+        '{"start": "DB_PASSWORD=§ node ."}',
+    ],
+    "a.xml": ["<password>§</password>", '<add key="SmtpPassword" value="§" />'],
+    "a.yaml": [
+        "POSTGRES_PASSWORD: §",
+        "db:\r\n  password: § # the old one\r\n  user: app\r\n",
+        "environment:\n  - MYSQL_ROOT_PASSWORD=§\n",
+        'environment: ["DB_PASSWORD=§"]',
+        "db: {password: §, user: app}",
+        "password: &shared §",
+        "password: >-\n  §\nuser: app",
+        "password:\n  §\nuser: app",
+        "env:\n  - name: DB_PASSWORD\n    value: §\n",
+        "password: ${DB_PW:-§}",
+        "url: jdbc:postgresql://db/shop?user=app&password=§&ssl=true",
+        "client-secret: '§'",
+        "# password: §",
+    ],
+    "a.toml": ['password = "§"'],
+    "a.ini": ["[db]\npassword = §\n"],
+    "a.properties": ["spring.datasource.password=§", "url=${db.password:§}"],
+    "redis.conf": ["requirepass §"],
+    "Dockerfile": ["ENV DB_PASSWORD §", "ENV A=1 DB_PASSWORD=§ B=2"],
+    "a.sh": [
+        "export DB_PASSWORD=§",
+        "PGPASSWORD=§ psql -h db",
+        "local password=§; run",
+        ': "${DB_PASSWORD:=§}"',
+        'PASSWORD="${1:-§}"',
+        "mysql -u root -p§ shop",
+        "login --password § --user app",
+        "login --password=§",
+        "curl -u app:§ localhost",
+        "docker run -e REDIS_PASS=§ redis",
+    ],
+    "a.md": ["password: §", "DB_PASSWORD = §"],
+}
+WAYS = [(path, template) for path, templates in TEMPLATES.items() for template in templates]
+
+INNOCENT = {
+    "a.py": [
+        "connect(password=password, token=access_token_v2 )",
+        "def login(password: str, token: Token2 = None): ...",
+        'password = getpass("Your password: ")',
+        'password = os.environ["DB_PASSWORD"]; secret = os.getenv("SECRET")',
+        'fields = ["password", "email"]; pick("password", "email")',
+        'url = f"postgres://{user}:{password}@{host}"; dsn = "password=%s" % pw',
+        'raise ValueError("Invalid password: try again")',
+        'first_pass = "layout"; cache_key = "user-2024-profile"; max_tokens = 4096',
+        'PASSWORD_RESET_URL = "https://example.invalid/v2/reset"',
+    ],
+    "a.ts": [
+        'const type = hidden ? "password" : "text";',
+        'if (typeof password === "string") fetch(url, { credentials: "include" });',
+        "interface Login { password: string; token: Uint8Array }",
+        'const url = "http://localhost:8080/users/@me";',
+    ],
+    "a.yaml": [
+        "password: ${DB_PASSWORD}\ntoken: ${{ secrets.TOKEN }}\nsecret: $SECRET",
+        "password:\n  type: string\nsecret:\nuser: app",
+        "password: !Ref Password\napi_key: *shared\nsecret: null",
+        "secrets: inherit\nid-token: write\npassword_file: /run/secrets/db",
+    ],
+    "a.sh": ['PASSWORD="$1"; TOKEN=$(cat token); PWD=/srv/app; login --password "$PASSWORD"'],
+}
+
+
+def masked(event):
+    return Masker([Started("test", "/srv/shop"), event], Machine()).mask(event)
+
+
+@pytest.mark.parametrize(("path", "template"), WAYS)
+def test_the_value_goes_and_nothing_else(path, template):
+    before, after = template.split("§")
+    for value in "swordfish", "Wint3r!", "s3cr3t.P4ss+/word", "pässwörd9":
+        text = masked(Seen(path, before + value + after)).text
+        stand_in = text.removeprefix(before).removesuffix(after)
+        assert len(stand_in) == len(value) and is_masked_form(stand_in, "?" * len(value)), text
+
+
+@pytest.mark.parametrize(
+    ("path", "template"),
+    [("a.yaml", "password: §"), ("a.py", 'secret = "§"'), ("a.json", '"a=b;Password=§;c=d"')],
+)
+@pytest.mark.parametrize("value", ["correct horse, it's", "abc", "12345", "a#b$c&d=e", "@Start"])
+def test_an_odd_value_goes_whole(path, template, value):
+    if "'" in value and path == "a.json":
+        value = "correct horse"
+    text = masked(Seen(path, template.replace("§", value))).text
+    assert is_masked_form(text, template.replace("§", "?" * len(value))), text
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [(path, text) for path, texts in INNOCENT.items() for text in texts]
+)
+def test_what_is_no_secret_stays(path, text):
+    assert masked(Seen(path, text)).text == text
+
+
+def test_a_type_in_a_hover_is_no_value_but_a_word_in_a_log_is():
+    hover = {"result": "(parameter) password: Credential\ntoken: Uint8Array"}
+    assert masked(Received("server", "textDocument/hover", hover)).message == hover
+    assert "swordfish" not in masked(Stderr("server", "refused, password: swordfish\n")).text
