@@ -1,14 +1,19 @@
 """`lsptape report`: a session on one offline page."""
 
+import gc
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...replay.errors import UsageError
-from .common import CassetteFile, Masks, SessionOption, this_machine
+from .common import CassetteFile, Masks, SessionOption, open_tape, this_machine
 from .output import progress, say, working
-from .why import open_indexed
+
+if TYPE_CHECKING:
+    from ...replay.model.events import Entry
 
 # The page holds every event, and a browser holds the page.
 MAX_REPORT_EVENTS = 500_000
@@ -24,22 +29,30 @@ def report(
 ) -> None:
     """Write a session as one offline page, masked as an export is."""
     from ...replay.atomic_write import write_atomically
-    from ...replay.model.index import Slice, backwards
     from ...replay.report.build import build
     from ...replay.report.privacy import shareable
 
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} exists and is not an .html file, so it is left alone")
     machine = this_machine(masks or ())
-    tape = open_indexed(session, cassette)
-    if (count := next(backwards(tape)).seq) > MAX_REPORT_EVENTS:
-        raise UsageError(
-            f"the session has {count:,} events, and a report holds {MAX_REPORT_EVENTS:,}; "
-            "use `lsptape why` and `lsptape log`"
-        )
-    with working(f"Masking {count:,} events"):
-        shared = shareable(list(tape.select(Slice())), machine)
+    gc.disable()  # All that is made stays in use until the page is written.
+    with working("Reading and masking"):
+        shared = shareable(_whole(open_tape(session, cassette)), machine)
     page = build(shared, lambda items, label: progress(items, label, len(items)))
-    write_atomically(output, [page.encode()])
+    write_atomically(output, map(str.encode, page))
     say("Wrote ", (str(output), "strong"), f": {len(shared.entries):,} events.")
     say(("It holds source text. Secrets are masked, as far as they can be recognised.", "dim"))
+
+
+def _whole(tape: "Iterable[Entry]") -> "list[Entry]":
+    from ...replay.model.index import Indexed, backwards
+    from ...replay.report.reading import with_shared_texts
+
+    if not isinstance(tape, Indexed) or next(backwards(tape)).seq <= MAX_REPORT_EVENTS:
+        entries = list(islice(with_shared_texts(tape), MAX_REPORT_EVENTS + 1))
+        if len(entries) <= MAX_REPORT_EVENTS:
+            return entries
+    raise UsageError(
+        f"the session has over {MAX_REPORT_EVENTS:,} events, which is more than a report holds; "
+        "use `lsptape why`, `lsptape log` and `lsptape stats`"
+    )

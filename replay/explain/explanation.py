@@ -10,7 +10,7 @@ from ..model.events import Entry
 from ..model.index import Indexed, Slice, backwards, numbered
 from ..render.text import one_line, plural
 from .history import ENDINGS, DecisionEntry, History
-from .summaries import duration, label, reported, summary, who
+from .summaries import MAX_SUMMARY, duration, label, reported, summary, who
 from .wording import answer, cause, next_step
 
 MAX_DELAYS = 4
@@ -32,13 +32,17 @@ class ChainRow(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """`omitted` counts the decisions that the chain leaves out."""
+    """`omitted` counts the decisions that the chain leaves out.
+
+    `offer` is the number of the answer that the deciding decision is about, if it is about one.
+    """
 
     answer: str
     entries: list[Entry]
     chain: list[ChainRow]
     omitted: int
     next_step: str
+    offer: int | None
 
 
 def explain_history(tape: Indexed, history: History, whole: bool = False) -> Explanation:
@@ -51,7 +55,12 @@ def explain_history(tape: Indexed, history: History, whole: bool = False) -> Exp
     entries = _evidence(tape, decisions)
     standing = deciding if history.latest.verdict in ENDINGS else history.latest
     omitted = len(history.decisions) - len(decisions)
-    return Explanation(answer(history), entries, _chain(entries), omitted, next_step(standing))
+    occasion = numbered(tape, max(deciding.decided.events, default=0))
+    offer = _offer(tape, occasion) if occasion else None
+    chain, advice = _chain(entries), next_step(standing)
+    return Explanation(
+        answer(history), entries, chain, omitted, advice, offer.seq if offer else None
+    )
 
 
 def place(history: History) -> str:
@@ -59,10 +68,10 @@ def place(history: History) -> str:
     return one_line(f"{path}:{d.line}:{d.character}" if d else path)
 
 
-def subject(history: History) -> str:
+def subject(history: History, limit: int | None = MAX_SUMMARY) -> str:
     """The diagnostic in its latest words, or what is wrong with the file."""
     decided, diagnostic = history.latest.decided, history.latest.diagnostic
-    words = label(diagnostic) if diagnostic else one_line(decided.reason)
+    words = label(diagnostic, limit) if diagnostic else one_line(decided.reason)
     return f"{words} (for {who(decided.agent)})" if decided.agent else words
 
 

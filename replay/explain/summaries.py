@@ -41,10 +41,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def label(diagnostic: Diagnostic) -> str:
+def label(diagnostic: Diagnostic, limit: int | None = MAX_SUMMARY) -> str:
     code = f" {diagnostic.code}" if diagnostic.code else ""
     origin = f"{SEVERITY_NAMES[diagnostic.severity]} [{diagnostic.source}]{code}"
-    return one_line(f"{origin}: {diagnostic.message}", MAX_SUMMARY)
+    return one_line(f"{origin}: {diagnostic.message}", limit)
 
 
 def who(agent: str) -> str:

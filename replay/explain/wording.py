@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from ..model.diagnostic import SEVERITY_NAMES, Verdict
-from ..model.events import Decided
+from ..model.events import OTHER_FILES, Decided
 from ..model.settings import RuleSettings
 from ..render.text import one_line
 from .history import DecisionEntry, History
@@ -115,7 +115,7 @@ def next_step(decision: DecisionEntry) -> str:
     """What to do about a verdict, unless its reason says so itself, as with an install hint."""
     if own := _SENTENCE_END.split(decision.decided.reason, 1)[1:]:
         return one_line(own[0])
-    path = decision.decided.path or "FILE"
+    path = "FILE" if decision.decided.path in ("", OTHER_FILES) else decision.decided.path
     return one_line(_NEXT_STEPS[decision.verdict].format(path=path, setting=_setting(decision)))
 
 
@@ -137,7 +137,8 @@ def _about_file(path: str, verdict: Verdict, reason: str) -> str:
         return f"there was nothing to tell the agent of {path}: {reason}"
     if verdict is Verdict.NOT_RECORDED:
         return f"what the agent heard of {path} is not known: {reason}"
-    return f"the agent could not hear of problems in {path}, which is unchecked: {reason}"
+    verb = "are" if path == OTHER_FILES else "is"
+    return f"the agent could not hear of problems in {path}, which {verb} unchecked: {reason}"
 
 
 def _setting(decision: DecisionEntry) -> str:

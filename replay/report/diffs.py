@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import compress, count, islice
 from operator import ne
 from typing import NamedTuple
@@ -49,6 +50,7 @@ def _changes(old: list[str], new: list[str]) -> Iterator[CodeRow]:
             yield from (_row(mark, new, start + index) for index in range(new_from, new_to))
 
 
+@lru_cache(4)
 def _lines(text: str) -> list[str]:
     *ended, last = split_lines(text)
     return [*ended, last] if last else ended

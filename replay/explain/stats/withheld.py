@@ -35,9 +35,9 @@ class Withholding:
 
     def __init__(self) -> None:
         self._by_rule: dict[tuple[Verdict, str], Counter[Diagnostic]] = defaultdict(Counter)
-        # By agent and id: where the latest decision was counted, if it withheld the diagnostic.
-        self._latest: dict[str, dict[int, tuple[Counter[Diagnostic], Diagnostic]]]
-        self._latest = defaultdict(dict)
+        # By agent and id: the counts made since the diagnostic last got any other verdict.
+        self._latest: dict[str, dict[int, list[tuple[Counter[Diagnostic], Diagnostic]]]]
+        self._latest = defaultdict(lambda: defaultdict(list))
 
     def on_decided(self, decided: Decided) -> None:
         latest = self._latest[decided.agent]
@@ -45,11 +45,12 @@ class Withholding:
             counts = self._by_rule[decided.verdict, decided.reason]
             for diagnostic in decided.diagnostics:
                 counts[diagnostic] = counts.get(diagnostic, 0) + 1
-                latest[diagnostic.id] = counts, diagnostic
+                latest[diagnostic.id].append((counts, diagnostic))
         elif latest:
             for diagnostic in decided.diagnostics:
-                if (held := latest.pop(diagnostic.id, None)) and decided.verdict in _DUE:
-                    held[0][held[1]] -= 1
+                held = latest.pop(diagnostic.id, ())
+                for counts, put_off in held if decided.verdict in _DUE else ():
+                    counts[put_off] -= 1
 
     def totals(self, rules: RuleSettings) -> list[Withheld]:
         totals = []

@@ -1,7 +1,10 @@
 // The session. Lines are read at once; details stay compressed until they are asked for.
 // An event's *place* is its index in the columns, which is not its number if some were lost.
 
-const { started, lanes, events, lives, boxSize } = JSON.parse(byId("data").textContent);
+const session = JSON.parse(byId("data").textContent);
+const { started, lanes, events, lives, boxSize } = session;
+// The numbers of the answers that no client confirmed.
+const unheard = new Set(session.unheard);
 const eventCount = events.seq.length;
 const openBoxes = new Map();
 
@@ -19,18 +22,33 @@ function bisect(sorted, value) {
 const placeOf = (number) => bisect(events.seq, number);
 const timeOf = (place) => started + events.ms[place] / 1000;
 
+/** A box's items, as JSON with one on each line. */
+function readBox(box) {
+  const encoded = atob(box.textContent);
+  const bytes = new Uint8Array(encoded.length);
+  for (let n = 0; n < bytes.length; n++) bytes[n] = encoded.charCodeAt(n);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
 async function unpack(shelf, index) {
   const id = `${shelf}-${Math.floor(index / boxSize)}`;
-  if (!openBoxes.has(id)) {
-    const bytes = Uint8Array.from(atob(byId(id).textContent), (byte) => byte.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    openBoxes.set(id, new Response(stream).json());
-  }
+  if (!openBoxes.has(id)) openBoxes.set(id, readBox(byId(id)).then((text) => text.split("\n")));
   return (await openBoxes.get(id))[index % boxSize];
 }
 
+// In a raw event, this stands for a long string that is on the shelf of texts.
+const SHARED_TEXT = /\{"\\u0000":(\d+)\}/g;
+
+async function rawEventAt(place) {
+  const line = await unpack("raw", place);
+  const indexes = [...line.matchAll(SHARED_TEXT)].map(([, index]) => Number(index));
+  const texts = await Promise.all(indexes.map((index) => unpack("text", index)));
+  return JSON.parse(line.replace(SHARED_TEXT, () => texts.shift()));
+}
+
 async function eventAt(place) {
-  return { place, seq: events.seq[place], related: [], ...(await unpack("event", place)) };
+  const [raw, detail] = await Promise.all([rawEventAt(place), unpack("event", place)]);
+  return { place, seq: events.seq[place], raw, related: [], ...JSON.parse(detail) };
 }
 
 const eventsNumbered = (numbers) => Promise.all(numbers.map((number) => eventAt(placeOf(number))));

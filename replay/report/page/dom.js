@@ -19,6 +19,17 @@ const badge = (verdict) => h("span.badge", { data: { verdict } }, verdict);
 /** Prose in which `backticks` mark commands. */
 const prose = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", {}, part) : part));
 
+/** The name of the reader's time zone at that moment. */
+function zone(seconds) {
+  const parts = new Intl.DateTimeFormat("en", { timeZoneName: "short" }).formatToParts(seconds * 1000);
+  return parts.find(({ type }) => type === "timeZoneName").value;
+}
+
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+const duration = (ms) =>
+  ms < 999.5 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
+
 function clock(seconds, withMilliseconds = true) {
   const date = new Date(Math.round(seconds * 1000));
   const fraction = `.${String(date.getMilliseconds()).padStart(3, "0")}`;

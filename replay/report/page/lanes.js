@@ -25,7 +25,13 @@ const LOOKS = {
   server_exited: TROUBLE,
 };
 const TRAFFIC = ["traffic", 8];
-const lookOf = (place) => LOOKS[events.kind[place]] ?? TRAFFIC;
+const SLOW = ["slow", 10];
+const SLOW_MS = 500;
+
+function lookOf(place) {
+  if (unheard.has(events.seq[place])) return LOOKS.abandoned;
+  return LOOKS[events.kind[place]] ?? (events.took[place] >= SLOW_MS ? SLOW : TRAFFIC);
+}
 
 // In each lane the tall marks come last, so that traffic never hides them.
 const lanePlaces = lanes.map((lane) => {
@@ -60,7 +66,7 @@ function paintLanes() {
     let painted = { colour: "", to: -Infinity };
     for (const place of places) {
       const from = Math.max(across(place) * width, -REACH);
-      const to = Math.min(across(events.until[place] || place) * width, width);
+      const to = Math.min(acrossEnd(place) * width, width);
       const [colour, size] = lookOf(place);
       const isCovered = colour === painted.colour && to < painted.to + 1 && from >= painted.from;
       if (to < 0 || from > width || isCovered) continue;
@@ -93,7 +99,7 @@ function placeUnder({ offsetX, offsetY }) {
   const width = canvas.clientWidth;
   let [best, bestScore] = [null, Infinity];
   for (const place of lanePlaces[Math.floor((offsetY - AXIS_HEIGHT) / LANE_HEIGHT)] ?? []) {
-    const [left, right] = [across(place) * width, across(events.until[place] || place) * width];
+    const [left, right] = [across(place) * width, acrossEnd(place) * width];
     const distance = Math.max(left - offsetX, offsetX - right, 0);
     const score = distance - lookOf(place)[1] / 4;
     if (distance < REACH && score < bestScore) [best, bestScore] = [place, score];
@@ -101,7 +107,7 @@ function placeUnder({ offsetX, offsetY }) {
   return best;
 }
 
-function wireLanes(choose) {
+function wireLanes(follow) {
   let dragged = 0;
   canvas.onpointerdown = ({ pointerId }) => {
     dragged = 0;
@@ -119,7 +125,7 @@ function wireLanes(choose) {
   };
   canvas.onclick = (pointer) => {
     const place = placeUnder(pointer);
-    if (dragged < 4 && place !== null) choose("events", place);
+    if (dragged < 4 && place !== null) follow("events", place);
   };
   canvas.onwheel = (wheel) => {
     wheel.preventDefault();

@@ -5,37 +5,49 @@ const GRAIN = 1 / 400;
 const DOT_SPACING = 1 / 20;
 
 const list = byId("list");
-const chosenVerdicts = new Set();
+const groupButtons = document.querySelectorAll("[data-group]");
+const longest = events.took.reduce((most, ms) => Math.max(most, ms), 1);
 let listed = [];
+let latestFilter = null;
+
+const isFile = (index) => lives[index].severity === "File";
+const groupOf = (index) => (isFile(index) ? "file-" : "") + lives[index].verdict;
 
 const LISTS = {
   lives: {
     count: lives.length,
-    rowHeight: 46,
     everything: "Any severity",
     sortOf: (index) => lives[index].severity,
-    passes: (index) => !chosenVerdicts.size || chosenVerdicts.has(lives[index].verdict),
-    words: (index) => {
-      const { place, severity, subject, marks } = lives[index];
-      return [place, severity, subject, ...new Set(marks.map(([, verdict]) => verdict))].join(" ");
-    },
+    nounOf: (index) => (isFile(index) ? "unchecked file" : "diagnostic"),
+    passes: (index) => !view.groups.size || view.groups.has(groupOf(index)),
+    search: searchLives,
     cells: (index) => lifeCells(lives[index]),
   },
   events: {
     count: eventCount,
-    rowHeight: 26,
     everything: "Any kind",
     sortOf: (place) => events.kind[place],
+    nounOf: () => "event",
     passes: () => true,
-    words: (place) => `#${events.seq[place]} ${events.kind[place]} ${events.summary[place]}`,
+    search: searchEvents,
     cells: (place) => [
       h("span.number", {}, `#${events.seq[place]}`),
       h("span.time", {}, clock(timeOf(place))),
       h("span.kind", {}, events.kind[place]),
-      h("span.words", {}, events.summary[place]),
+      h("span.words", { title: events.summary[place] }, events.summary[place]),
+      durationCell(events.took[place]),
     ],
   },
 };
+
+const rowHeight = () => parseFloat(getComputedStyle(list).getPropertyValue("--row-height"));
+
+/** The bar grows with the square root, so that one very slow request does not flatten the rest. */
+function durationCell(ms) {
+  if (ms === null) return h("span.took");
+  const style = { width: `${100 * Math.sqrt(ms / longest)}%` };
+  return h("span.took", {}, h("span.gauge", {}, h("i", { style })), duration(ms));
+}
 
 function lifeCells(life) {
   const severity = h("i.severity", { data: { severity: life.severity }, title: life.severity });
@@ -74,49 +86,70 @@ function lifeLine({ marks, over }) {
   return parts;
 }
 
-function showList(name) {
-  view.list = list.dataset.list = name;
-  const { count, sortOf, everything } = LISTS[name];
-  const sorts = new Set(Array.from({ length: count }, (_, index) => sortOf(index)));
-  const options = [...sorts].sort().map((sort) => new Option(sort));
-  byId("sort-of").replaceChildren(new Option(everything, ""), ...options);
-  for (const each of Object.keys(LISTS)) byId(`show-${each}`).ariaPressed = each === name;
-  filterList();
-}
+/** Makes the controls and the rows follow `view`. */
+async function filterList() {
+  const { count, sortOf, passes, search, everything } = LISTS[view.list];
+  const all = [...Array(count).keys()];
+  if (list.dataset.list !== view.list) {
+    const options = [...new Set(all.map(sortOf))].sort().map((sort) => new Option(sort));
+    byId("sort-of").replaceChildren(new Option(everything, ""), ...options);
+    [list.dataset.list, listed] = [view.list, []];
+  }
+  showControls();
 
-function filterList() {
-  const { count, sortOf, passes, words, rowHeight } = LISTS[view.list];
-  const sort = byId("sort-of").value;
-  const terms = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const says = (text) => terms.every((term) => text.includes(term));
-  listed = [...Array(count).keys()].filter(
-    (index) =>
-      passes(index) &&
-      (!sort || sortOf(index) === sort) &&
-      (!terms.length || says(words(index).toLowerCase())),
-  );
-  const share = listed.length < count ? `${listed.length.toLocaleString("en")} of ` : "";
-  byId("count").textContent = share + count.toLocaleString("en");
-  byId("rows").style.height = `${listed.length * rowHeight}px`;
+  const filter = (latestFilter = {});
+  const terms = view.search.toLowerCase().split(/\s+/).filter(Boolean);
+  const isFound = terms.length ? await search(terms, () => filter === latestFilter) : () => true;
+  if (filter !== latestFilter) return;
+  listed = all.filter((n) => passes(n) && (!view.only || sortOf(n) === view.only) && isFound(n));
+  if (view.list === "events" && view.slowestFirst) {
+    listed.sort((a, b) => (events.took[b] ?? -1) - (events.took[a] ?? -1));
+  }
+  byId("count").textContent = countOf(all);
+  sizeRows();
   list.scrollTop = 0;
+  if (!view.slowestFirst) scrollToChosen();
   changed();
 }
 
-const chosenRow = () => (view.chosen?.list === view.list ? listed.indexOf(view.chosen.index) : -1);
+function showControls() {
+  if (byId("search").value !== view.search) byId("search").value = view.search;
+  byId("sort-of").value = view.only;
+  if (byId("sort-of").selectedIndex < 0) byId("sort-of").value = view.only = "";
+  byId("by-duration").ariaPressed = view.slowestFirst;
+  byId("by-duration").hidden = view.list !== "events";
+  byId("count").textContent = "Searching…";
+  for (const name of Object.keys(LISTS)) byId(`show-${name}`).ariaPressed = name === view.list;
+  for (const button of groupButtons) button.ariaPressed = view.groups.has(button.dataset.group);
+}
+
+/** Diagnostics and files are counted apart, as in the summary. */
+function countOf(all) {
+  const { nounOf } = LISTS[view.list];
+  const shown = Map.groupBy(listed, nounOf);
+  const parts = [...Map.groupBy(all, nounOf)].sort().map(([noun, rows]) => {
+    const share = `${(shown.get(noun)?.length ?? 0).toLocaleString("en")} of `;
+    return (listed.length < all.length ? share : "") + counted(rows.length, noun);
+  });
+  return parts.join(", ");
+}
+
+const chosenRow = () => listed.indexOf(view.chosen[view.list]);
+const sizeRows = () => (byId("rows").style.height = `${listed.length * rowHeight()}px`);
 
 function scrollToChosen() {
-  const { rowHeight } = LISTS[view.list];
-  const top = chosenRow() * rowHeight;
-  if (top >= 0) list.scrollTop = clamp(list.scrollTop, top + rowHeight - list.clientHeight, top);
+  const top = chosenRow() * rowHeight();
+  if (top >= 0) list.scrollTop = clamp(list.scrollTop, top + rowHeight() - list.clientHeight, top);
 }
 
 function paintList() {
-  const { rowHeight, cells } = LISTS[view.list];
-  const first = Math.floor(list.scrollTop / rowHeight);
-  const inSight = listed.slice(first, first + Math.ceil(list.clientHeight / rowHeight) + 1);
+  const [{ cells }, height] = [LISTS[view.list], rowHeight()];
+  sizeRows();
+  const first = Math.floor(list.scrollTop / height);
+  const inSight = listed.slice(first, first + Math.ceil(list.clientHeight / height) + 1);
   const chosen = chosenRow();
   const rows = inSight.map((index, n) => {
-    const style = { top: `${(first + n) * rowHeight}px`, height: `${rowHeight}px` };
+    const style = { top: `${(first + n) * height}px` };
     const ariaSelected = first + n === chosen;
     const row = { id: `row-${first + n}`, role: "option", ariaSelected, data: { index }, style };
     return h("div.row", row, cells(index));
@@ -125,21 +158,34 @@ function paintList() {
   list.setAttribute("aria-activedescendant", chosen < 0 ? "" : `row-${chosen}`);
 }
 
+function showList(name) {
+  if (name !== view.list) Object.assign(view, { list: name, only: "" });
+  return refilter();
+}
+
+/** After the reader changed what is listed. Typing is one `gesture`, however many keys it takes. */
+function refilter(changes = {}, gesture = null) {
+  Object.assign(view, changes);
+  remember(gesture);
+  return filterList();
+}
+
+let typed = Promise.resolve();
+
 function wireList(choose) {
   list.onscroll = changed;
   list.onclick = ({ target }) => {
     const row = target.closest(".row");
-    if (row) choose(view.list, Number(row.dataset.index));
+    if (row) choose(Number(row.dataset.index));
   };
-  byId("search").oninput = byId("sort-of").onchange = filterList;
+  byId("search").oninput = ({ target }) => (typed = refilter({ search: target.value }, "typing"));
+  byId("sort-of").onchange = ({ target }) => refilter({ only: target.value });
+  byId("by-duration").onclick = () => refilter({ slowestFirst: !view.slowestFirst });
   for (const name of Object.keys(LISTS)) byId(`show-${name}`).onclick = () => showList(name);
-  for (const button of byId("outcomes").querySelectorAll("button")) {
+  for (const button of groupButtons) {
     button.onclick = () => {
-      const { verdict } = button.dataset;
-      if (!chosenVerdicts.delete(verdict)) chosenVerdicts.add(verdict);
-      button.ariaPressed = chosenVerdicts.has(verdict);
-      if (view.list === "lives") filterList();
-      else showList("lives");
+      if (!view.groups.delete(button.dataset.group)) view.groups.add(button.dataset.group);
+      showList("lives");
     };
   }
   painters.push(paintList);

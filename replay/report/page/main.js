@@ -5,21 +5,65 @@ const PAGE_ROWS = 10;
 // Room for a few of the agent's steps.
 const FOCUS_WIDTH = 60;
 
-async function choose(name, index) {
-  const chosen = (view.chosen = { list: name, index });
-  scrollToChosen();
+let latestPanel = null;
+
+/** Makes the panel follow `view`. `place` is its scroll and its focused link, if it had them. */
+async function showPanel(place) {
+  const [name, index, panel] = [view.panel, view.chosen[view.panel], (latestPanel = {})];
   bringIntoSight(name === "events" ? index : placeOf(lives[index].marks[0][0]));
   changed();
-  const [content, behind] = await DETAILS[name](index, choose);
-  if (view.chosen !== chosen) return; // Something else was chosen while this was unpacked.
+  const [content, behind] = await DETAILS[name](index);
+  if (panel !== latestPanel) return; // Something else was chosen while this was unpacked.
+  const hadFocus = detail.contains(document.activeElement);
+  const isAside = name !== view.list && view.chosen[view.list] !== null;
   view.cited = new Set(behind.map((event) => event.place));
-  detail.replaceChildren(...content.filter(Boolean));
-  detail.scrollTop = 0;
+  detail.replaceChildren(...[isAside && backLink(), ...content].filter(Boolean));
+  const link = detail.querySelectorAll(".link")[place?.link];
+  if (link || hadFocus) (link ?? detail.querySelector(".back") ?? list).focus({ preventScroll: true });
+  detail.scrollTop = place?.scroll ?? 0;
   changed();
 }
 
+/** Chooses a row of the list in sight. */
+function choose(index, gesture = null) {
+  view.chosen[(view.panel = view.list)] = index;
+  remember(gesture);
+  scrollToChosen();
+  document.querySelector("main").scrollIntoView({ block: "nearest" });
+  showPanel();
+}
+
+let departure = null;
+
+/** Shows something in the panel, and leaves the list and its chosen row as they are. */
+function follow(name, index) {
+  const link = [...detail.querySelectorAll(".link")].indexOf(document.activeElement);
+  const place = { link, scroll: detail.scrollTop };
+  if (view.panel === view.list) departure = { ...place, address: `${view.list} ${view.chosen[view.list]}` };
+  notePlace(place);
+  view.chosen[(view.panel = name)] = index;
+  remember();
+  scrollToChosen();
+  showPanel();
+}
+
+function backLink() {
+  const index = view.chosen[view.list];
+  const name = view.list === "lives" ? lives[index].place : `#${events.seq[index]}`;
+  return h("button.link.back", { onclick: goBack }, `← Back to ${name}`);
+}
+
+/** From a followed link to the chosen row's own panel, as it was left; else to the list. */
+function goBack() {
+  const index = view.chosen[view.list];
+  if (view.panel === view.list || index === null) return list.focus();
+  view.panel = view.list;
+  remember();
+  showPanel(departure?.address === `${view.list} ${index}` ? departure : null);
+}
+
 function move(rows) {
-  if (listed.length) choose(view.list, listed[clamp(chosenRow() + rows, 0, listed.length - 1)]);
+  if (listed.length) choose(listed[clamp(chosenRow() + rows, 0, listed.length - 1)], "moving");
 }
 
 /** Around what is chosen, if that is in sight. */
@@ -54,10 +98,10 @@ const KEYS = {
   d: () => showList("lives"),
   e: () => showList("events"),
   t: switchTheme,
-  Escape: () => list.focus(),
+  Escape: goBack,
 };
 
-// In the panel, and on a button, these keep their usual meaning.
+// In the panel's text, these keep their usual meaning.
 const LIST_KEYS = {
   ArrowDown: () => move(1),
   ArrowUp: () => move(-1),
@@ -67,20 +111,21 @@ const LIST_KEYS = {
   Home: () => move(-Infinity),
   ArrowLeft: () => pan(-0.2),
   ArrowRight: () => pan(0.2),
-  Enter: () => detail.focus(),
 };
 
-function leaveSearch() {
+async function leaveSearch() {
   list.focus();
+  await typed;
   move(-Infinity);
 }
 
-const SEARCH_KEYS = { Enter: leaveSearch, ArrowDown: leaveSearch, Escape: KEYS.Escape };
+const SEARCH_KEYS = { Enter: leaveSearch, ArrowDown: leaveSearch, Escape: () => list.focus() };
 
 function keysFor(target) {
   if (target.matches("input")) return SEARCH_KEYS;
   if (target.matches("select")) return {};
-  return target === list || target === document.body ? { ...KEYS, ...LIST_KEYS } : KEYS;
+  if (target.matches("button, a")) return { ...KEYS, ...LIST_KEYS };
+  return detail.contains(target) ? KEYS : { ...KEYS, ...LIST_KEYS, Enter: () => detail.focus() };
 }
 
 document.onkeydown = (press) => {
@@ -92,6 +137,8 @@ document.onkeydown = (press) => {
 
 const DATE = { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" };
 byId("date").textContent = new Date(started * 1000).toLocaleString("en", DATE);
+byId("date").append(` ${zone(started)}`);
+document.querySelector(".zone").textContent = zone(started);
 byId("theme").onclick = switchTheme;
 byId("zoom-in").onclick = KEYS["+"];
 byId("zoom-out").onclick = KEYS["-"];
@@ -99,11 +146,14 @@ byId("zoom-chosen").onclick = zoomToChosen;
 byId("zoom-fit").onclick = KEYS[0];
 matchMedia("(prefers-color-scheme: dark)").onchange = changed;
 new ResizeObserver(changed).observe(list);
-wireLanes(choose);
+wireLanes(follow);
 wireList(choose);
 
-// The page opens on what a reader most likely came for: an error that the agent never heard of.
-const errors = [...lives.keys()].filter((index) => lives[index].severity === "Error");
-const untold = errors.find((index) => lives[index].verdict !== "injected" && !lives[index].over);
-showList(lives.length ? "lives" : "events");
-choose(view.list, untold ?? errors[0] ?? 0);
+function arrive() {
+  readAddress();
+  filterList();
+  showPanel(history.state);
+}
+
+window.onpopstate = arrive;
+arrive();
