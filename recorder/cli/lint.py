@@ -68,14 +68,15 @@ def _print(report: dict[str, Any]) -> None:
     is_among_several = len({each.server for each in report["findings"]}) > 1
     for first, *rest in alike.values():
         where = f" ({first.server})" * is_among_several
-        again = some([f"#{event}" for event in dict.fromkeys(each.event for each in rest)], 5)
+        events = [f"#{n}" for n in sorted({each.event for each in rest} - {first.event})]
+        again = f"also at {some(events, 5)}" if events else f"and {len(rest)} more like it"
         say(
             f"#{first.event} ",
             (first.level, "bad" if first.level == "fault" else "warn"),
             one_line(f" of the {first.side}{where}: "),
             (one_line(f"{first.method}: ") if first.method else "", "strong"),
             one_line(first.message),
-            (f" (also at {again})" if rest else "", "dim"),
+            (f" ({again})" if rest else "", "dim"),
         )
     counts = f"{plural(report['faults'], 'fault')}, {plural(report['notes'], 'note')}"
     say(f"{report['cassette']}: ", (counts, "bad" if report["faults"] else "good"))

@@ -13,6 +13,7 @@ from ...replay.render.text import one_line
 from ..client.places import Places, lsptape_home
 from .common import AsJson, CassettePath, Masks, this_machine
 from .output import Tone, say, say_diff, say_json, working
+from .record import Maps
 
 if TYPE_CHECKING:
     from ..verify.traffic.results import Verification
@@ -39,6 +40,7 @@ def verify(
     update: Annotated[bool, typer.Option("--update", help="Keep the new recording.")] = False,
     mask: Masks = None,
     as_json: AsJson = False,
+    maps: Maps = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option(
@@ -69,6 +71,7 @@ def verify(
     with _unreadable_as_json(cassette, as_json):
         if command:
             from ...replay.cassette.format import Cassette
+            from ...replay.testing.locator import parse_maps
             from ..verify.traffic.verify import verify_server
 
             machine = this_machine(mask or ()) if update else None
@@ -80,11 +83,12 @@ def verify(
                     server=server,
                     ignore=ignore or (),
                     timeout=timeout,
+                    maps=parse_maps(maps or ()),
                     update=machine,
                 )
             outcome = _report_server(cassette, found, update, as_json)
-        elif ignore or server or timeout is not None:
-            raise UsageError("--ignore, --server and --timeout need a server's command, after `--`")
+        elif ignore or server or maps or timeout is not None:
+            raise UsageError("--ignore, --map, --server and --timeout need `-- SERVER`")
         else:
             outcome = _verify_agent(cassette, workspace, update, mask or [], as_json)
     raise typer.Exit(1 if outcome == "different" else 0)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from ...replay.model.events import Encoding, Json, Received, ServerReady
-from ...replay.protocol.sync import agreed_encoding
+from ...replay.protocol.sync import agreed_encoding, server_version
 from ..workspace.disk import Change, Disk
 from .capabilities import Capabilities
 from .client import Client, EventSink, ServerCrash, ServerError
@@ -96,9 +96,7 @@ class Server:
         match response.result:
             case {"capabilities": dict(capabilities)}:
                 self.capabilities.update(capabilities)
-        match response.result:
-            case {"serverInfo": {"name": str(name)} as info}:
-                self.version = f"{name} {str(info.get('version', ''))[:60]}".strip()
+        self.version = server_version(response.message)
         self.encoding = launch.encoding or agreed_encoding(response.message)
         self.started_at = time.monotonic()
         client.announce(

@@ -128,11 +128,9 @@ class _Editor:
 
     def _on_received(self, event: Received) -> list[Input]:
         match event.method, event.message:
-            case "initialize", {"result": dict(result)}:
+            case "initialize", {"result": dict()}:
                 self._encoding = sync.agreed_encoding(event.message)
-                info = result.get("serverInfo")
-                words = (info.get("name"), info.get("version")) if isinstance(info, dict) else ()
-                version = " ".join(str(word)[:60] for word in words if word)
+                version = sync.server_version(event.message)
                 return [events.ServerReady(event.server, self._encoding, version)]
             case sync.PUSH, {"params": dict(params)} if event.path in self._buffers:
                 return self._on_push(event.server, event.path, params.get("version"))

@@ -46,11 +46,14 @@ class Ids:
         elif message.is_reply:
             yield message.finding("fault", "id", f"it answers {name}, which no request has")
 
-    def unanswered(self, has_ended: bool) -> Iterator[Finding]:
-        """A request is at fault only if a later one was answered, and no more answers can come."""
+    def unanswered(self, has_ended: bool, crash: int | None) -> Iterator[Finding]:
+        """A fault if the server crashed, or if the run has ended with a later one answered."""
         for (asker, request_id), request in self._open.items():
             name, side = f"id {quoted(request_id)}", OTHER[asker]
-            if has_ended and request.event < self._overtaking[asker]:
+            if crash and side == "server":
+                text = f"{name} is never answered: it exited with status {crash}"
+                yield request.finding("fault", "id", text, side)
+            elif has_ended and request.event < self._overtaking[asker]:
                 yield request.finding("fault", "id", f"{name} is never answered", side)
             else:
                 text = f"{name} has no answer yet when the recording ends"

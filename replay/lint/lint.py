@@ -39,7 +39,8 @@ def _check_run(run: Run) -> Iterator[Finding]:
                 has_lost_a_message |= finding.level == "note"
             case ServerExited():
                 has_exited = True
-    yield from ids.unanswered((has_exited or lifecycle.has_ended) and not has_lost_a_message)
+    has_ended = (has_exited or lifecycle.has_ended) and not has_lost_a_message
+    yield from ids.unanswered(has_ended, run.crash)
 
 
 def _garbled(seq: int, event: Garbled) -> Finding:

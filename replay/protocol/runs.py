@@ -1,9 +1,10 @@
 """A tape's traffic, split into the runs of its servers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from ..errors import UnreadableTape
+from ..errors import UnreadableTape, UsageError
 from ..model import events
 from ..model.events import Entry
 
@@ -20,6 +21,29 @@ class Run:
     root: str
     whole: bool
     entries: list[Entry] = field(default_factory=list)
+
+    @cached_property
+    def crash(self) -> int | None:
+        """The server's exit status, if a whole run shows that nobody ended it."""
+        for entry in self.entries if self.whole else ():
+            match entry.event:
+                case events.Sent(method="shutdown" | "exit"):
+                    break
+                case events.ServerExited(status=status, cause=cause) if status:
+                    return None if cause == events.ENDED_BY_CLIENT else status
+        return None
+
+
+def chosen_servers(labels: Collection[str], server: str | None) -> list[str]:
+    """The instances of the server with that name or label. With none, there must be only one."""
+    names = sorted({events.server_name(label) for label in labels})
+    chosen = [label for label in labels if server in (None, label, events.server_name(label))]
+    if not names:
+        raise UsageError("the cassette holds no server's traffic")
+    if not chosen or (server is None and len(names) > 1):
+        choices = ", ".join(filter(str.isprintable, names))
+        raise UsageError(f"pick a server of the cassette with --server: {choices}")
+    return chosen
 
 
 def read_runs(tape: Iterable[Entry]) -> list[Run]:

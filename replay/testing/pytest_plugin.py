@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .replay_fixture import Replayed
 
 # The fixtures that start processes are the recorder's.
-pytest_plugins = ["lsptape.recorder.fixtures.plugin", "lsptape.recorder.verify.fixture"]
+pytest_plugins = ["lsptape.recorder.fixtures.plugin", "lsptape.recorder.fixtures.verify"]
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "CassetteFile | None":

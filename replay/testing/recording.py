@@ -8,11 +8,12 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
-from ..errors import UnreadableTape, UsageError
+from ..errors import UnreadableTape
 from ..model import events
-from ..model.events import ENDED_BY_CLIENT, Entry, Json, Received, Sent, server_name
+from ..model.events import ENDED_BY_CLIENT, Entry, Json, Received, Sent
 from ..protocol import sync
 from ..protocol.pairing import OpenRequests
+from ..protocol.runs import chosen_servers
 from ..protocol.uris import document_uri
 from ..render.text import one_line
 from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange, progress_token
@@ -47,14 +48,7 @@ def read_recordings(
             raise UnreadableTape(f"the recording is incomplete: {one_line(entry.event.cause)}")
         elif entry.event.kind in Recording.KINDS:
             by_label[getattr(entry.event, "server", "")].append(entry)
-    names = sorted({server_name(label) for label in by_label})
-    chosen = [label for label in by_label if server in (None, label, server_name(label))]
-    if not names:
-        raise UsageError("the cassette holds no server's traffic")
-    if not chosen or (server is None and len(names) > 1):
-        raise UsageError(
-            f"pick a server of the cassette with --server: {one_line(', '.join(names))}"
-        )
+    chosen = chosen_servers(by_label, server)
     return [Recording(started, by_label[label], name) for label in chosen]
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lsptape.recorder.proxy.tap import STDIN, STDOUT
+from lsptape.recorder.proxy.tap import CLIENT_LEFT, EXITED, STDIN, STDOUT
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, write_cassette
 from lsptape.replay.lint.lint import lint
 from lsptape.replay.model.events import Entry, Gap
@@ -217,6 +217,16 @@ def test_texts_are_sent_and_counted_as_was_agreed():
     ]
     offers["textDocumentSync"] = 2
     assert found(*hello(offers, general={"positionEncodings": ["utf-8"]}), *pieces) == []
+
+
+def test_a_crash_leaves_its_request_unanswered_unless_the_client_had_left():
+    crash = EXITED, b"7"
+    assert found(*hello(), hover(), crash) == [
+        "fault server: id 1 is never answered: it exited with status 7"
+    ]
+    assert found(*hello(), hover(), (CLIENT_LEFT, b""), crash) == [
+        "note server: id 1 has no answer yet when the recording ends"
+    ]
 
 
 def test_what_a_recording_cannot_show_is_no_fault():

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,13 @@ from lsptape.recorder.verify.traffic.conversation import Conversation
 from lsptape.recorder.verify.traffic.verify import verify_server
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, write_cassette
 from lsptape.replay.errors import UsageError
+from lsptape.replay.protocol.framing import frame
 from tests.cassette.editing import PYTHON, record_editing
 from tests.cassette.shelf import EVERY, at, problem
 from tests.cassette.wire import (
     BYE,
     CLOSE,
     FILE,
-    URI,
     asked,
     change,
     client,
@@ -36,6 +37,11 @@ PUSH, HOVER = "textDocument/publishDiagnostics", "textDocument/hover"
 
 def said(words, id=1):
     return server(id=id, result={"contents": words})
+
+
+def renamed(old, new, piece):
+    stream, data = piece
+    return stream, frame(json.loads(data.decode().partition("\r\n\r\n")[2].replace(old, new)))
 
 
 def typed(version, text):
@@ -136,6 +142,13 @@ def test_the_server_gets_its_own_handles_and_the_recorded_settings(cassette):
     assert differences(play(path)) == []
 
 
+def test_a_second_workspace_folder_is_found_by_a_map(cassette, tmp_path):
+    beside = partial(renamed, "/workspace", "/external/folder-2")
+    (tmp_path / "b.txt").write_text("beside")
+    path = cassette(*map(beside, [opening("!disk"), push(), hover()]), said("beside"))
+    assert differences(play(path, maps={"folder-2": str(tmp_path)})) == []
+
+
 def test_unchanged_is_compared_as_what_it_stands_for(cassette):
     def pull(previous, id, *items):
         report = {"kind": "full", "resultId": id, "items": items}
@@ -156,19 +169,21 @@ def test_partial_results_deltas_and_applied_edits_are_part_of_an_answer():
     delta = {
         "edits": [{"start": 0, "deleteCount": 1, "data": [7, 8]}, {"start": 2, "deleteCount": 1}]
     }
-    conversation = Conversation(str)
+    conversation = Conversation("/workspace", str)
     for entry in tape(
         client("textDocument/references", FILE | {"partialResultToken": "p"}, id=1),
         *(server("$/progress", {"token": "p", "value": [n]}) for n in (1, 2)),
         server(id=1, result=[]),
-        *asked("semanticTokens/full", {"resultId": "1", "data": [1, 2, 3]}),
+        client("textDocument/semanticTokens/full", FILE, id=1),
+        client("$/cancelRequest", {"id": 1}),
+        server(id=1, result={"resultId": "1", "data": [1, 2, 3]}),
         *asked("semanticTokens/full/delta", delta, previousResultId="1"),
         client("workspace/executeCommand", {"command": "fix"}, id=1),
         server("workspace/applyEdit", {"edit": {"changes": {}}}, id=1),
         server(id=1, result=None),
     ):
         conversation.add(entry)
-    references, _, tokens, command = (call.answer for call in conversation.calls.values())
+    references, _, _, tokens, command = (call.answer for call in conversation.calls.values())
     assert (references["result"], tokens["result"]["data"]) == ([1, 2], [7, 8, 2])
     assert command["workspace/applyEdit"] == [{"changes": {}}]
 
@@ -221,6 +236,30 @@ def test_a_push_that_the_recording_lacks_counts_if_the_client_had_waited(cassett
     ]
 
 
+def test_a_client_that_never_waited_has_its_diagnostics_compared(cassette):
+    ending = [BYE[0], BYE[2], push(problem("one")), push(), BYE[1], BYE[3]]
+    assert differences(play(cassette(opening("ERROR one"), ending=ending), "suffix=!")) == [
+        (PUSH, [Change("diagnostics[0].message", "one", "one!")])
+    ]
+
+
+def test_silence_is_not_taken_for_a_clean_file(cassette):
+    ((method, _),) = differences(play(cassette(opening("WARN a"), push()), "strict", "slow=1.8"))
+    assert method == PUSH
+
+
+def test_an_answer_from_a_server_that_was_still_loading_is_provisional(cassette):
+    def work(kind):
+        return server("$/progress", {"token": 1, "value": {"kind": kind, "title": ""}})
+
+    early, late = [hover(), said("not yet"), 1], [hover(), said("wrong")]
+    found = play(cassette(opening("a"), push(), work("begin"), *early, work("end"), *late))
+    assert [each.outcome for each in found.results if each.method == HOVER] == [
+        "skipped",
+        "different",
+    ]
+
+
 def test_a_cancelled_request_is_skipped(cassette):
     cancel = client("$/cancelRequest", {"id": 1})
     found = play(cassette(opening("!hang"), push(), hover(), cancel, said("late")))
@@ -240,9 +279,7 @@ def test_a_hang_a_crash_and_a_mended_crash_are_differences(cassette):
 
 
 def test_the_copy_has_each_text_as_it_was_on_disk_then(cassette, tmp_path):
-    def about_b(piece):
-        return piece[0], piece[1].replace(URI.encode(), URI.replace("a.txt", "b.txt").encode())
-
+    about_b = partial(renamed, "a.txt", "b.txt")
     (project := tmp_path / "project").mkdir()
     (project / "b.txt").write_text("today's")
     save = client("textDocument/didSave", FILE)

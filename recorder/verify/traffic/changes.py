@@ -33,10 +33,10 @@ def changes(recorded: Any, now: Any, field: str = "") -> Iterator[Change]:
         yield Change(field, recorded, now)
 
 
-def identity(item: Any) -> Any:
+def identity(item: Any) -> tuple[Any, ...]:
     """What tells an item from the others in its list, though the rest of it may change."""
     if not isinstance(item, dict):
-        return None
+        return ()
     return next((item[name] for name in _NAMES if name in item), None), item.get("range")
 
 

@@ -1,17 +1,24 @@
 """What a server answered and pushed. The recorded server and the live one are read alike."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
 from ....replay.model.events import Entry, Json, Received, Sent
 from ....replay.protocol import sync
 from ....replay.protocol.pairing import OpenRequests
 from ....replay.protocol.uris import document_uri
+from ....replay.testing.paths import PathNames
+from ....replay.testing.results import Held, ResultsHeld, Unknown, joined
 from ...lsp.capabilities import Capabilities
 
 APPLY_EDIT = "workspace/applyEdit"
+ENDINGS = ("shutdown", "exit")
+_LOADING_SECONDS, _BREAK_SECONDS = 1, 0.3
 
 
 @dataclass(eq=False)
@@ -26,6 +33,7 @@ class Call:
     at: float
     message: Json
     path: str | None
+    held: Held
     # The server had reported work, and had none left.
     found_idle: bool = False
     is_cancelled: bool = False
@@ -43,6 +51,14 @@ class Call:
     def params(self) -> Json:
         params = self.message.get("params")
         return params if isinstance(params, dict) else {}
+
+    @property
+    def title(self) -> tuple[int, str, str]:
+        """Its event, its method, and the place that it is about."""
+        match self.params:
+            case {"position": {"line": int(line), "character": int(character)}} if self.path:
+                return self.seq, self.method, f"{self.path} {line}:{character}"
+        return self.seq, self.method, self.path or ""
 
     @property
     def is_news(self) -> bool:
@@ -69,32 +85,46 @@ class Push(NamedTuple):
 class Conversation:
     """`name` gives the path by which both sides know the file at a URI."""
 
-    def __init__(self, name: Callable[[str], str]) -> None:
+    def __init__(self, root: str, name: Callable[[str], str]) -> None:
         self.calls: dict[int, Call] = {}
         self.pushes: dict[str, list[Push]] = defaultdict(list)
         self.capabilities = Capabilities()
+        self.is_ending = False
         self._name = name
         self._open = OpenRequests[Call]()
-        self._has_worked = False
-        # Each whole result that a later one may refer to, by its file and its `resultId`.
-        self._results: dict[tuple[str | None, str], Json] = {}
+        # When it began to report work, when it had none left, when it began again, and so on.
+        self._work_times: list[float] = []
+        self._held = ResultsHeld(PathNames(root))
 
     def add(self, entry: Entry) -> None:
         match event := entry.event:
             case Sent(message={"method": _} as message):
-                is_idle = self._has_worked and not self.capabilities.indexing
-                call = Call(entry.seq, entry.at, message, self._subject(message), is_idle)
+                is_idle = bool(self._work_times) and not self.capabilities.indexing
+                path, held = self._subject(message), self._held.named_by(message)
+                call = Call(entry.seq, entry.at, message, path, held, is_idle)
                 self.calls[entry.seq] = call
+                self.is_ending |= call.method in ENDINGS
                 self._open.add(message, call)
                 if cancelled := self._open.cancelled_by(message):
                     cancelled.is_cancelled = True
+                    self._open.add(cancelled.message, cancelled)  # A delta may build on its result.
             case Received(message={"method": _}):
+                was_working = self.capabilities.indexing
                 self.capabilities.on_message(event)
-                self._has_worked |= self.capabilities.indexing
+                if self.capabilities.indexing != was_working:
+                    self._work_times.append(entry.at)
                 self._on_server_call(entry, event.message)
             case Received(message=message) if answered := self._open.answered_by(message):
                 answered.answer = self._answer(answered, message)
                 answered.answered_seq, answered.answered_at = entry.seq, entry.at
+
+    @property
+    def loading(self) -> tuple[float, float]:
+        """From when to when it reported its first work, with short breaks. Brief work is none."""
+        times = self._work_times
+        breaks = zip(times[1::2], [*times[2::2], math.inf], strict=False)
+        end = next((stop for stop, resume in breaks if resume - stop > _BREAK_SECONDS), math.inf)
+        return (times[0], end) if times and end - times[0] >= _LOADING_SECONDS else (0, 0)
 
     def _subject(self, message: Json) -> str | None:
         uri = document_uri(message)
@@ -118,53 +148,8 @@ class Conversation:
     def _answer(self, call: Call, reply: Json) -> Json:
         if reply.get("error") is not None:
             return {"error": reply["error"]}
-        result = None
-        for part in (*call.parts, reply.get("result")):
-            result = _joined(result, part)
-        if call.method == "workspace/diagnostic":
-            result = self._workspace_report(result)
-        else:
-            result = self._whole(result, call.path, call.params.get("previousResultId"))
+        result = reduce(joined, [*call.parts, reply.get("result")])
+        # What is malformed, or rests on a result that never came, is compared as it is.
+        with suppress(Unknown, LookupError, TypeError, AttributeError):
+            result, _ = self._held.complete(call.message, call.held, result)
         return {"result": result} | ({APPLY_EDIT: call.edits} if call.edits else {})
-
-    def _workspace_report(self, result: Any) -> Any:
-        match result:
-            case {"items": list(items)} if all(isinstance(item, dict) for item in items):
-                reports = [self._whole(r, str(r.get("uri")), r.get("resultId")) for r in items]
-                return result | {"items": reports}
-        return result
-
-    def _whole(self, result: Any, path: str | None, previous_id: Any) -> Any:
-        """A result that is `unchanged`, or a delta, as if it had been sent whole."""
-        if not isinstance(result, dict):
-            return result
-        match result, self._results.get((path, str(previous_id))):
-            case {"kind": "unchanged"}, {"items": items}:
-                result = result | {"kind": "full", "items": items}
-            case {"edits": list(edits)}, {"data": list(data)}:
-                result = {"resultId": result.get("resultId"), "data": _patched(data, edits)}
-        if result.get("resultId") is not None:
-            self._results[path, str(result["resultId"])] = result
-        return result
-
-
-def _joined(so_far: Any, part: Any) -> Any:
-    if isinstance(so_far, list) and isinstance(part, list):
-        return so_far + part
-    if isinstance(so_far, dict) and isinstance(part, dict):
-        return so_far | {key: _joined(so_far.get(key), value) for key, value in part.items()}
-    return so_far if part is None else part
-
-
-def _patched(tokens: list[Any], edits: list[Any]) -> list[Any]:
-    """Semantic tokens after a delta. All its edits count from the old array."""
-    slices = []
-    for edit in edits:
-        match edit:
-            case {"start": int(start), "deleteCount": int(count)}:
-                data = edit.get("data")
-                slices.append((start, start + count, data if isinstance(data, list) else []))
-    tokens = tokens.copy()
-    for start, end, data in sorted(slices, key=lambda each: each[0], reverse=True):
-        tokens[start:end] = data
-    return tokens

@@ -34,10 +34,10 @@ class LiveServer:
 
     def __init__(self, label: str, paths: Paths, replies: ClientReplies) -> None:
         self.entries: list[Entry] = []
-        self.conversation = Conversation(paths.recorded_path)
+        self.conversation = Conversation(paths.root, paths.recorded_path)
         self.noise: Noise | None = None
         self._label = label
-        self._paths = paths
+        self.paths = paths
         self._replies = replies
         self._process = Process(self._on_item, lambda _: None)
         self._news = asyncio.Event()
@@ -53,10 +53,15 @@ class LiveServer:
         return self._process.exited.result() if self._process.exited.done() else None
 
     @property
-    def last_words(self) -> str:
-        return self._process.last_words()
+    def exit_cause(self) -> str:
+        """Empty while it runs."""
+        if self.status is None:
+            return ""
+        words = self._process.last_words()
+        return f"the server exited with status {self.status}" + (f": {words}" if words else "")
 
     async def start(self, command: Sequence[str], cwd: str) -> None:
+        self._record(events.Started("verify", self.paths.root, "proxy"))
         self._record(events.ServerStarted(self._label, list(command)))
         try:
             await self._process.start(command, cwd, os.environ)
@@ -67,10 +72,11 @@ class LiveServer:
     async def stop(self) -> None:
         """Gives a server that was told to exit a moment to do so, then ends all that it started."""
         family = self._process.descendants()
-        if any(call.method == "exit" for call in self.conversation.calls.values()):
+        if self.conversation.is_ending:
             await asyncio.wait([self._process.exited], timeout=EXIT_SECONDS)
         self._process.kill(family)
         self._record(events.ServerExited(self._label, await self._process.exited))
+        self._record(events.Ended())
 
     def send(self, message: Json) -> Call:
         """Sends a call of the client's. A request gets an id of this connection's."""
@@ -116,8 +122,8 @@ class LiveServer:
         if item.get("method") in (PUSH, "$/progress"):
             self._active_at = time.time()
         if "method" in item and item.get("id") is not None:
-            outcome = self._replies.outcome(self._paths.as_recorded(item))
-            self._write({"jsonrpc": "2.0", "id": item["id"], **self._paths.as_live(outcome)})
+            outcome = self._replies.outcome(self.paths.as_recorded(item))
+            self._write({"jsonrpc": "2.0", "id": item["id"], **self.paths.as_live(outcome)})
         self._news.set()
 
     def _write(self, message: Json) -> None:

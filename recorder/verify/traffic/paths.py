@@ -1,14 +1,18 @@
 """The cassette's paths, and those that the live server knows the same files by."""
 
-import re
+import os
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 from ....replay.cassette.path_masking import PathMasker
+from ....replay.protocol import sync
 from ....replay.protocol.libraries import without_outside_folders
 from ....replay.protocol.uris import is_inside, to_path, to_uri
+from ....replay.testing.locator import Locator
+from ....replay.testing.paths import PathNames, Relocation
+from .script import Script
 
 _SOURCE_FIELDS = ("text", "newText")
 
@@ -16,14 +20,24 @@ _SOURCE_FIELDS = ("text", "newText")
 class Paths:
     """`root` is the copy of the `original` workspace, to which an installed package may lead."""
 
-    def __init__(self, recorded_root: str, root: str, original: str | None) -> None:
+    def __init__(
+        self, script: Script, root: str, original: str | None, maps: Mapping[str, str]
+    ) -> None:
         self.root = root
-        self._recorded_root = recorded_root
+        self._recorded_root = recorded = script.run.root
         self._original = original
-        self._masker = PathMasker(root, "", "")
-        self._mention = re.compile(rf"(file://)?(?<![\w.~-]){re.escape(recorded_root)}(?![\w-])")
+        # A file that is not found shows in the answers about it.
+        locator = Locator(maps, os.environ, original or root, [script.run.server], lambda _: None)
+        self._relocation = Relocation(
+            recorded, PathNames(recorded), PathNames(root), locator.locate, {}
+        )
         # The live URI of each file outside the workspace that the server has led the client to.
         self._outside: dict[str, str] = {}
+        # The cassette's path for each such file that has been named to the server.
+        self._sent_as: dict[str, str] = {}
+        self._masker = PathMasker(root, "", "")
+        hello = self.as_live(script.hello.message) if script.hello else {}
+        self._masker.learn_workspace_folders(sync.other_folders(hello))
         self.spell_live = lru_cache(4096)(self._spell_live)
 
     def as_live(self, value: Any) -> Any:
@@ -39,16 +53,17 @@ class Paths:
             named[self.spell_live(uri)].append(uri)
         for uri in dict.fromkeys(_outside_uris(recorded, self._recorded_root)):
             if uris := named[self.spell_recorded(uri)]:
-                self._outside[to_path("/", uri)] = uris.popleft()
+                self._outside[to_path(self._recorded_root, uri)] = uris.popleft()
 
     def recorded_path(self, uri: str) -> str:
         """The cassette's path for a live URI."""
         path = to_path(self.root, uri)
-        known = (own for own, live in self._outside.items() if to_path(self.root, live) == path)
-        return path if is_inside(path) else next((f"/{own}" for own in known), path)
+        return self._sent_as.get(path) or to_path(self._recorded_root, self._recorded_text(uri))
 
     def spell_recorded(self, text: str) -> str:
-        """The form in which a text is compared."""
+        """A text as it is compared. Outside the workspace, only a file's name counts."""
+        if text.startswith("file:/") and len(text.split()) == 1:
+            text = to_uri("/", to_path("/", text))
         return without_outside_folders(text)
 
     def _spell_live(self, text: str) -> str:
@@ -61,9 +76,11 @@ class Paths:
         return self._masker.in_text(text)
 
     def _live_text(self, text: str) -> str:
-        if text.startswith("file:/") and (uri := self._outside.get(to_path("/", text))):
-            return uri
-        return self._mention.sub(lambda m: to_uri(self.root, "") if m[1] else self.root, text)
+        if not text.startswith("file:/") or is_inside(path := to_path(self._recorded_root, text)):
+            return self._relocation.apply(text)
+        uri = self._outside.get(path) or self._relocation.apply(text)
+        self._sent_as[to_path(self.root, uri)] = path
+        return uri
 
 
 def _mapped(value: Any, change: Callable[[str], str]) -> Any:

@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 from ....replay.protocol import sync
 from .changes import Change
 from .conversation import Call, Conversation, Push
+from .pace import QUIET_SECONDS
 from .results import Result
 from .script import Script, version
 
-# A server that has done nothing for so long has nothing more to say. gopls waits 1 s to analyse.
-QUIET_SECONDS = 1.5
 # A recorded server had time for a push if it was given this many times as long as one takes.
 _MARGIN_TIMES, _MARGIN_SECONDS = 3, 0.1
 
@@ -37,7 +36,7 @@ class Pushes:
         self._script = script
         self._live = live
         self._compare = compare
-        self._starts = [_Start(0, 0)]
+        self._starts = [_Start(script.calls[0].at, 0)]
         self._expected: dict[str, Push] = {}
         # The files with a recorded push in this span, and those with one that is still unjudged.
         self._fresh: set[str] = set()
@@ -47,10 +46,17 @@ class Pushes:
         # The notifications of new texts that the recorded server may still have been working on.
         self._unanswered: list[Call] = []
 
-    def expect(self, push: Push) -> None:
+    def expect(self, push: Push) -> float:
+        """Takes in a recorded push. Returns how many seconds into its span it came."""
         self._expected[push.path] = push
         self._fresh.add(push.path)
         self._unjudged.add(push.path)
+        return max(0, push.at - self._starts[-1].recorded)
+
+    def is_owed(self, path: str) -> bool:
+        """Whether the live server must push. It need not repeat itself, but must speak once."""
+        is_silent = not self._live.pushes[path] and path in self._script.files
+        return is_silent or bool(self.changes(path))
 
     def has_answered(self, path: str) -> bool:
         """Whether the live server has pushed for the file in this span."""
@@ -127,7 +133,9 @@ class Pushes:
         return end - since
 
     def _is_early(self, path: str, end: float) -> bool:
-        """Whether the live server has only got further than the recorded one had time to."""
+        """Whether the recorded server may just not have had the time to get as far."""
+        if self._script.was_loading(end):
+            return True
         news, wait = self._news(path), self._wait(path, end)
         if not news or wait >= QUIET_SECONDS:
             return False

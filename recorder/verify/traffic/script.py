@@ -1,19 +1,24 @@
 """A recorded run as steps: what to write to disk, what to send, and which pushes to wait for."""
 
+import math
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from ....replay.model.events import ENDED_BY_CLIENT, Encoding, Seen, ServerExited, ServerStarted
+from ....replay.model.events import Encoding, Seen, ServerStarted
 from ....replay.protocol import sync
 from ....replay.protocol.runs import Run
 from ....replay.protocol.uris import to_path
-from .conversation import Call, Conversation, Push
+from ....replay.testing.results import WORKSPACE_PULL
+from ...workspace.tree import Kind
+from .conversation import ENDINGS, Call, Conversation, Push
 
 WATCHED = "workspace/didChangeWatchedFiles"
-CREATED, CHANGED, DELETED = 1, 2, 3
+# Less than this lies between two events that an excerpt has copied from elsewhere.
+_COPY_SECONDS = 0.001
 
 
 class Write(NamedTuple):
@@ -32,33 +37,18 @@ class Script:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.recorded = Conversation(partial(to_path, run.root))
+        self.recorded = Conversation(run.root, partial(to_path, run.root))
         for entry in run.entries:
             self.recorded.add(entry)
         self.calls = list(self.recorded.calls.values())
         self.notifications = [call for call in self.calls if call.is_news]
         self.hello = next((call for call in self.calls if call.method == "initialize"), None)
+        self._loading = self.recorded.loading
         self.files: dict[str, str | None] = {}
         placed: list[tuple[float, Step]] = [(call.seq, call) for call in self.calls]
         placed += self._pushes()
         placed += self._saves() if run.whole else self._texts_seen()
         self.steps = _without_replaced_pushes([s for _, s in sorted(placed, key=lambda p: p[0])])
-
-    @property
-    def crash(self) -> int | None:
-        """The status with which the recorded server failed, unless it had been told to end."""
-        if not any(call.method in ("shutdown", "exit") for call in self.calls):
-            for entry in self.run.entries:
-                match entry.event:
-                    case ServerExited(status=int(status), cause=cause) if cause != ENDED_BY_CLIENT:
-                        if status > 0:
-                            return status
-        return None
-
-    @property
-    def started_at(self) -> float:
-        starts = (entry.at for entry in self.run.entries if isinstance(entry.event, ServerStarted))
-        return next(starts, self.calls[0].at)
 
     @property
     def language(self) -> str:
@@ -69,7 +59,29 @@ class Script:
                     return language
         return ""
 
-    def is_overtaken(self, request: Call) -> bool:
+    def seconds(self, request: Call) -> float | None:
+        """How long a request took, if known. `initialize` counts from the server's start."""
+        starts = [request.at]
+        if request is self.hello:
+            starts += [e.at for e in self.run.entries if isinstance(e.event, ServerStarted)]
+        is_copied = not self.run.whole and request.answered_at - request.at < _COPY_SECONDS
+        return request.answered_at - min(starts) if request.answer and not is_copied else None
+
+    def was_loading(self, at: float) -> bool:
+        """Whether the recorded server was still loading, so that what it said was provisional."""
+        return self._loading[0] < at < self._loading[1] < math.inf
+
+    def why_skipped(self, request: Call) -> str | None:
+        """Why there is nothing to compare a request's answer with."""
+        if request.is_cancelled or request.was_turned_down:
+            return "it was cancelled in the recording"
+        if request.answer is None and self.run.crash is None:
+            return "the recording has no answer"
+        if request.method == WORKSPACE_PULL and self._is_overtaken(request):
+            return "the recorded server held it until something changed"
+        return None
+
+    def _is_overtaken(self, request: Call) -> bool:
         """Whether the client told the server of a change before it had the answer."""
         index = bisect(self.notifications, request.seq, key=lambda call: call.seq)
         return any(
@@ -78,7 +90,7 @@ class Script:
 
     def _pushes(self) -> Iterator[tuple[float, Step]]:
         """A push for an old version stands before the change that ended that version."""
-        end = next((c.seq for c in self.calls if c.method in ("shutdown", "exit")), float("inf"))
+        end = next((c.seq for c in self.calls if c.method in ENDINGS), math.inf)
         texts: dict[str | None, list[Call]] = defaultdict(list)
         for call in self.calls:
             if call.method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
@@ -87,7 +99,7 @@ class Script:
             upcoming = texts[path][::-1]
             current: Call | None = None
             ended: dict[Any, int] = {}
-            for push in pushes:
+            for push, following in zip_longest(pushes, pushes[1:]):
                 while upcoming and upcoming[-1].seq < push.seq:
                     call = upcoming.pop()
                     if call.method == sync.CHANGE:
@@ -96,29 +108,35 @@ class Script:
                         ended = {}
                     current = call
                 if push.version is not None and push.version in ended:
-                    yield ended[push.version] - 0.5, push
+                    # pylsp may put an old version on a new text's result, and then repeat it.
+                    if not following or following.diagnostics != push.diagnostics:
+                        yield min(ended[push.version], end) - 0.5, push
                 elif push.seq < end and (self.run.whole or _is_about(push, current)):
                     yield push.seq, push
+                # After `shutdown`, an empty one may be a withdrawal, and an unversioned one stale.
+                elif push.diagnostics and _is_about(push, current) and (push.version or not ended):
+                    yield end - 0.5, push
 
     def _saves(self) -> Iterator[tuple[float, Step]]:
         """What an editor's notifications show of the disk."""
         encoding: Encoding = sync.agreed_encoding((self.hello and self.hello.answer) or {})
         buffers: dict[str, sync.Buffer] = {}
         # Files that changed while closed: their next opening shows how.
-        unknown: dict[str, int] = {}
+        unknown: dict[str, tuple[int, int | None]] = {}
         for call in self.calls:
             path = call.path or ""
             if buffer := sync.synchronised(buffers.pop(path, None), call.message, encoding):
                 buffers[path] = buffer
-                self.files.setdefault(path, buffer.text)
-                if path in unknown or call.method == sync.SAVE:
-                    yield unknown.pop(path, call.seq) - 0.25, Write(path, buffer.text)
+                seq, kind = unknown.pop(path, (call.seq, None))
+                self.files.setdefault(path, None if kind == Kind.CREATED else buffer.text)
+                if kind or call.method == sync.SAVE:
+                    yield seq - 0.25, Write(path, buffer.text)
             for path, kind in _file_events(call, self.run.root):
-                if kind == DELETED:
+                if kind == Kind.DELETED:
                     unknown.pop(path, None)
                     yield call.seq - 0.25, Write(path, None)
                 elif path not in buffers:
-                    unknown[path] = call.seq
+                    unknown.setdefault(path, (call.seq, kind))
 
     def _texts_seen(self) -> Iterator[tuple[float, Step]]:
         """An agent's tape has the texts on disk, and no news of the files that are not open."""

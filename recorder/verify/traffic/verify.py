@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,23 +10,22 @@ from ....replay.cassette.export import export
 from ....replay.cassette.format import Cassette
 from ....replay.cassette.masking import Machine
 from ....replay.errors import LsptapeError, UsageError
-from ....replay.model.events import Ended, Entry, Started, server_name
+from ....replay.model.events import Entry
 from ....replay.protocol import sync
-from ....replay.protocol.runs import Run, read_runs
+from ....replay.protocol.runs import chosen_servers, read_runs
 from ....replay.protocol.uris import is_inside
 from ....replay.render.text import one_line
-from ..scratch import WorkspaceCopy
 from ..withheld import filled_in
 from .client_replies import ClientReplies
 from .conversation import Call
+from .files import Files
 from .live import LiveServer
+from .pace import Pace
 from .paths import Paths
-from .player import Player, put
+from .player import Player
 from .results import Result, Verification
 from .script import Script
 from .volatile import Volatile
-
-TIMEOUT_SECONDS = 20
 
 
 def verify_server(
@@ -37,45 +36,37 @@ def verify_server(
     server: str | None = None,
     ignore: Iterable[str] = (),
     timeout: float | None = None,
+    maps: Mapping[str, str] | None = None,
     update: Machine | None = None,
 ) -> Verification:
     """With `update`, the new traffic replaces the cassette's, masked for that machine."""
-    volatile, timeout = Volatile(ignore), TIMEOUT_SECONDS if timeout is None else timeout
-
-    def scripts_of(tape: Iterable[Entry]) -> list[Script]:
-        return [script for script in map(Script, _chosen(read_runs(tape), server)) if script.hello]
-
-    scripts = scripts_of(cassette)
+    volatile, scripts = Volatile(ignore), _scripts(cassette, server)
     if not scripts:
         raise UsageError(f"{cassette.path} holds no client's session: it has no `initialize`")
     if update and not (len(scripts) == 1 and scripts[0].run.whole):
         raise UsageError("--update would lose the agent's side; leave out `-- SERVER` to update it")
-    source = _workspace(workspace, cassette, scripts)
+    project = _workspace(workspace, cassette, scripts)
     if cassette.header.excerpts or cassette.header.private:
-        scripts = scripts_of(filled_in(cassette, source))
+        scripts = _scripts(filled_in(cassette, project), server)
+    original = str(project) if project else None
     results: list[Result] = []
     for script in scripts:
         with TemporaryDirectory(prefix="lsptape-verify-", ignore_cleanup_errors=True) as folder:
-            copy = _copy(Path(folder), source, script)
-            paths = Paths(script.run.root, str(copy.root), str(source) if source else None)
-            played, live = asyncio.run(_play(script, command, copy, paths, volatile, timeout))
+            files = Files(script, project, Path(folder))
+            paths = Paths(script, files.root, original, maps or {})
+            played, live = asyncio.run(_play(script, command, files, paths, volatile, timeout))
             results += played
             if update:
-                _record_anew(cassette, str(copy.root), live, played, update)
+                _record_anew(cassette, live, played, update)
     hello = next(iter(live.conversation.calls.values()), None)
-    return Verification(
-        results, str(source) if source else None, _version(script.hello), _version(hello)
-    )
+    return Verification(results, original, _version(script.hello), _version(hello))
 
 
-def _chosen(runs: list[Run], server: str | None) -> list[Run]:
-    names = sorted({server_name(run.server) for run in runs})
-    chosen = [run for run in runs if server in (None, run.server, server_name(run.server))]
-    if runs and (not chosen or (server is None and len(names) > 1)):
-        raise UsageError(
-            f"pick a server of the cassette with --server: {one_line(', '.join(names))}"
-        )
-    return chosen
+def _scripts(tape: Iterable[Entry], server: str | None) -> list[Script]:
+    runs = read_runs(tape)
+    chosen = chosen_servers({run.server for run in runs}, server)
+    scripts = (Script(run) for run in runs if run.server in chosen)
+    return [script for script in scripts if script.hello]
 
 
 def _workspace(named: Path | None, cassette: Cassette, scripts: list[Script]) -> Path | None:
@@ -89,55 +80,34 @@ def _workspace(named: Path | None, cassette: Cassette, scripts: list[Script]) ->
     return Path.cwd() if any(map(os.path.isfile, paths)) else None
 
 
-def _copy(folder: Path, source: Path | None, script: Script) -> WorkspaceCopy:
-    """A file that an editor opened and the project lacks was never saved, so it is not written."""
-    copy = WorkspaceCopy(folder, source.name if source else "")
-    if source:
-        copy.copy(str(source), os.environ)
-    copy.root.mkdir(parents=True, exist_ok=True)
-    for path, text in script.files.items():
-        if not (source and script.run.whole) or copy.has(path):
-            put(copy, path, text)
-    return copy
-
-
 async def _play(
     script: Script,
     command: Sequence[str],
-    copy: WorkspaceCopy,
+    files: Files,
     paths: Paths,
     volatile: Volatile,
-    timeout: float,
+    timeout: float | None,
 ) -> tuple[list[Result], LiveServer]:
     live = LiveServer(script.run.server, paths, ClientReplies(script.run))
     # The command may name files in the current folder. A server that is given no root takes that.
     if script.hello and sync.client_root(script.hello.message):
         await live.start(command, ".")
     else:
-        await live.start(
-            [os.path.abspath(w) if os.path.isfile(w) else w for w in command], paths.root
-        )
+        absolute = [os.path.abspath(word) if os.path.isfile(word) else word for word in command]
+        await live.start(absolute, files.root)
     try:
-        return await Player(script, live, copy, paths, volatile, timeout).play(), live
+        pace = Pace(live, script.calls[0].at, timeout)
+        return await Player(script, files, live, volatile, pace).play(), live
     finally:
         await live.stop()
 
 
 def _record_anew(
-    cassette: Cassette, root: str, live: LiveServer, results: list[Result], machine: Machine
+    cassette: Cassette, live: LiveServer, results: list[Result], machine: Machine
 ) -> None:
     if lost := next((r for r in results if r.outcome == "different" and r.reason), None):
         raise LsptapeError(one_line(f"{cassette.path} is not updated: {lost.reason}"))
-    first, last = live.entries[0], live.entries[-1]
-    session = getattr(next(iter(cassette)).event, "session", "")
-    tape = [
-        Entry(0, first.at, Started(session, root, "proxy")),
-        *live.entries,
-        Entry(0, last.at, Ended()),
-    ]
-    export(
-        [Entry(n, each.at, each.event) for n, each in enumerate(tape, 1)], cassette.path, machine
-    )
+    export(live.entries, cassette.path, machine)
 
 
 def _version(hello: Call | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ....replay.errors import UsageError
 from ....replay.testing.matching import fingerprint
+from .changes import identity
 
 VOLATILE = [
     "resultId",
@@ -16,8 +17,6 @@ VOLATILE = [
     # tsserver's own envelope, which typescript-language-server passes on.
     *(f"workspace/executeCommand:result.{n}" for n in ("seq", "request_seq", "performanceData")),
 ]
-# It means something only to the server that made it, unless it holds semantic tokens.
-_OPAQUE = "data"
 # Lists whose order has no meaning.
 _UNORDERED = [
     "diagnostics",
@@ -69,7 +68,7 @@ class Volatile:
                 for name, item in value.items()
                 if item is not None
                 and not self._is_ignored(method, f"{field}.{name}")
-                and (name != _OPAQUE or "semanticTokens" in method)
+                and not (name == "data" and _is_item(value, field))
             }
             if isinstance(edits := fields.get("documentChanges"), list):
                 fields["documentChanges"] = _by_file(edits)
@@ -89,6 +88,11 @@ def _matcher(patterns: Iterable[str]) -> Callable[[str, str], bool]:
             expressions.append(translate(f"{field}:*"))
     matches = re.compile("|".join(expressions)).match
     return cache(lambda method, field: bool(matches(f"{method}:{field}")))
+
+
+def _is_item(value: Any, field: str) -> bool:
+    """Whether its `data` is opaque, as a diagnostic's or a completion's is."""
+    return any(identity(value)) or field.endswith(".itemDefaults")
 
 
 def _order(item: Any) -> tuple[int, bytes]:
