@@ -74,6 +74,8 @@ class Launch(Struct, frozen=True):
     pushes_once: bool = False
     # Its pushes for files that are not open are results too.
     pushes_unopened: bool = False
+    # It is asked one project after another, and so need keep only the latest loaded.
+    keeps_one_project: bool = False
     # It answers for a file that is not open.
     checks_unopened: bool = False
     # An import finds an open file that is not on disk, so it can be shown a deleted one.

@@ -46,7 +46,8 @@ class Mirror:
             return replace(launch, env=original.spec.mirror_env(original, site, own))
 
         label = f"{original.client.label} (old texts)"
-        spec = replace(spec, launches=(replace(original.launch, fit=fit),), env={}, max_restarts=0)
+        launch = replace(original.launch, fit=fit, keeps_one_project=True)
+        spec = replace(spec, launches=(launch,), env={}, max_restarts=0)
         self.instance = Instance(label, spec, self._site, original.env, disk, new_tape, None)
         self._version: int | None = None
         self._is_outdated = False

@@ -254,9 +254,8 @@ class ProjectChecker(Checker):
         self._loaded[project.config] = project
         if earlier.anchor != project.anchor:
             documents.give_back(earlier.anchor)
-        while (
-            len(self._loaded) > 1 and sum(p.size for p in self._loaded.values()) > MAX_LOADED_FILES
-        ):
+        room = 0 if self.server.launch.keeps_one_project else MAX_LOADED_FILES
+        while len(self._loaded) > 1 and sum(p.size for p in self._loaded.values()) > room:
             oldest = self._loaded.pop(next(iter(self._loaded)))
             held = [each for each, document in documents.open.items() if document.holders]
             in_use = {self._configs.get(each) for each in held[-1:]}
