@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -44,12 +45,17 @@ class Calls:
         self.sweeps = Sweeps(session, self.checks, keep_up)
 
     async def edit(
-        self, request: requests.Common, paths: list[str], concerns: dict[str, list[str]]
+        self,
+        request: requests.Common,
+        paths: list[str],
+        concerns: dict[str, list[str]],
+        ignored: Collection[str] = (),
     ) -> Offered:
+        """Those of the `paths` that are `ignored` get no check of their own."""
         session = self.session
         seconds = session.state.rules.edit_timeout_ms / 1000
         deadline = time.monotonic() + seconds
-        for path in () if request.disabled else paths:
+        for path in () if request.disabled else (p for p in paths if p not in ignored):
             if is_inside(path):
                 session.track(path)
             else:

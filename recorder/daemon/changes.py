@@ -119,17 +119,26 @@ class Changes:
                 None,
             )
 
-    async def edit(self, calls: Calls, request: requests.Common, paths: list[str]) -> Offered:
+    async def edit(
+        self,
+        calls: Calls,
+        request: requests.Common,
+        paths: list[str],
+        ignored: Collection[str] = (),
+    ) -> Offered:
+        """Of the `paths`, those that are `ignored` start a sweep, but their texts go on no tape."""
         session = calls.session
         if request.disabled:
             return await calls.edit(request, paths, {})
-        tracked = await self._track_old_texts(session, request.agent, paths)
+        listed = [path for path in paths if path not in ignored]
+        tracked = await self._track_old_texts(session, request.agent, listed)
         changed = [p for p in tracked if has_changed(session.state, request.agent, p)]
+        changed += self._keep_old_texts(session, request.agent, ignored)
         concerns = await self._concerns(session, changed)
         unreported = session.state.agent(request.agent).unreported
         for other in (each.session for each in self._sessions.values() if each is not calls):
             _claim(other, [path for path in paths if unreported.get(path, True)])
-        return await calls.edit(request, paths, concerns)
+        return await calls.edit(request, paths, concerns, ignored)
 
     async def catch_up(self, session: LiveSession, since: float, edits: dict[str, float]) -> None:
         """Takes in what changed while the session was not loaded, given other sessions' `edits`."""
@@ -161,6 +170,8 @@ class Changes:
         if touched := touched_by(agent, command):
             since = min(c.reflog for name, c in agent.commands.items() if command in (None, name))
             from_git, merged = await asyncio.to_thread(self._reflog.brought, touched, since, text)
+            if from_git:  # A build may have read what git brought.
+                merged = sorted({*merged, *(p for p in touched if p in self._disk.generated)})
             others = (each.session.state for each in self._sessions.values() if each is not calls)
             announced = {
                 path for state in others for a in state.agents.values() for path in a.announced
@@ -169,7 +180,13 @@ class Changes:
                 command, from_git, merged, sorted(announced & touched.keys()), request.agent
             )
         session.tape.record(ended)
-        return await self.edit(calls, request, list(agent.unreported)) if agent.unreported else None
+        if not (paths := list(agent.unreported)):
+            return None
+        unlisted = [p for p in paths if p not in self._disk.tree.files and not session.tracks(p)]
+        ignored = (
+            await asyncio.to_thread(git.ignored, self._disk.root, unlisted) if unlisted else []
+        )
+        return await self.edit(calls, request, paths, dict.fromkeys(ignored))
 
     async def _synchronise(self, named: Collection[str], patient: bool) -> None:
         async with self._synchronising:
@@ -179,7 +196,7 @@ class Changes:
                 self._pool.forget_layouts()
             await self.cover()
             async for changes in self._disk.changes(named, patient):
-                self._tell_sessions([change for change in changes if not change.ignored])
+                self._tell_sessions([c for c in changes if not c.ignored or c.before != c.text])
                 if any(self._is_read(change.path) for change in changes if change.ignored):
                     for calls in self._sessions.values():
                         calls.session.doubt_results()
@@ -222,16 +239,12 @@ class Changes:
         paths, state = [path for path in paths if is_inside(path)], session.state
         followed = {*filter(session.config.covering, paths), *_sources(session, paths)}
         lacking = [path for path in paths if path in followed and lacks_old(state, agent, path)]
-        known = {
-            p: c
-            for p in lacking
-            if (c := self._recent.get(p)) and (c.before is not None or c.kind is Kind.CREATED)
-        }
+        known = self._replaced(lacking)
         unknown = [path for path in lacking if path not in known]
         staged = await asyncio.to_thread(git.staged, self._disk.root, unknown) if unknown else {}
         for path in lacking:
             if path in known:
-                session.track_old_text(path, known[path].before)
+                session.track_old_text(path, known[path])
             elif path in staged and (text := decode(staged[path])) != self._disk.text(path):
                 session.track_old_text(path, text, staged=True)
             elif path in staged and path not in self._recent:
@@ -240,6 +253,26 @@ class Changes:
                 session.track_old_text(path, None, staged=True)
             session.track(path)
         return paths
+
+    def _keep_old_texts(
+        self, session: LiveSession, agent: str, ignored: Collection[str]
+    ) -> list[str]:
+        """Keeps what ignored files held, for as long as a sweep needs it. Returns the changed."""
+        owed = {
+            (name, path)
+            for name, each in session.state.agents.items()
+            for sweep in each.sweeps.values()
+            for path in sweep.changes
+        }
+        olds = self._replaced(ignored)
+        earlier = {key: old for key, old in session.ignored_old_texts.items() if key in owed}
+        session.ignored_old_texts = {(agent, path): old for path, old in olds.items()} | earlier
+        return [p for p in ignored if p not in olds or olds[p] != self._disk.peek(p)]
+
+    def _replaced(self, paths: Collection[str]) -> dict[str, str | None]:
+        """The texts that recent changes replaced, where they are known. None is for no file."""
+        changes = filter(None, map(self._recent.get, paths))
+        return {c.path: c.before for c in changes if c.before is not None or c.kind is Kind.CREATED}
 
     async def _concerns(self, session: LiveSession, paths: list[str]) -> dict[str, list[str]]:
         """For each server, the files whose change it must follow up."""

@@ -70,10 +70,11 @@ class Comparison:
 
     def __post_init__(self) -> None:
         changes = self.session.state.agent(self.agent).sweeps[self.server.spec.name].changes
-        texts = {path: self.session.disk.text(path) for path in changes}
+        texts = {path: self.session.disk.peek(path) for path in changes}
         self._exists = {path: text is not None for path, text in texts.items()}
-        olds = {path: change.old.text for path, change in changes.items() if change.old}
+        olds = self.session.old_texts(self.agent, self.server.spec.name)
         self._old_texts = {path: old for path, old in olds.items() if old != texts[path]}
+        self._is_on_tape = all(changes[path].old for path in self._old_texts)
         self._has_mirror = False
         self._is_partial = len(olds) < len(changes)
         self._width = WIDTH if self.server.checker.checks_unopened else 1
@@ -94,7 +95,7 @@ class Comparison:
                 self._count(path)
         paths = iter(list(self.todo))
         self._old_version = self.instance.baselines.version_after(
-            (path, old, self.session.disk.text(path)) for path, old in self._old_texts.items()
+            (path, old, self.session.disk.peek(path)) for path, old in self._old_texts.items()
         )
         while len(troubled) < BATCH_FILES and (time.monotonic() < deadline or not troubled):
             if not (chunk := list(islice(paths, self._width))):
@@ -178,6 +179,8 @@ class Comparison:
         spec, olds = self.server.spec, self._old_texts
         is_gone = not all(self._exists[path] for path in olds)
         if not all(map(spec.covers, olds)) or (is_gone and not self.server.launch.finds_unsaved):
+            return False
+        if not self._is_on_tape:  # What the server is shown goes on the tape.
             return False
         new = [path for path, old in olds.items() if old is None]
         importers = (await self.session.disk.load(spec.sources)).importers(new)

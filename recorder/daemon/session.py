@@ -28,6 +28,8 @@ class LiveSession:
         self.used_at = time.monotonic()
         # The projects of the files that it has tracked.
         self.projects: set[Project] = set()
+        # By agent and path, what ignored files held before a command. No tape has these texts.
+        self.ignored_old_texts: dict[tuple[str, str], str | None] = {}
         # Its `Checks` set this.
         self.check_again: Callable[[list[str]], object] = lambda paths: None
         self.configure(config)
@@ -84,6 +86,15 @@ class LiveSession:
         """Puts on the tape what a file held before its latest change. `track` must follow."""
         servers = [instance.label for instance in self.pool.serving(path, self.config)]
         self.tape.record(Seen(path, text, servers if text is not None else [], staged))
+
+    def old_texts(self, agent: str, server: str) -> dict[str, str | None]:
+        """What the files of a sweep held before the agent changed them, where that is known."""
+        changes, kept = self.state.agent(agent).sweeps[server].changes, self.ignored_old_texts
+        return {
+            path: change.old.text if change.old else kept[agent, path]
+            for path, change in changes.items()
+            if change.old or (agent, path) in kept
+        }
 
     def fail(self, failure: Unchecked) -> None:
         if self.state.document(failure.path).failures.get(failure.server) != failure:

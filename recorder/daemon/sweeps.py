@@ -173,20 +173,25 @@ class _Sweep:
         distances = index.importers(self._changes)
         own = {project.instance for project in self._layout.values()}
         self._layout = await session.pool.layout(spec, session.config, self._changes) | self._layout
+        # Settings reach a project with no import, and an ignored file's imports are not read.
+        is_traced = index.is_whole and all(
+            change.old and spec.covers(path) for path, change in self._changes.items()
+        )
         reached = own | {
             instance
             for instance in {project.instance for project in self._layout.values()} - own
-            if spec.reaches(disk, instance.folder, distances if index.is_whole else None)
+            if spec.reaches(disk, instance.folder, distances if is_traced else None)
         }
         others = [path for path in self._layout if path not in self._changes]
         files = [path for path in others if self._layout[path].instance in reached]
         self._tally.unaffected.update(set(others).difference(files))
 
+        olds = session.old_texts(self._swept.agent, spec.name)
         names = [
             name
-            for path, change in [*self._changes.items()][-MAX_READ_CHANGES:]
+            for path in [*self._changes][-MAX_READ_CHANGES:]
             if spec.covers(path)
-            for name in changed_names((change.old and change.old.text) or "", disk.text(path) or "")
+            for name in changed_names(olds.get(path) or "", disk.peek(path) or "")
         ]
         limit = session.state.rules.max_importers
         likely, rest = await by_likelihood(disk, files, distances, [*dict.fromkeys(names)], limit)

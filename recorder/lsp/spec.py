@@ -178,7 +178,7 @@ class ServerSpec(Struct, frozen=True):
 
     @property
     def sources(self) -> Sources:
-        return Sources(self.types, re.compile(self.config_files), self.imports)
+        return Sources(self.types, re.compile(self.config_files), self.imports, self.imported)
 
     def concerns(self, path: str) -> bool:
         """Whether a change to the file may change the diagnostics of those that it covers."""

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -16,6 +17,7 @@ from ...replay.protocol.positions import split_lines
 from ...replay.protocol.uris import is_inside, relative
 from . import git
 from .file_types import FileTypes
+from .generated import Generated
 from .imports import ImportIndex, ImportStyle
 from .regions import Region, Regions
 from .sources import read_if_possible, signature_of
@@ -53,11 +55,12 @@ class Change(NamedTuple):
 
 
 class Sources(NamedTuple):
-    """A language's files: its sources, and by name those that configure it."""
+    """A language's files: its sources, those that configure it, and those that they can import."""
 
     types: FileTypes
     config_files: re.Pattern[str]
     style: ImportStyle
+    imported: tuple[str, ...]
 
     def covers(self, path: str) -> bool:
         return self.types.covers(path)
@@ -82,6 +85,7 @@ class Disk:
         self._watcher = new_watcher()
         self.tree = Tree(root, home, self._watcher)
         self.regions = Regions(root, home, self._watcher)
+        self.generated = Generated(root, self._may_be_imported)
         self.scanned = self._off_loop(self.tree.scan)
         self._covered: set[Region] = set()
         self._exploring: asyncio.Task[None] | None = None
@@ -102,6 +106,11 @@ class Disk:
         self._remember(path, text)
         self._just_read.add(path)
         return text
+
+    def peek(self, path: str) -> str | None:
+        """As `text`, but that is no request for a generated file, which stays an ignored one."""
+        is_apart = path in self.generated and not (path in self._texts or path in self.tree.files)
+        return self.generated.text(path) if is_apart else self.text(path)
 
     def non_ascii_lines(self, path: str) -> dict[int, str]:
         """The only lines in which a server's columns can differ from characters."""
@@ -127,7 +136,7 @@ class Disk:
         later call if there is much to list: far less likely if `patient`.
         """
         just_read, self._just_read = self._just_read, set()
-        suspects, others = dict[str, Kind](), dict[str, Kind]()
+        suspects, others = dict[str, Kind](), dict[str, Change]()
         if self.scanned.done():
             suspects, others = await self._off_loop(lambda: self._look(patient))
             self._explore()
@@ -139,14 +148,15 @@ class Disk:
         for path in self._texts.keys() & named:
             suspects.setdefault(path, Kind.CHANGED)
 
-        pending = iter((suspects | {p: k for p, k in others.items() if p not in suspects}).items())
+        others = {path: change for path, change in others.items() if path not in suspects}
+        pending = iter((suspects | {path: each.kind for path, each in others.items()}).items())
         while batch := dict(islice(pending, BATCH_FILES)):
             texts = await self._read([p for p in batch if p in suspects and self._is_followed(p)])
             overtaken = batch.keys() & just_read | batch.keys() & self._just_read
             found = (
                 self._update(path, kind, texts[path], path in overtaken)
                 if path in texts
-                else Change(path, kind, None, None, ignored=path not in suspects)
+                else others.get(path) or Change(path, kind, None, None)
                 for path, kind in batch.items()
             )
             yield [c._replace(aliases=self.aliases(c.path, c.kind)) for c in found if c]
@@ -229,13 +239,19 @@ class Disk:
             room -= len(text or "")
             if count % 8 == 0:
                 await asyncio.sleep(0)
-        for path in list(filter(sources.configures, self.tree.files)) if paths else ():
-            self.text(path)
+        if not paths:
+            return
+        for path in self.tree.files:
+            is_imported = path.endswith(sources.imported) and index.direct_importers(path)
+            if sources.configures(path) or (is_imported and room > 0):
+                room -= len(self.text(path) or "")
+        await self._off_loop(lambda: self._find_generated(again=True))
+        self._explore()
 
     def _off_loop(self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.wrap_future(self._thread.submit(work))
 
-    def _look(self, patient: bool) -> tuple[dict[str, Kind], dict[str, Kind]]:
+    def _look(self, patient: bool) -> tuple[dict[str, Kind], dict[str, Change]]:
         """The changes to the tree's files, and those to any others."""
         touched = self._watcher.touched()
         self.regions.note(touched)
@@ -243,7 +259,26 @@ class Disk:
             self.regions.explore(PATIENT_SECONDS if patient else EXPLORING_SECONDS)
         own = self.tree.changes(touched)
         found = ((relative(self.root, p), kind) for p, kind in self.regions.changes().items())
-        return own, {path: kind for path, kind in found if path not in self.tree.files}
+        kinds = {path: kind for path, kind in found if path not in self.tree.files}
+        others = {p: Change(p, kind, None, None, ignored=True) for p, kind in kinds.items()}
+        for path, before in self.generated.update(kinds).items():
+            others[path] = others[path]._replace(before=before, text=self.generated.text(path))
+        self._find_generated()
+        return own, others
+
+    def _find_generated(self, again: bool = False) -> None:
+        """A generator may run before any server does, so its output is followed without one."""
+        since = time.time()
+        for path in self.generated.search(self.tree.ignored, again) if self._languages else ():
+            location = f"{self.root}/{path}"
+            self.regions.add(
+                Region(location, "all" if os.path.isdir(location) else "itself"), since
+            )
+
+    def _may_be_imported(self, path: str) -> bool:
+        languages = (each for each in list(self._languages) if each.covers(path))
+        is_source = any(not path.endswith(each.style.bundles) for each in languages)
+        return is_source and not named_like_a_secret(path)
 
     def _explore(self) -> None:
         async def explore() -> None:

@@ -21,6 +21,8 @@ class ImportStyle(NamedTuple):
     package_aliases: tuple[str, ...] = ()
     # The files of a folder are one package, and see each other without importing.
     folder_is_package: bool = False
+    # The suffixes of sources that, where git ignores them, are bundles which no type comes from.
+    bundles: tuple[str, ...] = ()
     # Given a source's text, the patterns for the files below its folder that it needs to exist.
     embedded: Callable[[str], list[str]] | None = None
 

@@ -121,7 +121,7 @@ class Regions:
         def through_a_link(path: str) -> Iterator[str]:
             for target in upwards(path) if self._links else ():
                 for link in sorted(self._links.get(target, ())):
-                    if of_packages or not _is_installed(posixpath.dirname(link)):
+                    if of_packages or not is_installed(posixpath.dirname(link)):
                         yield link + path.removeprefix(target)
 
         direct = list(through_a_link(path))
@@ -143,7 +143,7 @@ class Regions:
                     self._report(region.path, Kind.CREATED)
 
     def _queue(self, folder: str, since: float) -> None:
-        self._queues[_is_installed(folder)].append((folder, since))
+        self._queues[is_installed(folder)].append((folder, since))
 
     def _list(
         self, folder: str, written: Collection[str], in_depth: bool = False, since: float = 0
@@ -196,7 +196,7 @@ class Regions:
 
     def _is_read(self, folder: str) -> bool:
         """No server looks into a cache, another checkout, or a search path's hidden folders."""
-        is_hidden = posixpath.basename(folder).startswith(".") and not _is_installed(folder)
+        is_hidden = posixpath.basename(folder).startswith(".") and not is_installed(folder)
         if is_hidden and not holds(self._workspace, folder):
             return False
         is_cache = os.path.exists(f"{folder}/CACHEDIR.TAG")
@@ -210,7 +210,7 @@ class Regions:
             self._forget(folder)
         elif has_room and self._watcher.watch(folder):
             return True
-        elif not _is_installed(folder):
+        elif not is_installed(folder):
             self._incomplete.update(upwards(folder))
         return False
 
@@ -222,7 +222,7 @@ class Regions:
         if before:
             self._links[self._targets.pop(path)] -= {path}
             self._report_behind(path, before, Kind.DELETED)
-        if target and not (_is_installed(posixpath.dirname(path)) and _is_installed(target)):
+        if target and not (is_installed(posixpath.dirname(path)) and is_installed(target)):
             self._link(path, target)
             region = Region(target, "itself" if os.path.isfile(target) else "all")
             self.add(region, since or time.time())
@@ -234,7 +234,7 @@ class Regions:
         self._links[target] = self._links.get(target, frozenset()) | {path}
 
     def _report_behind(self, link: str, target: str, kind: Kind) -> None:
-        if not _is_installed(posixpath.dirname(link)) and not is_too_wide(target):
+        if not is_installed(posixpath.dirname(link)) and not is_too_wide(target):
             for path in islice(_files(target), MAX_RELINKED):
                 self._report(link + path.removeprefix(target), kind)
 
@@ -256,7 +256,7 @@ class Regions:
             self._changes[path] = Kind.CHANGED if is_replaced else Kind.CREATED if is_new else kind
 
 
-def _is_installed(folder: str) -> bool:
+def is_installed(folder: str) -> bool:
     return any(name in f"{folder}/" for name in _INSTALLS)
 
 
@@ -268,5 +268,5 @@ def _changed_since(entry: os.DirEntry[str], since: float) -> bool:
 
 def _files(folder: str) -> Iterable[str]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = [f for f in folders if f not in _NEVER_READ and not _is_installed(f"/{f}")]
+        folders[:] = [f for f in folders if f not in _NEVER_READ and not is_installed(f"/{f}")]
         yield from (f"{parent}/{name}" for name in names)

@@ -17,7 +17,7 @@ from .watcher import Watcher
 MAX_FILES = 200_000
 # Left out even where git is not there to say so.
 NEVER_WATCHED = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
-_MARKS_OF_GENERATED_FOLDERS = {"pyvenv.cfg", "CACHEDIR.TAG"}
+MARKS_OF_GENERATED_FOLDERS = {"pyvenv.cfg", "CACHEDIR.TAG"}
 
 
 class Kind(IntEnum):
@@ -42,7 +42,7 @@ class Tree:
         # Where listing begins: the workspace, and each checkout that was adopted.
         self._tops = set[str]() if is_too_wide(root) else {""}
         self._ignores = Ignores(root)
-        self._ignored: set[str] = set()
+        self.ignored: set[str] = set()
         self._listings: dict[str, set[str]] = {}
         self._home = relative(root, home)
         self._watcher = watcher
@@ -67,7 +67,7 @@ class Tree:
             if top not in self._folders and not NEVER_WATCHED.intersection(top.split("/"))
         }
         self._tops |= tops
-        self._ignored -= tops
+        self.ignored -= tops
         self._visit(tops)
         self.files = self._files
         return bool(tops)
@@ -90,7 +90,7 @@ class Tree:
         """Goes down level by level, so that git is asked once a level."""
         changes: dict[str, Kind] = {}
         level = set(paths)
-        while level := level - self._ignored:
+        while level := level - self.ignored:
             self._unshare()
             found = {path: self._stat(path) for path in sorted(level)}
             new = (
@@ -98,10 +98,10 @@ class Tree:
                 for path, status in found.items()
                 if status and path not in self._files and path not in self._folders
             )
-            self._ignored |= self._ignores.among(set(new) - self._tops)
+            self.ignored |= self._ignores.among(set(new) - self._tops)
             level = set()
             for path, status in found.items():
-                if path not in self._ignored:
+                if path not in self.ignored:
                     level.update(self._update_folder(path, status))
                     if kind := self._update_file(path, status):
                         changes.setdefault(path, kind)
@@ -112,9 +112,9 @@ class Tree:
         """What is newly ignored is forgotten, not reported as gone."""
         self._unshare()
         self._ignores.forget()
-        self._ignored = self._ignores.among({*self._folders, *self._files} - self._tops)
-        self.newly_ignored = self._ignored & self._files.keys()
-        for path in self._ignored:
+        self.ignored = self._ignores.among({*self._folders, *self._files} - self._tops)
+        self.newly_ignored = self.ignored & self._files.keys()
+        for path in self.ignored:
             self._files.pop(path, None)
             self._folders.pop(path, None)
         return self._visit(self._tops)
@@ -159,8 +159,8 @@ class Tree:
             self._listings.pop(path, None)
             listed = self._list(path)
             is_worktree = ".git" in listed and git.is_worktree(location)
-            if path not in self._tops and (is_worktree or listed & _MARKS_OF_GENERATED_FOLDERS):
-                self._ignored.add(path)
+            if path not in self._tops and (is_worktree or listed & MARKS_OF_GENERATED_FOLDERS):
+                self.ignored.add(path)
             else:
                 self._folders[path] = listed
                 names = names | listed

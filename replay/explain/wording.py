@@ -59,7 +59,7 @@ _NEXT_STEPS = {
     "{path}` gives the file's diagnostics now.",
     Verdict.NEVER_SEEN: "`lsptape check {path}` checks it now. If the agent did edit it, look for "
     "its session in `lsptape sessions`, and at its hooks with `lsptape doctor`. A shell command's "
-    "change to a file that git ignores counts as no edit.",
+    "change to a file that git ignores starts no check of that file.",
 }
 
 # What has happened since the decision that counts, by the latest verdict.

@@ -173,3 +173,47 @@ def test_files_with_odd_names_are_swept_and_git_is_told_from_the_agent(ws):
         ws.write(name, "mine = 1\n")
     run(ws, "git checkout -q .")
     assert ws.events("command_ended")[-1].from_git == sorted(names)
+
+
+def test_a_generator_that_the_agent_runs_breaks_a_file(ws):
+    """No server has run yet, and the output is younger than the session."""
+    files = {".gitignore": "gen\n", "use.py": till("gen.price"), "older.py": "a: str = 1\n"}
+    start(ws, "ty", files | {"price.in": PRICE, "taxed.in": f"{TAXED}# Private.\n"})
+    generate = "rm -rf gen && mkdir gen && cp {}.in gen/price.py"
+    for _ in range(2):
+        run(ws, generate.format("price"))
+    assert not any(edit.concerns for edit in ws.events("edit"))
+
+    run(ws, generate.format("taxed"))
+    assert listed(ws) == broken(ws.turn(stopping=True)) == {"use.py"}
+    assert not any("Private." in repr(entry) for entry in ws.entries())
+    run(ws, generate.format("price"))
+    assert listed(ws) == set()
+    ws.write("gen/price.py", TAXED)
+    run(ws, "true")
+    assert listed(ws) == set()  # That was somebody else.
+
+
+def test_a_build_brings_an_edit_to_those_who_import_its_output(ws):
+    files = {
+        ".gitignore": "dist\nnode_modules\n",
+        "core/package.json": '{"types": "dist/api.d.ts"}',
+        "core/dist/api.d.ts": DECLARED,
+        "app/tsconfig.json": tsconfig(),
+        "app/src/till.ts": user_of("core"),
+        "app/src/older.ts": "export const a: string = 1;\n",
+    }
+    start(ws, "typescript-7", files, "mkdir node_modules && ln -s ../core node_modules/core")
+    ws.check("app/src/till.ts", session="other")
+    run(ws, "sed -i 's/number/number, tax: number/' core/dist/api.d.ts")
+    assert listed(ws) == broken(ws.turn(stopping=True)) == {"app/src/till.ts"}
+
+
+def test_a_command_changes_imported_data_whose_old_text_git_lacks(ws):
+    use = 'import data from "./data.json";\nexport const a: number = data.a;\n'
+    start(ws, "typescript-7", {"tsconfig.json": tsconfig(), "src/use.ts": use})
+    ws.stop()
+    ws.write("src/data.json", '{"a": 1}')
+    ws.check("src/use.ts", session="other")
+    run(ws, "echo {} > src/data.json")
+    assert listed(ws) == broken(ws.turn(stopping=True)) == {"src/use.ts"}

@@ -105,6 +105,6 @@ TYPESCRIPT = ServerSpec(
     imported=(".json",),
     unread=COMPONENTS,
     linking_folders=r"(.*/)?node_modules(/@[^/]*)?",
-    imports=ImportStyle(IMPORT, package_stems=("index",)),
+    imports=ImportStyle(IMPORT, package_stems=("index",), bundles=(".js", ".mjs", ".cjs")),
     sample={"planted.ts": 'export const count: number = "one";\n'},
 )

@@ -1,0 +1,79 @@
+"""The sources that git ignores and that code may import: generated modules, built declarations.
+
+Their texts are kept in memory alone, so that what a command's change to one broke can be told from
+what was broken before.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+
+import zstandard
+
+from ...replay.protocol.uris import is_inside
+from .regions import is_installed
+from .sources import read_if_possible
+from .tree import MARKS_OF_GENERATED_FOLDERS, NEVER_WATCHED, Kind
+
+MAX_FILES, MAX_BYTES = 10_000, 32 * 1024 * 1024
+# A folder with more entries than this holds data, and is searched no further.
+MAX_ENTRIES = 20_000
+_MARKS_OF_OTHER_FOLDERS = {*MARKS_OF_GENERATED_FOLDERS, "conda-meta", ".git"}
+
+
+class Generated:
+    """One thread at a time may call `search` and `update`. Any may call the rest."""
+
+    def __init__(self, root: str, is_wanted: Callable[[str], bool]) -> None:
+        self._root = root
+        self._is_wanted = is_wanted
+        self._texts: dict[str, bytes | None] = {}
+        self._searched: set[str] = set()
+        self._room = MAX_BYTES
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._texts
+
+    def text(self, path: str) -> str | None:
+        packed = self._texts.get(path)
+        return None if packed is None else zstandard.decompress(packed).decode()
+
+    def search(self, ignored: Collection[str], again: bool = False) -> list[str]:
+        """Reads the sources at or below the `ignored` paths. Returns the paths that have any."""
+        due = [top for top in ignored if again or top not in self._searched]
+        self._searched.update(due)
+        return [top for top in sorted(due) if sum(map(self._add, self._files(top)))]
+
+    def update(self, changes: Mapping[str, Kind]) -> dict[str, str | None]:
+        """Takes in changes on disk. Returns the text that each file had, if that was kept."""
+        before = {path: self.text(path) for path in changes if path in self._texts}
+        for path, kind in changes.items():
+            if path in before:
+                self._read(path)
+            elif kind is not Kind.DELETED:
+                self._add(path)
+        return before
+
+    def _add(self, path: str) -> bool:
+        """Keeps the file's text if it is wanted and there is room. Returns whether it is kept."""
+        has_room = self._room > 0 and len(self._texts) < MAX_FILES
+        is_new = path not in self._texts and is_inside(path) and not is_installed(f"/{path}")
+        if has_room and is_new and self._is_wanted(path):
+            self._room -= self._read(path)
+        return path in self._texts
+
+    def _read(self, path: str) -> int:
+        text = read_if_possible(self._root, path)
+        self._texts[path] = None if text is None else zstandard.compress(text.encode(), 1)
+        return len(text or "")
+
+    def _files(self, top: str) -> Iterator[str]:
+        pending = [(top, os.path.isdir(f"{self._root}/{top}"))]
+        for path, is_folder in pending:
+            if not is_folder:
+                yield path
+            elif len(pending) < MAX_ENTRIES:
+                with suppress(OSError), os.scandir(f"{self._root}/{path}") as listing:
+                    found = {e.name: e.is_dir(follow_symlinks=False) for e in listing}
+                    if not found.keys() & _MARKS_OF_OTHER_FOLDERS:
+                        pending += [(f"{path}/{n}", found[n]) for n in found.keys() - NEVER_WATCHED]
