@@ -169,7 +169,9 @@ class Changes:
         ended = events.CommandEnded(command, agent=request.agent)
         if touched := touched_by(agent, command):
             since = min(c.reflog for name, c in agent.commands.items() if command in (None, name))
-            from_git, merged = await asyncio.to_thread(self._reflog.brought, touched, since, text)
+            from_git, merged = await asyncio.to_thread(
+                self._reflog.brought, touched, since, text, self._changed_at
+            )
             if from_git:  # A build may have read what git brought.
                 merged = sorted({*merged, *(p for p in touched if p in self._disk.generated)})
             others = (each.session.state for each in self._sessions.values() if each is not calls)
@@ -295,6 +297,10 @@ class Changes:
                     matters = True
                 if matters:
                     concerns.setdefault(spec.name, []).append(path)
+        gone = [path for path in paths if not os.path.lexists(f"{self._disk.root}/{path}")]
+        for spec in session.config.servers if gone else ():
+            if needed := spec.needs_files(self._disk, gone):
+                concerns.setdefault(spec.name, []).extend(needed)
         return concerns
 
     def _others_run(self, session: LiveSession) -> bool:

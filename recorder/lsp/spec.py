@@ -143,6 +143,8 @@ class ServerSpec(Struct, frozen=True):
     setting: Callable[[str, str], object] = lambda name, text: text
     # The suffixes of other files that its sources can import.
     imported: tuple[str, ...] = ()
+    # Of some deleted files, those that its sources may have needed, although they never read them.
+    needs_files: Callable[[Disk, list[str]], list[str]] = lambda disk, paths: []
     # The suffixes of files that can import its sources, and that it is not asked about.
     unread: tuple[str, ...] = ()
     # Whether the instance at a folder can see a change outside it, given the files that import

@@ -88,15 +88,18 @@ def head(root: str) -> bytes | None:
     return ask(root, "rev-parse", "HEAD")
 
 
-def blobs(repository: str, names: Collection[str], commit: str | None = None) -> dict[str, str]:
-    """The id of each file's content in a commit, or else in the index: empty if in conflict."""
+def blobs(
+    repository: str, names: Collection[str], commit: str | None = None
+) -> dict[str, list[str]]:
+    """The id of each file's content in a commit, or else in the index: several if in conflict."""
     only = [f":(literal){name}" for name in names] if len(names) <= MAX_ARGUMENTS else []
     listing = ("ls-tree", "-r", commit) if commit else ("ls-files", "--stage")
     rows = (row.partition("\t") for row in items(repository, *listing, "--", *only))
-    entries = {name: entry.split() for entry, _, name in rows if name in names}
-    if commit:
-        return {name: blob for name, (_, _, blob) in entries.items()}
-    return {name: blob if stage == "0" else "" for name, (_, blob, stage) in entries.items()}
+    found: dict[str, list[str]] = {}
+    for entry, _, name in rows:
+        if name in names:
+            found.setdefault(name, []).append(entry.split()[2 if commit else 1])
+    return found
 
 
 def blobs_on_disk(repository: str, names: Iterable[str]) -> dict[str, str]:
@@ -112,7 +115,7 @@ def staged(root: str, paths: Iterable[str]) -> dict[str, bytes]:
     """The content of those of the files that git's index has."""
     contents = {}
     for repository, own in by_repository(root, paths).items():
-        ids = {name: blob for name, blob in blobs(repository, own).items() if blob}
+        ids = {name: each[0] for name, each in blobs(repository, own).items() if len(each) == 1}
         given = "".join(f"{blob}\n" for blob in ids.values()).encode()
         output = io.BytesIO((given and ask(repository, "cat-file", "--batch", given=given)) or b"")
         for name in ids:

@@ -30,6 +30,12 @@ class Ignores:
             found.update(map(own.__getitem__, matching - self._repositories[folder].tracked_anyway))
         return found
 
+    def is_tracked_anyway(self, path: str) -> bool:
+        return any(
+            f"{self._root}/{path}".removeprefix(f"{folder}/") in known.tracked_anyway
+            for folder, known in list(self._repositories.items())
+        )
+
     def have_changed(self) -> bool:
         """Whether a repository has other excludes, or tracks other files against its rules."""
         changed = False

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
 from . import git
+from .sources import read_if_possible
 
 _GIT = r"\bgit\b[^;&|\n]*?\s(?:{})(?![\w-])"
 # These can write files and leave HEAD where it is. What they write is then in the index too.
@@ -18,6 +19,9 @@ _MIXING = re.compile(_GIT.format(r"stash\s+(?:pop|apply)|cherry-pick|revert"))
 _STAGING = re.compile(_GIT.format("add|stage|commit|mv|rm|apply"))
 _TIME = re.compile(rb"^.*?> (\d+) [+-]", re.M)
 _OWN_COMMIT = re.compile(r"commit(?: \((?:amend|initial)\))?:")
+# Such a commit ends a conflict, and so holds both git's text and that of whoever resolved it.
+_RESOLUTION = re.compile(r"commit \((?:merge|cherry-pick)\):|.*\(continue\):")
+_CONFLICT_MARKER = re.compile(r"^<{7,} ", re.M)
 
 
 class Reflog:
@@ -34,19 +38,26 @@ class Reflog:
     def size_at(self, moment: float) -> int:
         """The size that it had then, to the second."""
         with suppress(OSError):
+            if (status := self._file.stat()).st_mtime < moment:
+                return status.st_size
             entries = self._file.read_bytes()
             later = (each for each in _TIME.finditer(entries) if int(each[1]) >= int(moment))
             return next((each.start() for each in later), len(entries))
         return 0
 
     def brought(
-        self, paths: Collection[str], since: int, command: str
+        self, paths: Collection[str], since: int, command: str, changed_at: Callable[[str], float]
     ) -> tuple[list[str], list[str]]:
-        """The files whose text git brought, and those where its part cannot be told apart."""
+        """The files whose text git brought, and those where its part cannot be told apart.
+
+        `since` marks the command's start in this repository. In one inside it, the first change to
+        a file does: git writes the files before it logs the move.
+        """
         from_git, mixed = set[str](), set(paths if _MIXING.search(command) else ())
         for repository, own in git.by_repository(self._root, paths).items():
             reflog = Reflog(repository)
-            start = since if repository == self._root else reflog.size()
+            is_own = repository == self._root
+            start = since if is_own else reflog.size_at(min(map(changed_at, own.values())))
             same, moved = reflog._compare(own, start, command)
             from_git.update(own[name] for name in same)
             mixed.update(own[name] for name in moved.intersection(own))
@@ -65,6 +76,9 @@ class Reflog:
             elif old != new:
                 moved.update(changed)
                 commits.append(new)
+            if _RESOLUTION.match(subject):  # The files that are as in none of its parents.
+                listing = "-r", "-c", "--name-only", "--no-commit-id", new
+                committed.update(git.items(self._root, "diff-tree", *listing))
         if _RESTORING.search(command) and not _STAGING.search(command):
             commits.append(None)  # The index.
         elif not commits:
@@ -73,10 +87,16 @@ class Reflog:
         on_disk, from_git = git.blobs_on_disk(self._root, names), set[str]()
         for commit in dict.fromkeys(commits):
             stored = git.blobs(self._root, names, commit)
-            # A file in conflict has git's markers in its text.
-            from_git.update(n for n in names if stored.get(n) in (on_disk.get(n), ""))
+            for name in names:
+                ids = stored.get(name, [])
+                is_same = on_disk[name] in ids if name in on_disk else not ids
+                if is_same or (len(ids) > 1 and self._has_conflict(name)):
+                    from_git.add(name)
         # A file that git never had is not gone by its doing.
         return (from_git & moved.union(on_disk)) - committed, moved
+
+    def _has_conflict(self, name: str) -> bool:
+        return bool(_CONFLICT_MARKER.search(read_if_possible(self._root, name) or ""))
 
     @property
     def _file(self) -> Path:

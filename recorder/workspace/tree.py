@@ -59,6 +59,10 @@ class Tree:
             return "a home or root folder is not searched; run `git init` in the project's own"
         return f"only {MAX_FILES:,} files are listed" if len(self.files) >= MAX_FILES else None
 
+    def is_tracked_anyway(self, path: str) -> bool:
+        """Whether git tracks the file against an ignore rule. Any thread may ask."""
+        return self._ignores.is_tracked_anyway(path)
+
     def adopt(self, checkouts: Iterable[str]) -> bool:
         """Lists these folders too, whatever left them out. Returns whether any was."""
         tops = {

@@ -171,3 +171,63 @@ def test_references_follow_a_renaming_export_into_another_package(ws, server):
 def test_references_in_scripts_with_no_settings(ws, server):
     start(ws, server, {"a.js": "export function price(n) {}\n", "use.js": user_of("./a.js")})
     assert "use.js:" in ws.query("findReferences", "a.js", symbol="price")
+
+
+@pytest.mark.parametrize(
+    ("conflict", "conclusion"),
+    [
+        ("merge", f"{GIT} commit -am merged"),
+        ("rebase", f"git add -A && GIT_EDITOR=true {GIT} rebase --continue"),
+        ("merge", "git stash list"),
+    ],
+)
+def test_a_command_that_resolves_a_conflict_badly(ws, conflict, conclusion):
+    start(ws, "ty", PYTHON)
+    commit = f"echo '# {{}}' >> price.py && {GIT} commit -am note"
+    shell(ws, f"git branch side && {commit.format('theirs')}")
+    shell(ws, f"git checkout side && {commit.format('ours')}")
+    run(ws, f"{GIT} {conflict} - || true")
+    assert ws.events("edit") == []
+    run(ws, f"sed -i '/^[<=>]/d' price.py && {ADD_TAX} && {conclusion}")
+    assert listed(ws) == {"use.py"}
+
+
+def test_what_git_brings_into_a_nested_repository_is_nobodys(ws):
+    ws.install("ty")
+    ws.seed({f"shop/{path}": text for path, text in PYTHON.items()})
+    commit = f"git add -A && {GIT} commit -m next"
+    shell(ws, f"cd shop && git init && {commit} && {ADD_TAX} && {commit} && git checkout HEAD~")
+    ws.write("update.sh", "git -C shop checkout -\n")
+    ws.turn()
+    run(ws, "sh update.sh")
+    assert ws.events("command_ended")[-1].from_git == ["shop/price.py"]
+    assert ws.events("edit") == []
+
+
+def test_ty_is_asked_about_a_file_that_is_tracked_against_an_ignore_rule(ws):
+    files = PYTHON | {".gitignore": "out/\n", "out/use.py": PYTHON["use.py"]}
+    start(ws, "ty", files, "git add -f out")
+    run(ws, ADD_TAX)
+    assert listed(ws) == {"use.py", "out/use.py"}
+
+
+def test_a_manifest_of_the_wrong_shape_loses_no_edit(ws):
+    start(ws, "ty", PYTHON | {"pyproject.toml": "[project]\n"})
+    run(ws, f"echo 'project = 1' > pyproject.toml && {ADD_TAX}")
+    assert listed(ws) == {"use.py"}
+
+
+def test_settings_that_another_project_extends(ws):
+    files = {"pyright.base.json": "{}", "app/a.py": "import os\n"}
+    start(ws, "pyright", files | {"app/pyrightconfig.json": '{"extends": "../pyright.base.json"}'})
+    ws.edit("pyright.base.json", '{"reportUnusedImport": "error"}')
+    assert listed(ws) == {"app/a.py"}
+
+
+def test_a_tsconfig_loses_an_input_that_it_needs(ws):
+    files = {"list/tsconfig.json": '{"files": ["a.ts", "b.ts"]}', "list/a.ts": "", "list/b.ts": ""}
+    start(ws, "typescript-7", TYPESCRIPT | files | {"src/spare.ts": ""})
+    run(ws, "rm src/spare.ts")
+    assert "tsconfig" not in ws.events("edit")[-1].concerns
+    run(ws, "rm src/price.ts list/b.ts")
+    assert listed(ws) == broken(ws.turn(stopping=True)) == {"tsconfig.json", "list/tsconfig.json"}

@@ -25,7 +25,14 @@ from ...workspace.manifests import parse_toml, read_toml
 from ...workspace.paths import holds
 from ...workspace.tree import Kind, upwards
 from .environments import PACKAGES, USUAL_NAMES, Environment, candidates, environment
-from .settings import CHECKERS, Settings, configured_checkers, pyright_settings, ty_settings
+from .settings import (
+    CHECKERS,
+    Settings,
+    configured_checkers,
+    pyright_settings,
+    table_in,
+    ty_settings,
+)
 
 _PROGRAMS = {
     "pyright": "pyright-langserver",
@@ -72,6 +79,13 @@ class TyChecker(Checker):
         """Outside its workspace mode, ty calls any file clean that is not open."""
         return bool(self.server.capabilities.option("diagnosticProvider", "workspaceDiagnostics"))
 
+    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        """ty calls a file clean that matches an ignore rule, unless it is open."""
+        if not self.server.disk.tree.is_tracked_anyway(path):
+            return await super().peek(path, text, whole)
+        with self.server.documents.borrowed(path, text):
+            return await super().peek(path, text, whole)
+
     def on_changes(self, changes: list[Change], version: int) -> None:
         """ty finds no module in a folder that it has not heard of."""
         workspace = self.server.client.workspace
@@ -112,10 +126,8 @@ def is_imported_by(disk: Disk, folder: str, importers: Collection[str] | None) -
 def checker_settings(name: str, text: str) -> object:
     if name != "pyproject.toml":
         return text
-    manifest = parse_toml(text)
-    return manifest.get("project", {}).get("requires-python"), *map(
-        manifest.get("tool", {}).get, CHECKERS
-    )
+    project, tools = (table_in(parse_toml(text), key) for key in ("project", "tool"))
+    return project.get("requires-python"), *map(tools.get, CHECKERS)
 
 
 def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
@@ -238,7 +250,7 @@ PYTHON = ServerSpec(
     reaches=is_imported_by,
     unread=(".ipynb",),
     mirror_env=mirrored_installs,
-    config_files=r"pyproject\.toml|pyrightconfig\.json|ty\.toml",
+    config_files=r"pyproject\.toml|pyright.*\.json|ty\.toml",
     setting=checker_settings,
     imports=ImportStyle(
         re.compile(

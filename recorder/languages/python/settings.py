@@ -104,7 +104,7 @@ def ty_settings(workspace: str, folder: str) -> Settings:
     """The nearest ones, at or above the server's folder."""
     tables = ((each, _ty_table(f"{workspace}/{each}")) for each in upwards(folder))
     root, table = next((each for each in tables if each[1] is not None), (folder, {}))
-    sources, environment = (_table(table, key) for key in ("src", "environment"))
+    sources, environment = (table_in(table, key) for key in ("src", "environment"))
     included = [_pattern(root, each) for each in _strings(sources.get("include", ["."]))]
     excluded = [
         (_pattern(root, each.removeprefix("!")), not each.startswith("!"))
@@ -120,21 +120,21 @@ def ty_settings(workspace: str, folder: str) -> Settings:
 def _pyright_table(file: str) -> dict[str, Any] | None:
     if not file.endswith(".toml"):
         return read_jsonc(file) if os.path.exists(file) else None
-    tools = _table(read_toml(file), "tool")
-    return next((_table(tools, key) for key in ("basedpyright", "pyright") if key in tools), None)
+    tools = table_in(read_toml(file), "tool")
+    return next((table_in(tools, key) for key in ("basedpyright", "pyright") if key in tools), None)
 
 
 def _ty_table(folder: str) -> dict[str, Any] | None:
     if os.path.exists(f"{folder}/ty.toml"):
         return read_toml(f"{folder}/ty.toml")
-    return _table(tools, "ty") if "ty" in (tools := _tools(folder)) else None
+    return table_in(tools, "ty") if "ty" in (tools := _tools(folder)) else None
 
 
 def _tools(folder: str) -> dict[str, Any]:
-    return _table(read_toml(f"{folder}/pyproject.toml"), "tool")
+    return table_in(read_toml(f"{folder}/pyproject.toml"), "tool")
 
 
-def _table(parent: object, key: str) -> dict[str, Any]:
+def table_in(parent: object, key: str) -> dict[str, Any]:
     value = parent.get(key) if isinstance(parent, dict) else None
     return value if isinstance(value, dict) else {}
 

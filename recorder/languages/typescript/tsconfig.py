@@ -8,23 +8,47 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from ....replay.model.events import Json
+from ....replay.model.file_names import extension
 from ...lsp.diagnostics import Checker
 from ...lsp.spec import Launch, ServerSpec, Surroundings
+from ...workspace.disk import Disk
 from . import TYPESCRIPT
 from .trust import installed_beside, own_typescript
-from .tsconfig_files import CONFIG_NAMES, with_bases
+from .tsconfig_files import CONFIG_NAMES, input_patterns, with_bases
 
 
 class TsconfigChecker(Checker):
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
         root = self.server.client.workspace
         bases = with_bases(posixpath.join(root, path))
-        may_be_missed = '"references"' in text and not all(changed.values())
-        return may_be_missed or any(os.path.realpath(f"{root}/{each}") in bases for each in changed)
+        gone = [f"{root}/{each}" for each, exists in changed.items() if not exists]
+        if gone and ('"references"' in text or _may_take_in(f"{root}/{path}", gone)):
+            return True
+        return any(os.path.realpath(f"{root}/{each}") in bases for each in changed)
 
     def earlier_push(self, path: str, version: int) -> Json | None:
         """`tsc` reads only the disk, so a baseline must come from a mirror."""
         raise KeyError(path)
+
+
+def needed_inputs(disk: Disk, deleted: list[str]) -> list[str]:
+    """The sources that were in a config's `files`, or the last of their kind in their folders."""
+    if not (sources := list(filter(TYPESCRIPT.covers, deleted))):
+        return []
+    files = disk.tree.files
+    configs = [f"{disk.root}/{each}" for each in filter(TSCONFIG.sources.configures, files)]
+    named = {pattern for config in configs for pattern in input_patterns(config)}
+    left = {(posixpath.dirname(each), extension(each)) for each in files}
+    return [
+        path
+        for path in (sources if configs else ())
+        if f"{disk.root}/{path}" in named or (posixpath.dirname(path), extension(path)) not in left
+    ]
+
+
+def _may_take_in(config: str, files: list[str]) -> bool:
+    patterns = input_patterns(config) or [posixpath.dirname(config)]
+    return any(each.startswith(pattern.partition("*")[0]) for pattern in patterns for each in files)
 
 
 def with_compiler(spec: ServerSpec, around: Surroundings) -> ServerSpec:
@@ -57,6 +81,7 @@ TSCONFIG = ServerSpec(
     root=TYPESCRIPT.root,
     config_files=CONFIG_NAMES,
     imported=(".json",),
+    needs_files=needed_inputs,
     linking_folders=TYPESCRIPT.linking_folders,
     sample={"tsconfig.json": '{"compilerOptions": {"planted": true}}\n'},
 )
