@@ -3,7 +3,8 @@
 from ...replay.errors import LsptapeError
 from ...replay.explain.why import Decision
 from ...replay.model.diagnostic import Verdict
+from ..hosts.tool import Tool
 from .caller import Answer
-from .session import AsyncSession, Session, Tool
+from .session import AsyncSession, Session
 
 __all__ = ["Answer", "AsyncSession", "Decision", "LsptapeError", "Session", "Tool", "Verdict"]

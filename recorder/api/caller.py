@@ -11,6 +11,7 @@ from ...replay.errors import UsageError
 from ..client.connection import Connection, DaemonError
 from ..client.places import Places
 from ..hosts import tool
+from ..hosts.tool import Tool
 
 StrPath = str | os.PathLike[str]
 
@@ -19,7 +20,7 @@ _log = logging.getLogger("lsptape")
 
 @dataclass(frozen=True)
 class Answer:
-    """The `lsp` tool's result. If it is not `ok`, `text` says why, in words for the model."""
+    """A tool's result. If it is not `ok`, `text` says why, in words for the model."""
 
     text: str
     ok: bool
@@ -65,8 +66,9 @@ class Caller:
     def about(self, op: str, paths: Iterable[StrPath]) -> Unconfirmed:
         return self.ask(op, paths=[os.path.join(self.folder, path) for path in paths])
 
-    def query(self, arguments: Mapping[str, Any]) -> Unconfirmed:
+    def call(self, name: str, arguments: Mapping[str, Any], offered: Iterable[Tool]) -> Unconfirmed:
         try:
-            return self.ask("query", **tool.query_fields(arguments, self.folder, self.places.root))
+            fields = tool.query_fields(arguments, self.folder, self.places.root)
+            return self.ask(tool.request_for(name, offered), **fields)
         except UsageError as error:
             return Unconfirmed(Answer(f"lsptape: {error}", ok=False), Connection(self.places))

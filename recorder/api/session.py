@@ -6,7 +6,6 @@ import re
 from asyncio import to_thread
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, Self
 
@@ -15,18 +14,10 @@ from ...replay.explain.why import Decision, why
 from ..client.connection import switches
 from ..client.log import is_swept, open_log
 from ..hosts import tool
+from ..hosts.tool import Tool
 from .caller import Answer, Caller, StrPath
 
 _WRITING_TOOL = re.compile("edit|write|patch|replace", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Tool:
-    """A tool to list to the model. `input_schema` is a JSON Schema."""
-
-    name: str
-    description: str
-    input_schema: dict[str, Any]
 
 
 class _Base:
@@ -37,11 +28,13 @@ class _Base:
         name: str | None = None,
         tools: Iterable[str] | None = None,
         read_only: bool | None = None,
+        allow_edits: bool = False,
     ) -> None:
         """Relative paths start from `folder`. A `name` that was used before resumes its session.
 
         `tools` names the agent's own tools. If none of them edits or writes, the session is
         read-only and gets no diagnostics unasked; `read_only` says so outright, either way.
+        With `allow_edits`, the model gets `lsp_edit` too, and can change files through `call`.
         """
         if not os.path.isdir(folder):
             raise UsageError(f"{os.fspath(folder)} is not a folder")
@@ -49,17 +42,18 @@ class _Base:
             raise UsageError("tools must be a list of names, not one string")
         caller = switches(os.environ, f"api-{token_hex(4)}")
         if read_only is None:
-            read_only = tools is not None and not any(map(_WRITING_TOOL.search, tools))
+            writes = allow_edits or tools is None or any(map(_WRITING_TOOL.search, tools))
+            read_only = not writes
         self.name: str = name or caller["session"]
         self.read_only: bool = read_only or caller["read_only"]
         caller |= {"session": self.name, "read_only": self.read_only, "host": "api"}
+        self._tools = tool.TOOLS if allow_edits and not self.read_only else [tool.LSP]
         self._caller = Caller(os.path.abspath(folder), caller)
 
     @property
     def tools(self) -> list[Tool]:
-        """The `lsp` tool, or nothing while no language server is registered."""
-        lsp = Tool(tool.NAME, tool.DESCRIPTION, copy.deepcopy(tool.INPUT_SCHEMA))
-        return [lsp] if tool.is_available(self._caller.places) else []
+        """`lsp` and, if allowed, `lsp_edit`; or nothing while no language server is registered."""
+        return copy.deepcopy(self._tools) if tool.is_available(self._caller.places) else []
 
     def _why(self, path: StrPath, line: int | None) -> list[Decision]:
         places = self._caller.places
@@ -80,13 +74,31 @@ class Session(_Base):
         *,
         symbol: str | None = None,
         query: str | None = None,
+        new_name: StrPath | None = None,
+        offset: int | None = None,
     ) -> Answer:
-        """Runs one operation of the `lsp` tool. Positions count from 1."""
-        return self.call(_arguments(operation, file_path, line, character, symbol, query))
+        """Runs one operation of the `lsp` tool, which changes no file. Positions count from 1."""
+        given = operation, file_path, line, character, symbol, query, new_name, offset
+        return self.call(_arguments(*given))
 
-    def call(self, arguments: Mapping[str, Any]) -> Answer:
-        """Runs the `lsp` tool on arguments as the model gave them, however wrong."""
-        return self._caller.query(arguments).accept()
+    def apply(
+        self,
+        operation: str,
+        file_path: StrPath | None = None,
+        line: int | None = None,
+        character: int | None = None,
+        *,
+        symbol: str | None = None,
+        query: str | None = None,
+        new_name: StrPath | None = None,
+    ) -> Answer:
+        """Makes a rename, a move or a quick fix, in all files or none, as this session's edit."""
+        arguments = _arguments(operation, file_path, line, character, symbol, query, new_name)
+        return self._caller.call(tool.LSP_EDIT.name, arguments, tool.TOOLS).accept()
+
+    def call(self, arguments: Mapping[str, Any], tool: str = "lsp") -> Answer:
+        """Runs one of `tools` on arguments as the model gave them, however wrong."""
+        return self._caller.call(tool, arguments, self._tools).accept()
 
     def read(self, *paths: StrPath) -> None:
         """The agent has read these files, or is about to edit them: they get a baseline."""
@@ -134,11 +146,29 @@ class AsyncSession(_Base):
         *,
         symbol: str | None = None,
         query: str | None = None,
+        new_name: StrPath | None = None,
+        offset: int | None = None,
     ) -> Answer:
-        return await self.call(_arguments(operation, file_path, line, character, symbol, query))
+        given = operation, file_path, line, character, symbol, query, new_name, offset
+        return await self.call(_arguments(*given))
 
-    async def call(self, arguments: Mapping[str, Any]) -> Answer:
-        return (await to_thread(self._caller.query, arguments)).accept()
+    async def apply(
+        self,
+        operation: str,
+        file_path: StrPath | None = None,
+        line: int | None = None,
+        character: int | None = None,
+        *,
+        symbol: str | None = None,
+        query: str | None = None,
+        new_name: StrPath | None = None,
+    ) -> Answer:
+        arguments = _arguments(operation, file_path, line, character, symbol, query, new_name)
+        name = tool.LSP_EDIT.name
+        return (await to_thread(self._caller.call, name, arguments, tool.TOOLS)).accept()
+
+    async def call(self, arguments: Mapping[str, Any], tool: str = "lsp") -> Answer:
+        return (await to_thread(self._caller.call, tool, arguments, self._tools)).accept()
 
     async def read(self, *paths: StrPath) -> None:
         (await to_thread(self._caller.about, "read", paths)).accept_text()
@@ -165,6 +195,6 @@ class AsyncSession(_Base):
         await self.close()
 
 
-def _arguments(operation: str, path: StrPath | None, *rest: int | str | None) -> dict[str, Any]:
-    values = operation, path and os.fspath(path), *rest
-    return dict(zip(tool.ARGUMENTS, values, strict=True))
+def _arguments(*given: StrPath | int | None) -> dict[str, Any]:
+    values = (os.fspath(each) if isinstance(each, os.PathLike) else each for each in given)
+    return dict(zip(tool.ARGUMENTS, values, strict=False))

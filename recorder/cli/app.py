@@ -36,7 +36,7 @@ app = typer.Typer(
 PANELS: dict[str, list[Callable[..., object]]] = {
     "Start here": [demo.demo],
     "Use with an agent": [hosts.init, hosts.mcp, hosts.hook],
-    "Ask language servers": [query.check, query.query, query.edited, query.turn],
+    "Ask language servers": [query.check, query.query, query.apply, query.edited, query.turn],
     "Ask why": [why.why, log.sessions, log.log, why.state, report.report, stats.stats],
     "Record and replay": [
         cassettes.export, cassettes.import_, cassettes.replay, verify.verify, lint.lint,

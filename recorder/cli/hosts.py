@@ -56,15 +56,15 @@ def mcp(
     ] = None,
     session: SessionOption = None,
 ) -> None:
-    """Serve the `lsp` tool over MCP, on stdio."""
-    hosts = [HOSTS[_known(host)]] if host else list(HOSTS.values())
+    """Serve the `lsp` and `lsp_edit` tools over MCP, on stdio."""
+    starter = HOSTS[_known(host)] if host else None
     _require_mcp_2()
 
     import anyio
 
     from ..hosts.mcp_server import ToolServer
 
-    anyio.run(ToolServer(hosts, session).run)
+    anyio.run(ToolServer(starter, session).run)
 
 
 def hook(host: HostName) -> None:

@@ -26,7 +26,7 @@ def main() -> None:
             from .serve import serve_cassette
 
             os._exit(serve_cassette(cassette, repeat="--repeat" in flags))
-        case ["edited" | "turn" | "check" | "query" as command, *arguments]:
+        case ["edited" | "turn" | "check" | "query" | "apply" as command, *arguments]:
             from . import fast_path
 
             if (parameters := fast_path.parse(command, arguments)) is not None:

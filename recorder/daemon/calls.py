@@ -16,6 +16,7 @@ from ...replay.model.events import (
     Check,
     Edit,
     Finished,
+    Json,
     Offered,
     Query,
     Read,
@@ -28,7 +29,7 @@ from ...replay.protocol.uris import is_inside
 from ..servers import advice
 from . import requests
 from .checks import Checks
-from .query.operations import QueryRun
+from .query.operations import QueryRun, Write
 from .session import KeepUp, LiveSession
 from .sweeps import Sweeps
 
@@ -87,18 +88,21 @@ class Calls:
         wait = self._before_stop if request.stopping else self._before_step
         return self._finish(Finished(turn.call, expired=not await wait(request.agent)))
 
-    async def query(self, request: requests.Query, path: str | None) -> Offered:
-        given = request.arguments | self._call(request) | {"path": path}
-        given["operation"] = canonical(request.arguments["operation"])
-        query = msgspec.convert(given, Query)
+    async def query(
+        self, request: requests.Query, arguments: Json, write: Write | None = None
+    ) -> Offered:
+        """With `write`, the query applies its edit."""
+        given = arguments | self._call(request) | {"applies": write is not None}
+        query = msgspec.convert(given | {"operation": canonical(arguments["operation"])}, Query)
+        path = query.path
         self.session.tape.record(query)
         if query.operation == "diagnostics" and path is None and not query.disabled:
             deadline = time.monotonic() + self.session.state.rules.sweep_timeout_ms / 1000
             await self.sweeps.wait(
                 None if query.agent == MAIN_AGENT else query.agent, "rest", deadline
             )
-        finished = await QueryRun(self.session, self.checks, query).run()
-        if path is not None and finished.refusal is None:
+        finished = await QueryRun(self.session, self.checks, query, write).run()
+        if path is not None and finished.refusal is None and not write:
             self.checks.ensure(owed.never_checked(self.session.state, [path]))
         return self._finish(finished)
 

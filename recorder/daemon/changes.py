@@ -65,17 +65,18 @@ class Changes:
             await asyncio.sleep(WRITE_SECONDS)
             await self.synchronise()
 
-    def announce(self, calls: Calls, request: requests.Announce, paths: list[str]) -> None:
+    def announce(self, calls: Calls, request: requests.Common, paths: list[str]) -> list[str]:
+        """Keeps the texts of files that are about to be written. Returns those that it follows."""
         session = calls.session
         if request.disabled or not (paths := _sources(session, paths)):
-            return
+            return []
         for path in paths:
             if not session.tracks(path):
                 session.track_old_text(path, self._disk.text(path))
             if os.path.lexists(f"{self._disk.root}/{path}"):
                 session.track(path)
         session.tape.record(events.Announced(paths, request.agent))
-        calls.warm(paths)
+        return paths
 
     async def start_command(self, calls: Calls, request: requests.ShellStarted) -> None:
         if request.disabled:

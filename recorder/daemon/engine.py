@@ -3,7 +3,10 @@
 import asyncio
 import os
 import time
+from contextlib import suppress
+from pathlib import Path
 
+from ...replay.errors import LsptapeError
 from ...replay.model import events
 from ...replay.model.events import Offered
 from ..client.places import Places
@@ -11,7 +14,9 @@ from ..servers.config import Config
 from ..servers.instance import Instance
 from ..servers.pool import Pool
 from ..workspace.disk import Disk
+from ..workspace.journal import Journal
 from . import requests
+from .applying import Applier
 from .calls import Calls
 from .changes import Changes
 from .requests import Reply, Request, SessionRequest
@@ -33,11 +38,16 @@ class Engine:
     def __init__(self, places: Places) -> None:
         self._places = places
         self._tapes = Tapes(places, self._warn_all)
+        journal = Journal(places.root, Path(places.folder, "journal"))
+        written = None
+        with suppress(LsptapeError, OSError):  # The next write tries again, and tells the cause.
+            written = journal.recover()  # Before anything reads the files.
         self._disk = Disk(places.root, places.home)
         self._pool = Pool(places, self._disk, self._tapes.server_tape)
         self._restart_triggers = RestartTriggers(places.root)
         self._sessions: dict[str, Calls] = {}
         self._changes = Changes(self._disk, self._pool, self._sessions)
+        self._applier = Applier(self._disk, self._changes, journal, written, self._tapes.commit)
         self._opening = asyncio.Lock()
 
     async def open(self) -> None:
@@ -105,8 +115,10 @@ class Engine:
             case requests.Turn():
                 await self._changes.end_tools(calls, request)
                 return await calls.turn(request)
+            case requests.Apply():
+                return await self._applier.apply(calls, request, self._arguments(request, paths))
             case requests.Query():
-                return await calls.query(request, paths[0] if paths else None)
+                return await calls.query(request, self._arguments(request, paths))
             case requests.Check():
                 return await calls.check(request, paths)
             case requests.Read():
@@ -116,12 +128,19 @@ class Engine:
             case requests.ShellFinished():
                 return await self._changes.end_command(calls, request)
             case requests.Announce():
-                self._changes.announce(calls, request, paths)
+                calls.warm(self._changes.announce(calls, request, paths))
             case requests.Compacted():
                 calls.session.tape.record(events.Compacted(request.agent))
             case requests.End():
                 self._close_session(request.session, events.Ended())
         return None
+
+    def _arguments(self, request: requests.Query, paths: list[str]) -> events.Json:
+        """A query's arguments, with its paths as the tape names them."""
+        arguments = request.arguments | {"path": paths[0] if paths else None}
+        if arguments["operation"] == "moveFile" and (new := arguments.get("new_name")):
+            arguments["new_name"] = self._places.identify(os.path.join(self._places.root, new))
+        return arguments
 
     async def _restart_outdated(self, request: SessionRequest) -> None:
         outdated = self._restart_triggers.outdated()

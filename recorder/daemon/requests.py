@@ -45,6 +45,12 @@ class Query(Common, frozen=True, tag="query"):
     arguments: dict[str, Any]
 
 
+class Apply(Query, frozen=True, tag="apply"):
+    """A rehearsal writes nothing: whoever plays a tape again has the edit's own texts."""
+
+    is_rehearsal: bool = False
+
+
 class Check(Common, frozen=True, tag="check"):
     paths: list[str]
 
@@ -100,8 +106,9 @@ class Reload(Common, frozen=True, tag="reload"):
 
 
 SessionRequest = (
-    Edited | Turn | Query | Check | Read | Announce | ShellStarted | ShellFinished | Compacted | End
-)
+    Edited | Turn | Query | Apply | Check | Read | Announce | ShellStarted | ShellFinished
+    | Compacted | End
+)  # fmt: skip
 Request = SessionRequest | Confirm | Flush | Status | Reload
 
 

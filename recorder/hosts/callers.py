@@ -1,7 +1,7 @@
 """Telling the MCP server who is calling it.
 
 One MCP server may serve several sessions and sub-agents, and no host tells it all that a hook is
-told. So the hook before each `lsp` call leaves a note with the call's arguments, and the
+told. So the hook before each call leaves a note with its tool and arguments, and the
 server takes it. A note holds the fields of a daemon request, and the agent's `root` and `cwd`.
 """
 
@@ -9,6 +9,7 @@ import time
 
 from ..client.places import Places
 from .notes import Note
+from .vocabulary import LSP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 KEEP_SECONDS = 24 * 60 * 60
 
 
-def announce(project: Places, arguments: "Mapping[str, Any]", caller: "Caller") -> None:
-    Note(project, f"{time.time_ns()}.call").write(caller | {"arguments": arguments})
+def announce(project: Places, tool: str, arguments: "Mapping[str, Any]", caller: "Caller") -> None:
+    Note(project, f"{time.time_ns()}.call").write(caller | {"tool": tool, "arguments": arguments})
 
 
-def claim(project: Places, arguments: "Mapping[str, Any]", own_id: str | None) -> "Caller | None":
-    """Of the notes for these arguments, the newest that names `own_id`, or else the newest."""
+def claim(
+    project: Places, tool: str, arguments: "Mapping[str, Any]", own_id: str | None
+) -> "Caller | None":
+    """Of the notes for this call, the newest that names `own_id`, or else the newest."""
     from pathlib import Path
 
     from .tool import ARGUMENTS
@@ -38,8 +41,10 @@ def claim(project: Places, arguments: "Mapping[str, Any]", own_id: str | None) -
         if time.time() - int(path.suffixes[-2][1:]) / 1e9 > KEEP_SECONDS:
             path.unlink(missing_ok=True)
         elif caller := note.read():
-            announced = caller.pop("arguments", {})
-            if all(announced.get(name) == arguments.get(name) for name in ARGUMENTS):
+            announced, its_tool = caller.pop("arguments", {}), caller.pop("tool", LSP)
+            if its_tool == tool and all(
+                announced.get(name) == arguments.get(name) for name in ARGUMENTS
+            ):
                 callers[note] = caller
     if not callers:
         return None

@@ -75,13 +75,13 @@ def _handle(payload: Payload) -> None:
 def _tell_mcp_server(
     moment: str | None, payload: Payload, caller: "Fields", checkouts: Checkouts
 ) -> None:
-    if moment == names.BEFORE_TOOL and payload.tool == names.LSP:
+    if moment == names.BEFORE_TOOL and payload.tool in (names.LSP, names.LSP_EDIT):
         places = checkouts.here
         if file := payload.input.get("file_path"):
             places = checkouts.holding(os.path.join(places.root, str(file)))
         checkouts.join(places)
         place = {"root": places.root, "cwd": payload.cwd}
-        callers.announce(payload.project, payload.input, caller | place)
+        callers.announce(payload.project, payload.tool, payload.input, caller | place)
     if not (payload.host.session_variable or payload.host.session_meta):
         if moment in (names.START, names.STEP):
             callers.latest(payload.project).write(caller)

@@ -26,7 +26,7 @@ from .setups import SETUPS, File
 TIMEOUT_SECONDS = DEADLINE_SECONDS + 3
 # The kinds of tool that the hook has something to do for.
 _MATCHED = {
-    names.BEFORE_TOOL: {names.EDIT, names.PATCH, names.SHELL, names.MCP, names.LSP},
+    names.BEFORE_TOOL: {names.EDIT, names.PATCH, names.SHELL, names.MCP, names.LSP, names.LSP_EDIT},
     names.AFTER_TOOL: {names.READ, names.EDIT, names.PATCH, names.SHELL, names.MCP},
     names.TOOL_FAILED: {names.SHELL, names.MCP},
 }

@@ -1,9 +1,9 @@
-"""`lsptape mcp`: the `lsp` tool, on stdio."""
+"""`lsptape mcp`: the `lsp` and `lsp_edit` tools, on stdio."""
 
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -19,17 +19,24 @@ from ...replay.errors import LsptapeError, UsageError
 from ..client.connection import Connection, DaemonError, switches
 from ..client.places import Places
 from . import callers, tool
-from .vocabulary import Host
+from .vocabulary import HOSTS, Host
 
 POLL_SECONDS = 2
 
 Context = ServerRequestContext[Any]
 
-_TOOL = types.Tool(
-    name=tool.NAME,
-    description=tool.DESCRIPTION,
-    input_schema=tool.INPUT_SCHEMA,
-    annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+_TOOLS = [
+    types.Tool(
+        name=each.name,
+        description=each.description,
+        input_schema=each.input_schema,
+        annotations=types.ToolAnnotations(read_only_hint=each is tool.LSP, open_world_hint=False),
+    )
+    for each in tool.TOOLS
+]
+_NO_HOOK = (
+    "no hook announced this call, so lsp_edit cannot tell whether the agent is in plan mode, and "
+    "changed nothing. Ask the user to run `lsptape init {}` again and approve its hooks"
 )
 
 
@@ -52,15 +59,15 @@ class _Output(anyio.AsyncFile[str]):
 
 
 class ToolServer:
-    """`hosts` are those that may have started it."""
+    """`host` started it, if that is known: its hooks should then announce each call."""
 
-    def __init__(self, hosts: Sequence[Host], session: str | None) -> None:
-        self._hosts = hosts
+    def __init__(self, host: Host | None, session: str | None) -> None:
+        self._host = host
         self._session = session
         self._project = Places.of()
         self._output = _Output()
         self._bus = InMemorySubscriptionBus()
-        # Who last listed the tools, and whether ours was among them.
+        # Who last listed the tools, and whether ours were among them.
         self._listed: tuple[ServerSession, bool] | None = None
 
     async def run(self) -> None:
@@ -80,7 +87,7 @@ class ToolServer:
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         available = tool.is_available(self._project)
         self._listed = context.session, available
-        return types.ListToolsResult(tools=[_TOOL] if available else [])
+        return types.ListToolsResult(tools=_TOOLS if available else [])
 
     async def _report_changes(self) -> None:
         while True:
@@ -95,15 +102,14 @@ class ToolServer:
         self, context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            if call.name != tool.NAME:
-                raise UsageError(f"unknown tool {call.name!r}; the only one is {tool.NAME!r}")
-            caller = self._caller(call.arguments or {}, context.meta or {})
+            request = tool.request_for(call.name, tool.TOOLS)
+            caller = self._caller(call.name, call.arguments or {}, context.meta or {})
             cwd = caller.pop("cwd", os.getcwd())
             places = Places.of(caller.pop("root", self._project.root))
             fields = caller | tool.query_fields(call.arguments or {}, places.root, cwd)
             connection = Connection(places.judging(fields["arguments"].get("path")))
             answer = await anyio.to_thread.run_sync(
-                lambda: connection.ask("query", **fields), abandon_on_cancel=True
+                lambda: connection.ask(request, **fields), abandon_on_cancel=True
             )
             self._output.unconfirmed[context.request_id] = connection
             text, failed = answer["text"], bool(answer["status"])
@@ -111,14 +117,18 @@ class ToolServer:
             text, failed = f"lsptape: {error}", True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
-    def _caller(self, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
+    def _caller(
+        self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """Who is calling: as the hook before this call announced, or else as the host hints."""
         ids = {
             host.name: meta.get(host.session_meta) or os.environ.get(host.session_variable)
-            for host in self._hosts
+            for host in ([self._host] if self._host else HOSTS.values())
         }
         host = max(ids, key=lambda name: bool(ids[name]))
-        caller = callers.claim(self._project, arguments, ids[host])
+        caller = callers.claim(self._project, name, arguments, ids[host])
+        if caller is None and name == tool.LSP_EDIT.name and self._host:
+            raise UsageError(_NO_HOOK.format(host))
         if caller is None and ids[host]:
             caller = switches(os.environ, ids[host]) | {"host": host}
         caller = caller or callers.latest(self._project).read() or {}

@@ -58,9 +58,9 @@ _GEMINI = File(
     "start",
     Dialect(comments=True),
 )
-_CLAUDE_TOOL = "allow the tool `mcp__lsptape__lsp` when asked"
+_CLAUDE_TOOL = "allow the tools `mcp__lsptape__lsp` and `mcp__lsptape__lsp_edit` when asked"
 _CODEX_HOOKS = "approve the lsptape hooks in `/hooks`: Codex skips them until then"
-_GEMINI_TOOL = "trust the folder, and allow the `lsp` tool when asked"
+_GEMINI_TOOL = "trust the folder, and allow the `lsp` and `lsp_edit` tools when asked"
 
 SETUPS = {
     "claude": Setup(

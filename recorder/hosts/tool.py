@@ -1,42 +1,67 @@
-"""The `lsp` tool as a model sees it, and its arguments as the daemon takes them."""
+"""`lsp` and `lsp_edit` as a model sees them, and their arguments as the daemon takes them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from ...replay.errors import UsageError
 from ...replay.model.events import QUERY_ARGUMENTS
-from ...replay.model.operations import OPERATIONS, canonical
+from ...replay.model.operations import EDITS, OPERATIONS, canonical
 from ..client.places import Places
 from ..servers.config import Config
+from . import vocabulary
 
-NAME = "lsp"
-DESCRIPTION = """\
+_LSP = """\
 Ask the project's language server. Use it rather than text search when you need what a name means \
-and not where its letters occur: its definition, type, callers, or every use before a rename or a \
-change of signature. It follows imports and aliases, and skips comments and namesakes. Use text \
-search for strings, comments and config. It never changes a file.
-- goToDefinition, findReferences, goToImplementation, hover, prepareCallHierarchy, incomingCalls, \
-outgoingCalls: file_path and a position. Give line and symbol; symbol alone will do if the file \
-defines it once.
+and not where its letters occur: its definition, type, callers or uses, each with its line of \
+source. It follows imports and aliases, and skips comments and namesakes. Use text search for \
+strings, comments and config. It never changes a file.
+- goToDefinition, goToTypeDefinition, findReferences, goToImplementation, hover, \
+prepareCallHierarchy, incomingCalls, outgoingCalls, supertypes, subtypes: give file_path, line and \
+symbol. A symbol that is defined once needs no line, and no file.
 - documentSymbol: the outline of file_path.
 - workspaceSymbol: find a definition by name, with query.
-- codeAction: quick fixes for file_path, or for a position in it. Shown, not applied.
+- codeAction: quick fixes for file_path, or for a line of it.
+- rename, moveFile: preview what lsp_edit would change.
 - diagnostics: current errors and warnings of file_path; without it, all that are outstanding."""
+_LSP_EDIT = """\
+Change code through the language server, in the whole repository. Use it rather than sed or many \
+edits: it leaves namesakes alone, writes all files or none, and answers with any errors that \
+follow. It takes the arguments of lsp, which previews each edit.
+- rename: a symbol, or a position, and new_name.
+- moveFile: move the file or folder file_path to the path new_name, and update imports.
+- codeAction: apply the quick fix of file_path whose title is query, such as a missing import."""
 
 # By the names that the model uses.
 ARGUMENTS = {"file_path" if name == "path" else name: name for name in QUERY_ARGUMENTS}
-INPUT_SCHEMA: dict[str, Any] = {
-    "type": "object",
-    "properties": {
-        name: (schema := msgspec.json.schema(QUERY_ARGUMENTS[field])).get("anyOf", [schema])[0]
-        for name, field in ARGUMENTS.items()
-    },
-    "required": ["operation"],
-}
-INPUT_SCHEMA["properties"]["operation"]["enum"] = list(OPERATIONS)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool to list to the model. `input_schema` is a JSON Schema."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+def _schema(operations: Iterable[str], keys: Collection[str]) -> dict[str, Any]:
+    """`keys` are what it says of each argument."""
+    properties = {}
+    for name, field in ARGUMENTS.items():
+        whole = (schema := msgspec.json.schema(QUERY_ARGUMENTS[field])).get("anyOf", [schema])[0]
+        properties[name] = {key: value for key, value in whole.items() if key in keys}
+    properties["operation"]["enum"] = list(operations)
+    return {"type": "object", "properties": properties, "required": ["operation"]}
+
+
+LSP = Tool(vocabulary.LSP, _LSP, _schema(OPERATIONS, ("type", "description")))
+LSP_EDIT = Tool(vocabulary.LSP_EDIT, _LSP_EDIT, _schema(EDITS, ("type",)))
+TOOLS = [LSP, LSP_EDIT]
+
 _Given = msgspec.defstruct(
     "Given",
     [("operation", str), *((n, QUERY_ARGUMENTS[f], None) for n, f in list(ARGUMENTS.items())[1:])],
@@ -45,6 +70,13 @@ _Given = msgspec.defstruct(
 
 def is_available(places: Places) -> bool:
     return bool(Config(places, os.environ).servers)
+
+
+def request_for(name: str, offered: Iterable[Tool]) -> str:
+    """The daemon's request for a call of the tool with this name."""
+    if name not in (names := [each.name for each in offered]):
+        raise UsageError(f"unknown tool {name!r}; use {' or '.join(names)}")
+    return "apply" if name == LSP_EDIT.name else "query"
 
 
 def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
@@ -56,6 +88,8 @@ def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
     # Some models fill each unused argument with an empty string.
     fields = {ARGUMENTS[name]: value for name, value in given.items() if value not in ("", None)}
     if "path" in fields:
-        paths = [os.path.join(folder, fields["path"]) for folder in folders]
-        fields["path"] = max(paths, key=os.path.exists)
+        start = max(folders, key=lambda each: os.path.exists(os.path.join(each, fields["path"])))
+        fields["path"] = os.path.join(start, fields["path"])
+        if given["operation"] == "moveFile" and "new_name" in fields:
+            fields["new_name"] = os.path.join(start, fields["new_name"])
     return {"arguments": fields | {"operation": canonical(given["operation"])}}

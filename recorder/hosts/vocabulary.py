@@ -16,6 +16,7 @@ EDIT = "edit"
 PATCH = "patch"
 SHELL = "shell"
 LSP = "lsp"
+LSP_EDIT = "lsp_edit"
 MCP = "mcp"  # Any other MCP server's tool, which may write files as a command does.
 
 
@@ -69,6 +70,7 @@ class Claude(Host):
         "MultiEdit": EDIT,
         "Bash": SHELL,
         "mcp__lsptape__lsp": LSP,
+        "mcp__lsptape__lsp_edit": LSP_EDIT,
     }
     reports_steps = True
     project_variable = "CLAUDE_PROJECT_DIR"
@@ -78,7 +80,12 @@ class Claude(Host):
 class Codex(Host):
     name = "codex"
     moments = _COMMON_MOMENTS
-    tools = {"apply_patch": PATCH, "Bash": SHELL, "mcp__lsptape__lsp": LSP}
+    tools = {
+        "apply_patch": PATCH,
+        "Bash": SHELL,
+        "mcp__lsptape__lsp": LSP,
+        "mcp__lsptape__lsp_edit": LSP_EDIT,
+    }
     session_meta = "threadId"
     transcript_mode_key = "collaboration_mode_kind"
 
@@ -100,6 +107,7 @@ class Gemini(Host):
         "replace": EDIT,
         "run_shell_command": SHELL,
         "mcp_lsptape_lsp": LSP,
+        "mcp_lsptape_lsp_edit": LSP_EDIT,
     }
     compaction_trigger = "manual"  # `auto` comes before nearly every request.
     transcript_compaction = '{"text":"Got it. Thanks for the additional context!"}'
@@ -118,6 +126,7 @@ class OpenCode(Host):
         "patch": PATCH,
         "shell": SHELL,
         "lsptape_lsp": LSP,
+        "lsptape_lsp_edit": LSP_EDIT,
     }
     mcp_tools = ".+_.+|execute"  # SERVER_TOOL, or a script that calls such tools.
     path_field = "path"

@@ -4,15 +4,34 @@ import posixpath
 
 from msgspec.structs import replace
 
+from ..lsp.refactoring import Refactoring
 from ..lsp.spec import Launch
 from . import c, css, go, html, json, python, rust, shell, typescript, vue, yaml
+from .go.refactoring import GoRefactoring
+from .python.refactoring import PythonRefactoring
+from .rust.refactoring import RustRefactoring
 from .typescript import tsconfig
 from .typescript.checkers import UnknownChecker
+from .typescript.refactoring import TypeScriptRefactoring
 
 BUILT_IN = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,
     yaml.YAML, shell.BASH, c.C, tsconfig.TSCONFIG,
 )  # fmt: skip
+# Each is asked what a file's own servers do not offer.
+FALLBACKS = (python.TY,)
+
+_REFACTORINGS = (
+    (typescript.TYPESCRIPT, TypeScriptRefactoring()),
+    (python.PYTHON, PythonRefactoring()),
+    (go.GO, GoRefactoring()),
+    (rust.RUST, RustRefactoring()),
+)
+
+
+def refactoring_for(path: str) -> Refactoring:
+    """It goes by the file's language, whichever server that has."""
+    return next((own for spec, own in _REFACTORINGS if spec.covers(path)), Refactoring())
 
 
 def launch_for(command: tuple[str, ...]) -> Launch:

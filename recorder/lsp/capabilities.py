@@ -10,7 +10,7 @@ from ...replay.protocol.sync import PULL, SAVE
 from ...replay.protocol.uris import relative, to_path
 from .globs import compile_glob
 
-_PROVIDERS = {operation.method: operation.capability for operation in OPERATIONS.values()}
+_PROVIDERS = {each.prepare or each.method: each.capability for each in OPERATIONS.values()}
 _PROVIDERS |= {PULL: "diagnosticProvider", SAVE: "save"}
 
 
@@ -28,6 +28,9 @@ class Capabilities:
                 self._add(capability, options)
         if (save := self.option("textDocumentSync", "save")) not in (None, False):
             self._add("save", save)
+        match self.option("workspace", "fileOperations"):
+            case {"willRename": dict(filters)}:
+                self._add("willRenameProvider", filters)
 
     def offers(self, capability: str) -> bool:
         return bool(self._offers.get(capability))

@@ -155,6 +155,10 @@ class Checker:
         await self.can_affect(path, text, {})
         return ""
 
+    async def passes_over(self, path: str, text: str) -> str | None:
+        """Why a search that found nothing in a file may not have looked there."""
+        return self.server.exclusion(path, text)
+
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
         client = self.server.client

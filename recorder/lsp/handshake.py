@@ -34,7 +34,8 @@ def initialize_params(root: str, launch: "Launch") -> Json:
         "workspace": {
             "configuration": True,
             "workspaceFolders": True,
-            "workspaceEdit": {"documentChanges": True},
+            # Not `willRename`: rust-analyzer would then leave the edits out of a module's rename.
+            "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create", "rename"]},
             "symbol": {"symbolKind": kinds},
             "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
         },
@@ -44,6 +45,7 @@ def initialize_params(root: str, launch: "Launch") -> Json:
             "diagnostic": {"dynamicRegistration": True, "dataSupport": True},
             "hover": {"contentFormat": launch.hover_formats},
             **{key: {} for key in ("definition", "references", "implementation", "callHierarchy")},
+            **{key: {} for key in ("typeDefinition", "typeHierarchy", "rename")},
             "documentSymbol": {"symbolKind": kinds, "hierarchicalDocumentSymbolSupport": True},
             "codeAction": {
                 "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
@@ -79,7 +81,7 @@ def answer(request: Json, root: str, settings: Json) -> Json:
         case {"method": "vscode/content"}:  # A remote schema. This one allows anything.
             return {"result": "{}"}
         case {"method": "workspace/applyEdit"}:
-            return {"result": {"applied": False, "failureReason": "lsptape never edits files"}}
+            return {"result": {"applied": False, "failureReason": "lsptape takes no edit unasked"}}
         case {"method": str(method)} if method in _ACKNOWLEDGED or method.endswith("/refresh"):
             return {"result": None}
     return {"error": {"code": METHOD_NOT_FOUND, "message": "not supported by lsptape"}}

@@ -82,6 +82,8 @@ class Launch(Struct, frozen=True):
     finds_unsaved: bool = False
     # It takes a byte order mark for a character, in the files that it reads for itself.
     counts_bom: bool = False
+    # False: its quick fixes import nothing, so a fallback is asked for those.
+    adds_imports: bool = True
     # Added to a didChange that repeats the text, to get a new push after another file changed.
     nudge: Json | None = None
     # The program that finds its diagnostics. Without that, its silence means nothing.

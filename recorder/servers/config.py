@@ -7,6 +7,7 @@ import shutil
 import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from ...replay.model.events import Configured, Probe
 from ...replay.model.settings import RuleSettings
 from ..client.masks import mask_files, read_masks
 from ..client.places import Places
-from ..languages import BUILT_IN, launch_for
+from ..languages import BUILT_IN, FALLBACKS, launch_for
 from ..languages.vue import join_halves
 from ..lsp.spec import ServerSpec, untrusted
 from ..workspace.clone import is_tracked
@@ -58,6 +59,17 @@ class Config:
         self.masks = tuple(self._read_masks())
         probed = (self._probe(self._overridden(spec)) for spec in specs.values())
         self.servers = list(join_halves({spec.name: spec for spec in probed if spec}).values())
+
+    @cached_property
+    def fallbacks(self) -> list[ServerSpec]:
+        """The bundled servers that answer what a file's own do not offer."""
+        return [
+            replace(spec, launches=(replace(launch, command=command),), workspace=self.places.root)
+            for spec in map(self._overridden, FALLBACKS)
+            for launch in spec.launches
+            if (program := self._which(launch.command[0], spec, launch.bundled))
+            and (command := (program, *launch.command[1:]))
+        ]
 
     def event(self) -> Configured:
         return Configured(self.rules, self._probes)

@@ -98,7 +98,10 @@ def _request(action: Action, session: str, scratch: Scratch) -> requests.Request
         case events.Turn():
             return requests.Turn(action.stopping, action.again, **who)
         case events.Query(path=path):
-            return requests.Query(action.arguments | {"path": path and scratch.locate(path)}, **who)
+            arguments = action.arguments | {"path": path and scratch.locate(path)}
+            if action.applies:  # The `edit` that follows it writes the files.
+                return requests.Apply(arguments, is_rehearsal=True, **who)
+            return requests.Query(arguments, **who)
         case events.Read(path=path):
             return requests.Read([scratch.locate(path)], **who)
         case events.Compacted():

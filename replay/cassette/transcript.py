@@ -41,11 +41,11 @@ def command(event: Call | Compacted) -> str:
         case Query():
             given = event.arguments.items()
             words = (
-                f"{value}" if name in _POSITIONAL else f"--{name} {value}"
+                f"{value}" if name in _POSITIONAL else f"--{name.replace('_', '-')} {value}"
                 for name, value in given
                 if value != ""
             )
-            return " ".join(["query", *words])
+            return " ".join(["apply" if event.applies else "query", *words])
     return event.kind
 
 

@@ -4,10 +4,10 @@ from msgspec import ValidationError
 
 from ..model.diagnostic import ERROR, Diagnostic, Verdict
 from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query
+from ..protocol.excerpts import Excerpts, Found
 from ..render.coverage import coverage
 from ..render.listing import FileListing, listing, overview
-from ..render.locations import Locations
-from ..render.navigation import Found, render_navigation
+from ..render.navigation import Navigation, render_navigation
 from ..render.text import printable
 from . import traffic
 from .decisions import cases
@@ -22,20 +22,18 @@ def answer_query(state: State, query: Query, call_at: int, end: Finished) -> Off
         return Offered(query.call, "query", printable(end.refusal), FAILED)
     if query.operation == "diagnostics":
         return _diagnostics(state, query, call_at)
+    excerpts = Excerpts(state.root, end.lines, end.breaks, end.imports)
     try:
         found = [
             Found(
                 traffic.take_replies(state, reply.server, [reply.id])[0].message.get("result"),
-                Locations(
-                    state.root,
-                    traffic.traffic_with(state, reply.server).encoding,
-                    end.lines,
-                    end.breaks,
-                ),
+                reply,
+                traffic.traffic_with(state, reply.server).encoding,
+                excerpts,
             )
             for reply in end.replies
         ]
-        text = render_navigation(query, found, end, state.rules)
+        text = render_navigation(Navigation(query, found, end, excerpts, state.rules))
     except KeyError:
         return Offered(query.call, "query", "The server's answer is not on the tape.", FAILED)
     except ValidationError as error:

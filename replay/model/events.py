@@ -15,6 +15,8 @@ from .settings import RuleSettings
 
 Json = dict[str, Any]
 RequestId = int | str
+# A line and a character, as people count them.
+Place = tuple[int, int]
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
 Channel = Literal["edit", "turn", "query", "check"]
 
@@ -128,16 +130,20 @@ class Turn(Call, frozen=True, tag="turn"):
 
 
 class Query(Call, frozen=True, tag="query"):
-    """A call of the `lsp` tool. Its own fields are the tool's arguments, and give its schema."""
+    """A call of the `lsp` tool or, if it `applies` its edit, of `lsp_edit`.
+
+    Its other own fields are the tools' arguments, and give their schema.
+    """
 
     operation: str
     path: Annotated[str, Meta(description="Absolute, or relative to the workspace.")] | None = None
     line: Annotated[int, Meta(description="From 1.")] | None = None
     character: Annotated[int, Meta(description="From 1. Prefer symbol.")] | None = None
     symbol: Annotated[str, Meta(description="The name at the position.")] | None = None
-    query: (
-        Annotated[str, Meta(description="For workspaceSymbol: a name, or part of one.")] | None
-    ) = None
+    query: Annotated[str, Meta(description="A name or part of one; a fix's title.")] | None = None
+    new_name: Annotated[str, Meta(description="The new name, or the new path.")] | None = None
+    offset: Annotated[int, Meta(description="Rows to skip, to continue a list.")] | None = None
+    applies: bool = False
 
     @property
     def arguments(self) -> Json:
@@ -147,7 +153,9 @@ class Query(Call, frozen=True, tag="query"):
         }
 
 
-QUERY_ARGUMENTS = {f.name: f.type for f in fields(Query) if f.name not in Call.__struct_fields__}
+QUERY_ARGUMENTS = {
+    f.name: f.type for f in fields(Query) if f.name not in (*Call.__struct_fields__, "applies")
+}
 
 
 class Check(Call, frozen=True, tag="check"):
@@ -198,20 +206,36 @@ class Compacted(Base, frozen=True, tag="compacted"):
     agent: str = MAIN_AGENT
 
 
-class ReplyId(Struct, frozen=True):
-    """Names a server's reply by the id of its request."""
+class ReplyId(Struct, frozen=True, omit_defaults=True):
+    """Names a server's reply by the id of its request.
+
+    In the `marked` files it took a byte order mark for a character. A `fallback` answered for a
+    server that could not.
+    """
 
     server: str
     id: RequestId
+    marked: list[str] = []
+    fallback: bool = False
+
+
+class Replacement(Struct, frozen=True):
+    """New text for the stretch from `start` up to `end`."""
+
+    start: Place
+    end: Place
+    text: str
 
 
 class Finished(Base, frozen=True, tag="finished"):
     """A call's wait is over, and its answer is due.
 
-    A query cites its `replies`, the paths in them that git ignores, and those `lines` of other
-    files whose columns need converting. `left_out` are the projects that it did not search, by
-    cause. `breaks` are where the server ends a line and the protocol does not. `refusal` says why
-    there is no answer.
+    A query cites its `replies`, the paths in them that git ignores, the `lines` that its answer
+    shows or counts columns in, and which cited lines are `imports`. `left_out` are the projects
+    and files that it did not search or change, by cause. `breaks` are where the server ends a line
+    and the protocol does not. `path` is where it found a symbol that came without a file. `edits`
+    take the place of the servers' for their files, and `moves` are added to theirs. `refusal` says
+    why there is no answer.
     """
 
     call: int
@@ -223,6 +247,10 @@ class Finished(Base, frozen=True, tag="finished"):
     refusal: str | None = None
     left_out: dict[str, list[str]] = {}
     breaks: dict[str, list[tuple[int, int]]] = {}
+    imports: dict[str, list[int]] = {}
+    path: str | None = None
+    edits: dict[str, list[Replacement]] = {}
+    moves: dict[str, str] = {}
 
 
 class Confirmed(Base, frozen=True, tag="confirmed"):

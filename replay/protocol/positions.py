@@ -4,13 +4,13 @@ import re
 
 from ..model.events import Encoding
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
+LINE_BREAK = re.compile(r"\r\n?|\n")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 def split_lines(text: str) -> list[str]:
     """The protocol's lines: unlike `str.splitlines`, a form feed does not end one."""
-    return _LINE_BREAK.split(text) if "\r" in text else text.split("\n")
+    return LINE_BREAK.split(text) if "\r" in text else text.split("\n")
 
 
 def to_units(line: str, character: int, encoding: Encoding) -> int:

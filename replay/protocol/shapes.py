@@ -67,6 +67,10 @@ class Symbol(Shape):
             return self.location.target
         return self.uri, (self.selection_range or self.range).start
 
+    @property
+    def extent(self) -> Range:
+        return self.location.range if self.location else self.range
+
 
 class HierarchyCall(Shape):
     caller: Symbol | None = msgspec.field(name="from", default=None)

@@ -1,35 +1,30 @@
-"""A server's URIs and positions, as a model should see them."""
+"""A place in a file, and its line of source, as a model should see them."""
 
-from typing import NamedTuple
-
-from ..model.events import Encoding
-from ..protocol.positions import to_character
-from ..protocol.separators import Breaks, discounting
+from ..model.events import Place
+from ..protocol.excerpts import Found
 from ..protocol.shapes import Position
-from ..protocol.uris import to_path
-from .text import one_line
-
-BOM = "\ufeff"
+from .text import one_line, printable
 
 
-class Locations(NamedTuple):
-    root: str
-    encoding: Encoding
-    # Only the lines in which code units and characters differ, counting from 1. A line
-    # starts with a byte order mark if the server counted one.
-    lines: dict[str, dict[int, str]]
-    breaks: dict[str, Breaks]
+def at(path: str, place: Place) -> str:
+    return f"{one_line(path)}:{place[0]}:{place[1]}"
 
-    def path(self, uri: str) -> str:
-        return to_path(self.root, uri)
 
-    def position(self, path: str, position: Position) -> str:
-        if path in self.breaks:
-            position = discounting(self.breaks[path], position)
-        line = self.lines.get(path, {}).get(position.line + 1, "")
-        character = to_character(line, position.character, self.encoding) - line.startswith(BOM)
-        return f"{position.line + 1}:{max(character, 1)}"
+def location(found: Found, uri: str, position: Position) -> str:
+    return at(path := found.path(uri), found.place(path, position))
 
-    def location(self, uri: str, position: Position) -> str:
-        path = self.path(uri)
-        return f"{one_line(path)}:{self.position(path, position)}"
+
+def with_source(found: Found, path: str, position: Position, limit: int) -> str:
+    """The location, and then its trimmed line if the tape has that."""
+    number, character = place = found.place(path, position)
+    line = found.excerpts.line(path, number) or ""
+    source = clipped(line.strip(), character - (len(line) - len(line.lstrip())), limit)
+    return f"{at(path, place)}: {source}" if source else at(path, place)
+
+
+def clipped(line: str, character: int, limit: int) -> str:
+    """At most `limit` printable characters of a line, among them the one at `character`."""
+    if len(line) > limit and character > limit // 2:
+        line = "…" + line[min(character - limit // 2, len(line) - limit + 1) :]
+    line = printable(line).replace("\n", " ")
+    return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -265,15 +265,19 @@ FAULTS = [
     ),
     *_in(
         "render/navigation",
-        no_limit_on_rows=("if total <= rules.max_rows:", "if True:"),
-        ignored_files_are_shown=("set(navigation.ignored)", "set()"),
-        an_ignored_definition_is_hidden=(
-            'if not kept and navigation.query.operation == "goToDefinition":',
-            "if False:",
-        ),
+        ignored_files_are_shown=("set(navigation.end.ignored)", "set()"),
+        an_ignored_definition_is_hidden=("kept = kept or sites", "pass"),
+        imports_come_among_uses=("(site.is_import, ", "("),
         indexing_is_not_noted=("if end.indexing else", "if False else"),
-        an_outline_is_flat=('indent + "  "', "indent"),
-        calls_point_the_wrong_way=("'←' if call.caller else '→'", "'→'"),
+        an_outline_is_flat=("'  ' * item.depth", "''"),
+        an_outline_has_locals=("if not item.is_local:", "if True:"),
+        calls_point_the_wrong_way=("'←' if is_incoming else '→'", "'→'"),
+    ),
+    *_in("render/paging", no_limit_on_rows=("min(start + max_rows, total)", "total")),
+    *_in(
+        "render/edits",
+        previews_are_not_cut=("if len(text) > limit:", "if False:"),
+        previews_lack_their_lines=("< len(known):", ">= 0:"),
     ),
     *_in(
         "render/hover",
@@ -282,9 +286,8 @@ FAULTS = [
     ),
     *_in(
         "render/actions",
-        no_fix_is_preferred=("if action.is_preferred else", "if False else"),
+        no_fix_is_preferred=("distinct if fix[0].is_preferred]", "distinct if False]"),
         no_limit_on_fixes=("[: rules.max_actions]", ""),
-        previews_are_not_cut=("len(text) > rules.max_preview", "False"),
         no_caution_on_removing_unused=("lines.append(UNUSED_CAUTION)", "pass"),
     ),
 ]

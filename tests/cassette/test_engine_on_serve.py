@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from lsptape.recorder.client.places import Places
-from lsptape.recorder.languages import BUILT_IN, launch_for
+from lsptape.recorder.languages import BUILT_IN, FALLBACKS, launch_for
 from lsptape.recorder.languages.vue import PLUGIN
 from lsptape.recorder.verify.drift import verify
 from lsptape.replay.cassette.format import Cassette
@@ -26,7 +26,7 @@ def stand_in(ws, cassette, server, command):
         (ws.bin / program).chmod(0o755)
     ws.env[f"LSPTAPE_{server.upper()}_CMD"] = name
     (ws.bin / "node_modules" / PLUGIN).mkdir(parents=True, exist_ok=True)  # Vue's is looked for.
-    if server not in [spec.name for spec in BUILT_IN]:
+    if server not in [spec.name for spec in (*BUILT_IN, *FALLBACKS)]:
         seen = (entry.event for entry in cassette if isinstance(entry.event, Seen))
         languages = {extension(each.path): server for each in seen if server in each.servers}
         ws.configure("lsp.json", {server: {"command": name, "extensionToLanguage": languages}})
@@ -47,7 +47,10 @@ def unexplained(drift):
             yield line
 
 
-@pytest.mark.parametrize("name", REAL)
+# These ask about files that their sessions never named, which no cassette holds.
+@pytest.mark.parametrize(
+    "name", [n for n in REAL if not n.startswith(("refactor-", "tool-symbol"))]
+)
 def test_the_engine_gives_the_recorded_outputs(ws, name):
     cassette = Cassette(REAL[name])
     for event in (entry.event for entry in cassette):

@@ -40,7 +40,9 @@ def test_every_operation_under_tight_limits(ws):
     )
     assert ws.query("diagnostics", "main.ts").endswith(" shown)")
     assert "git-ignored" in ws.query("findReferences", "main.ts", 1, symbol="built")
-    assert ws.query("goToDefinition", "main.ts", 7, symbol="built") == "dist/built.ts:1:14"
+    assert ws.query("goToDefinition", "main.ts", 7, symbol="built").startswith(
+        "dist/built.ts:1:14:"
+    )
     assert "\n  Method size" in ws.query("documentSymbol", "main.ts")
     assert "← Method size" in ws.query("incomingCalls", "lib.ts", 1, 17)
     fixes = ws.query("codeAction", "main.ts")

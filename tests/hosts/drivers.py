@@ -17,6 +17,13 @@ class Driver:
         # Never one from PATH: that would be somebody's own agent.
         self.program = TOOLS / "hosts/node_modules/.bin" / self.name
 
+    @property
+    def lsp_edit(self):
+        return f"{self.lsp}_edit"
+
+    def allow_lsp_edit(self):
+        """As its user would, where the way it is started here does not."""
+
     def run(self, *script, plan=False, **variables):
         self.model.script[:], self.model.requests[:] = script, []
         arguments, env = self.prepare(plan)
@@ -43,7 +50,7 @@ class Claude(Driver):
 
     def prepare(self, plan):
         mode = "plan" if plan else "acceptEdits"
-        allowed = f"Bash,Agent,EnterWorktree,{self.lsp},{self.other}"
+        allowed = f"Bash,Agent,EnterWorktree,{self.lsp},{self.lsp_edit},{self.other}"
         return ["-p", PROMPT, "--permission-mode", mode, "--allowedTools", allowed], {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": DUMMY_KEY,
@@ -91,6 +98,10 @@ class Codex(Driver):
         sandbox = ["--sandbox", "danger-full-access"]
         trust = ["--dangerously-bypass-hook-trust"] * self.trusts_hooks
         return ["exec", *trust, *sandbox, PROMPT], {}
+
+    def allow_lsp_edit(self):
+        allowed = '\n[mcp_servers.lsptape.tools.lsp_edit]\napproval_mode = "approve"\n'
+        self.ws.write(".codex/config.toml", self.ws.read(".codex/config.toml") + allowed)
 
     def run_in_modes(self, *turns):
         """Runs turns of `(mode, script)` in one thread. Only its app server can enter plan mode."""

@@ -28,7 +28,7 @@ def test_a_session_resumes_by_name_and_survives_bad_calls(ws, caplog):
         assert session.query("hover", "a.txt", 1, 1) == lsptape.Answer("ERROR first", ok=True)
         assert "## src/a.txt" in session.edited(ws.root / "src/a.txt")
         assert not session.call({"operation": 7}).ok
-        assert "unknown operation" in session.query("rename").text
+        assert "unknown operation" in session.query("reword").text
         assert session.turn(stopping="please") == ""
         assert "bad request" in caplog.text
     assert lsptape.Verdict.INJECTED in [each.verdict for each in session.why("a.txt", 1)]
@@ -60,3 +60,23 @@ def test_what_a_cancelled_call_would_have_said_comes_later(ws):
     asyncio.run(cancel_an_edit())
     assert "overdue" in wait_until(lambda: asyncio.run(session.turn()))
     assert "unconfirmed" in ws.verdicts("a.txt")
+
+
+@pytest.mark.usefixtures("at_home")
+def test_the_model_can_edit_only_if_the_caller_allows_it(ws):
+    ws.write("src/calc.py", "def add(a, b):\n    return a + b\n")
+    rename = {"operation": "rename", "symbol": "add", "new_name": "plus"}
+
+    session = lsptape.Session(ws.root / "src")
+    assert [tool.name for tool in session.tools] == ["lsp"]
+    assert session.call(rename).text.startswith("Preview")
+    assert "unknown tool" in session.call(rename, "lsp_edit").text
+    refused = lsptape.Session(ws.root, read_only=True).apply(**rename)
+    assert not refused.ok and "read-only" in refused.text
+    assert "def add" in ws.read("src/calc.py")
+    assert session.apply("moveFile", "calc.py", new_name="sums.py").ok
+
+    session = lsptape.AsyncSession(ws.root, tools=["read_file"], allow_edits=True)
+    assert [tool.name for tool in session.tools] == ["lsp", "lsp_edit"]
+    assert asyncio.run(session.call(rename, "lsp_edit")).ok
+    assert "def plus" in ws.read("src/sums.py")

@@ -26,16 +26,18 @@ class Wire:
         self.send({"id": next(self._ids), "method": method, "params": params})
         return self.receive()["result"]
 
-    def call(self, arguments, **params):
-        return self.ask("tools/call", name="lsp", arguments=arguments, **params)["content"][0][
+    def call(self, arguments, name="lsp", **params):
+        return self.ask("tools/call", name=name, arguments=arguments, **params)["content"][0][
             "text"
         ]
 
 
 @contextmanager
-def serving(ws, env=None):
+def serving(ws, *options, env=None):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([LSPTAPE, "mcp"], cwd=ws.root, env=ws.env | (env or {}), **pipes) as mcp:
+    with subprocess.Popen(
+        [LSPTAPE, "mcp", *options], cwd=ws.root, env=ws.env | (env or {}), **pipes
+    ) as mcp:
         wire, client = Wire(mcp), {"name": "test", "version": "1"}
         wire.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         wire.send({"method": "notifications/initialized"})
@@ -55,16 +57,19 @@ def test_the_official_client_navigates_and_is_told_what_it_got_wrong(ws):
                 result = await client.call_tool(tool, arguments)
                 return result.is_error, result.content[0].text
 
-            (tool,) = (await client.list_tools()).tools
-            assert tool.name == "lsp" and tool.annotations.read_only_hint
+            tools = (await client.list_tools()).tools
+            assert {t.name: t.annotations.read_only_hint for t in tools} == {
+                "lsp": True,
+                "lsp_edit": False,
+            }
             place = {"file_path": "calc.py", "line": "1", "symbol": "add", "query": ""}
             assert await call(operation="references", **place) == (
                 False,
-                "calc.py:1:5\ncalc.py:5:1",
+                "calc.py:1:5: def add(a, b):\ncalc.py:5:1: add(1, missing)",
             )
             assert "missing" in (await call(operation="diagnostics", file_path="calc.py"))[1]
             for cause, arguments in {
-                "unknown operation": {"operation": "rename"},
+                "unknown operation": {"operation": "reword"},
                 "`operation`": {},
                 "$.line": {"operation": "hover", "line": "first"},
                 "unknown tool": {"tool": "grep"},
@@ -87,7 +92,7 @@ def test_a_call_goes_on_the_tape_of_whoever_made_it(ws):
         return [(query.agent, query.read_only) for query in ws.events("query", session)]
 
     with serving(ws) as mcp:
-        assert len(json.dumps(mcp.ask("tools/list"))) <= 2500
+        assert len(json.dumps(mcp.ask("tools/list"))) <= 3500
         assert mcp.call(hover, _meta={"threadId": "no hooks"}) == "word"
         assert callers("no hooks") == [("", False)]
 
@@ -118,4 +123,26 @@ def test_the_tool_is_listed_only_while_a_server_is_registered(ws):
         assert mcp.ask("tools/list")["tools"] == []
         ws.script()
         assert mcp.receive()["method"] == "notifications/tools/list_changed"
-        assert [tool["name"] for tool in mcp.ask("tools/list")["tools"]] == ["lsp"]
+        assert [tool["name"] for tool in mcp.ask("tools/list")["tools"]] == ["lsp", "lsp_edit"]
+
+
+def test_lsp_edit_writes_only_what_a_hook_announced_outside_plan_mode(ws):
+    ws.write("calc.py", text := "def add(a, b):\n    return a + b\n")
+    rename = {"operation": "rename", "symbol": "add", "new_name": "plus"}
+    claude = Hooks(ws, "claude")
+
+    with serving(ws, "--host", "claude") as mcp:
+        assert mcp.call(rename | {"applies": True}).startswith("Preview of 1 edit")
+        claude("PreToolUse", "mcp__lsptape__lsp", rename)
+        assert "run `lsptape init claude` again" in mcp.call(rename, "lsp_edit")
+        claude("PreToolUse", "mcp__lsptape__lsp_edit", rename, permission_mode="plan")
+        assert "read-only" in mcp.call(rename, "lsp_edit")
+        assert ws.read("calc.py") == text
+        claude("PreToolUse", "mcp__lsptape__lsp_edit", rename)
+        assert mcp.call(rename, "lsp_edit") == "Made 1 edit in calc.py."
+    assert [edit.paths for edit in ws.events("edit", "one")] == [["calc.py"]]
+
+    with serving(ws) as mcp:  # A client that is none of the hosts has no hooks to wait for.
+        move = {"operation": "moveFile", "file_path": "calc.py", "new_name": "sums.py"}
+        assert mcp.call(move, "lsp_edit") == "Moved calc.py to sums.py."
+    assert ws.read("sums.py") == text.replace("add", "plus")

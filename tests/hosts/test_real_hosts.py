@@ -1,6 +1,7 @@
 """Real hosts, set up by `lsptape init`, against a scripted model. `tests/hosts/run` runs all."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tests.hosts.drivers import DRIVERS
 from tests.hosts.scripted_model import FULL_CONTEXT, ScriptedModel
 from tests.support.programs import LSPTAPE, require
 from tests.support.workspace import wait_until
+from tests.upgrade.release import released
 
 HOSTS = os.environ.get("LSPTAPE_TEST_HOSTS", "codex").split()
 each_host = pytest.mark.parametrize("name", HOSTS)
@@ -25,6 +27,7 @@ CALC = "def add(a: int, b: int) -> int:\n    return a + b\n\n\ntotal = add(1, 2)
 BROKEN = 'from calc import add\n\nadd(1, "two")\n'
 ERROR = "invalid-argument-type"
 REFERENCES = {"operation": "findReferences", "file_path": "calc.py", "symbol": "add"}
+RENAME = REFERENCES | {"operation": "rename", "new_name": "plus"}
 
 
 @pytest.fixture
@@ -53,7 +56,7 @@ def test_it_hears_of_each_error_once_and_all_is_on_one_tape(ws, host):
         "Done, and the errors are left.",
     )
 
-    assert host.model.heard("calc.py:1:5\ncalc.py:5:9")[:2] == [0, 1]
+    assert host.model.heard("calc.py:5:9: total = add(1, 2)")[:2] == [0, 1]
     assert host.model.heard(ERROR) == [0, 0, 1, 1, 1, 1, 1]
     assert host.model.heard("use.py:3:1") == [0, 0, 0, 1, 1, 1, 1]
     assert host.model.heard("unresolved-reference")[:6] == [0, 0, 0, 0, 1, 1]
@@ -64,6 +67,34 @@ def test_it_hears_of_each_error_once_and_all_is_on_one_tape(ws, host):
     assert calls == ["query", "edit", "query", "edit", "edit"]
     assert ws.verdicts("use.py").count("injected") == 3
     ws.keep(f"host-{host.name}")
+
+
+@each_host
+def test_it_renames_with_lsp_edit_and_hears_of_the_errors_in_the_answer(ws, host):
+    ws.write("use.py", BROKEN)
+    host.allow_lsp_edit()
+    host.run((host.lsp, RENAME), (host.lsp_edit, RENAME), "Done.")
+
+    assert host.model.heard("+ total = plus(1, 2)")[:3] == [0, 1, 1]
+    assert host.model.heard("Made 4 edits in calc.py, use.py.")[:3] == [0, 0, 1]
+    assert host.model.heard(ERROR)[:3] == [0, 0, 1]
+    assert ws.read("use.py") == BROKEN.replace("add", "plus")
+    assert [edit.paths for edit in ws.events("edit")] == [["calc.py", "use.py"]]
+
+
+@only("claude", "codex", "gemini")  # OpenCode's plugin reports every tool.
+def test_lsp_edit_asks_for_init_under_the_released_settings(ws, host):
+    ws.run("init", host.name, "--remove")
+    subprocess.run([released(), "init", host.name], cwd=ws.root, env=ws.env, check=True)
+    for path in ws.root.rglob("*.*"):
+        if path.suffix in (".json", ".toml"):
+            path.write_text(path.read_text().replace(str(released()), LSPTAPE))
+
+    host.allow_lsp_edit()
+    host.run((host.lsp, REFERENCES), (host.lsp_edit, RENAME), "Done.")
+    assert host.model.heard("calc.py:5:9")[1]
+    assert host.model.heard(f"run `lsptape init {host.name}` again") == [0, 0, 1]
+    assert ws.read("calc.py") == CALC
 
 
 @each_host
@@ -111,10 +142,12 @@ def test_a_sub_agent_hears_of_its_own_errors(ws, host):
 @only("claude", "opencode")
 def test_plan_mode_navigates_and_hears_nothing(ws, host):
     ws.write("use.py", BROKEN)
-    host.run((host.lsp, REFERENCES | {"file_path": "use.py", "line": 3}), "Done.", plan=True)
+    ask = host.lsp, REFERENCES | {"file_path": "use.py", "line": 3}
+    host.run(ask, (host.lsp_edit, RENAME), "Done.", plan=True)
 
-    assert host.model.heard("use.py:3:1") == [0, 1]
-    assert host.model.heard(ERROR) == [0, 0]
+    assert host.model.heard("use.py:3:1") == [0, 1, 1]
+    assert host.model.heard(ERROR) == [0, 0, 0]
+    assert ws.read("calc.py") == CALC
     assert ws.events("query")[0].read_only
 
 
@@ -209,9 +242,14 @@ def test_codex_indents_a_patch_and_hears_nothing_while_it_plans(ws, host):
     tool, patch = host.write("use.py", BROKEN)
     ask = host.lsp, REFERENCES
     indented = tool, patch.replace("*** Add", "  *** Add")
-    host.run_in_modes(("plan", [ask, "Planned."]), ("default", [ask, indented, "Done.", "Left."]))
-    assert [query.read_only for query in ws.events("query")] == [True, False]
-    assert host.model.heard(ERROR)[:5] == [0, 0, 0, 0, 1]
+    host.allow_lsp_edit()
+    host.run_in_modes(
+        ("plan", [ask, (host.lsp_edit, RENAME), "Planned."]),
+        ("default", [ask, indented, "Done.", "Left."]),
+    )
+    assert [query.read_only for query in ws.events("query")] == [True, True, False]
+    assert ws.read("calc.py") == CALC
+    assert host.model.heard(ERROR)[:6] == [0, 0, 0, 0, 0, 1]
 
 
 @only("gemini")

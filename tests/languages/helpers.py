@@ -1,6 +1,7 @@
 """What the tests of servers and of the `lsp` tool share."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def answer_with(ws, answers):
 def span(line, character=0, length=1):
     start = {"line": line, "character": character}
     return {"start": start, "end": start | {"character": character + length}}
+
+
+def places(answer):
+    """The rows of an answer, without their lines of source."""
+    return [re.sub(r"(?<=\d): .*", "", row) for row in answer.split("\n")]
 
 
 def told(ws, path, text, wanted, **arguments):

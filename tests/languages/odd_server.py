@@ -1,7 +1,8 @@
 """A scripted server with canned answers, and bad manners on request.
 
 It answers each method with what `~/answers.json` has for it ("hang": never), and offers every
-operation but `goToImplementation`. Its arguments are its quirks:
+question of the tests but `goToImplementation`. Before it answers a rename, it runs the Python in
+`~/meanwhile.py`. Its arguments are its quirks:
 
     banner      writes a greeting on stdout          flood      writes 20 MB on stderr
     nosy        asks its own questions before a hover, one of them under the hover's id
@@ -23,6 +24,8 @@ OFFERS = ("definition", "references", "hover", "callHierarchy", "documentSymbol"
 CAPABILITIES = {f"{name}Provider": True for name in OFFERS} | {
     "textDocumentSync": 1,
     "diagnosticProvider": {},
+    "renameProvider": True,
+    "workspace": {"fileOperations": {"willRename": {"filters": []}}},
     "codeActionProvider": {"resolveProvider": True},
 }
 
@@ -44,6 +47,8 @@ def answer(method):
         "shutdown": "hang" if "stubborn" in QUIRKS else None,
         "textDocument/diagnostic": {"kind": "full", "items": []},
     }
+    if method == "textDocument/rename" and (script := Path.home() / "meanwhile.py").exists():
+        exec(script.read_text())
     canned = Path.home() / "answers.json"
     return (answers | (json.loads(canned.read_text()) if canned.exists() else {})).get(method)
 

@@ -13,6 +13,12 @@ class Project(NamedTuple):
     at: dict[str, dict]
 
 
+TYPES = {
+    "goToTypeDefinition": {"symbol": "Tile"},
+    "supertypes": {"symbol": "Tile"},
+    "subtypes": {"symbol": "Shape"},
+}
+
 TYPESCRIPT = Project(
     {
         "src/shapes.ts": """\
@@ -39,7 +45,7 @@ export function measure(side: number): number {
     },
     ("square(side)", "cube(side)"),
     "Error (15:10)",
-    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}},
+    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}, **TYPES},
 )
 
 JAVASCRIPT = Project(
@@ -119,7 +125,7 @@ def measure(side: int) -> int:
     },
     ("square(side)", "square(side) + cube(side)"),
     "Error (16:27)",
-    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape.area"}},
+    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape.area"}, **TYPES},
 )
 
 GO = Project(
@@ -147,7 +153,7 @@ func measure(side int) int {
     },
     ("square(side)", "square(side) + cube(side)"),
     "Error (15:24)",
-    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}},
+    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}, **TYPES},
 )
 
 RUST = Project(
@@ -184,7 +190,7 @@ pub fn measure(side: u32) -> u32 {
     },
     ("square(side)", "square(side);"),
     "Error (16:30)",
-    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}},
+    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}, **TYPES},
 )
 
 JSON = Project(

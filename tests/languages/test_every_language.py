@@ -31,6 +31,7 @@ STORIES = {
     "shell": (projects.SHELL, ["bash-language-server", "shellcheck"]),
     "c": (projects.C, ["clangd"]),
 }
+NEW_NAMES = {"rename": "gauge"}
 
 
 def navigate(ws, project):
@@ -42,6 +43,9 @@ def navigate(ws, project):
                 "query": {"query": "measure"},
                 "file": {},
             }[operation.needs]
+            if operation.edits:
+                moved = Path(path).with_stem("moved")
+                arguments = arguments | {"new_name": NEW_NAMES.get(name) or str(moved)}
             # Whether a server has finished indexing is a matter of timing.
             answers[name] = ws.query(name, path, **arguments).removesuffix(f"\n{INDEXING_NOTE}")
     return answers
@@ -70,7 +74,8 @@ def test_with_no_configuration(ws, snapshot, name):
     project, programs = STORIES[name]
     ws.install(*programs)
     assert tell(ws, project) == snapshot
-    assert [(root, row["state"]) for (_, root), row in servers(ws).items()] == [(".", "running")]
+    running = [(root, row["state"]) for (_, root), row in servers(ws).items()]
+    assert running == [(".", "running")] * (2 if "pyright" in name else 1)  # ty answers for it too.
     ws.keep(f"language-{name}")
 
 

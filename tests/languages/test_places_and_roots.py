@@ -7,10 +7,11 @@ import pytest
 
 from lsptape.recorder.languages import rust, typescript
 from lsptape.recorder.servers.roots import project_of
-from lsptape.replay.render.locations import BOM
 from lsptape.replay.render.navigation import INDEXING_NOTE
-from tests.languages.helpers import servers, told
+from tests.languages.helpers import places, servers, told
 from tests.support.workspace import Workspace, wait_until
+
+BOM = "\ufeff"
 
 
 def test_one_identity_for_a_file_however_it_is_spelled(ws):
@@ -22,8 +23,12 @@ def test_one_identity_for_a_file_however_it_is_spelled(ws):
     link = ws.folder / "link"
     link.symlink_to(ws.root)
 
-    assert ws.query("findReferences", link / path, symbol="n") == f"{path}:2:14"
-    assert ws.query("goToDefinition", path, 2, symbol="dep") == "node_modules/dep/index.d.ts:1:14"
+    assert ws.query("findReferences", link / path, symbol="n") == (
+        f"{path}:2:14: export const n: number = dep;"
+    )
+    assert ws.query("goToDefinition", path, 2, symbol="dep") == (
+        "node_modules/dep/index.d.ts:1:14: export const dep: number;"
+    )
     heard = told(ws, link / path, text.replace("number", "string"), "Error (2:14)")
     assert heard.count("## ") == heard.count(f"## {path}") == 1
     assert ws.run("turn", cwd=link / "my app").stdout == ws.turn() == ""
@@ -58,8 +63,10 @@ def test_columns_count_characters_in_and_out(ws, suffix, programs):
     # A carriage return is part of a word in a shell script.
     ws.write(path, BOM + (text if suffix == "sh" else text.replace("\n", "\r\n")))
 
-    assert ws.query("findReferences", path, 3, 12) == f"{path}:1:12\n{path}:3:12"
-    assert ws.query("goToDefinition", path, 3, symbol="name") == f"{path}:1:12"
+    assert places(ws.query("findReferences", path, 3, 12)) == [f"{path}:1:12", f"{path}:3:12"]
+    assert ws.query("goToDefinition", path, 3, symbol="name") == (
+        f"{path}:1:12: {text.splitlines()[0]}"
+    )
     row = next(row for row in ws.query("diagnostics", path).splitlines() if "oops" in row)
     assert ("(4:11)" if suffix == "sh" else "(4:12)") in row
 
@@ -78,7 +85,7 @@ def test_the_first_answer_covers_files_that_were_never_opened(ws, suffix, progra
     ws.seed({f"user{number}.{suffix}": used for number in range(300)})
 
     first = ws.query("findReferences", f"lib.{suffix}", 1, 17)
-    assert first.endswith(("(50 of 302 shown)", INDEXING_NOTE))
+    assert "(50 of 302 shown)" in first or first.endswith(INDEXING_NOTE)
     wait_until(lambda: f"marked.{suffix}:1:17" in ws.query("references", f"lib.{suffix}", 1, 17))
 
 
@@ -102,7 +109,9 @@ def test_a_package_uses_its_own_venv_and_a_committed_one_is_never_run(ws, progra
     dependency = environment(ws, "own")
     ws.write(".gitignore", ".venv\n")
 
-    assert ws.query("goToDefinition", "own/app.py", 3, symbol="VALUE") == f"{dependency}:1:1"
+    assert ws.query("goToDefinition", "own/app.py", 3, symbol="VALUE") == (
+        f"{dependency}:1:1: VALUE: int = 1"
+    )
     assert ws.query("diagnostics", "own/app.py") == "own/app.py: clean"
     assert ws.query("diagnostics", "cloned/app.py") == "cloned/app.py: clean"
     assert set(servers(ws)) == {("python", "own"), ("python", "cloned")}

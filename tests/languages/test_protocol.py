@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from tests.languages.helpers import TYPESCRIPT_7, servers, told
+from tests.languages.helpers import TYPESCRIPT_7, places, servers, told
 from tests.support.workspace import wait_until
 
 BOTH = "ERROR wrong\nWARNING doubtful\n!unregister\n"
@@ -63,9 +63,9 @@ def test_a_line_separator_ends_no_line(ws, programs):
     ws.seed({"tsconfig.json": "{}", "price.ts": price, "till.ts": till})
     assert ws.check("price.ts") == "price.ts: clean"
 
-    assert ws.query("goToDefinition", "price.ts", 2, symbol="rate") == "price.ts:1:40"
+    assert places(ws.query("goToDefinition", "price.ts", 2, symbol="rate")) == ["price.ts:1:40"]
     assert "rate: 1" in ws.query("hover", "price.ts", 1, 40)
-    references = ws.query("findReferences", "price.ts", symbol="price").split()
+    references = places(ws.query("findReferences", "price.ts", symbol="price"))
     assert references == ["price.ts:2:17", "price.ts:3:26", "till.ts:1:18", "till.ts:2:1"]
     ws.write("price.ts", price.replace("price();", "prise();"))
     assert [row[:14] for row in ws.check("price.ts").splitlines()[1:]] == ["  Error (3:26)"]

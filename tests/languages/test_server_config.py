@@ -190,7 +190,7 @@ def test_vue_is_never_clean_without_its_typescript_half(ws):
 def test_a_script_is_never_clean_without_shellcheck(ws):
     ws.install("bash-language-server")
     ws.write("a.sh", "greet() { echo $1; }\ngreet\n")
-    assert ws.query("goToDefinition", "a.sh", 2, 1) == "a.sh:1:1"
+    assert ws.query("goToDefinition", "a.sh", 2, 1).startswith("a.sh:1:1: ")
     checked = ws.run("check", "a.sh")
     assert checked.returncode == 3
     assert "unknown: bash-language-server needs shellcheck on PATH" in checked.stdout
@@ -217,7 +217,7 @@ def test_a_linter_beside_the_type_checker(ws):
     found = ws.query("diagnostics", "a.py")
     assert "(3:14) [ty] invalid-assignment" in found
     assert "(1:8) [Ruff] F401" in found
-    assert ws.query("findReferences", "a.py", symbol="count") == "a.py:3:1"
+    assert ws.query("findReferences", "a.py", symbol="count").startswith("a.py:3:1: count")
     assert "delete a.py:1:1–2:1" in ws.query("codeAction", "a.py", 1)
     assert set(servers(ws)) == {("python", "."), ("ruff", ".")}
     ws.keep("language-python-with-ruff")

@@ -1,12 +1,13 @@
 """The `lsp` tool's own rules: arguments, caps, filters and fixes."""
 
+import re
+
 import pytest
 
 from lsptape.replay.protocol.cited_lines import cited_lines
-from lsptape.replay.render.actions import UNUSED_CAUTION
 from lsptape.replay.render.hover import render_hover
 from lsptape.replay.render.navigation import INDEXING_NOTE
-from tests.languages.helpers import answer_with, odd_entry, sent, span
+from tests.languages.helpers import answer_with, odd_entry, places, sent, span
 from tests.support.programs import REPOSITORY
 
 
@@ -25,25 +26,22 @@ def test_the_examples_of_the_manual(ws):
     ws.install("typescript-language-server")
     ws.write("calc.ts", (REPOSITORY / "tests/fixtures/calc.ts").read_text())
 
+    manual = (REPOSITORY / "docs/tool.md").read_text()
+    examples = re.findall(r"^\$ lsptape (query .*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
+    assert len(examples) == 3
+    for command, output in examples:
+        assert ws.run(*command.split()).stdout == output
+
     assert ws.query("workspaceSymbol", query="total") == "total (Function) — calc.ts:5:1"
-    assert ws.query("definition", "calc.ts", 6, symbol="add") == "calc.ts:1:17"
-    assert ws.query("references", "calc.ts", symbol="add").split() == [
-        *("calc.ts:1:17", "calc.ts:6:30", "calc.ts:9:21")
-    ]
+    assert places(ws.query("definition", "calc.ts", 6, symbol="add")) == ["calc.ts:1:17"]
     assert "Function total (5:17)" in ws.query("symbols", "calc.ts")
     assert ws.query("prepareCallHierarchy", "calc.ts", 1, 17) == "Function add (calc.ts:1:17)"
-    assert ws.query("codeAction", "calc.ts", 9, 7).splitlines() == [
-        "## Preferred fixes",
-        "  - \"Remove unused declaration for: 'bad'\" [quickfix]",
-        "      delete calc.ts:9:1–9:32",
-        UNUSED_CAUTION,
-    ]
     assert ws.query("codeAction", "calc.ts", 1, 1) == "No quick fixes found."
     assert "Error (9:7)" in ws.query("diagnostics")
     assert ws.turn() == ""  # What `diagnostics` shows is delivered.
 
     ws.write("calc.ts", "\n\n" + ws.read("calc.ts"))  # Nobody reports this change.
-    assert ws.query("definition", "calc.ts", 8, symbol="add") == "calc.ts:3:17"
+    assert places(ws.query("definition", "calc.ts", 8, symbol="add")) == ["calc.ts:3:17"]
 
 
 def test_a_bad_question_gets_its_cause_and_starts_no_server(odd):
@@ -93,10 +91,15 @@ def test_lists_are_capped_and_drop_what_git_ignores(odd):
     )
 
     references = odd.query("findReferences", "a.txt", 1, 1).splitlines()
-    assert references[49:] == ["a.txt:50:1", "(50 of 60 shown)", "(1 in git-ignored files omitted)"]
-    assert odd.query("goToDefinition", "a.txt", 1, 1) == "dist/a.txt:1:1"
+    assert references[49:] == [
+        "a.txt:50:1",
+        "(50 of 60 shown)",
+        "(10 more in a.txt; continue with offset 50)",
+        "(1 in git-ignored files omitted)",
+    ]
+    assert odd.query("goToDefinition", "a.txt", 1, 1) == "dist/a.txt:1:1: alpha"
     found = odd.query("workspaceSymbol", "a.txt", query="s").splitlines()
-    assert (found[0], found[-1]) == ("built (Function) — dist/a.txt:1:1", "(50 of 61 shown)")
+    assert (found[0], found[-2]) == ("built (Function) — dist/a.txt:1:1", "(50 of 61 shown)")
     assert len(odd.query("documentSymbol", "a.txt").splitlines()) == 60
     assert len(odd.query("prepareCallHierarchy", "a.txt", 1, 1).splitlines()) == 60
 
@@ -104,8 +107,52 @@ def test_lists_are_capped_and_drop_what_git_ignores(odd):
     odd.write(".gitignore", "dist/\nlater.txt\n")
     assert odd.query("findReferences", "a.txt", 1, 1) == "(2 in git-ignored files omitted)"
     (odd.bin / "git").unlink()
-    assert odd.query("findReferences", "a.txt", 1, 1) == "dist/a.txt:1:1\nlater.txt:1:1"
+    assert places(odd.query("findReferences", "a.txt", 1, 1)) == ["dist/a.txt:1:1", "later.txt:1:1"]
     odd.keep("tool-scripted-caps")
+
+
+def test_references_show_their_lines_and_only_those_go_on_tape(odd):
+    uses = "".join(f"\talpha({n})\n" for n in range(70))
+    odd.seed({"b.txt": f"import {{\n  alpha,\n}} from 'a';\nprivate words\n{uses}"})
+    odd.seed({"c.txt": f"{'x' * 500} alpha \x1b[31m{'y' * 500}\n", "secrets.txt": "alpha = 1\n"})
+    wide = place(odd, "c.txt") | {"range": span(0, 501)}
+    found = [*(place(odd, "b.txt", n) for n in (1, *range(4, 74))), wide, place(odd, "secrets.txt")]
+    answer_with(odd, {"textDocument/references": found})
+
+    first = odd.query("findReferences", "a.txt", 1, 1).splitlines()
+    assert first[0] == "b.txt:5:1: alpha(0)"
+    assert first[50:] == [
+        "(50 of 73 shown)",
+        "(21 more in b.txt, 1 more in c.txt, 1 more in secrets.txt; continue with offset 50)",
+    ]
+    tape = odd.keep("tool-scripted-lines").path.read_text()
+    assert "alpha(49)" in tape and "alpha(50)" not in tape and "private words" not in tape
+
+    rest = odd.run("query", "findReferences", "a.txt", 1, 1, "--offset", 50).stdout.splitlines()
+    assert rest[0] == "b.txt:55:1: alpha(50)"
+    assert rest[20] == f"c.txt:1:502: …{'x' * 98} alpha {'y' * 93}…"
+    assert rest[21:] == ["secrets.txt:1:1", "b.txt:2:1: alpha,", "(51–73 of 73 shown)"]
+    assert "it has 73 rows" in odd.query("findReferences", "a.txt", 1, 1, offset=73)
+
+
+def test_a_symbol_needs_no_file_and_leaves_no_whole_text_on_tape(ws):
+    cart = "class Cart:\n    def total(self):\n        due = 1\n        return due\n\n\ndue = 2\n"
+    ws.seed(
+        {"cart.py": cart, "till.py": "from cart import due\n\n\ndef total():\n    return due\n"}
+    )
+
+    assert ws.query("findReferences", symbol="due").splitlines() == [
+        "cart.py:7:1: due = 2",
+        "till.py:5:12: return due",
+        "till.py:1:18: from cart import due",
+    ]
+    assert ws.query("hover", symbol="total").splitlines()[1:] == [
+        "  Method total in Cart (cart.py:2:9)",
+        "  Function total (till.py:4:5)",
+    ]
+    assert ws.query("definition", symbol="till.total") == "till.py:4:5: def total():"
+    assert ws.query("hover", symbol="nowhere").startswith("No file defines `nowhere`")
+    assert "due = 1" not in ws.keep("tool-symbol-alone").path.read_text()
 
 
 def test_a_symbol_stands_in_for_a_position_only_where_it_is_clear(odd):
@@ -122,7 +169,8 @@ def test_a_symbol_stands_in_for_a_position_only_where_it_is_clear(odd):
     asked = [tuple(each["params"]["position"].values()) for each in sent(odd, "textDocument/hover")]
     assert asked == [(1, 12), (2, 14), (2, 14)]
     assert odd.query("hover", "a.txt", symbol="total") == (
-        "a.txt defines `total` 2 times (1:13, 2:13); give the line too."
+        "a.txt defines `total` 2 times; give the line too, or the container as in "
+        "`Container.name`:\n  Class total in Cart (a.txt:1:13)\n  Class total in Bill (a.txt:2:13)"
     )
     assert "it appears on line 3" in odd.query("hover", "a.txt", symbol="vat")
 
@@ -145,15 +193,17 @@ def test_fixes_are_resolved_ranked_and_never_applied(odd):
     )
 
     lines = odd.query("codeAction", "a.txt").splitlines()
-    assert lines[:6] == [
+    assert lines[:8] == [
         "## Preferred fixes",
         '  - "Lazy" [quickfix]',
         '      replace a.txt:1:1–1:2 with "A"',
+        "        - alpha beta",
+        "        + Alpha beta",
         "## Other fixes",
         '  - "Other ## 0"',
         f'      insert a.txt:1:1 "{"x" * 199}…"',
     ]
-    assert lines[24:] == ["(10 of 12 other fixes shown)"]
+    assert lines[46:] == ["(10 of 12 other fixes shown)"]
     assert sent(odd, "textDocument/codeAction")[0]["params"]["context"]["diagnostics"] == [hint]
     assert odd.read("a.txt") == "alpha beta\n" * 3
 

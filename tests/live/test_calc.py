@@ -13,7 +13,10 @@ def test_the_story_of_one_error(ws):
     ws.seed({"calc.ts": CALC})
 
     references = ws.run("query", "findReferences", "calc.ts", 1, 17)
-    assert references.stdout == "calc.ts:1:17\ncalc.ts:6:30\ncalc.ts:9:21\n"
+    assert references.stdout.splitlines() == [
+        f"calc.ts:{line}:{character}: {CALC.splitlines()[line - 1].strip()}"
+        for line, character in ((1, 17), (6, 30), (9, 21))
+    ]
     assert ws.run("turn").stdout.splitlines()[1:] == ["## calc.ts", ROW, "(1 hint/info omitted)"]
     assert ws.run("turn").stdout == ""
     ws.write("calc.ts", CALC + "\n// still broken\n")

@@ -15,6 +15,7 @@ from lsptape.replay.cassette.export import export
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.cassette.player import first_difference
+from lsptape.replay.model.events import QUERY_ARGUMENTS
 from tests.support.programs import LSPTAPE, REPOSITORY, require
 
 SCRIPTED_SERVER = str(Path(__file__).with_name("scripted_server.py"))
@@ -123,11 +124,14 @@ class Workspace:
     def turn(self, **arguments):
         return self.ask("turn", **arguments)["text"]
 
-    def query(self, operation, path=None, line=None, character=None, **arguments):
+    def query(self, operation, path=None, line=None, character=None, op="query", **arguments):
         place = {"path": path and str(self.root / path), "line": line, "character": character}
-        own = {name: arguments.pop(name) for name in ("symbol", "query") if name in arguments}
+        own = {name: arguments.pop(name) for name in QUERY_ARGUMENTS if name in arguments}
         given = {"operation": operation, **place, **own}
-        return self.ask("query", arguments=given, **arguments)["text"]
+        return self.ask(op, arguments=given, **arguments)["text"]
+
+    def apply(self, *given, **arguments):
+        return self.query(*given, op="apply", **arguments)
 
     # Looking at the record
 

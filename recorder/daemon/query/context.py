@@ -2,53 +2,80 @@
 
 import asyncio
 import os
+import time
+from codecs import BOM_UTF8
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
-from ....replay.model.events import Finished, Json, Query, ReplyId
-from ....replay.model.operations import OPERATIONS, Operation
+from msgspec.structs import replace
+
+from ....replay.model.events import Finished, Json, Place, Query, Replacement, ReplyId
+from ....replay.model.operations import OPERATIONS
 from ....replay.protocol.cited_lines import cited_lines
-from ....replay.protocol.positions import needs_converting, split_lines, to_units
-from ....replay.protocol.separators import Breaks, counting, discounting, separators
+from ....replay.protocol.excerpts import Found
+from ....replay.protocol.outline import Item, read_outline
+from ....replay.protocol.positions import split_lines, to_units
+from ....replay.protocol.separators import Breaks, counting, separators
 from ....replay.protocol.shapes import Position
 from ....replay.protocol.uris import is_inside, to_path
-from ....replay.render.locations import BOM
+from ....replay.render.navigation import Navigation, render_navigation
 from ...lsp.client import Response
 from ...lsp.server import Server
 from ...workspace import git
 from ...workspace.checkouts import worktrees_of
 from ..checks import Checks
 from ..session import LiveSession
-from .positions import locate_in_line, locate_symbol
+from .excerpts import DiskExcerpts
+from .positions import Refusal
 from .servers import servers_for
 
 _OUTLINE = OPERATIONS["documentSymbol"]
 
 
 class QueryContext:
+    """`path` is the file that is being asked about: at first the query's own, if it has one."""
+
     def __init__(self, session: LiveSession, checks: Checks, query: Query) -> None:
         self.session = session
         self.checks = checks
         self.query = query
+        self.operation = OPERATIONS[query.operation]
         self.path = query.path or ""
+        self.found: list[Found] = []
+        # For `finished`.
         self.left_out: dict[str, list[str]] = {}
-        self._cited: list[tuple[Server, Response]] = []
-        self._indexing = False
+        self.edits: dict[str, list[Replacement]] = {}
+        self.moves: dict[str, str] = {}
+        # The name that other files were searched for, and why that search is not whole.
+        self.sought = ""
+        self.failures: list[str] = []
+        self.indexing = False
+        self._excerpts = DiskExcerpts(session.disk)
+        self._cited: dict[str, None] = {}
 
-    @cached_property
-    def lines(self) -> list[str]:
-        return split_lines(self.session.text(self.path))
+    def text(self, path: str) -> str:
+        return self.session.disk.text(path) or ""
 
-    async def servers(self, operation: Operation) -> list[Server]:
-        return await servers_for(self.session, self.checks, self.query.path, operation.capability)
+    def lines(self, path: str) -> list[str]:
+        return split_lines(self.text(path))
 
-    def document(self, server: Server) -> Json:
-        return {"textDocument": {"uri": server.documents.uri(self.path)}}
+    async def servers(self) -> list[Server]:
+        """Those that offer the operation for the file. Raises `Refusal` if none does."""
+        session, path = self.session, self.path
+        if servers := await servers_for(session, self.checks, path, self.operation.capability):
+            return servers
+        labels = [instance.label for instance in session.pool.serving(path, session.config)]
+        who = f"The {' or '.join(labels)} server does not" if labels else "No server here can"
+        raise Refusal(f"{who} offer {self.query.operation}.")
 
-    def position(self, server: Server, line: int, character: int) -> Json:
-        units = to_units(self.lines[line - 1], character, server.encoding)
-        position = counting(self.breaks(server, self.path), Position(line - 1, units))
+    def about(self, server: Server, path: str, place: Place | None = None) -> Json:
+        """The parameters that name a file, or a place in it."""
+        document = {"textDocument": {"uri": server.documents.uri(path)}}
+        return document | ({"position": self.position(server, path, place)} if place else {})
+
+    def position(self, server: Server, path: str, place: Place) -> Json:
+        units = to_units(self.lines(path)[place[0] - 1], place[1], server.encoding)
+        position = counting(self.breaks(server, path), Position(place[0] - 1, units))
         return {"line": position.line, "character": position.character}
 
     def breaks(self, server: Server, path: str) -> Breaks:
@@ -56,76 +83,75 @@ class QueryContext:
         wide = self.session.disk.non_ascii_lines(path) if server.checker.counts_separators else {}
         return [(n - 1, units) for n, line in wide.items() for _, units in separators(line)]
 
-    async def locate(self) -> tuple[int, int]:
-        """The line and character that the query means."""
-        if self.query.line is not None:
-            return locate_in_line(self.query, self.lines)
-        for server in await self.servers(_OUTLINE):
-            outline = await self.request(server, _OUTLINE.method, self.document(server))
-            if outline.result:
-                return locate_symbol(
-                    self.query,
-                    self.lines,
-                    outline.result,
-                    server.encoding,
-                    self.breaks(server, self.path),
-                )
-        return locate_symbol(self.query, self.lines, None, "utf-16", [])
-
     async def request(self, server: Server, method: str, params: Any) -> Response:
+        """An edit must miss nothing, so for one the server is asked again until it is idle."""
         seconds = self.session.state.rules.request_timeout_ms / 1000
-        was_indexing = server.capabilities.indexing
-        with server.urgently():
-            response = await server.client.request(method, params, self.session.tape, seconds)
-        self._indexing |= was_indexing or server.is_loading
-        return response
+        deadline = time.monotonic() + (seconds if self.operation.edits else 0)
+        while True:
+            if (left := deadline - time.monotonic()) > 0:
+                await server.until(lambda: not server.is_loading, left)
+            was_indexing = server.capabilities.indexing
+            with server.urgently():
+                response = await server.client.request(method, params, self.session.tape, seconds)
+            is_partial = was_indexing or server.is_loading
+            if not is_partial or time.monotonic() >= deadline:
+                self.indexing |= is_partial
+                return response
 
-    def cite(self, server: Server, response: Response) -> None:
+    def cite(self, server: Server, response: Response) -> Found:
         """Makes the reply part of the output."""
-        self._cited.append((server, response))
+        found, paths = self._read(server, response, self.path, self._excerpts)
+        self.found.append(found)
+        self._cited |= dict.fromkeys(paths)
+        return found
 
     async def ask(self, server: Server, method: str, params: Any) -> Any:
-        self.cite(server, response := await self.request(server, method, params))
-        return response.result
+        return self.cite(server, await self.request(server, method, params)).result
+
+    async def peek(self, server: Server, method: str, path: str, params: Json) -> Found:
+        """Asks what is no part of the output: on the session's tape only if the file is."""
+        client, seconds = server.client, self.session.state.rules.request_timeout_ms / 1000
+        tape = self.session.tape if self.session.tracks(path) else client.own
+        with server.urgently(), server.documents.borrowed(path, self.text(path)):
+            response = await client.request(method, params, tape, seconds)
+            return self._read(server, response, path, DiskExcerpts(self.session.disk))[0]
+
+    async def outline(self, path: str) -> tuple[list[Item], Found | None]:
+        """A file's symbols, by the first server that has any."""
+        for server in await servers_for(self.session, self.checks, path, _OUTLINE.capability):
+            found = await self.peek(server, _OUTLINE.method, path, self.about(server, path))
+            if found.result:
+                return read_outline(found.result), found
+        return [], None
+
+    def leave_out(self, cause: str, path: str) -> None:
+        if not any(path in paths for paths in self.left_out.values()):
+            self.left_out.setdefault(cause, []).append(path)
+
+    def navigation(self, ignored: list[str] | None = None) -> Navigation:
+        """All that the output is made from, so far."""
+        end = Finished(
+            self.query.call,
+            [found.reply for found in self.found],
+            ignored or [],
+            indexing=self.indexing,
+            left_out=self.left_out,
+            path=None if self.query.path else self.path or None,
+            edits=self.edits,
+            moves=self.moves,
+        )
+        return Navigation(self.query, self.found, end, self._excerpts, self.session.state.rules)
 
     async def finished(self) -> Finished:
-        disk = self.session.disk
-        lines: dict[str, dict[int, str]] = {}
-        breaks: dict[str, Breaks] = {}
-        cited: dict[str, None] = {}
-        for server, response in self._cited:
-            here = server.documents.uri(self.path)
-            for uri, numbers in cited_lines(response.result, here).items():
-                path = to_path(disk.root, uri)
-                if counted := self.breaks(server, path):
-                    breaks[path] = counted
-                    numbers.update(
-                        [discounting(counted, Position(n - 1)).line + 1 for n in numbers]
-                    )
-                cited[path] = None
-                wide = disk.non_ascii_lines(path)
-                for number in sorted(numbers & wide.keys()) if wide else ():
-                    if needs_converting(wide[number], server.encoding):
-                        lines.setdefault(path, {})[number] = wide[number]
-                if 1 in numbers and _counts_a_bom(server, path):
-                    lines.setdefault(path, {})[1] = BOM + wide.get(1, "")
-
-        drops = cited and OPERATIONS[self.query.operation].drops_ignored
-        ignored = (
-            await asyncio.to_thread(self._ignored, [*filter(is_inside, cited)]) if drops else []
-        )
-        replies = [ReplyId(server.client.label, response.id) for server, response in self._cited]
-        return Finished(
-            self.query.call,
-            replies,
-            ignored,
-            lines,
-            self._indexing,
-            left_out=self.left_out,
-            breaks=breaks,
+        inside = [*filter(is_inside, self._cited)] if self.operation.drops_ignored else []
+        navigation = self.navigation(inside and await asyncio.to_thread(self.ignored, inside))
+        render_navigation(navigation)  # The excerpts now hold what the fold will need.
+        excerpts = self._excerpts
+        return replace(
+            navigation.end, lines=excerpts.lines, breaks=excerpts.breaks, imports=excerpts.imports
         )
 
-    def _ignored(self, paths: list[str]) -> list[str]:
+    def ignored(self, paths: list[str]) -> list[str]:
         """The files that git ignores, of which the tree has none, and those of other worktrees."""
         root, listed = self.session.disk.root, self.session.disk.tree.files
         worktrees = worktrees_of(root, [self.path, *paths])
@@ -133,10 +159,22 @@ class QueryContext:
         unlisted = [path for path in paths if path not in listed]
         return [*dict.fromkeys(git.ignored(root, unlisted, self.session.config.env) + apart)]
 
+    def _read(
+        self, server: Server, response: Response, about: str, excerpts: DiskExcerpts
+    ) -> tuple[Found, list[str]]:
+        """A reply with the way in which its server counts, and the files that it points at."""
+        cited = cited_lines(response.result, server.documents.uri(about))
+        paths = {to_path(excerpts.root, uri): numbers for uri, numbers in cited.items()}
+        excerpts.breaks |= {path: b for path in paths if (b := self.breaks(server, path))}
+        marked = [path for path in paths if 1 in paths[path] and _counts_a_bom(server, path)]
+        is_fallback = any(server.spec.name == each.name for each in self.session.config.fallbacks)
+        reply = ReplyId(server.client.label, response.id, marked, is_fallback)
+        return Found(response.result, reply, server.encoding, excerpts), list(paths)
+
 
 def _counts_a_bom(server: Server, path: str) -> bool:
     """The text of an open file is sent without its mark."""
     if server.launch.counts_bom and path not in server.documents.open:
         with suppress(OSError), open(os.path.join(server.client.workspace, path), "rb", 0) as file:
-            return file.read(3) == BOM.encode()
+            return file.read(3) == BOM_UTF8
     return False

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import time
+from collections.abc import Awaitable, Callable
 
 from msgspec import ValidationError
 
 from ....replay.fold.answers import outstanding
 from ....replay.model.events import Finished, Json, Query
-from ....replay.model.operations import OPERATIONS
+from ....replay.model.operations import EDITS, OPERATIONS
 from ....replay.protocol.shapes import listed
 from ...lsp.client import ServerError
 from ...lsp.server import Server
@@ -16,24 +17,36 @@ from ...servers import advice
 from ..checks import Checks
 from ..session import LiveSession
 from .context import QueryContext
-from .positions import Refusal, locate_in_line
-from .projects import Search, name_at, search_other_projects
+from .moves import ask_for_move
+from .plans import settle_plan
+from .positions import Refusal, name_at
+from .projects import Search, search_other_projects
 from .quick_fixes import ask_for_fixes
+from .renames import ask_for_rename
+from .symbols import locate
 
 MAX_HIERARCHY_ITEMS = 10
-NO_CALLERS = "callers are found within one project; findReferences searches all"
+ONE_PROJECT = "{} are found within one project; findReferences searches all"
+READ_ONLY = "This session is read-only, as in plan mode. The lsp tool can preview the edit."
+
+# Writes the plan of a query that applies it. Raises `Refusal` if nothing was written.
+Write = Callable[[QueryContext], Awaitable[None]]
 
 
 class QueryRun:
-    def __init__(self, session: LiveSession, checks: Checks, query: Query) -> None:
+    def __init__(
+        self, session: LiveSession, checks: Checks, query: Query, write: Write | None = None
+    ) -> None:
         self._session = session
         self._checks = checks
         self._query = query
         self._operation = OPERATIONS[query.operation]
+        self._write = write
 
     async def run(self) -> Finished:
         try:
             self._require_arguments()
+            self._require_file()
             if self._query.operation != "diagnostics":
                 return await self._navigate()
             await self._diagnostics()
@@ -44,21 +57,36 @@ class QueryRun:
             return Finished(self._query.call, refusal=f"The server's answer is unreadable: {error}")
 
     def _require_arguments(self) -> None:
-        query, needs = self._query, self._operation.needs
+        query, name, needs = self._query, self._query.operation, self._operation.needs
         if query.disabled:
             raise Refusal(advice.DISABLED)
-        if query.path is None and needs in ("position", "file"):
-            raise Refusal(f"{query.operation} needs a file.")
+        if query.applies and name not in EDITS:
+            raise Refusal(f"{name} changes nothing; only {', '.join(EDITS)} can be applied.")
+        if query.applies and query.read_only:
+            raise Refusal(READ_ONLY)
+        is_by_name = needs == "position" and query.symbol and query.line is None
+        if query.path is None and needs in ("position", "file") and not is_by_name:
+            raise Refusal(f"{name} needs a file.")
         if needs == "query" and not (query.query or query.symbol):
-            raise Refusal(f"{query.operation} needs a query.")
+            raise Refusal(f"{name} needs a query.")
         if needs == "position" and not (query.symbol or None not in (query.line, query.character)):
-            raise Refusal(f"{query.operation} needs a line and a character, or a symbol.")
-        if query.path is not None:
-            location = os.path.join(self._session.disk.root, query.path)
+            raise Refusal(f"{name} needs a line and a character, or a symbol.")
+        if name in ("rename", "moveFile") and not query.new_name:
+            raise Refusal(f"{name} needs a new_name.")
+        if name == "codeAction" and query.applies and not query.query:
+            raise Refusal("To apply a codeAction, give its title as the query.")
+        if (query.offset or 0) < 0:
+            raise Refusal("The offset cannot be negative.")
+
+    def _require_file(self) -> None:
+        if (path := self._query.path) is None:
+            return
+        if not os.path.exists(location := os.path.join(self._session.disk.root, path)):
+            raise Refusal(f"{path} does not exist.")
+        if self._query.operation != "moveFile":
             if not os.path.isfile(location):
-                cause = "is not a file" if os.path.exists(location) else "does not exist"
-                raise Refusal(f"{query.path} {cause}.")
-            if obstacle := self._session.track(query.path):
+                raise Refusal(f"{path} is not a file.")
+            if obstacle := self._session.track(path):
                 raise Refusal(obstacle.reason)
 
     async def _diagnostics(self) -> None:
@@ -72,59 +100,55 @@ class QueryRun:
 
     async def _navigate(self) -> Finished:
         query, context = self._query, QueryContext(self._session, self._checks, self._query)
-        takes_position = self._operation.needs == "position" or query.operation == "codeAction"
-        if takes_position and query.line is not None:  # A bad one starts no server.
-            locate_in_line(query, context.lines)
-        if not (servers := await context.servers(self._operation)):
-            labels = [instance.label for instance in self._session.instances(context.path)]
-            who = f"The {' or '.join(labels)} server does not" if labels else "No server here can"
-            raise Refusal(f"{who} offer {query.operation}.")
-        if query.operation == "workspaceSymbol":
-            await self._search(context, servers)
-        elif query.operation == "codeAction":
-            await ask_for_fixes(context, servers)
-        else:
-            await self._first_answer(context, servers)
-        return await context.finished()
+        await _ASKERS.get(query.operation, _first_answer)(context)
+        if query.applies or query.operation in ("rename", "moveFile"):
+            await settle_plan(context)
+        finished = await context.finished()
+        if self._write:
+            await self._write(context)
+        return finished
 
-    async def _search(self, context: QueryContext, servers: list[Server]) -> None:
-        params = {"query": self._query.query or self._query.symbol}
-        requests = (context.request(each, self._operation.method, params) for each in servers)
-        for server, response in zip(servers, await asyncio.gather(*requests), strict=True):
-            context.cite(server, response)
-        await search_other_projects(
-            context,
-            servers,
-            params["query"] or "",
-            lambda other: context.ask(other, self._operation.method, params),
+
+async def _search(context: QueryContext) -> None:
+    servers, method = await context.servers(), context.operation.method
+    params = {"query": (name := context.query.query or context.query.symbol or "")}
+    requests = (context.request(each, method, params) for each in servers)
+    for server, response in zip(servers, await asyncio.gather(*requests), strict=True):
+        context.cite(server, response)
+    await search_other_projects(
+        context, servers, name, lambda other: context.ask(other, method, params)
+    )
+
+
+async def _first_answer(context: QueryContext) -> None:
+    """Cites the first server that has an answer: each may know only part of a file."""
+    operation, method = context.operation, context.operation.method
+    place = await locate(context) if operation.needs == "position" else None
+
+    def params(server: Server) -> Json:
+        references = method == "textDocument/references"
+        return context.about(server, context.path, place) | (
+            {"context": {"includeDeclaration": True}} if references else {}
         )
 
-    async def _first_answer(self, context: QueryContext, servers: list[Server]) -> None:
-        """Cites the first server that has an answer: each may know only part of a file."""
-        method = self._operation.method
-        has_prepare_step = method.startswith("callHierarchy/")
-        first_step = OPERATIONS["prepareCallHierarchy"].method if has_prepare_step else method
-        place = await context.locate() if self._operation.needs == "position" else None
+    for server in await context.servers():
+        response = await context.request(server, operation.prepare or method, params(server))
+        if response.result:
+            break
+    context.cite(server, response)
+    for item in listed(response.result)[:MAX_HIERARCHY_ITEMS] if operation.prepare else ():
+        await context.ask(server, method, {"item": item})
+    if place and operation.spans_projects:
+        search: Search | str = lambda other: context.ask(other, method, params(other))  # noqa: E731
+        if operation.prepare:
+            search = ONE_PROJECT.format("callers" if "Calls" in method else "subtypes")
+        name = name_at(context.lines(context.path), place)
+        await search_other_projects(context, [server], name, search)
 
-        def params(server: Server) -> Json:
-            position = {"position": context.position(server, *place)} if place else {}
-            references = method == "textDocument/references"
-            return (
-                context.document(server)
-                | position
-                | ({"context": {"includeDeclaration": True}} if references else {})
-            )
 
-        for server in servers:
-            response = await context.request(server, first_step, params(server))
-            if response.result:
-                break
-        context.cite(server, response)
-        for item in listed(response.result)[:MAX_HIERARCHY_ITEMS] if has_prepare_step else ():
-            await context.ask(server, method, {"item": item})
-        if place and self._operation.spans_projects:
-            name = name_at(context.lines[place[0] - 1], place[1])
-            search: Search = lambda other: context.ask(other, method, params(other))  # noqa: E731
-            await search_other_projects(
-                context, [server], name, NO_CALLERS if has_prepare_step else search
-            )
+_ASKERS = {
+    "workspaceSymbol": _search,
+    "codeAction": ask_for_fixes,
+    "rename": ask_for_rename,
+    "moveFile": ask_for_move,
+}

@@ -3,38 +3,42 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import ExitStack
 from itertools import chain
 
-from ...lsp.client import ServerError
+from ...lsp.client import Excluded, ServerError
 from ...lsp.diagnostics import CHECK_SECONDS
 from ...lsp.server import Server
 from ...lsp.spec import ServerSpec
 from ...servers.pool import Project
-from ...workspace.imports import WORD
 from .context import QueryContext
 
 Search = Callable[[Server], Awaitable[object]]
 
 
 async def search_other_projects(
-    context: QueryContext, asked: list[Server], name: str, search: Search | str
+    context: QueryContext,
+    asked: list[Server],
+    name: str,
+    search: Search | str,
+    also: Collection[str] = (),
 ) -> None:
     """Searches each project that has the name, and that the `asked` servers may have passed over.
 
-    In place of a search, a string says why none can be made.
+    In place of a search, a string says why none can be made. The files `also` count as having it.
     """
+    context.sought, config = name, context.session.config
     milliseconds = context.session.state.rules.request_timeout_ms
     deadline = time.monotonic() + milliseconds / 1000
     names = {server.spec.name for server in asked if not server.spec.independent}
-    for spec in (each for each in context.session.config.servers if each.name in names):
+    for spec in (each for each in (*config.servers, *config.fallbacks) if each.name in names):
         await _note_excluded(context, spec, asked, name)
-        for project, paths in (await _candidates(context, spec, asked, name)).items():
+        for project, paths in (await _candidates(context, spec, asked, name, also)).items():
+            if context.operation.edits:  # It is all or nothing, so each project gets its time.
+                deadline = time.monotonic() + milliseconds / 1000
             if isinstance(search, str):
-                if project == context.session.pool.project(
-                    context.path, spec, context.session.config
-                ):
+                if project == context.session.pool.project(context.path, spec, config):
                     continue
                 cause = search
             elif (seconds := deadline - time.monotonic()) <= 0:
@@ -47,11 +51,8 @@ async def search_other_projects(
                     cause = f"the search took over request_timeout_ms={milliseconds}"
                 except ServerError as error:
                     cause = str(error)
-            context.left_out.setdefault(cause, []).append(project.folder or ".")
-
-
-def name_at(line: str, character: int) -> str:
-    return next((word[0] for word in WORD.finditer(line) if word.end() + 1 >= character), "")
+            context.leave_out(cause, project.folder or ".")
+            context.failures.append(f"{project.folder or '.'} was not searched: {cause}")
 
 
 async def _note_excluded(
@@ -69,11 +70,11 @@ async def _note_excluded(
     for path in found.get(name, []):
         cause = servers[path].exclusion(path, session.disk.text(path) or "")
         if cause and path != context.path:
-            context.left_out.setdefault(cause, []).append(path)
+            context.leave_out(cause, path)
 
 
 async def _candidates(
-    context: QueryContext, spec: ServerSpec, asked: list[Server], name: str
+    context: QueryContext, spec: ServerSpec, asked: list[Server], name: str, also: Collection[str]
 ) -> dict[Project, list[str]]:
     """The projects still to search, likeliest first, each with its files that have the name."""
     session, is_symbol_search = context.session, context.query.operation == "workspaceSymbol"
@@ -93,9 +94,10 @@ async def _candidates(
     texts = (session.disk.text(path) or "" for path in ([] if is_symbol_search else found))
     aliases = {alias for text in texts for alias in renaming.findall(text)}
     found += chain(*(await session.disk.mentions(files, aliases)).values())
-    if "export default" in session.text(context.path):  # Its importers choose its name.
+    if context.path and "export default" in context.text(context.path):  # Importers name it.
         distances = (await session.disk.load(spec.sources)).importers([context.path])
         found += [path for path in files if distances.get(path) == 1]
+    found += [path for path in also if layout.get(path) in unsearched]
     by_project: dict[Project, list[str]] = {}
     for path in found:
         by_project.setdefault(layout[path], []).append(path)
@@ -118,7 +120,9 @@ async def _search(
                 )
             except ServerError as error:
                 if path != context.path:
-                    context.left_out.setdefault(str(error), []).append(path)
+                    context.leave_out(str(error), path)
+                if not isinstance(error, Excluded):
+                    context.failures.append(f"{path} was not searched: {error}")
         is_symbol_search = context.query.operation == "workspaceSymbol"
         for anchor in anchors.values():
             if anchor != context.path or is_symbol_search:  # Else the first search had it.

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
+from ...lsp.client import EventSink, ServerError
 from ...lsp.server import Server
 from ...servers import advice
 from ...servers.instance import Instance
@@ -13,12 +15,35 @@ from .positions import Refusal
 # Some servers index only after their first diagnostics. This long from the start, a query waits.
 INDEXING_SECONDS = 5
 
+_loading: set[asyncio.Task[None]] = set()
+
 
 async def servers_for(
-    session: LiveSession, checks: Checks, path: str | None, capability: str
+    session: LiveSession, checks: Checks, path: str, capability: str
 ) -> list[Server]:
-    """The ready servers that have the capability, in the order of the config."""
-    wanted = dict.fromkeys(session.instances(path), path) if path else await _projects(session)
+    """The ready servers that have the capability, in the order of the config, or else a fallback.
+
+    With no path, they are those of the whole workspace.
+    """
+    if not path:
+        return await _all_ready(session, checks, await _projects(session), capability)
+    own = dict.fromkeys(session.pool.serving(path, session.config), path)
+    return await _all_ready(session, checks, own, capability) or await fallbacks_for(
+        session, checks, path, capability
+    )
+
+
+async def fallbacks_for(
+    session: LiveSession, checks: Checks, path: str, capability: str
+) -> list[Server]:
+    specs = (spec for spec in session.config.fallbacks if spec.covers(path))
+    instances = (session.pool.instance_for(path, spec, session.config) for spec in specs)
+    return await _all_ready(session, checks, dict.fromkeys(instances, path), capability)
+
+
+async def _all_ready(
+    session: LiveSession, checks: Checks, wanted: dict[Instance, str], capability: str
+) -> list[Server]:
     waits = (_ready(session, checks, *each, capability) for each in wanted.items())
     outcomes = await asyncio.gather(*waits, return_exceptions=True)
     if servers := [outcome for outcome in outcomes if isinstance(outcome, Server)]:
@@ -64,10 +89,21 @@ async def _ready(
         return None
 
     documents = server.documents
+    tape: EventSink
     with server.urgently():
-        document = documents.hold(path, session.text(path), session.tape)
+        if session.tracks(path):
+            tape, document = session.tape, documents.hold(path, session.text(path), session.tape)
+        else:  # Its text stays off the session's tape.
+            tape, document = (
+                server.client.own,
+                documents.borrow(path, session.disk.text(path) or ""),
+            )
     if not server.has_answered:  # Its first diagnostics show that it has loaded the project.
-        checks.join(path, instance)
+        if instance in session.instances(path):
+            checks.join(path, instance)
+        else:
+            _loading.add(task := asyncio.create_task(_load(server, path, tape)))
+            task.add_done_callback(_loading.discard)
     while left := server.loading_seconds_left:
         await server.until(lambda: server.has_answered, min(left, 0.5))
     if (left := server.started_at + INDEXING_SECONDS - time.monotonic()) > 0:
@@ -75,3 +111,8 @@ async def _ready(
     with server.urgently():
         await server.until(lambda: document.sent is document.text or path not in documents.open)
     return server
+
+
+async def _load(server: Server, path: str, tape: EventSink) -> None:
+    with suppress(ServerError):  # The query's own request meets the same fault.
+        await server.checker.check(path, tape)

@@ -73,6 +73,7 @@ GO = ServerSpec(
             needs="go",
             checks_unopened=True,
             finds_unsaved=True,
+            counts_bom=True,
             excludes=exclusion,
             checker=GoChecker,
         ),

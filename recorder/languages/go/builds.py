@@ -43,6 +43,12 @@ class GoChecker(Checker):
         (self._far.discard if is_near or not changed else self._far.add)(path)
         return await super().can_affect(path, text, changed)
 
+    async def passes_over(self, path: str, text: str) -> str | None:
+        cause = "a search covers one build, and its name or constraint may keep it out of that"
+        return await super().passes_over(path, text) or (
+            cause if _may_be_left_out(path, text) else None
+        )
+
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         if not _may_be_left_out(path, text):
             return await super().peek(path, text, whole)
@@ -85,7 +91,7 @@ class GoChecker(Checker):
         client, files = self.server.client, {"Files": [self.server.documents.uri(path)]}
         params = {"command": "gopls.packages", "arguments": [files]}
         # It lists only the packages of modules, and only once it has loaded every build.
-        if _module_of(client.workspace, path) is None or self._has_usual_sibling(path):
+        if module_of(client.workspace, path) is None or self._has_usual_sibling(path):
             return True
         try:
             reply = await client.request(_COMMAND, params, client.own, CHECK_SECONDS)
@@ -107,7 +113,7 @@ class GoChecker(Checker):
 
 def exclusion(workspace: str, path: str, text: str) -> str | None:
     """`./...` passes over these names, from the file's module down."""
-    for name in path.removeprefix(_module_of(workspace, path) or "").split("/"):
+    for name in path.removeprefix(module_of(workspace, path) or "").split("/"):
         if name == "testdata":
             return "go builds nothing in `testdata`"
         if name.startswith(("_", ".")):
@@ -126,6 +132,6 @@ def _may_be_left_out(path: str, text: str) -> bool:
     return bool(is_restricted) and not _SCRIPT.search(text)
 
 
-def _module_of(workspace: str, path: str) -> str | None:
+def module_of(workspace: str, path: str) -> str | None:
     folders = upwards(posixpath.dirname(path))
     return next((f for f in folders if os.path.exists(os.path.join(workspace, f, "go.mod"))), None)

@@ -141,7 +141,8 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     places = candidates(around, next(filter(None, (each.environment for each in in_use)), None))
     found = environment(around, places)
 
-    launches = _installed(wanted, spec, found, around) if wanted else spec.launches
+    is_judge = wanted and spec.name != TY.name
+    launches = _installed(wanted, spec, found, around) if is_judge else spec.launches
     rests_on = [glob.escape(file) for each in in_use for file in each.files]
     rests_on += [f"{glob.escape(str(place))}/{PACKAGES}" for place in places]
     return replace(
@@ -222,6 +223,7 @@ PYTHON = ServerSpec(
             env={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"},
             checker=PyrightChecker,
             counts_bom=True,
+            adds_imports=False,
         ),
         Launch(("basedpyright-langserver", "--stdio"), checker=PyrightChecker, counts_bom=True),
         Launch(
@@ -232,7 +234,13 @@ PYTHON = ServerSpec(
             bundled=True,
             counts_bom=True,
         ),
-        Launch(("pylsp",), encoding="utf-32", diagnostic_encoding="utf-8", pushes_once=True),
+        Launch(
+            ("pylsp",),
+            encoding="utf-32",
+            diagnostic_encoding="utf-8",
+            pushes_once=True,
+            adds_imports=False,
+        ),
     ),
     install="npm i -g pyright",
     markers=("pyproject.toml", "pyrightconfig.json", "ty.toml", "setup.py", "setup.cfg", ".venv"),
@@ -260,3 +268,5 @@ PYTHON = ServerSpec(
     ),
     sample={"planted.py": "print(undefined_name)\n"},
 )
+# It judges nothing, and answers the questions that the project's own server cannot.
+TY = replace(PYTHON, name="ty", launches=tuple(e for e in PYTHON.launches if _name(e) == "ty"))

@@ -45,6 +45,7 @@ RUST = ServerSpec(
             env={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
             fit=cargo_target,
             pushes_unopened=True,
+            counts_bom=True,
             checker=CargoChecker,
         ),
     ),

@@ -118,6 +118,9 @@ class CargoChecker(Checker):
         version = documents.open[path].version if path in documents.open else 0
         return CheckResult("built", responses, version, documents.pushes[path])
 
+    async def passes_over(self, path: str, text: str) -> str | None:
+        return await self._crates.exclusion(path)
+
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         """The build has covered every file, so only one that may have news needs its proof."""
         build = await self._finished_build()

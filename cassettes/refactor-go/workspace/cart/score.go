@@ -1,0 +1,4 @@
+package cart
+
+// The Total of a game.
+type Score struct{ Total int }

@@ -1,0 +1,5 @@
+package money
+
+func add(a, b int) int {
+	return a + b
+}

@@ -1,0 +1,5 @@
+package money
+
+func Total(a, b int) int {
+	return add(a, b)
+}

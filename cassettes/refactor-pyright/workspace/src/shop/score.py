@@ -1,0 +1,3 @@
+# The total of a game.
+class Score:
+    total = 3

@@ -1,0 +1,3 @@
+﻿from shop.money import total
+
+assert total([]) == 0

@@ -1,0 +1,1 @@
+pub const RATE: u32 = 0;

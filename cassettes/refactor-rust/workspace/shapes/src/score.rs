@@ -1,0 +1,4 @@
+/// The total of a game.
+pub struct Score {
+    pub total: u32,
+}

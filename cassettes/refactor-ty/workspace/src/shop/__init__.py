@@ -1,0 +1,3 @@
+from .money import total
+
+__all__ = ["total"]

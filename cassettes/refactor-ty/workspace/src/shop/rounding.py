@@ -1,0 +1,2 @@
+def nearest(n: float) -> int:
+    return round(n)

@@ -1,0 +1,1 @@
+﻿import * as money from "@shop/core/money"; export const none = money.total([]);

@@ -1,0 +1,2 @@
+// The total of a game.
+export const total = 3;

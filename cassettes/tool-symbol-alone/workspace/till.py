@@ -1,0 +1,5 @@
+from cart import due
+
+
+def total():
+    return due

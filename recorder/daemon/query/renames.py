@@ -1,0 +1,167 @@
+"""Asks for the edits of a rename, in every project that has the name."""
+
+from contextlib import suppress
+from functools import partial
+
+from ....replay.model.events import Json, Place, Replacement
+from ....replay.model.operations import OPERATIONS
+from ....replay.protocol.edits import edited, in_order
+from ....replay.protocol.shapes import Location, WorkspaceEdit, read_all
+from ....replay.render.locations import at
+from ....replay.render.text import one_line
+from ...languages import refactoring_for
+from ...lsp.client import ServerRefusal
+from ...lsp.server import Server
+from .context import QueryContext
+from .plans import replacements
+from .positions import Refusal, name_at
+from .projects import search_other_projects
+from .symbols import locate
+from .taken_names import require_free
+
+_DEFINITION, _REFERENCES = OPERATIONS["goToDefinition"], OPERATIONS["findReferences"]
+
+
+async def ask_for_rename(context: QueryContext) -> None:
+    place = await locate(context)
+    await _Rename(context, name_at(context.lines(context.path), place)).ask(place)
+
+
+class _Rename:
+    def __init__(self, context: QueryContext, old: str) -> None:
+        self._context = context
+        self._old = old
+        self._new = context.query.new_name or ""
+        # Uses in projects whose servers take the definition for a library's, and rename nothing.
+        self._uses: dict[str, set[Place]] = {}
+
+    async def ask(self, place: Place) -> None:
+        context, path = self._context, self._context.path
+        self._require_a_name()
+        for server in await context.servers():
+            params = self._params(server, place)
+            response = await context.request(server, context.operation.method, params)
+            if texts := _new_texts(response.result):
+                break
+        else:
+            raise Refusal(f"The server can rename nothing at {at(path, place)}.")
+
+        is_alias = f"{self._old} as {self._new}" in texts
+        if is_alias and (definition := await self._definition(server, place)):
+            await self._from_definition(server, definition, (path, place))
+            context.path = path
+        else:
+            context.cite(server, response)
+            await self._in_other_projects(server, place)
+        self._complete()
+        await require_free(context, server, self._old, self._new)
+
+    def _require_a_name(self) -> None:
+        context, old, new = self._context, self._old, self._new
+        shown = f"`{one_line(new, 80)}`"
+        if new == old:
+            raise Refusal(f"Its name is {shown} already.")
+        is_code = any(
+            not spec.independent for spec in context.session.config.covering(context.path)
+        )
+        word = new.removeprefix("r#").lstrip("#'").replace("$", "_")
+        if new.split() != [new] or (is_code and not word.isidentifier()):
+            raise Refusal(f"{shown} cannot be a name.")
+
+    def _params(self, server: Server, place: Place) -> Json:
+        return self._context.about(server, self._context.path, place) | {"newName": self._new}
+
+    async def _definition(self, server: Server, place: Place) -> tuple[str, Place] | None:
+        """Where the workspace's own code defines the name, unless it has another there."""
+        context = self._context
+        params = context.about(server, context.path, place)
+        found = await context.peek(server, _DEFINITION.method, context.path, params)
+        for uri, start in (each.target for each in read_all(found.result, Location)):
+            if (path := found.path(uri)) in context.session.disk.tree.files:
+                there = found.place(path, start)
+                if name_at(context.lines(path), there) == self._old:
+                    return path, there
+        return None
+
+    async def _from_definition(
+        self, server: Server, definition: tuple[str, Place], asked: tuple[str, Place]
+    ) -> None:
+        """Asked at a use, TypeScript only gives the import an alias, so it is asked anew.
+
+        It then keeps the old name in each re-export. If the use that was asked about goes by that
+        name, the re-exports are renamed too.
+        """
+        context, kept, todo = self._context, f"{self._new} as {self._old}", [definition]
+        for context.path, place in todo:
+            with server.documents.borrowed(context.path, context.text(context.path)):
+                await context.ask(server, context.operation.method, self._params(server, place))
+                await self._in_other_projects(server, place)
+            edits = context.navigation().plan().edits
+            if len(todo) == 1 and any(
+                e.start <= asked[1] <= e.end for e in edits.get(asked[0], ())
+            ):
+                return
+            exports = [(path, e.start) for path in edits for e in edits[path] if e.text == kept]
+            todo += [each for each in exports if each not in todo]
+        aliases = kept, f"{self._old} as {self._new}"
+        for path in {path for path, _ in todo[1:]}:
+            plain = (
+                Replacement(e.start, e.end, self._new) if e.text in aliases else e
+                for e in edits[path]
+            )
+            context.edits[path] = in_order(set(plain))
+
+    async def _in_other_projects(self, server: Server, place: Place) -> None:
+        search = partial(self._in_project, server, place)
+        await search_other_projects(self._context, [server], self._old, search)
+
+    async def _in_project(self, first: Server, place: Place, server: Server) -> None:
+        context = self._context
+        if server is first or not server.checker.searches_all:
+            await context.ask(server, context.operation.method, self._params(server, place))
+            return
+        with suppress(ServerRefusal):
+            await context.ask(server, context.operation.method, self._params(server, place))
+        params = context.about(server, context.path, place)
+        params["context"] = {"includeDeclaration": True}  # To ty, an import is one.
+        found = await context.peek(server, _REFERENCES.method, context.path, params)
+        for uri, start in (each.target for each in read_all(found.result, Location)):
+            path = found.path(uri)
+            self._uses.setdefault(path, set()).add(found.place(path, start))
+
+    def _complete(self) -> None:
+        """Adds what the servers left out, in the files of the workspace."""
+        context, old, new = self._context, self._old, self._new
+        planned = context.navigation().plan().edits
+        for path in sorted({*planned, *self._uses} & context.session.disk.tree.files.keys()):
+            edits, lines = list(planned.get(path, ())), context.lines(path)
+            self._require_fit(path, edits, lines)
+            for line, character in sorted(self._uses.get(path, ())):
+                is_planned = any(e.start <= (line, character) <= e.end for e in edits)
+                if not is_planned and name_at(lines, (line, character)) == old:
+                    edits.append(Replacement((line, character), (line, character + len(old)), new))
+            text = context.text(path)
+            missed = refactoring_for(path).also_renamed(text, edited(text, edits), old, new)
+            edits += [each for each in replacements(text, missed) if not _is_among(each, edits)]
+            if edits != planned.get(path, []):
+                context.edits[path] = edits
+
+    def _require_fit(self, path: str, edits: list[Replacement], lines: list[str]) -> None:
+        """A server that has another text, or counts otherwise, would garble the file."""
+        for edit in edits:
+            (first, start), (last, end) = edit.start, edit.end
+            replaced = "".join(lines[first - 1 : first])[start - 1 : end - 1]
+            is_plain = edit.text == self._new and first == last and start < end
+            if is_plain and self._old not in replaced:
+                place = at(path, edit.start)
+                raise Refusal(f"The server expects `{self._old}` at {place}, and it is not there.")
+
+
+def _is_among(edit: Replacement, edits: list[Replacement]) -> bool:
+    return any(other.start < edit.end and edit.start < other.end for other in edits)
+
+
+def _new_texts(result: object) -> list[str]:
+    """What a reply would write, with the kind of each step that changes no text."""
+    steps = [step for edit in read_all(result, WorkspaceEdit) for step in edit.steps]
+    return [e.new_text for step in steps for e in step.edits] + [s.kind for s in steps if s.kind]

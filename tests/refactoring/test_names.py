@@ -1,0 +1,78 @@
+"""Which new names are taken, and how far a rename reaches through re-exports and projects."""
+
+import venv
+
+import pytest
+
+from tests.refactoring.judges import require_sound, set_up
+
+CORE, CART = "packages/core/src/money.ts", "packages/app/src/cart.ts"
+INDEX = "packages/core/src/index.ts"
+USER = """\
+from .money import total
+from .rounding import nearest as near
+
+
+class Till:
+    def __init__(self):
+        self.float = 1
+
+    def count(self, coins):
+        return dict(label=total(coins))  # comment
+
+
+def apart(local):
+    return local
+"""
+
+
+def test_a_name_is_taken_only_where_it_would_be_confused(ws):
+    set_up(ws, "ty")
+    ws.seed({"src/shop/till.py": USER})
+
+    def outcome(symbol, name):
+        return ws.query("rename", symbol=symbol, new_name=name).split(" ")[0]
+
+    for taken in "sum", "nearest", "near", "Till", "coins", "rounding", "float":
+        assert outcome("money.total", taken) == "The", taken
+    for free in "label", "comment", "local", "count":
+        assert outcome("money.total", free) == "Preview", free
+    assert [outcome("Till.count", name) for name in ("float", "apart")] == ["The", "Preview"]
+    assert "reserved" in ws.query("rename", symbol="apart", new_name="class")
+
+    ws.apply("rename", symbol="money.total", new_name="amount")
+    assert '__all__ = ["amount"]' in ws.read("src/shop/__init__.py")
+
+
+@pytest.mark.parametrize("name", ["typescript", "typescript-7"])
+def test_a_re_export_keeps_its_name_unless_a_use_of_that_is_renamed(ws, name):
+    set_up(ws, name)
+    ws.seed({INDEX: 'export { total } from "./money";\n'})
+    ws.seed({"packages/core/tsconfig.json": '{ "include": ["src"] }'})
+    ws.seed({"packages/core/stray.ts": 'import { total } from "./src/money";\n'})
+
+    preview = ws.query("rename", CORE, symbol="total", new_name="amount")
+    assert "+ export { amount as total }" in preview and CART not in preview
+    assert f"(Still exported under the old name at {INDEX}:1:10)" in preview
+    assert "is taken" in ws.query("rename", CART, 3, symbol="total", new_name="due")
+
+    answer = ws.apply("rename", CART, 3, symbol="total", new_name="amount")
+    assert "(Left unchanged: packages/core/stray.ts: no tsconfig.json includes it)" in answer
+    assert ws.read(INDEX) == 'export { amount } from "./money";\n'
+    assert "{ total: amount }" in ws.read(CART) and "total" in ws.read("packages/core/stray.ts")
+    require_sound(ws, name)
+
+
+@pytest.mark.parametrize("program", ["pyright-langserver", "ty"])
+def test_a_project_with_its_own_server_follows_an_installed_sibling(ws, program):
+    ws.install(program)
+    ws.seed({"lib/pyproject.toml": "", "lib/sums/__init__.py": "", "app/pyproject.toml": ""})
+    ws.seed({"lib/sums/add.py": "def add(): ...\n", ".gitignore": ".venv\n"})
+    ws.seed(dict.fromkeys(["app/a.py", "app/b.py"], "from sums.add import add\n\nadd()\n"))
+    venv.create(ws.root / "app/.venv", symlinks=True)
+    (packages,) = ws.root.glob("app/.venv/lib/*/site-packages")
+    (packages / "sums.pth").write_text(str(ws.root / "lib"))
+
+    ws.apply("rename", symbol="add", new_name="plus")
+    ws.apply("moveFile", "lib/sums/add.py", new_name="lib/sums/more.py")
+    assert ws.read("app/a.py") == ws.read("app/b.py") == "from sums.more import plus\n\nplus()\n"
