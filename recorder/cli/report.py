@@ -1,22 +1,14 @@
 """`lsptape report`: a session on one offline page."""
 
 import gc
-from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ...replay.errors import UsageError
 from .common import CassetteFile, Masks, SessionOption, open_tape, this_machine
 from .output import progress, say, working
-
-if TYPE_CHECKING:
-    from ...replay.model.events import Entry
-
-# The page holds every event, and a browser holds the page.
-MAX_REPORT_EVENTS = 500_000
 
 
 def report(
@@ -37,22 +29,8 @@ def report(
     machine = this_machine(masks or ())
     gc.disable()  # All that is made stays in use until the page is written.
     with working("Reading and masking"):
-        shared = shareable(_whole(open_tape(session, cassette)), machine)
+        shared = shareable(open_tape(session, cassette), machine)
     page = build(shared, lambda items, label: progress(items, label, len(items)))
     write_atomically(output, map(str.encode, page))
     say("Wrote ", (str(output), "strong"), f": {len(shared.entries):,} events.")
     say(("It holds source text. Secrets are masked, as far as they can be recognised.", "dim"))
-
-
-def _whole(tape: "Iterable[Entry]") -> "list[Entry]":
-    from ...replay.model.index import Indexed, backwards
-    from ...replay.report.reading import with_shared_texts
-
-    if not isinstance(tape, Indexed) or next(backwards(tape)).seq <= MAX_REPORT_EVENTS:
-        entries = list(islice(with_shared_texts(tape), MAX_REPORT_EVENTS + 1))
-        if len(entries) <= MAX_REPORT_EVENTS:
-            return entries
-    raise UsageError(
-        f"the session has over {MAX_REPORT_EVENTS:,} events, which is more than a report holds; "
-        "use `lsptape why`, `lsptape log` and `lsptape stats`"
-    )

@@ -145,6 +145,8 @@ class Unpacker:
         return event
 
     def _content(self, digest: bytes) -> bytes:
+        if known := self._contents.get(digest):
+            return known[0]
         chain: dict[bytes, bytes] = {}
         content, link = b"", digest or None
         while link:

@@ -134,7 +134,7 @@ class StoredTape:
     def __init__(self, log: Log, info: TapeInfo) -> None:
         self.log = log
         self.info = info
-        self._at_hand: dict[bytes, Blob] = {}
+        self._at_hand: dict[bytes, tuple[bytes | None, bytes]] = {}
         self._unpacker = Unpacker(self._blob, self._body)
 
     def __iter__(self) -> Iterator[Entry]:
@@ -179,8 +179,8 @@ class StoredTape:
         return rows
 
     def _unpacked(self, rows: Sequence[AnyRow]) -> Iterator[Entry]:
-        at_hand = {row[4]: Blob(*row[6:]) for row in rows if row[7]}
         unpack = self._unpacker.unpack
+        at_hand = {digest: (base, data) for _, _, _, _, digest, _, base, data in rows if data}
         try:
             for seq, at, body, template, digest, part_at, _, _ in rows:
                 self._at_hand = at_hand
@@ -191,7 +191,7 @@ class StoredTape:
             ) from error
 
     def _blob(self, digest: bytes) -> Blob:
-        return self._at_hand.get(digest) or Blob(*self._row(_BLOB, digest=digest))
+        return Blob(*self._at_hand.get(digest) or self._row(_BLOB, digest=digest))
 
     def _body(self, seq: int) -> bytes:
         return bytes(self._row(_BODY, seq=seq).body)

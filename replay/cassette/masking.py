@@ -157,9 +157,9 @@ class Masker:
 
 
 def _remembering(change: Callable[[str, str, Is], str]) -> Callable[[str, str, Is], str]:
-    """Texts of files are large, so only a few are kept."""
-    few, many = lru_cache(16)(change), lru_cache(2**16)(change)
-    return lambda path, text, what: (few if len(text) > _MAX_CARRIED else many)(path, text, what)
+    """The larger the texts, the fewer are kept. A sweep sends all the edited ones again."""
+    by_size = [lru_cache(min(max(2**25 >> bits, 16), 2**16))(change) for bits in range(64)]
+    return lambda path, text, what: by_size[len(text).bit_length()](path, text, what)
 
 
 def _without_beginnings(text: str, wholes: Iterable[str]) -> str:

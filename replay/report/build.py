@@ -45,7 +45,6 @@ def build(tape: InMemory, track: Track = lambda items, label: items) -> Iterator
     data = {
         "started": entries[0].at,
         "lanes": timeline.lanes,
-        "events": timeline.columns,
         "lives": list(map(list_row, histories)),
         "unheard": [n for n, o in offers if isinstance(o, Offered) and o.call in tally.unheard],
         "boxSize": BOX_SIZE,
@@ -79,7 +78,8 @@ def build(tape: InMemory, track: Track = lambda items, label: items) -> Iterator
 def _shelves(
     tape: InMemory, tally: Tally, timeline: Timeline, histories: Iterable[History]
 ) -> dict[str, Shelf]:
-    changes, lives, events = Changes(tape), Shelf(), Shelf()
+    changes, lives, events, columns = Changes(tape), Shelf(), Shelf(), Shelf()
+    columns.add(timeline.columns)
     explainer = Explainer(tape, tally.lives.by_id, changes)
     for row, history in enumerate(histories):
         lives.add(explainer.details(row, history))
@@ -88,7 +88,8 @@ def _shelves(
         if change := changes.by_number.get(seq):
             detail.diff, detail.effects = change.rows, list(explainer.effects[seq].values())
         events.add(detail)
-    return {"life": lives, "event": events, "raw": timeline.raw.events, "text": timeline.raw.texts}
+    raw = {"raw": timeline.raw.events, "text": timeline.raw.texts}
+    return {"columns": columns, "life": lives, "event": events, **raw}
 
 
 def _source(name: str) -> str:

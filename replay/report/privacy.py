@@ -1,5 +1,6 @@
 """A tape made fit to share, even one that could not be exported."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from ..cassette.contents import Contents
@@ -9,13 +10,16 @@ from ..cassette.player import first_difference
 from ..errors import LsptapeError
 from ..model.events import Entry
 from ..model.index import InMemory
+from .reading import drained, whole
 
 
-def shareable(tape: list[Entry], machine: Machine) -> InMemory:
+def shareable(tape: Iterable[Entry], machine: Machine) -> InMemory:
     """The tape, masked, with the decisions that were made then and never today's."""
-    events = [entry.event for entry in tape]
-    masker = Masker(events, machine, Contents(events))
+    entries = whole(tape)
+    contents = Contents(entry.event for entry in entries)
+    masker = Masker((entry.event for entry in entries), machine, contents)
     with suppress(LsptapeError):
-        if tape[-1].seq == len(tape) and first_difference(tape) is None:
-            return InMemory(derived_again(tape, masker))
-    return InMemory(as_recorded(tape, masker, strict=False))
+        if entries[-1].seq == len(entries) and first_difference(entries) is None:
+            return InMemory(derived_again(drained(entries), masker))
+    entries.clear()
+    return InMemory(as_recorded(drained(whole(tape)), masker, strict=False))

@@ -1,13 +1,37 @@
-"""Holding a whole tape in memory, with each text once."""
+"""Holding a whole tape in memory, and no more than once."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
+from ..errors import UsageError
 from ..model.events import Entry, Seen, Sent
+from ..model.index import Indexed, backwards
+
+# The page holds every event, and a browser holds the page.
+MAX_EVENTS = 500_000
 
 
-def with_shared_texts(tape: Iterable[Entry]) -> Iterator[Entry]:
+def whole(tape: Iterable[Entry]) -> deque[Entry]:
+    if not isinstance(tape, Indexed) or next(backwards(tape)).seq <= MAX_EVENTS:
+        entries = deque(islice(_with_shared_texts(tape), MAX_EVENTS + 1))
+        if len(entries) <= MAX_EVENTS:
+            return entries
+    raise UsageError(
+        f"the session has over {MAX_EVENTS:,} events, which is more than a report holds; "
+        "use `lsptape why`, `lsptape log` and `lsptape stats`"
+    )
+
+
+def drained(entries: deque[Entry]) -> Iterator[Entry]:
+    """Lets each entry go as it is read, to make room for what is made of it."""
+    while entries:
+        yield entries.popleft()
+
+
+def _with_shared_texts(tape: Iterable[Entry]) -> Iterator[Entry]:
     """Makes equal texts one object. Each sweep sends a server the edited files again, twice."""
     texts: dict[str, str] = {}
     for entry in tape:
@@ -15,9 +39,11 @@ def with_shared_texts(tape: Iterable[Entry]) -> Iterator[Entry]:
             case Seen(text=str(text)):
                 seen = replace(entry.event, text=texts.setdefault(text, text))
                 entry = replace(entry, event=seen)
-            case (
-                Sent(message={"params": {"contentChanges": [{"text": str(text)} as holder]}})
-                | Sent(message={"params": {"textDocument": {"text": str(text)} as holder}})
+            case Sent(
+                message={
+                    "params": {"contentChanges": [{"text": str(text)} as holder]}
+                    | {"textDocument": {"text": str(text)} as holder}
+                }
             ):
                 holder["text"] = texts.setdefault(text, text)
         yield entry

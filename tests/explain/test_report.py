@@ -28,7 +28,9 @@ def test_it_is_masked_even_where_an_export_would_refuse(ws, here):
     ws.configure("rules.json", {"max_message": 20})
     ws.seed({"a.txt": ""})
     ws.check("a.txt")
-    assert SECRET[:10] in ws.edit("a.txt", f"ERROR {SECRET} in {ws.home}\nERROR of Acme Corp\n")
+    assert SECRET[:10] in ws.edit(
+        "a.txt", f"ERROR {SECRET} in {ws.home}\nERROR of Acme Corp\nERROR it ends in {SECRET}\n"
+    )
     lsptape("report", "-o", "report.html", "--mask", "Acme Corp")
 
     entries = ws.entries()
@@ -47,7 +49,7 @@ def test_it_is_masked_even_where_an_export_would_refuse(ws, here):
     }
     for html in map(unpacked, pages.values()):
         assert "MASKED" in html
-        assert SECRET[:10] not in html and str(ws.folder) not in html
+        assert SECRET[:10] not in html and SECRET[-8:] not in html and str(ws.folder) not in html
     assert "Acme" not in unpacked(pages["whole"])
 
     assert "Older words" in unpacked(pages["older"])

@@ -2,7 +2,8 @@
 // An event's *place* is its index in the columns, which is not its number if some were lost.
 
 const session = JSON.parse(byId("data").textContent);
-const { started, lanes, events, lives, boxSize } = session;
+const { started, lanes, lives, boxSize } = session;
+const events = JSON.parse(await readBox(byId("columns-0")));
 // The numbers of the answers that no client confirmed.
 const unheard = new Set(session.unheard);
 const eventCount = events.seq.length;
