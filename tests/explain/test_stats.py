@@ -41,7 +41,7 @@ def test_it_tells_what_each_session_left_fixed_withheld_and_spent(ws, here):
     # Neither of the other files has a result before the edit that touches it.
     heard = [ws.edit("c.txt", "ERROR older\nERROR quick\nERROR slow\nHINT unused\n"), ws.turn()]
     heard += [ws.edit("c.txt", "ERROR older\nERROR slow\nHINT unused\n"), ws.turn(), ws.turn()]
-    heard += [ws.edit("c.txt", "ERROR older\nHINT unused\n"), ws.edit("a.txt", "no more\n")]
+    heard += [ws.edit("c.txt", "ERROR older\n"), ws.edit("a.txt", "no more\n")]
     ws.edit("notes.md", "words\n")
     answer = ws.query("diagnostics")
     ws.ask("end")
