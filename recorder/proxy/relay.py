@@ -25,20 +25,24 @@ FORWARDED_SIGNALS = (
 class Recording(Protocol):
     def copy(self, stream: int, data: bytes) -> None: ...
     def note(self, kind: int) -> None: ...
-    def finish(self, status: int) -> None: ...
 
 
 def run(command: list[str], session: str | None = None) -> None:
     """Takes this process over as `proxy`, and ends it as the server ended."""
     server = Server(command)
     tap, recorded = _start_recording(command, session, server)
-    status = server.relay(tap, signals_afterwards=signal.SIG_DFL)
+    Pump(tap, STDIN, STDIN, server.pipes[STDIN])
+    to_client = [Pump(tap, stream, server.pipes[stream], stream) for stream in (STDOUT, STDERR)]
+    status = server.wait(tap, signals_afterwards=signal.SIG_DFL)
+    for pump in to_client:
+        pump.drain()
+    tap.finish(status)
     select.select([recorded], [], [], RECORDING_SECONDS)
     end_like(status)
 
 
 class Server:
-    """A server that has just started. Signals wait until `relay` can pass them on."""
+    """A server that has just started. Signals are held until `wait` can pass them on."""
 
     def __init__(self, command: list[str]) -> None:
         while (spare := os.open(os.devnull, os.O_RDWR)) <= STDERR:
@@ -52,27 +56,20 @@ class Server:
             print(f"lsptape: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
             sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # As a shell would.
 
-    def relay(self, recording: Recording, signals_afterwards: signal.Handlers) -> int:
-        """Returns the exit status, once all of the server's output has reached the client."""
+    def wait(self, recording: Recording, signals_afterwards: signal.Handlers) -> int:
+        """Forwards signals until the server exits, and returns its status."""
 
         def forward(number: int, _: object) -> None:
             if number not in (signal.SIGUSR1, signal.SIGUSR2):
                 recording.note(CLIENT_LEFT)
             self.kill(number)
 
-        to_server = _Pump(recording, STDIN, STDIN, self.pipes[STDIN])
-        to_client = [_Pump(recording, each, self.pipes[each], each) for each in (STDOUT, STDERR)]
         for number in FORWARDED_SIGNALS:
             signal.signal(number, forward)
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)  # The pumps keep them blocked.
         status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         for number in FORWARDED_SIGNALS:
             signal.signal(number, signals_afterwards)
-        for pump in to_client:
-            pump.drain()
-        if select.select([STDIN], [], [], 0)[0]:  # The client's last words, before it signalled.
-            to_server.join(QUIET_SECONDS)
-        recording.finish(status)
         return status
 
     def kill(self, number: int = signal.SIGKILL) -> None:
@@ -80,7 +77,7 @@ class Server:
             os.kill(self._pid, number)
 
 
-class _Pump(threading.Thread):
+class Pump(threading.Thread):
     """When either side closes, so does the other."""
 
     def __init__(self, recording: Recording, stream: int, source: int, sink: int) -> None:
@@ -91,14 +88,22 @@ class _Pump(threading.Thread):
 
     def run(self) -> None:
         with suppress(OSError):
-            while data := _read(self._source):
-                self._steps += 1
-                self._recording.copy(self._stream, data)  # First, or a reply could precede it.
+            while data := self.take():
                 _write(self._sink, data)
                 self._steps += 1
         if self._stream != STDERR:
             closed = self._sink if self._steps % 2 else self._source
             self._recording.note(CLIENT_LEFT if closed == self._stream else SERVER_LEFT)
+        self.close()
+
+    def take(self) -> bytes:
+        """Reads, and records before anything is passed on, or a reply could be taped first."""
+        if data := _read(self._source):
+            self._steps += 1
+            self._recording.copy(self._stream, data)
+        return data
+
+    def close(self) -> None:
         hang_up(self._source, self._sink)
 
     def drain(self) -> None:

@@ -2,9 +2,7 @@
 
 import marshal
 import os
-import select
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,7 +21,6 @@ from .transcriber import Transcriber
 
 # Two more kinds of piece: the command with its folders, and the project that `initialize` named.
 _STARTED, _PROJECT = -1, -2
-_PIPE_BYTES = 1024 * 1024
 
 
 class Spool:
@@ -52,16 +49,6 @@ class Spool:
     def finish(self, status: int) -> None:
         self._append(EXITED, b"%d" % status)
 
-    def finish_after_kill(self) -> None:
-        """Ends the file in place of a killed relay, with the input that it had not yet read."""
-        ends = (end for end, _ in _pieces(self._descriptor, sys.maxsize))
-        os.ftruncate(self._descriptor, max(ends, default=0))
-        with suppress(OSError):
-            if select.select([STDIN], [], [], 0)[0]:
-                self._append(STDIN, os.read(STDIN, _PIPE_BYTES))
-        self.note(CLIENT_LEFT)
-        self.finish(-signal.SIGKILL)
-
     def _append(self, kind: int, data: bytes) -> None:
         if self._is_lost:
             return
@@ -83,7 +70,7 @@ class SpooledTape:
         self._size = os.fstat(descriptor).st_size
         self._spoken_to = False
         facts: dict[int, Any] = {}
-        for _, (kind, at, data) in _pieces(descriptor, self._size):
+        for kind, at, data in _pieces(descriptor, self._size):
             self._spoken_to |= kind == STDIN and bool(data)
             if kind in (_STARTED, _PROJECT):
                 facts[kind] = at, *marshal.loads(data)
@@ -112,18 +99,18 @@ class SpooledTape:
 
     def _run(self) -> Iterator[Piece]:
         at = self.started_at
-        for _, (kind, at, data) in _pieces(self._descriptor, self._size):
+        for kind, at, data in _pieces(self._descriptor, self._size):
             yield kind, at, data
             if kind == EXITED:
                 return
         yield from ((CLIENT_LEFT, at, b""), (EXITED, at, b"%d" % -signal.SIGKILL))
 
 
-def _pieces(descriptor: int, limit: int) -> Iterator[tuple[int, Piece]]:
-    """Each whole piece within the first `limit` bytes, after the offset of its end."""
+def _pieces(descriptor: int, limit: int) -> Iterator[Piece]:
+    """Each whole piece within the first `limit` bytes."""
     offset = 0
     while size := int.from_bytes(os.pread(descriptor, 4, offset)):
         piece = os.pread(descriptor, size, offset + 4)
         if (offset := offset + 4 + size) > limit or len(piece) < size:
             return
-        yield offset, marshal.loads(piece)
+        yield marshal.loads(piece)
