@@ -16,6 +16,8 @@ _SYSTEM_FOLDERS = "home Users root tmp private var opt usr nix mnt srv snap Libr
 _START = r"(?:(?<![\w.~/@*)}-])|(?<=-[IL])|(?<=-isystem))"
 _END = r"(?![\w-]|\.\w)"
 _REST = r"""(?:/[^\s"'`<>()\[\],:;]*)?"""
+# Whatever folder it starts in, this is a path.
+_PACKAGES = r"(?:/[\w.@+-]{1,99}+){1,20}/(?:node_modules|site-packages)(?=/)"
 
 
 class PathMasker:
@@ -55,7 +57,7 @@ class PathMasker:
     @cached_property
     def _mention(self) -> re.Pattern[str]:
         tops = "|".join(map(re.escape, sorted(self._tops)))
-        place = rf"{self.own_places.pattern}|{_START}/(?:{tops}){_END}"
+        place = rf"{self.own_places.pattern}|{_START}/(?:{tops}){_END}|{_START}{_PACKAGES}"
         return re.compile(rf"""(?:file://)?(?:{place}){_REST}|file:///[^\s"'`<>)\]]+""")
 
     def in_text(self, text: str) -> str:

@@ -125,6 +125,8 @@ def test_a_plain_word_is_masked_only_where_it_is_the_secret():
             "/usr/lib/a.so is older than /usr/lib/b.so",
             "/external/1/a.so is older than /external/1/b.so",
         ),
+        ("in /data/x/node_modules/ts/a.js", "in /external/node-modules/ts/a.js"),
+        ("in /opt/site-packages/alice/a.py", "in /external/1/a.py"),
         ("at ../../home/alice/.cache/x.js", "at ../../external/1/x.js"),
         (
             "no module './private/keys' or '@/home/page'",
