@@ -1,10 +1,11 @@
 """Timing and failures that `serve` adds on request, to test a client's handling of them."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..errors import UsageError
+from .outbox import Step
 
 CRASH_STATUS = 1
 
@@ -20,6 +21,21 @@ class Faults(NamedTuple):
     @property
     def methods(self) -> set[str]:
         return {*self.delay, *self.drop, *self.crash}
+
+    def applied(self, cause: str, steps: list[Step]) -> Iterator[list[Step]]:
+        """The scripts for what a client's method causes. A delayed message holds up no other."""
+        script = []
+        for step in [] if cause in self.drop else steps:
+            method = str(step.message.get("method"))
+            at = step.at + self.delay.get(cause, 0) + self.delay.get(method, 0)
+            step = step._replace(at=at, what=CRASH_STATUS if method in self.crash else step.what)
+            if method in self.drop:
+                continue
+            if method in self.delay:
+                yield [step]
+            else:
+                script.append(step)
+        yield script
 
     def check(self, recorded: Collection[str]) -> None:
         """Refuses a misspelled method, with which a test would prove nothing."""

@@ -53,7 +53,7 @@ class Locator:
         self._folders: dict[str, list[Path]] = {}
         self._told: set[str] = set()
 
-    def locate(self, name: str, below: str) -> str | None:
+    def locate(self, name: str, below: str, is_needed: bool) -> str | None:
         """The first folder of that kind that has the path; failing that, that has its package."""
         if name in self._maps or name not in LIBRARIES:
             return self._maps.get(name)
@@ -67,7 +67,7 @@ class Locator:
             for folder in self._folders[name]:
                 if os.path.exists(f"{folder}/{wanted}"):
                     return str(folder)
-        if name not in self._told:
+        if is_needed and name not in self._told:
             self._told.add(name)
             self._tell(f"{EXTERNAL}/{name}/{below} is not on this machine; see --map {name}=FOLDER")
         return None

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from ..cassette.path_masking import WORKSPACE
 from ..cassette.placeholders import PLACEHOLDER, is_masked_form
 from ..protocol.libraries import EXTERNAL
 from ..protocol.positions import split_lines
@@ -20,7 +21,7 @@ TOKENS = ("workDoneToken", "partialResultToken")
 _INCIDENTAL = {*TOKENS, "previousResultId", "previousResultIds", "processId"}
 _PROCESS_ID = re.compile(r"(?i)((?:pid|process-?id)[=\0])\d+")
 _OUTSIDE = UNNAMED, f"{EXTERNAL}/"
-_MASKED_PATH = re.compile(rf"""(?:/workspace|{EXTERNAL})(?:/[^\s"'`,:;)]*)?""")
+_MASKED_FOLDER = re.compile(rf"{UNNAMED}|{EXTERNAL}/[\w-]+/")
 _ABSENT = object()
 
 # The text of each open document, as `plain_text` gives it.
@@ -86,8 +87,7 @@ def argument_distance(recorded: list[str], live: list[str]) -> tuple[int, int]:
     different, renamed = abs(len(then) - len(now)), 0
     for before, old, new in zip(["", *now], then, now, strict=False):
         if not (old.startswith("/") and new.startswith("/")):
-            pattern = ".+".join(map(re.escape, _MASKED_PATH.split(old)))
-            different += not (_is_masked_value(old, new) or re.fullmatch(pattern, new))
+            different += not _is_masked_value(old.replace(f"{WORKSPACE}/", UNNAMED), new)
         elif os.path.basename(old) != os.path.basename(new):
             is_scratch = os.path.isdir(new) or (before.startswith("-") and _is_scratch(new))
             different, renamed = different + (not is_scratch), renamed + is_scratch
@@ -101,6 +101,11 @@ def _is_scratch(path: str) -> bool:
 
 def parameter_differences(recorded: Any, live: Any, field: str = "params") -> Iterator[str]:
     if isinstance(recorded, dict) and isinstance(live, dict):
+        if gone := [key for key in recorded if key not in live]:  # A key may be masked too.
+            live = {
+                next((k for k in gone if _is_masked_value(k, key)), key): v
+                for key, v in live.items()
+            }
         for key in recorded | live:
             pair = recorded.get(key, _ABSENT), live.get(key, _ABSENT)
             yield from parameter_differences(*pair, f"{field}.{key}")
@@ -112,11 +117,22 @@ def parameter_differences(recorded: Any, live: Any, field: str = "params") -> It
 
 
 def _is_masked_value(recorded: Any, live: Any) -> bool:
+    """Whether they may differ only in the secrets and the folders that a cassette hides."""
     if not (isinstance(recorded, str) and isinstance(live, str)):
         return False
-    if recorded.startswith(_OUTSIDE) and live.startswith("/") and not live.startswith(_OUTSIDE):
-        return os.path.basename(recorded) == os.path.basename(live) or _is_scratch(live)
-    return bool(PLACEHOLDER.fullmatch(recorded)) or is_masked_form(recorded, live)
+    if PLACEHOLDER.fullmatch(recorded) or is_masked_form(recorded, live):
+        return True
+    first, *rest = _MASKED_FOLDER.split(recorded)
+    if not rest or live.startswith(_OUTSIDE) or not live.startswith(first):
+        return False
+    if not first and len(rest) == 1 and live.startswith("/") and _is_scratch(live):
+        return True
+    at = len(first)
+    for piece in rest[:-1]:
+        if (found := live.find(piece, at)) < 0:
+            return False
+        at = found + len(piece)
+    return live[at:].endswith(f"/{rest[-1]}".rstrip("/"))
 
 
 def text_differences(recorded: Texts, live: Texts) -> Iterator[str]:

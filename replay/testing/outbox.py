@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from ..model.events import Json
+from ..protocol.sync import PUSH
+from ..protocol.uris import document_uri
 
 
 class Step(NamedTuple):
@@ -20,6 +22,10 @@ class Step(NamedTuple):
     until: float = 0
     marks: Hashable = None
 
+    @property
+    def message(self) -> Json:
+        return self.what if isinstance(self.what, dict) else {}
+
 
 class Outbox:
     """The steps of one script keep their order. Scripts do not wait for each other."""
@@ -27,9 +33,10 @@ class Outbox:
     def __init__(self) -> None:
         self.happened: set[Hashable] = set()
         self._scripts: list[deque[Step]] = []
+        self._last_push: dict[str | None, float] = {}
 
     def add(self, steps: Iterable[Step]) -> None:
-        if script := deque(steps):
+        if script := deque(map(self._in_order, steps)):
             self._scripts.append(script)
 
     @property
@@ -53,12 +60,19 @@ class Outbox:
         """Takes out the reply to a request and the steps before it. False if it has gone out."""
         for script in self._scripts:
             for count, step in enumerate(script, start=1):
-                said = step.what if isinstance(step.what, dict) else {}
-                if "method" not in said and said.get("id", ()) == request:
+                if "method" not in step.message and step.message.get("id", ()) == request:
                     self._scripts.remove(script)
                     self.add(list(script)[count:])
                     return True
         return False
+
+    def _in_order(self, step: Step) -> Step:
+        """The diagnostics of an old text must not come after those of a newer one."""
+        if step.message.get("method") != PUSH:
+            return step
+        uri = document_uri(step.message)
+        self._last_push[uri] = max(step.at, self._last_push.get(uri, 0))
+        return step._replace(at=self._last_push[uri])
 
     def _due(self, script: deque[Step]) -> float:
         step = script[0]

@@ -56,8 +56,8 @@ class PathNames:
 class Relocation:
     """Moves the paths in a recorded string to a live client's, and changes no other byte of it.
 
-    `locate` gives the folder of a named root, given a path below it. `spellings` has the live
-    client's own way of writing a folder in a URI.
+    `locate` gives the folder of a named root, given a path below it and whether that is in a URI.
+    `spellings` has the live client's own way of writing a folder in a URI.
     """
 
     def __init__(
@@ -65,12 +65,12 @@ class Relocation:
         workspace: str,
         recorded: PathNames,
         live: PathNames,
-        locate: Callable[[str, str], str | None],
+        locate: Callable[[str, str, bool], str | None],
         spellings: dict[str, str],
     ) -> None:
         self._live, self._locate, self._spellings = live, locate, spellings
         self._moves = dict(zip(recorded.other_folders, live.other_folders, strict=False))
-        self._moves[recorded.root] = live.root
+        self._moves[recorded.root] = live.root.rstrip("/")
         # What lies beside a project in a larger workspace lies beside the client's too.
         depth = recorded.root.removeprefix(workspace).count("/")
         if recorded.root.startswith(f"{workspace}/") and depth < live.root.count("/"):
@@ -88,7 +88,7 @@ class Relocation:
         scheme, place, name, below = mention.groups("")
         if place:
             folder = self._moves[place]
-        elif found := self._locate(name, unquote(below).lstrip("/")):
+        elif found := self._locate(name, unquote(below).lstrip("/"), bool(scheme)):
             self._live.add(folder := found, f"{EXTERNAL}/{name}")
         else:
             return mention[0]

@@ -1,31 +1,26 @@
 """One start of a served server: messages and the time go in, and messages come out."""
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import count, takewhile
+from collections.abc import Callable, Mapping
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ..model.events import Json
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL
-from ..protocol.pairing import OpenRequests
-from ..protocol.uris import document_uri
 from ..render.text import one_line
 from .choosing import Chooser, Miss, Pool, cite
-from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange, progress_token
+from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange
 from .faults import CRASH_STATUS, NO_FAULTS, Faults
 from .locator import Locator
-from .matching import TOKENS, argument_distance, difference, meaning, parameter_differences
+from .matching import argument_distance, difference, meaning, parameter_differences
 from .outbox import Outbox, Step
 from .paths import PathNames
 from .project import checksum
 from .recording import Recording, setup
-from .translation import Translator, with_line_endings
+from .scripts import PATIENCE_SECONDS, ScriptWriter, answer_to
+from .translation import Translator
 
 CANCELLED, CONTENT_MODIFIED, REQUEST_FAILED = -32800, -32801, -32803
-# How long a client may take to do what the recorded one did: to answer, cancel or type on.
-PATIENCE_SECONDS = 3
-# How long a reply waits for the later request that overtook it.
-OVERTAKING_SECONDS = 0.25
 _ERROR_MESSAGE = 1
 # Whether these are sent is a matter of timing.
 _OPTIONAL = {"initialized", "exit", sync.CLOSE, WATCHED}
@@ -54,8 +49,14 @@ class _Unanswered(NamedTuple):
     """A request or text that becomes a miss, unless the client moves on by the deadline."""
 
     live: Exchange
-    deadline: float
+    since: float
+    waited: float
     complaint: str
+
+    @property
+    def deadline(self) -> float:
+        """`waited` is how long the recorded client did."""
+        return self.since + self.waited + PATIENCE_SECONDS
 
 
 class Playback:
@@ -72,9 +73,6 @@ class Playback:
         self._now = 0.0
         self._is_shut_down = False
         self._unanswered: list[_Unanswered] = []
-        self._asked = OpenRequests[tuple[Recording, Effect]]()
-        self._spare_ids = count(1_000_000)
-        self._last_push: dict[str | None, float] = {}
         distances = {each: self._argument_distance(each) for each in pool.recordings}
         self._distance = min(distances.values(), default=(0, 0))
         self._started_alike = [each for each in distances if distances[each] == self._distance]
@@ -101,7 +99,7 @@ class Playback:
                 self._cancel(request)
             case {"method": str(method)} if "id" in message or not method.startswith("$/"):
                 self._on_client(method, message)
-            case _ if asked := self._asked.answered_by(message):
+            case _ if asked := self._scripts.asked.answered_by(message):
                 self._on_answer(*asked, message)
         return self.advance(now)
 
@@ -151,6 +149,7 @@ class Playback:
         programs = dict.fromkeys(each.program for each in eligible)
         locator = Locator(self._options.maps, self._start.env, root, programs, self._note)
         self._translator = Translator(self._client, initialize, locator)
+        self._scripts = ScriptWriter(self._client, self._translator, self._faults.pace)
         for name, folder in self._options.maps.items():
             self._client.paths.add(folder, f"{EXTERNAL}/{name}")
 
@@ -181,6 +180,11 @@ class Playback:
         elif method in ("shutdown", "exit"):
             self._stop_waiting()
         self._translator.learn(message)
+        # A client that goes on talking is not stuck on a request, as with a long poll.
+        self._unanswered = [
+            each._replace(since=self._now) if each.live.is_request else each
+            for each in self._unanswered
+        ]
         live = self._client.receive(message)
         if method == sync.CHANGE:
             self._on_change(live)
@@ -212,7 +216,7 @@ class Playback:
             and live.message["method"] == sync.CHANGE
             and self._chooser.is_being_typed(live)
         ):
-            self._unanswered.append(_Unanswered(live, self._now + PATIENCE_SECONDS, complaint))
+            self._unanswered.append(_Unanswered(live, self._now, 0, complaint))
         elif live.is_request or live.method == NEW_TEXT or is_expected:
             self._refuse(live, complaint)
 
@@ -247,7 +251,7 @@ class Playback:
         return over
 
     def _on_answer(self, recording: Recording, request: Effect, answer: Json) -> None:
-        self._outbox.happened.add(("answer", answer["id"]))
+        self._outbox.happened.add(answer_to(answer["id"]))
         method = request.message["method"]
         if self._options.same_client and request.answer and method in _CONSULTATIONS:
             then = meaning(request.answer.get("result"), recording.paths)
@@ -259,91 +263,20 @@ class Playback:
         if live.method == "initialize":
             self._client.encoding = sync.agreed_encoding(exchange.reply or {})
         if live.is_request and exchange.reply is None and exchange.crash is None:
-            waited = (exchange.ended_at or recording.ended_at) - exchange.at
-            complaint = (
-                f"the server never answered this {live.method} ({cite(recording, exchange)})"
-            )
+            cited = cite(recording, exchange)
+            complaint = f"the server never answered this {live.method} ({cited})"
             if exchange.ended_at is not None:
                 complaint += ", as the recorded client cancelled it"
             if live.method == "shutdown":
-                return self._on_miss(live, complaint)
-            deadline = self._now + waited + PATIENCE_SECONDS
-            self._unanswered.append(_Unanswered(live, deadline, complaint))
-        steps = list(self._steps(recording, exchange, live))
-        if exchange.crash is not None:
-            steps.append(Step(exchange.crash, self._due(exchange, recording.ended_at)))
-        return self._send(live, steps)
-
-    def _steps(self, recording: Recording, exchange: Exchange, live: Exchange) -> Iterator[Step]:
-        tokens = {exchange.parameter(name): live.parameter(name) for name in TOKENS}
-        is_partial = any(map(exchange.is_partial_result, exchange.effects))
-        is_asked_alike = exchange.held == live.held and exchange.reply is not None
-        as_recorded = is_asked_alike and not (
-            is_partial and live.parameter("partialResultToken") is None
-        )
-        awaited: list[Any] = []
-        for place, effect in enumerate([*exchange.effects, None]):
-            if place == exchange.effects_before_reply and live.is_request:
-                yield self._reply(recording, exchange, live, as_recorded, awaited)
-            if effect is None or (exchange.is_partial_result(effect) and not as_recorded):
-                continue
-            message = self._translated(recording, exchange, live, effect.message)
-            if (token := progress_token(effect.message)) is not None:
-                message["params"]["token"] = tokens.get(token, token)
-                if message["params"]["token"] is None:
-                    continue
-            if isinstance(message.get("id"), (int, str)):
-                if ("asked", message["id"]) in self._outbox.happened:
-                    message["id"] = next(self._spare_ids)
-                self._outbox.happened.add(("asked", message["id"]))
-                self._asked.add(message, (recording, effect))
-                awaited += [("answer", message["id"])] if effect.answer else []
-            yield Step(message, self._due(exchange, effect.at))
-
-    def _reply(
-        self,
-        recording: Recording,
-        exchange: Exchange,
-        live: Exchange,
-        as_recorded: bool,
-        answers: list[Any],
-    ) -> Step:
-        """It waits for the client's answers to what it caused, or for a reply that overtook it."""
-        reply = (None if as_recorded else exchange.whole_reply) or exchange.reply or {}
-        self._client.results.contents |= exchange.contents
-        message = self._translated(recording, exchange, live, reply) | {"id": live.message["id"]}
-        ended_at = exchange.ended_at or exchange.at
-        awaits, patience = tuple(answers), float(PATIENCE_SECONDS)
-        if exchange.overtaken_by and not answers:
-            awaits = (exchange.overtaken_by,)
-            patience = min(ended_at - exchange.at, OVERTAKING_SECONDS)
-        return Step(message, self._due(exchange, ended_at), awaits, self._now + patience, exchange)
-
-    def _translated(self, recording: Recording, then: Exchange, now: Exchange, said: Json) -> Json:
-        message = self._translator.translate(recording, said)
-        if then.newline and now.newline and then.newline != now.newline:
-            message = with_line_endings(message, now.newline)
-        return message
-
-    def _due(self, exchange: Exchange, recorded_at: float) -> float:
-        return self._now + (max(0, recorded_at - exchange.at) if self._faults.pace else 0)
+                self._on_miss(live, complaint)
+            else:
+                waited = (exchange.ended_at or recording.ended_at) - exchange.at
+                self._unanswered.append(_Unanswered(live, self._now, waited, complaint))
+        self._send(live, list(self._scripts.write(recording, exchange, live, self._now)))
 
     def _send(self, live: Exchange, steps: list[Step]) -> None:
-        """Queues what a message causes, with the faults that were asked for."""
-        faults, script = self._faults, []
-        for step in [] if live.message["method"] in faults.drop else steps:
-            said = step.what if isinstance(step.what, dict) else {}
-            method = str(said.get("method"))
-            at = step.at + faults.delay.get(live.message["method"], 0) + faults.delay.get(method, 0)
-            if method == sync.PUSH:  # An old text's diagnostics must not come last.
-                uri = document_uri(said)
-                at = self._last_push[uri] = max(at, self._last_push.get(uri, 0))
-            step = step._replace(at=at, what=CRASH_STATUS if method in faults.crash else step.what)
-            if method in faults.delay and method not in faults.drop:
-                self._outbox.add([step])
-            elif method not in faults.drop:
-                script.append(step)
-        self._outbox.add(script)
+        for script in self._faults.applied(str(live.message["method"]), steps):
+            self._outbox.add(script)
 
 
 def _error(request: Any, code: int, message: str) -> Json:

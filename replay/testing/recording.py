@@ -4,7 +4,6 @@ import os
 import signal
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -122,7 +121,9 @@ class Recording:
         self._last_news: Exchange | None = None
         self._versions: dict[tuple[str | None, int], Exchange] = {}
         self._awaiting_push: dict[str | None, Exchange] = {}
-        self._under_way: dict[Any, Exchange] = {}
+        # The tokens of the server's work in progress, and what began each.
+        self._busy: set[object] = set()
+        self._began: dict[object, Exchange] = {}
 
     def _on_client(self, exchange: Exchange) -> None:
         if exchange.method.startswith("$/") and not exchange.is_request:
@@ -134,6 +135,8 @@ class Recording:
         self._asked.add(exchange.message, exchange)
         if exchange.path is not None:
             self.spellings[document_uri(exchange.message) or ""] = exchange.path
+        if exchange.method == WATCHED and self._busy and self.is_a_clients:
+            return  # The server's own work likely wrote the file, and a served one will not.
         if not exchange.is_request or exchange.method in ("initialize", _COMMAND):
             self._last_news = exchange
             exchange.effects, self._early = self._early, []
@@ -171,28 +174,35 @@ class Recording:
         return reply | {"result": whole}
 
     def _on_server(self, effect: Effect) -> None:
-        message, news = effect.message, self._last_news
-        match message.get("params"):
-            case {"value": {"kind": "begin"}} if news and news.path is None:
-                # Work that was asked for as a whole, such as a build: what follows is its result.
-                self._awaiting_push.clear()
-        self._asked_of_client.add(message, effect)
-        cause = self._cause(message) or news
+        self._asked_of_client.add(effect.message, effect)
+        cause = self._cause(effect.message) or self._last_news
         (cause.effects if cause else self._early).append(effect)
-        if cause and message["method"] == sync.PUSH:  # An end must not come before what it led to.
-            self._under_way = {k: owner for k, owner in self._under_way.items() if owner is cause}
-        elif cause and message["method"] in ("$/progress", "window/workDoneProgress/create"):
-            with suppress(LookupError, TypeError):
-                self._under_way[message["params"]["token"]] = cause
-                if message["params"]["value"]["kind"] == "end":
-                    del self._under_way[message["params"]["token"]]
+        if cause:
+            self._follow_progress(effect.message, cause)
+
+    def _follow_progress(self, message: Json, cause: Exchange) -> None:
+        """Work ends with the exchange that began it, lest a filtered run wait for ever."""
+        match message["method"], message.get("params"):
+            case sync.PUSH, _:  # But not before the diagnostics that it led to.
+                self._began = {token: by for token, by in self._began.items() if by is cause}
+            case "window/workDoneProgress/create", {"token": int(token) | str(token)}:
+                self._began[token] = cause
+            case "$/progress", {"token": int(token) | str(token), "value": {"kind": "begin"}}:
+                self._began[token] = cause
+                self._busy.add(token)
+                if self._last_news and self._last_news.path is None:
+                    # It was asked for as a whole, as a build is: what follows is its result.
+                    self._awaiting_push.clear()
+            case "$/progress", {"token": int(token) | str(token), "value": {"kind": "end"}}:
+                self._began.pop(token, None)
+                self._busy.discard(token)
 
     def _cause(self, message: Json) -> Exchange | None:
         """The exchange that caused a message; None if that was likely the last notification."""
         if (token := progress_token(message)) is not None:
             requests = (*self._asked.notes.values(), *self._cancelled.notes.values())
             owners = (each for each in requests if token in map(each.parameter, TOKENS))
-            return next(owners, self._under_way.get(token))
+            return next(owners, self._began.get(token))
         match message["method"], message.get("params"):
             case sync.PUSH, dict(params):
                 path, version = self._client.about(message), params.get("version")

@@ -50,13 +50,15 @@ class Connection:
         except Miss as miss:
             self._playback.miss(str(miss))
             self._playback.exit_status = 1
-        while self._is_open and stop not in self._wait(stop):
+        try:
+            while self._is_open and stop not in self._wait(stop):
+                self.catch_up()
             self.catch_up()
-        self.catch_up()
-        with self._step:
-            self._is_listening = False
-            self._queue(self._playback.close())
-            self.is_over = True
+        finally:
+            with self._step:
+                self._is_listening = False
+                self._queue(self._playback.close())
+                self.is_over = True
         while self._unsent and _is_ready(self._sink, select.POLLOUT, _PARTING_SECONDS):
             self._write()
         return 1 if self._playback.misses else self._playback.exit_status or 0

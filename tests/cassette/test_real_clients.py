@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -55,3 +56,19 @@ def test_a_pygls_client_sees_the_same_from_the_cassette(ws, elsewhere):
     assert asyncio.run(pygls_client.session(command, elsewhere, {"PATH": ""})) == live
     told = json.loads(ws.run("why", "sums.py:2", "--json").stdout)
     assert [decision["verdict"] for decision in told] == ["pending", "injected"]
+
+
+def test_neovim_types_and_jumps_into_the_standard_library_with_no_server(ws, elsewhere):
+    def run(folder, mode):
+        options = "--dir", ws.folder / "tapes", "--server", "pyright-langserver", "--mode", mode
+        script = require("nvim"), "--clean", "-n", "-l", Path(__file__).with_name("typing.lua")
+        command = LSPTAPE, "run", *options, "--", *script
+        done = subprocess.run(command, cwd=folder, env=ws.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    ws.install("pyright-langserver")
+    (ws.bin / "python3").unlink(missing_ok=True)
+    (ws.bin / "python3").symlink_to(Path(sys.executable).resolve())
+    run(ws.root, "rewrite")
+    (ws.bin / "pyright-langserver").unlink()
+    run(elsewhere, "none")

@@ -277,13 +277,14 @@ def test_keys_may_be_batched_otherwise_but_the_typing_must_end_as_recorded(serve
 
 
 def test_other_settings_are_a_miss_for_the_recorded_client_alone(served):
-    traffic = Traffic(initializationOptions={"strict": True, "cache": "/tmp/one/a1"})
+    sources = {"/rustc/<id>": "cc -I/opt/a/include -L/opt/b/lib"}
+    traffic = Traffic(initializationOptions={"strict": True, "cache": "/tmp/one/a1"} | sources)
     traffic.notify("workspace/didChangeConfiguration", settings={"level": 1})
     traffic.server(id=1, method="workspace/configuration", params={"items": [{}]})
     traffic.answer(1, [{"level": 1}])
 
     def misses(strict, told, answered, **options):
-        settings = {"strict": strict, "cache": "/tmp/two/b2"}
+        settings = {"strict": strict, "cache": "/tmp/two/b2"} | sources
         client = served(traffic, initialize={"initializationOptions": settings}, **options)
         client.notify("workspace/didChangeConfiguration", settings={"level": told})
         client.answer(1, [{"level": answered}])
