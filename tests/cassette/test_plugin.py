@@ -1,9 +1,11 @@
 """The pytest plugin, as another project's tests use it."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from lsptape.replay.cassette.export import export
@@ -154,6 +156,55 @@ def test_a_shared_server_and_a_restarted_one(project, monkeypatch, scope):
     unplayed.stdout.fnmatch_lines(["never played: the text of a.txt, event #* of shared.jsonl, *"])
 
 
+AGENT_TEST = """
+import asyncio, os, lsptape
+
+def test_agent(lsptape_agent, tmp_path):
+    file = tmp_path / "a.txt"
+    file.write_text("fine")
+    with lsptape.Session(tmp_path) as session:
+        assert [tool.name for tool in session.tools] == ["lsp"]
+        assert "fine" in session.query("hover", "a.txt", 1, 1).text
+        assert session.query("diagnostics", "a.txt").ok
+        assert "injected" not in [each.verdict for each in session.why("a.txt")]
+        file.write_text(os.environ["TEXT"])
+        told = session.edited("a.txt") + session.turn()
+        if os.environ["TEXT"] == "ERROR broken":
+            assert "Error (1:1)" in told
+            assert "injected" in [each.verdict for each in session.why("a.txt", 1)]
+
+    async def ask_at_once():
+        async with lsptape.AsyncSession(tmp_path, read_only=True) as session:
+            asked = (session.query("hover", "a.txt", 1, column) for column in (1, 2))
+            return [answer.text for answer in await asyncio.gather(*asked)]
+
+    assert all("ERROR broken" in text for text in asyncio.run(ask_at_once())) or not told
+"""
+
+
+def test_an_agent_is_recorded_then_served_with_no_server_and_leaves_no_daemon(project, monkeypatch):
+    project.makepyfile(test_agent=AGENT_TEST)
+    server = {"command": sys.executable, "args": [SCRIPTED_SERVER, "pull"]}
+    config = project.mkdir(".lsptape") / "lsp.json"
+    config.write_text(json.dumps({"scripted": server | {"extensionToLanguage": {".txt": "text"}}}))
+    monkeypatch.setenv("TEXT", "ERROR broken")
+    monkeypatch.setenv("LSPTAPE_TEST", str(project.path))
+
+    project.runpytest_subprocess("test_agent.py").assert_outcomes(passed=1)
+    environments = (each.info["environ"] or {} for each in psutil.process_iter(["environ"]))
+    assert not [env for env in environments if env.get("LSPTAPE_TEST") == str(project.path)]
+    assert list(config.parent.iterdir()) == [config]
+
+    config.unlink()
+    served = project.runpytest_inprocess("--lsptape-require-played")
+    served.assert_outcomes(passed=3)  # Each session's cassette is a test too.
+    monkeypatch.setenv("TEXT", "ERROR other")
+    stale = project.runpytest_inprocess("test_agent.py")
+    stale.assert_outcomes(failed=1)
+    stale.stdout.fnmatch_lines(['* edit a.txt, event #*"ERROR other", and was "ERROR broken"'])
+    assert list(config.parent.iterdir()) == []
+
+
 def test_a_clients_cassette_does_not_fail_for_our_wording(project):
     traffic = Traffic()
     traffic.open("a.txt", "one")
@@ -173,4 +224,7 @@ def test_loading_the_plugin_imports_nothing_else():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     names = " ".join(name.rpartition(".")[2] for name in loaded.split())
-    assert names == "lsptape recorder fixtures plugin replay testing modes pytest_plugin"
+    assert (
+        names
+        == "lsptape recorder fixtures failures plugin replay errors testing modes pytest_plugin"
+    )

@@ -1,0 +1,141 @@
+"""An agent's cassette in place of the daemon: each recorded call gets its answer again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+from math import inf
+
+from msgspec import Struct
+
+from ..cassette.placeholders import is_masked_form
+from ..cassette.player import rederive
+from ..errors import UsageError
+from ..model import events
+from ..model.events import Entry, Json, Offered
+from .choosing import Miss
+from .matching import parameter_differences, plain_text, text_differences
+
+
+class Step(Struct, eq=False):
+    """A call, from the event that began it to the one that answered it."""
+
+    question: Json
+    paths: list[str]
+    began: int
+    ended: int
+    # The text of each of its files by then. None: it is gone.
+    texts: dict[str, str | None] = {}
+    answer: Offered | None = None
+
+    @property
+    def is_a_query(self) -> bool:
+        return bool(self.question["kind"] == "query")
+
+
+def question(event: events.Event) -> Json | None:
+    """What a call asks. None if the event is no call of an agent on the Python API."""
+    match event:
+        case events.Edit():
+            fields: Json = {"paths": sorted(set(event.paths))}
+        case events.Turn():
+            fields = {"stopping": event.stopping}
+        case events.Query():
+            fields = event.arguments
+        case events.Compacted():
+            return {"kind": event.kind}
+        case _:
+            return None
+    return {"kind": event.kind, **fields, "read_only": event.read_only}
+
+
+def _paths(asked: Json) -> list[str]:
+    return list(asked.get("paths") or filter(None, [asked.get("path")]))
+
+
+class AgentPlayback:
+    """Answers are derived with today's rules. Calls that overlapped may come in any order."""
+
+    def __init__(self, tape: Iterable[Entry], name: str) -> None:
+        self.name = name
+        self._entries = list(rederive(tape))
+        match self._entries[0].event:
+            case events.Started(role="agent", root=root):
+                self.root = root
+            case _:
+                raise UsageError(f"{name} is a client's cassette, and holds no agent's calls")
+        self._steps: list[Step] = []
+        self._played: set[Step] = set()
+        self._versions: dict[str, list[str | None]] = defaultdict(list)
+        calls: dict[int, Step] = {}
+        for entry in self._entries:
+            event = entry.event
+            if isinstance(event, events.Seen):
+                self._versions[event.path].append(event.text and plain_text(event.text))
+            elif asked := question(event):
+                self._steps.append(step := Step(asked, _paths(asked), entry.seq, entry.seq))
+                calls[getattr(event, "call", 0)] = step
+            elif isinstance(event, Offered) and event.call in calls:
+                step = calls[event.call]
+                step.answer, step.ended = event, entry.seq
+                step.texts = {p: self._versions[p][-1] for p in step.paths if self._versions[p]}
+
+    @property
+    def tape_so_far(self) -> list[Entry]:
+        """The events before the first call that is still to come."""
+        reached = max((step.began for step in self._played), default=0)
+        later = (step.began for step in self._steps if step.began > reached)
+        return self._entries[: min(later, default=len(self._entries) + 1) - 1]
+
+    def unplayed(self) -> list[str]:
+        left = [step for step in self._steps if step not in self._played]
+        return [f"never played: {self._cite(step)}" for step in left]
+
+    def play(self, asked: Json, read: Callable[[str], str | None]) -> Offered | None:
+        """The answer to a call. `read` gives a file's text on disk. Raises `Miss`."""
+        due, read = self._due(), cache(read)
+        for step in due:
+            if not self._differences(step, asked, read):
+                self._played.add(step)
+                return step.answer
+        if not due:
+            raise Miss(f"this {asked['kind']} comes after the last call of {self.name}")
+        kin = [step for step in due if step.question["kind"] == asked["kind"]]
+        if not kin:
+            raise Miss(f"no {asked['kind']} was recorded here; next is {self._cite(due[0])}")
+        differences = {step: self._differences(step, asked, read) for step in kin}
+        nearest = min(kin, key=lambda step: len(differences[step]))
+        raise Miss(
+            f"no recording matches this {asked['kind']}; the nearest is {self._cite(nearest)}, "
+            f"but {'; '.join(differences[nearest][:3])}"
+        )
+
+    def _due(self) -> list[Step]:
+        """The calls that may come now. A query may come, also again, between the same others."""
+        ordered = [step for step in self._steps if not step.is_a_query]
+        after = max((step.began for step in ordered if step in self._played), default=0)
+        before = min((step.ended for step in ordered if step not in self._played), default=inf)
+        due = [step for step in self._steps if after <= step.ended and step.began <= before]
+        again = [step for step in due if step in self._played and step.is_a_query]
+        return [step for step in due if step not in self._played] + again
+
+    def _differences(self, step: Step, asked: Json, read: Callable[[str], str | None]) -> list[str]:
+        found = list(parameter_differences(step.question, asked, "call"))
+        # Of the earlier calls' files, one may be in the midst of a change that overlaps this call.
+        allowed = {p: self._versions[p] for each in self._played for p in each.texts}
+        allowed |= {path: [text] for path, text in step.texts.items()}
+        for path, texts in allowed.items():
+            now = (text := read(path)) and plain_text(text)
+            if not any(_is_same(then, now) for then in texts):
+                if texts[-1] is None or now is None:
+                    found.append(f"{path} is {'gone' if now is None else 'there'}, and was not")
+                else:
+                    found += text_differences({path: texts[-1]}, {path: now})
+        return found
+
+    def _cite(self, step: Step) -> str:
+        what = " ".join([step.question.get("operation") or step.question["kind"], *step.paths])
+        return f"{what}, event #{step.began} of {self.name}"
+
+
+def _is_same(recorded: str | None, live: str | None) -> bool:
+    return recorded is live if recorded is None or live is None else is_masked_form(recorded, live)
