@@ -91,7 +91,12 @@ class Masker:
         """Masks lsptape's own text, where a secret may be escaped, joined up or cut short."""
         *cut, rest = self.secrets.mask_respelled(self.private.mask_rendered(text)).split(_CUT)
         wholes = [*self.secrets.values, *self._places] if cut else []
-        text = _CUT.join([*(_without_beginnings(piece, wholes) for piece in cut), rest])
+        spelled = [spelling for whole in wholes for spelling in spellings(whole)]
+        first, *others = *(_without_beginnings(piece, spelled) for piece in cut), rest
+        # A cut in the middle of a message leaves an end too, which is a beginning in a mirror.
+        mirrored = [spelling[::-1] for spelling in spelled]
+        ends = (_without_beginnings(piece[::-1], mirrored)[::-1] for piece in others)
+        text = _CUT.join([first, *ends])
         return self._hide("", self._paths.in_spaced_folders(text), Is.PROSE)
 
     def _learn(self, event: Event) -> None:
@@ -165,10 +170,5 @@ def _remembering(change: Callable[[str, str, Is], str]) -> Callable[[str, str, I
 def _without_beginnings(text: str, wholes: Iterable[str]) -> str:
     """Drops the last word of a text that was cut, and those that may begin one of `wholes`."""
     text = _LAST_WORD.sub("", text)
-    beginnings = (
-        spelling[: space.end()]
-        for whole in wholes
-        for spelling in spellings(whole)
-        for space in re.finditer(r"\s", spelling)
-    )
+    beginnings = (whole[: space.end()] for whole in wholes for space in re.finditer(r"\s", whole))
     return text.removesuffix(max(filter(text.endswith, beginnings), key=len, default=""))

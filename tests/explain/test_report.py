@@ -36,7 +36,7 @@ def test_it_is_masked_even_where_an_export_would_refuse(ws, here):
     entries = ws.entries()
     gap = Entry(len(entries) + 5, entries[-1].at, Gap(5, "disk is full"))
     older = [
-        replace(e, event=replace(e.event, text=e.event.text.replace("Problems", "Older words")))
+        replace(e, event=replace(e.event, text=e.event.text.replace("  Error", "  Older words")))
         if isinstance(e.event, Offered)
         else e
         for e in entries
