@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..store import files
-from .control import stop_daemon
+from .control import stop_daemon, try_lock
 from .places import Places
 
 NOTE = "workspace.json"
@@ -34,7 +34,9 @@ def follow_rename(places: Places) -> None:
     with suppress(OSError):  # Then it begins a new log, and the old one stays where it is.
         if former := _former(places):
             stop_daemon(former)
-            _move(Path(former.log), Path(places.log))
+            with open(former.log_lock, "ab") as lock:
+                if try_lock(lock.fileno()):  # Else it is in use, as from another container.
+                    _move(Path(former.log), Path(places.log))
 
 
 def leave_note(places: Places) -> None:
