@@ -1,10 +1,11 @@
 """Options and look-ups that several commands share."""
 
+import gc
 import getpass
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,6 +46,16 @@ def amount(text: str | None, units: Mapping[str, int], example: str) -> int | No
     if not found or (found[2] not in units and float(found[1])):
         raise UsageError(f"{text!r} is not a number with a unit, such as {example}")
     return int(float(found[1]) * units.get(found[2], 0))
+
+
+@contextmanager
+def without_gc() -> Iterator[None]:
+    """For work that makes millions of objects and no cycles, which the collector would rescan."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":

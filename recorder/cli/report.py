@@ -1,13 +1,12 @@
 """`lsptape report`: a session on one offline page."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...replay.errors import UsageError
-from .common import CassetteFile, Masks, SessionOption, open_tape, this_machine
+from .common import CassetteFile, Masks, SessionOption, open_tape, this_machine, without_gc
 from .output import progress, say, working
 
 
@@ -27,10 +26,10 @@ def report(
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} exists and is not an .html file, so it is left alone")
     machine = this_machine(masks or ())
-    gc.disable()  # All that is made stays in use until the page is written.
-    with working("Reading and masking"):
-        shared = shareable(open_tape(session, cassette), machine)
-    page = build(shared, lambda items, label: progress(items, label, len(items)))
+    with without_gc():
+        with working("Reading and masking"):
+            shared = shareable(open_tape(session, cassette), machine)
+        page = build(shared, lambda items, label: progress(items, label, len(items)))
     write_atomically(output, map(str.encode, page))
     say("Wrote ", (str(output), "strong"), f": {len(shared.entries):,} events.")
     say(("It holds source text. Secrets are masked, as far as they can be recognised.", "dim"))

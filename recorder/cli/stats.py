@@ -1,6 +1,5 @@
 """`lsptape stats`: what many sessions add up to."""
 
-import gc
 import math
 import os
 import sys
@@ -16,7 +15,7 @@ import typer
 from ...replay.errors import UnreadableTape
 from ..client.log import has_log, open_log
 from ..client.places import Places
-from .common import SECONDS, AsJson, amount
+from .common import SECONDS, AsJson, CassetteFile, amount, without_gc
 from .output import progress
 
 if TYPE_CHECKING:
@@ -42,6 +41,7 @@ def stats(
     ] = None,
     whole: Annotated[bool, typer.Option("--all", help="List every row.")] = False,
     as_json: AsJson = False,
+    cassette: CassetteFile = None,
 ) -> None:
     """Sum up all sessions: errors left, steps to a fix, what was withheld or unchecked, times."""
     import msgspec
@@ -51,9 +51,9 @@ def stats(
 
     age = amount(since, SECONDS, "7d")
     start = 0 if age is None else time.time() - age
-    gc.disable()  # Millions of objects come and go, and none is in a cycle.
-    outcomes = list(_of_cassettes(paths, start) if paths else _of_log(Places.of(), start))
-    gc.enable()
+    paths = [*(paths or []), *filter(None, [cassette])]
+    with without_gc():
+        outcomes = list(_of_cassettes(paths, start) if paths else _of_log(Places.of(), start))
     summaries = (each for each in outcomes if not isinstance(each, UnreadableTape))
     found = total(each for each in summaries if each[0].last_at >= start)
     if as_json:

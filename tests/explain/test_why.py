@@ -137,6 +137,7 @@ def test_a_proxied_editor_is_explained_as_an_agent_would_be(ws, here):
     told = json.loads(lsptape("why", "a.txt:1", "--json"))
     assert [each["verdict"] for each in told] == ["pending", "injected"]
     assert "a.txt:1 injected" in lsptape("log", told[-1]["seq"])
+    assert "Errors left behind: 0 (besides 1 that did not" in lsptape("stats")
     lsptape("report", "-o", "report.html")
     assert "<b>1</b> delivered" in ws.read("report.html")
 

@@ -50,7 +50,7 @@ class Lives:
                 origin = _apparent_origin(verdict, earlier, last_edit)
                 life = Life(decided.path, diagnostic, origin, Window(earlier, latest), step)
                 lives[diagnostic.id] = life
-            elif not is_resolved:  # After an empty wave of pushes, it may be back.
+            if not is_resolved:  # After an empty wave of pushes, it may be back.
                 life.diagnostic, life.went = diagnostic, None
                 life.told |= is_told
             elif life.went is None:

@@ -19,7 +19,7 @@ SAME_CRASH_SECONDS = 0.05
 
 
 class ErrorLeft(Struct, gc=False):
-    """Unless it is `certain`, it may be older. If it is `rechecked`, it is in the latest text."""
+    """Unless it is `certain`, it may be older. Unless `rechecked`, its file ended unchecked."""
 
     path: str
     line: int

@@ -28,7 +28,8 @@ function readBox(box) {
   const encoded = atob(box.textContent);
   const bytes = new Uint8Array(encoded.length);
   for (let n = 0; n < bytes.length; n++) bytes[n] = encoded.charCodeAt(n);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).text();
 }
 
 async function unpack(shelf, index) {

@@ -18,7 +18,7 @@ const DETAILS = {
     const changes = await eventsNumbered(why.causes.map(([seq]) => seq));
     const behind = inOrder([...changes, ...(await eventsNumbered(why.related))]);
     const causes = (effect) =>
-      why.causes.map((cause, n) => cause[1] === effect && change(changes[n], `${effectOf(cause)} it`));
+      why.causes.map((c, n) => c[1] === effect && change(changes[n], `${effectOf(c)} it`));
     const repeats = life.marks.filter(([, verdict]) => verdict === "injected").slice(1);
     const omitted = `${counted(why.omitted, "more decision")}: \`lsptape why --all\` shows each.`;
     const content = [
@@ -50,7 +50,7 @@ const DETAILS = {
       h("div.heading", {}, h("b", {}, when), badge(event.raw.verdict ?? event.raw.kind)),
       h("h2.answer", {}, events.summary[place]),
       took !== null && h("p.subject", {}, `It took ${duration(took)}.`),
-      ...(isCall ? behind : [event]).map((e) => (e.raw.kind === "seen" ? newText(e) : answerText(e))),
+      ...(isCall ? behind : [event]).map((each) => newText(each) || answerText(each)),
       section("Raw events", behind.map((each) => rawEvent(each, each.seq === event.seq))),
     ];
     return [content, behind];
@@ -72,9 +72,10 @@ const titled = (title, words, ...parts) => section([title, h("i", {}, words)], p
 const change = ({ seq, raw, diff }, effect, ...more) =>
   titled(`This change ${effect}`, `#${seq} ${raw.path}`, codeRows(diff), ...more);
 
-/** A file's new text, with all that it broke and mended. */
+/** A file's new text, with all that it broke and mended; nothing for any other event. */
 function newText(event) {
-  if (!event.diff) return h("p.note", {}, `The tape has no other text of ${event.raw.path} before.`);
+  if (event.raw.kind !== "seen") return null;
+  if (!event.diff) return h("p.note", {}, `The tape shows no change of ${event.raw.path} here.`);
   const groups = [...Map.groupBy(event.effects, ([, cause]) => effectOf(cause))].sort();
   const effect = groups.map(([words, rows]) => `${words} ${rows.length}`).join(", ");
   const toLife = ([index]) => link(lives[index].place, () => follow("lives", index));
@@ -102,8 +103,8 @@ function links(items, linkTo, opening = "") {
   return h("p.links", {}, opening, items.slice(0, MAX_LINKS).map(linkTo), rest);
 }
 
-const chainStep = ([numbers, , label, text]) =>
-  h("li", { data: { verdict: label } }, h("b", {}, label), h("span", {}, text), eventLink(numbers[0]));
+const chainStep = ([[seq], , label, text]) =>
+  h("li", { data: { verdict: label } }, h("b", {}, label), h("span", {}, text), eventLink(seq));
 
 function codeRows(rows) {
   const row = ([mark, number, text]) =>

@@ -21,8 +21,8 @@ const prose = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", {}, 
 
 /** The name of the reader's time zone at that moment. */
 function zone(seconds) {
-  const parts = new Intl.DateTimeFormat("en", { timeZoneName: "short" }).formatToParts(seconds * 1000);
-  return parts.find(({ type }) => type === "timeZoneName").value;
+  const format = new Intl.DateTimeFormat("en", { timeZoneName: "short" });
+  return format.formatToParts(seconds * 1000).find(({ type }) => type === "timeZoneName").value;
 }
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

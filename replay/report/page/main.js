@@ -18,8 +18,9 @@ async function showPanel(place) {
   const isAside = name !== view.list && view.chosen[view.list] !== null;
   view.cited = new Set(behind.map((event) => event.place));
   detail.replaceChildren(...[isAside && backLink(), ...content].filter(Boolean));
-  const link = detail.querySelectorAll(".link")[place?.link];
-  if (link || hadFocus) (link ?? detail.querySelector(".back") ?? list).focus({ preventScroll: true });
+  const left = detail.querySelectorAll(".link")[place?.link];
+  const focus = left ?? (hadFocus ? (detail.querySelector(".back") ?? list) : null);
+  focus?.focus({ preventScroll: true });
   detail.scrollTop = place?.scroll ?? 0;
   changed();
 }
@@ -33,13 +34,15 @@ function choose(index, gesture = null) {
   showPanel();
 }
 
+// Where the chosen row's panel was left for a link.
 let departure = null;
+const chosenKey = () => `${view.list} ${view.chosen[view.list]}`;
 
 /** Shows something in the panel, and leaves the list and its chosen row as they are. */
 function follow(name, index) {
   const link = [...detail.querySelectorAll(".link")].indexOf(document.activeElement);
   const place = { link, scroll: detail.scrollTop };
-  if (view.panel === view.list) departure = { ...place, address: `${view.list} ${view.chosen[view.list]}` };
+  if (view.panel === view.list) departure = { ...place, row: chosenKey() };
   notePlace(place);
   view.chosen[(view.panel = name)] = index;
   remember();
@@ -55,11 +58,10 @@ function backLink() {
 
 /** From a followed link to the chosen row's own panel, as it was left; else to the list. */
 function goBack() {
-  const index = view.chosen[view.list];
-  if (view.panel === view.list || index === null) return list.focus();
+  if (view.panel === view.list || view.chosen[view.list] === null) return list.focus();
   view.panel = view.list;
   remember();
-  showPanel(departure?.address === `${view.list} ${index}` ? departure : null);
+  showPanel(departure?.row === chosenKey() ? departure : null);
 }
 
 function move(rows) {

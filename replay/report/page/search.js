@@ -7,7 +7,8 @@ function searchLives(terms) {
   return (index) => {
     const { place, severity, subject, verdict } = lives[index];
     const words = `${place} ${severity} ${subject} ${verdict}`.toLowerCase();
-    return terms.every((term) => (verdictNames.has(term) ? term === verdict : words.includes(term)));
+    const has = (term) => (verdictNames.has(term) ? term === verdict : words.includes(term));
+    return terms.every(has);
   };
 }
 
