@@ -2,9 +2,11 @@
 
 import marshal
 import os
+import select
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +16,11 @@ from ...replay.cassette.format import Cassette
 from ...replay.testing.choosing import Pool
 from ...replay.testing.playback import Options, Start
 from ...replay.testing.recording import read_recordings
-from ...replay.testing.serve import Connection
+from ...replay.testing.serve import Connection, is_ready
 from ..client.places import Places
 from . import stand_in
+
+LINGER_SECONDS = 2
 
 
 class Player:
@@ -101,8 +105,18 @@ class Player:
         except Exception as error:
             self._misses.append(f"lsptape serve: serving stopped: {error!r}")
         finally:
-            for stream in streams:
+            for stream in streams[1:]:
                 os.close(stream)
             with suppress(OSError), link:
                 link.sendall(bytes([status % 256]))
             del self._live[threading.current_thread()]
+            _discard_late_input(streams[0])
+
+
+def _discard_late_input(source: int) -> None:
+    """A real server is slower to go. A client that writes after `exit` could die of SIGPIPE."""
+    deadline = time.monotonic() + LINGER_SECONDS
+    with suppress(OSError), open(source, "rb", buffering=0) as late:
+        while (left := deadline - time.monotonic()) > 0 and is_ready(source, select.POLLIN, left):
+            if not late.read(64 * 1024):
+                break

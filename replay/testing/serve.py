@@ -59,14 +59,14 @@ class Connection:
                 self._is_listening = False
                 self._queue(self._playback.close())
                 self.is_over = True
-        while self._unsent and _is_ready(self._sink, select.POLLOUT, _PARTING_SECONDS):
+        while self._unsent and is_ready(self._sink, select.POLLOUT, _PARTING_SECONDS):
             self._write()
         return 1 if self._playback.misses else self._playback.exit_status or 0
 
     def catch_up(self) -> None:
         """Deals with all that the client has sent so far. Any thread may call it."""
         with self._step:
-            while self._is_open and _is_ready(self._source, select.POLLIN):
+            while self._is_open and is_ready(self._source, select.POLLIN):
                 self._read()
                 self._write()
             if self._is_open:
@@ -113,18 +113,18 @@ class Connection:
     def _write(self) -> None:
         try:
             # A pipe that is ready takes this much without blocking.
-            while self._unsent and _is_ready(self._sink, select.POLLOUT):
+            while self._unsent and is_ready(self._sink, select.POLLOUT):
                 del self._unsent[: os.write(self._sink, self._unsent[: select.PIPE_BUF])]
         except OSError:  # The client has stopped reading. What it still sends may yet miss.
             self._unsent.clear()
 
     def _log(self, text: str) -> None:
         with suppress(OSError):
-            if _is_ready(self._stderr, select.POLLOUT):
+            if is_ready(self._stderr, select.POLLOUT):
                 os.write(self._stderr, text.encode())
 
 
-def _is_ready(descriptor: int, event: int, seconds: float = 0) -> bool:
+def is_ready(descriptor: int, event: int, seconds: float = 0) -> bool:
     poll = select.poll()
     poll.register(descriptor, event)
     return bool(poll.poll(1000 * seconds))

@@ -14,7 +14,7 @@ from lsptape.replay.model.events import ENDED_BY_CLIENT, ServerExited
 from tests.cassette import plain_client
 from tests.cassette.plain_client import Client
 from tests.store.support import is_gone
-from tests.support.programs import LSPTAPE
+from tests.support.programs import LSPTAPE, REPOSITORY
 from tests.support.workspace import SCRIPTED_SERVER, wait_until
 
 SERVER = [sys.executable, "-S", str(SCRIPTED_SERVER), "pull"]
@@ -87,6 +87,17 @@ def test_modes_and_a_failed_suite_never_cost_a_cassette(ws, run):
         False,
         True,
     ]
+
+
+def test_a_client_may_write_just_after_its_served_server_has_exited(ws, run):
+    late = (
+        "import sys; from tests.cassette.plain_client import Client; "
+        "client = Client(['scripted'], '/'); client.ask('shutdown'); client.send(method='exit'); "
+        "client.process.wait(); sys.argv[1:] and client.open('late')"
+    )
+    suite = f"cd {shlex.quote(str(REPOSITORY))}; {shlex.join([sys.executable, '-S', '-c', late])}"
+    run(suite).check_returncode()
+    run(f"{suite} late").check_returncode()
 
 
 def close_input(process):
