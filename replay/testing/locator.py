@@ -9,7 +9,8 @@ from pathlib import Path
 from ..errors import UsageError
 from ..protocol.libraries import EXTERNAL, LIBRARIES
 
-_TOOLCHAINS = ("python3", "python", "node", "tsc", "go", "rustc")
+# A server reads the libraries of the active Python, but often brings its own TypeScript.
+_BEFORE_SERVERS, _AFTER_SERVERS = ("python3", "python"), ("node", "tsc", "go", "rustc")
 _VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "GOROOT", "GOPATH", "CARGO_HOME", "XDG_CACHE_HOME")
 
 
@@ -49,7 +50,7 @@ class Locator:
         tell: Callable[[str], None],
     ) -> None:
         self._maps, self._env, self._root, self._tell = maps, env, Path(root), tell
-        self._programs = [*servers, *_TOOLCHAINS]
+        self._programs = [*_BEFORE_SERVERS, *servers, *_AFTER_SERVERS]
         self._folders: dict[str, list[Path]] = {}
         self._told: set[str] = set()
 
