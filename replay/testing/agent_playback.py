@@ -6,8 +6,9 @@ from functools import cache
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ..cassette.placeholders import is_masked_form
+from ..cassette.placeholders import PLACEHOLDER, is_masked_form
 from ..cassette.player import rederive
 from ..errors import UsageError
 from ..model import events
@@ -26,6 +27,8 @@ class Step(Struct, eq=False):
     # The text of each of its files by then. None: it is gone.
     texts: dict[str, str | None] = {}
     answer: Offered | None = None
+    # What an `apply` made of its files.
+    writes: dict[str, str | None] = {}
 
     @property
     def is_a_query(self) -> bool:
@@ -40,7 +43,7 @@ def question(event: events.Event) -> Json | None:
         case events.Turn():
             fields = {"stopping": event.stopping}
         case events.Query():
-            fields = event.arguments
+            return {"kind": "apply" if event.applies else "query", **event.arguments}
         case events.Compacted():
             return {"kind": event.kind}
         case _:
@@ -66,18 +69,39 @@ class AgentPlayback:
         self._steps: list[Step] = []
         self._played: set[Step] = set()
         self._versions: dict[str, list[str | None]] = defaultdict(list)
-        calls: dict[int, Step] = {}
+        self._calls: dict[int, Step] = {}
+        # An `apply` is on tape as a query that announces its files, and then as an edit of them.
+        self._applying: Step | None = None
+        self._announced: list[str] = []
         for entry in self._entries:
-            event = entry.event
-            if isinstance(event, events.Seen):
-                self._versions[event.path].append(event.text and plain_text(event.text))
-            elif asked := question(event):
+            self._on_entry(entry)
+
+    def _on_entry(self, entry: Entry) -> None:
+        match event := entry.event:
+            case events.Seen(path=path, text=text):
+                self._versions[path].append(text and plain_text(text))
+            case events.Announced(paths=paths) if self._applying and not self._applying.answer:
+                self._announced = paths
+            case events.Edit(paths=paths) if self._applying and paths == self._announced:
+                self._calls[event.call], self._applying = self._applying, None
+                self._calls[event.call].paths = paths
+            case Offered(call=call) if call in self._calls:
+                self._on_answer(self._calls[call], event, entry.seq)
+            case _ if asked := question(event):
                 self._steps.append(step := Step(asked, _paths(asked), entry.seq, entry.seq))
-                calls[getattr(event, "call", 0)] = step
-            elif isinstance(event, Offered) and event.call in calls:
-                step = calls[event.call]
-                step.answer, step.ended = event, entry.seq
-                step.texts = {p: self._versions[p][-1] for p in step.paths if self._versions[p]}
+                self._calls[getattr(event, "call", 0)] = step
+                if asked["kind"] == "apply":
+                    self._applying, self._announced = step, []
+
+    def _on_answer(self, step: Step, answer: Offered, seq: int) -> None:
+        versions = {path: self._versions[path] for path in step.paths if self._versions[path]}
+        if step.answer:
+            step.writes = {path: texts[-1] for path, texts in versions.items()}
+            step.texts = {path: texts[-2] for path, texts in versions.items() if len(texts) > 1}
+            answer = replace(answer, text=f"{step.answer.text}\n{answer.text}".rstrip())
+        else:
+            step.texts = {path: texts[-1] for path, texts in versions.items()}
+        step.answer, step.ended = answer, seq
 
     @property
     def tape_so_far(self) -> list[Entry]:
@@ -90,13 +114,15 @@ class AgentPlayback:
         left = [step for step in self._steps if step not in self._played]
         return [f"never played: {self._cite(step)}" for step in left]
 
-    def play(self, asked: Json, read: Callable[[str], str | None]) -> Offered | None:
-        """The answer to a call. `read` gives a file's text on disk. Raises `Miss`."""
+    def play(self, asked: Json, read: Callable[[str], str | None]) -> Step:
+        """The recording of a call. `read` gives a file's text on disk. Raises `Miss`."""
         due, read = self._due(), cache(read)
         for step in due:
             if not self._differences(step, asked, read):
+                if step.writes and (absent := set(step.paths) - step.writes.keys()):
+                    raise Miss(f"{self._cite(step)} changed {min(absent)}, whose text is not there")
                 self._played.add(step)
-                return step.answer
+                return step
         if not due:
             raise Miss(f"this {asked['kind']} comes after the last call of {self.name}")
         kin = [step for step in due if step.question["kind"] == asked["kind"]]
@@ -121,7 +147,7 @@ class AgentPlayback:
     def _differences(self, step: Step, asked: Json, read: Callable[[str], str | None]) -> list[str]:
         found = list(parameter_differences(step.question, asked, "call"))
         # Of the earlier calls' files, one may be in the midst of a change that overlaps this call.
-        allowed = {p: self._versions[p] for each in self._played for p in each.texts}
+        allowed = {p: self._versions[p] for each in self._played for p in each.texts | each.writes}
         allowed |= {path: [text] for path, text in step.texts.items()}
         for path, texts in allowed.items():
             now = (text := read(path)) and plain_text(text)
@@ -139,3 +165,16 @@ class AgentPlayback:
 
 def _is_same(recorded: str | None, live: str | None) -> bool:
     return recorded is live if recorded is None or live is None else is_masked_form(recorded, live)
+
+
+def as_on_disk(text: str, before: list[str]) -> str:
+    """A recorded text with the line endings and the secrets of the files that it comes from."""
+    own = [line for each in before for line in plain_text(each).split("\n")]
+    lines = (
+        next((each for each in own if is_masked_form(line, each)), line)
+        if PLACEHOLDER.search(line)
+        else line
+        for line in text.split("\n")
+    )
+    first = before[0] if before else ""
+    return "\ufeff" * first.startswith("\ufeff") + ("\r\n" if "\r\n" in first else "\n").join(lines)

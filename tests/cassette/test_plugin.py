@@ -205,6 +205,44 @@ def test_an_agent_is_recorded_then_served_with_no_server_and_leaves_no_daemon(pr
     assert list(config.parent.iterdir()) == []
 
 
+APPLYING_TEST = """
+import os, lsptape
+
+def test_apply(lsptape_agent, tmp_path):
+    ending, secret = os.environ["ENDING"], "api_key = 'a1b2c3d4e5f6'"
+    (tmp_path / "calc.py").write_bytes(f"{secret}{ending}def add(): ...{ending}".encode())
+    (tmp_path / "use.py").write_text("from calc import add\\n")
+    with lsptape.Session(tmp_path) as session:
+        answer = session.apply("rename", "calc.py", symbol="add", new_name="plus")
+        assert answer.ok and "use.py" in answer.text
+        assert "def plus" in session.query("hover", "use.py", 1, symbol="plus").text
+    renamed = f"{secret}{ending}def plus(): ...{ending}"
+    assert (tmp_path / "calc.py").read_bytes() == renamed.encode()
+    assert (tmp_path / "use.py").read_text() == "from calc import plus\\n"
+"""
+
+
+def test_an_agents_rename_is_made_again_but_never_outside_its_workspace(project, monkeypatch):
+    project.makepyfile(test_apply=APPLYING_TEST)
+    monkeypatch.setenv("ENDING", "\n")
+    project.runpytest_subprocess("test_apply.py").assert_outcomes(passed=1)
+    cassette = project.path / "cassettes/test_apply/test_apply.jsonl"
+    assert "a1b2c3d4e5f6" not in cassette.read_text()
+    monkeypatch.setenv("ENDING", "\r\n")
+    project.runpytest_inprocess("test_apply.py", "--lsptape-record=none").assert_outcomes(passed=1)
+
+    cassette.write_text(cassette.read_text().replace('"use.py"', '"../use.py"'))
+    project.makeconftest("""
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def neighbour(tmp_path):
+            (tmp_path.parent / "use.py").write_text("from calc import add\\n")
+    """)
+    refused = project.runpytest_inprocess("test_apply.py")
+    refused.stdout.fnmatch_lines(["*would write ../use.py, which is no file of the workspace"])
+
+
 def test_a_clients_cassette_does_not_fail_for_our_wording(project):
     traffic = Traffic()
     traffic.open("a.txt", "one")
