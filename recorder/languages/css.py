@@ -17,7 +17,9 @@ GAVE_NO_RESULT = "Error while (validating|computing diagnostics)"
 # The server's parser loses its way after these.
 _TAILWIND_SYNTAX = (
     r"@import\s[^;\n]*\s(?:source|prefix|theme)\(|@media\s[^{\n]*\bscreen\(|\btheme\([\w.-]*\.[a-z]"
+    r"|@apply\s[^;\n]*#\{"
 )
+_POSTCSS_VARIABLE = r"\$[a-zA-Z_(]"
 
 
 def exclusion(workspace: str, path: str, text: str) -> str | None:
@@ -25,6 +27,8 @@ def exclusion(workspace: str, path: str, text: str) -> str | None:
         return templates.CAUSE
     if templates.is_in_code(_TAILWIND_SYNTAX, text):
         return "it has Tailwind syntax that the CSS server cannot parse"
+    if path.lower().endswith(".css") and templates.is_in_code(_POSTCSS_VARIABLE, text):
+        return "it has PostCSS variables, which the CSS server cannot parse"
     return None
 
 

@@ -12,6 +12,7 @@ _JSON_WITH_COMMENTS = (
     "pyrightconfig.json", "tsdoc.json", "tslint.json", "turbo.json", "typedoc.json", "angular.json",
     "nx.json", "rush.json", "config/rush/*.json", "renovate.json", "wrangler.json",
     "appsettings*.json", "launchSettings.json", "opencode.json", ".gemini/settings.json",
+    "project.json", "lerna.json",
 )  # fmt: skip
 
 

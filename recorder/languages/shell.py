@@ -8,9 +8,9 @@ from . import templates
 
 _DIRECTIVE = re.compile(r"^#\s*shellcheck\s.*\bshell=", re.MULTILINE)
 _ZSH = re.compile(
-    r"^\s*(#compdef|autoload|emulate|(un)?setopt|zmodload|zstyle)\s|\$\{\(", re.MULTILINE
+    r"^[ \t]*(#compdef|autoload|emulate|(un)?setopt|zmodload|zstyle)\s|\$\{\(", re.MULTILINE
 )
-_TAG_LINE = re.compile(rf"^\s*(?:{templates.STATEMENT})", re.MULTILINE)
+_TAG_LINE = re.compile(rf"^[ \t]*(?:{templates.STATEMENT})", re.MULTILINE)
 
 
 def exclusion(workspace: str, path: str, text: str) -> str | None:

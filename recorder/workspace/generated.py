@@ -68,7 +68,8 @@ class Generated:
         return len(text or "")
 
     def _files(self, top: str) -> Iterator[str]:
-        pending = [(top, os.path.isdir(f"{self._root}/{top}"))]
+        location = f"{self._root}/{top}"
+        pending = [(top, os.path.isdir(location) and not os.path.islink(location))]
         for path, is_folder in pending:
             if not is_folder:
                 yield path

@@ -51,9 +51,13 @@ OTHER_DIALECTS = {
     "shebang.sh": "#!/usr/bin/env zsh\nprint ${(U)name}\n",
     "sourced.sh": "autoload -U compinit\nfor x (a b) print $x\n",
     "tailwind.css": '@import "tailwindcss" source(none);\n',
+    "important.scss": "a { @apply p-2 #{!important}; }\n",
+    "variables.css": "$wide: 1px;\na { width: $wide; }\n",
     "modules.html": '<script type="module">let a</script><script type="module">let a</script>\n',
 }
 SOUND = {
+    "project.json": '{"name": "shop"} // For Nx.\n',
+    "suffix.css": 'a[href$="x"], a[id$=y] { content: "$b"; }\n',
     "stack.yaml": "a: !Ref b\nc: !Rain::Embed d\ne: !GetAtt [f, g]\nh: !reference [.i, j]\n",
     "mkdocs.yml": "a: !!python/name:material.emoji.to_svg\nb: !!python/object/apply:c {d: e}\n",
     "rules.yml": 'a: "{{ $b }}"\nc: &c |\n  {{ range .D }}\n\n  {% e %}\n# f: {{ g }}\nh: *c\n',
