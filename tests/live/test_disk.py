@@ -166,7 +166,7 @@ def test_files_with_odd_names_are_swept_and_git_is_told_from_the_agent(ws):
     start(ws, "ty", {"price.py": PRICE} | dict.fromkeys(names, till("price")))
     ws.edit("price.py", TAXED)
     listing = ws.query("diagnostics")
-    assert listing.count("Error (3:") == len(names), listing
+    assert listing.count(".py:3:1") == len(names), listing
     assert "\nline.py" not in listing
     ws.edit("price.py", PRICE)
     for name in names:
