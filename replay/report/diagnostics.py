@@ -12,7 +12,7 @@ from ..explain.stats.lives import Life
 from ..explain.unchecked import FileRecord
 from ..explain.wording import answer
 from ..model.diagnostic import SEVERITY_NAMES, Verdict
-from ..model.events import Decided, Seen
+from ..model.events import Decided, Edit, Seen
 from ..model.index import Indexed, backwards, numbered
 from .causes import Cause, Changes
 from .diffs import CodeRow, excerpt
@@ -79,9 +79,17 @@ class Explainer:
             causes = self._changes.causes(life, "".join(r.text for r in code if r.mark == ">"))
             for cause in causes:  # One that two agents could hear has two rows, and counts once.
                 self.effects[cause.seq].setdefault(first.diagnostic.id, (row, cause))
-        related = [entry.seq for entry in told.entries]
+        # A sweep's result cites the agent's latest edit, whichever one it follows from.
+        paths = {first.decided.path, *(self._changes.by_number[c.seq].path for c in causes)}
+        related = [
+            entry.seq
+            for entry in told.entries
+            if not (first.diagnostic and isinstance(entry.event, Edit))
+            or not paths.isdisjoint(entry.event.paths)
+        ]
+        chain = [step for step in told.chain if step.events[0] in related]
         return Details(
-            *(answer(history), told.chain, told.omitted, told.next_step),
+            *(answer(history), chain, told.omitted, told.next_step),
             *(code, causes, told.offer, related),
         )
 

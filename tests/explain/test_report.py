@@ -75,6 +75,23 @@ def test_the_summary_has_the_median_wait_and_the_characters(ws):
     assert f"<b>{len(told)}</b> spent <b>{len(hint)}</b> saved" in html
 
 
+def test_the_edit_that_a_sweep_happens_to_follow_is_not_part_of_the_explanation(ws):
+    ws.script()
+    ws.seed({"lib.txt": "HAS salt\n", "user.txt": "NEEDS salt\n", "notes.txt": ""})
+    ws.check("lib.txt", "notes.txt")
+    ws.write(".git/user.txt.stall", "")
+    ws.edit("lib.txt", "nothing\n")
+    ws.edit("notes.txt", "unrelated\n")
+    (ws.root / ".git/user.txt.stall").unlink()
+    ws.edit("notes.txt", "still unrelated\n")
+    assert "nothing has salt" in ws.query("diagnostics")
+
+    html = "".join(build(InMemory(ws.entries())))
+
+    details = unpacked(re.search(r'id="life-0".*', html)[0])
+    assert '"broke","likely"' in details and "edited notes.txt" not in details
+
+
 def test_a_diff_shows_each_change_among_its_neighbours():
     before = [f"line {number}" for number in range(1, 31)]
     after = [*before[:9], "new", *before[9:24], *before[25:]]
