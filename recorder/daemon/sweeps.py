@@ -162,6 +162,8 @@ class _Sweep:
         unread = (path for path in session.disk.tree.files if path.endswith(spec.unread))
         cause = Verdict.NOT_REACHED, f"the {name} server is not asked about such files"
         self._tally.missed |= dict.fromkeys(filterfalse(spec.covers, unread), cause)
+        cause = Verdict.NOT_REACHED, "it is a link, and a file is checked only at its real path"
+        self._tally.missed |= dict.fromkeys(filter(spec.covers, session.disk.tree.links), cause)
         if blind_spot := session.disk.tree.blind_spot:
             self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, blind_spot
         self._record("rest", self._tally.missed)

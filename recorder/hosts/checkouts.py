@@ -7,8 +7,11 @@ outside it, has to be judged against itself, so its own daemon hears of the sess
 
 import os
 
-from ..client.places import Places, digest, find_workspace
+from ..client.places import Places, digest, find_workspace, main_checkout
 from .notes import SessionNotes
+
+_SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("\"'`;&|<>()=,[]", " "))
+_MAX_WORDS = 200
 
 
 class Checkouts:
@@ -33,6 +36,18 @@ class Checkouts:
         if checkout.root not in (self._project.root, *self._joined):
             self._joined.append(checkout.root)
             self._notes["checkouts"].write(self._joined)
+
+    def join_named(self, command: str, cwd: str) -> None:
+        """Joins each worktree of the project that a command has a path into, as after `cd`."""
+        main = main_checkout(self._project.root)
+        if not os.path.isdir(f"{main}/.git/worktrees"):
+            return
+        for word in command.translate(_SHELL_PUNCTUATION).split(None, _MAX_WORDS)[:_MAX_WORDS]:
+            path = os.path.join(cwd, os.path.expanduser(word))
+            if os.path.exists(path) or "/" in word:
+                root = find_workspace(path)
+                if main_checkout(root) == main:
+                    self.join(Places(root, self._project.home))
 
     def _root_of(self, folder: str) -> str:
         root = find_workspace(folder)

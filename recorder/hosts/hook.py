@@ -58,6 +58,8 @@ def _handle(payload: Payload) -> None:
     moment, caller = payload.moment(), payload.caller()
     checkouts = Checkouts(payload.project, payload.notes, payload.cwd)
     _tell_mcp_server(moment, payload, caller, checkouts)
+    if moment == names.BEFORE_TOOL and payload.tool == names.SHELL:
+        checkouts.join_named(" ".join(map(str, payload.input.values())), payload.cwd)
     compaction: list[Request] = [("compacted", {})] if payload.follows_a_compaction() else []
     requests = [
         (places, op, caller | arguments)

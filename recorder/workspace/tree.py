@@ -34,6 +34,7 @@ class Tree:
     def __init__(self, root: str, home: str, watcher: Watcher) -> None:
         self.root = root
         self.files: dict[str, int] = {}
+        self._links: set[str] = set()
         self.newest = 0.0
         # The files that the last call of `changes` dropped without a word.
         self.newly_ignored: set[str] = set()
@@ -51,6 +52,11 @@ class Tree:
     def scan(self) -> None:
         self._visit(self._tops)
         self.files = self._files
+
+    @property
+    def links(self) -> set[str]:
+        """The symbolic links, which are not among the `files`. Any thread may ask."""
+        return self._links.copy()
 
     @property
     def blind_spot(self) -> str | None:
@@ -172,6 +178,8 @@ class Tree:
 
     def _update_file(self, path: str, status: os.stat_result | None) -> Kind | None:
         before = self._files.get(path)
+        if (status is not None and stat.S_ISLNK(status.st_mode)) != (path in self._links):
+            self._links ^= {path}
         if status is None or not stat.S_ISREG(status.st_mode):
             return None if self._files.pop(path, None) is None else Kind.DELETED
         self._files[path] = now = signature(status)

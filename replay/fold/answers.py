@@ -97,10 +97,8 @@ def _coverage(state: State, asker: str) -> list[str]:
     unfinished = {server: None for a in agents for server, sweep in a.sweeps.items() if sweep.stage}
     swept = [each for a in agents for server, each in a.swept.items() if server not in unfinished]
     edited = {path: None for a in agents for path, view in a.views.items() if view.edited_at}
-    failures = {path: state.document(path).failures.get("") for path in edited}
-    serverless = [
-        p for p, cause in failures.items() if cause and cause.verdict is not Verdict.NEVER_SEEN
-    ]
+    failures = filter(None, (state.document(path).failures.get("") for path in edited))
+    serverless = [each for each in failures if each.verdict is not Verdict.NEVER_SEEN]
     return coverage(swept, unfinished, serverless)
 
 

@@ -5,8 +5,21 @@ import shutil
 import pytest
 
 from lsptape.recorder.client.control import stop_daemon
+from lsptape.recorder.client.places import Places
+from tests.hosts.events import Hooks
 from tests.live.test_disk import PRICE, TAXED, follows, till
-from tests.live.test_project_shapes import GIT, TYPESCRIPT, listed, run, shell, start, user_of
+from tests.live.test_project_shapes import (
+    ADD_TAX,
+    GIT,
+    TYPESCRIPT,
+    listed,
+    run,
+    shell,
+    start,
+    user_of,
+)
+from tests.live.test_sweeps import broken
+from tests.support.workspace import wait_until
 
 SHOPS = {
     "ty": ("price.py", TAXED, "use.py", {"price.py": PRICE, "use.py": till("price")}),
@@ -50,6 +63,30 @@ def test_a_worktree_beside_is_judged_against_itself(ws):
         assert "clean" in ws.run("check", ws.root / use, cwd=ws.folder / "beside").stdout
     finally:
         stop_daemon(ws.places.judging(f"{ws.folder}/beside/{use}"))
+
+
+@pytest.mark.parametrize("tree", ["../beside", ".trees/w"])
+def test_a_command_that_names_a_worktree_is_followed_there(ws, tree):
+    start(ws, "ty", SHOPS["ty"][3])
+    ws.git("worktree", "add", tree)
+    claude, call = Hooks(ws, "claude"), {"command": f"cd '{tree}' && {ADD_TAX}"}
+    try:
+        claude("PreToolUse", "Bash", call)
+        shell(ws, call["command"])
+        heard = [claude("PostToolUse", "Bash", call)]
+        wait_until(lambda: broken("".join(heard)) or heard.append(claude("PostToolBatch")))
+        assert broken("\n".join(heard)) == {"use.py"}
+    finally:
+        stop_daemon(Places(str((ws.root / tree).resolve()), ws.places.home))
+
+
+def test_a_linked_file_and_a_huge_one_are_named_as_not_covered(ws):
+    start(ws, "ty", SHOPS["ty"][3], "ln -s use.py alias.py")
+    ws.edit("huge.py", "#\n" * 6_000_000)
+    ws.edit("price.py", TAXED)
+    told = ws.query("diagnostics")
+    assert "\nNot covered: alias.py: it is a link" in told
+    assert "Not covered: huge.py: " in told and "no language server" not in told
 
 
 def test_a_folder_of_repositories_has_the_rules_and_the_root_of_each(ws):
