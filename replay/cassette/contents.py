@@ -13,7 +13,7 @@ from ..protocol.diagnostics import read_diagnostics
 from ..protocol.positions import split_lines
 from .placeholders import WITHHELD
 
-_LINE = re.compile(r"[^\r\n]+")
+_LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|(?<=[^\r\n])\Z)")
 _ALL_BUT_SEPARATORS = re.compile("[^\u2028\u2029]+")
 
 
@@ -72,12 +72,12 @@ class Contents:
         needed, numbers = self._needed[path], self._numbers.get(path)
 
         def kept(match: re.Match[str]) -> str:
-            line = text[match.start() : match.end()]
-            if line in needed or line.isspace():
+            line = text[match.start() : match.end(1)]
+            if line in needed:
                 return match[0]
             number = "" if numbers is None else numbers.setdefault(line, len(numbers) + 1)
             # To tsserver, those are line breaks.
-            return f"{WITHHELD}{number}{_ALL_BUT_SEPARATORS.sub('', line)}"
+            return f"{WITHHELD}{number}{_ALL_BUT_SEPARATORS.sub('', line)}{match[2]}"
 
         return _LINE.sub(kept, masked)
 
@@ -88,7 +88,6 @@ class Contents:
         text = self._texts.get(path, "")
         with suppress(ValidationError):  # It is about something else.
             if found := read_diagnostics([message], text, "utf-32", "/", ""):
-                lines = dict(enumerate(split_lines(text), start=1))
-                self._needed[path].update(
-                    lines.get(n, "") for d in found for n in (d.line, d.end_line)
-                )
+                numbers = {number for each in found for number in (each.line, each.end_line)}
+                lines = enumerate(split_lines(text), start=1)
+                self._needed[path].update(line for number, line in lines if number in numbers)

@@ -50,7 +50,7 @@ def export(
     whole = with_outputs(tape)
     if files or last or loss:
         contents.paths |= Contents(entry.event for entry in whole).paths
-    masker = Masker((entry.event for entry in whole), machine, contents)
+    masker = Masker((entry.event for entry in without_watchers(whole)), machine, contents)
 
     def listed(paths: Iterable[str]) -> list[str]:
         return sorted(map(masker.mask_path, paths))
@@ -124,7 +124,7 @@ def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
     """Outputs pass as they are, and every event keeps its number."""
     texts: dict[str | None, str | None] = {}
     altered: set[str | None] = set()
-    for entry in _with_whole_words(_without_watchers(tape)):
+    for entry in _with_whole_words(without_watchers(tape)):
         event = entry.event if isinstance(entry.event, events.Output) else masker.mask(entry.event)
         match entry.event, event:
             case Seen(text=text), Seen():
@@ -138,7 +138,7 @@ def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
         yield Entry(entry.seq, entry.at, event)
 
 
-def _without_watchers(tape: Iterable[Entry]) -> Iterator[Entry]:
+def without_watchers(tape: Iterable[Entry]) -> Iterator[Entry]:
     """Empties the lists of folders to watch, which explain nothing of an agent's session."""
     is_agents = False
     for entry in tape:

@@ -7,8 +7,9 @@ need not name its base.
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby, islice
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -22,10 +23,13 @@ MARK = "$patch"
 MIN_PART_SIZE = 300
 # A shorter run is written out again, which takes less room than naming it.
 _MIN_RUN_SIZE = 30
+_MIN_REPEATS = 10
+_MAX_EARLIER_ITEMS = 200
 _MAX_WHOLE_LINE = 2000
 _AFTER_A_SEPARATOR = re.compile(r"(?<=[,; ])")
 _LINE_NUMBER = re.compile(r'(?:(?<=[{,]"line":)|(?<=[{,]"end_line":))(-?\d+)(?=[,}])')
 
+_Sort = tuple[str, ...]
 _Number = Annotated[int, Meta(ge=1)]
 
 
@@ -35,29 +39,35 @@ class _Piece(Struct, omit_defaults=True, forbid_unknown_fields=True):
     keep: tuple[_Number, _Number] | None = None
     shift: int = 0
     add: str | list[Any] | Json = ""
+    times: _Number = 1
 
 
 class _Part(NamedTuple):
-    """`holder[key]` is the part. Those of one `sort` are likely to be alike."""
+    """`holder[key]` is the part. Those of one `sort` are likely to be alike.
+
+    Lists whose sorts begin with the same two words are likely to share items.
+    """
 
     holder: Json
     key: str
-    sort: Hashable
+    sort: _Sort
 
 
 class Patcher:
     """Takes a cassette's events in order, either to `shorten` or to `restore` each in place."""
 
     def __init__(self) -> None:
-        self._bases: dict[Hashable, Any] = {}
+        self._latest: dict[_Sort, Any] = {}
+        self._earlier_items: dict[_Sort, dict[str, None]] = defaultdict(dict)
 
     def shorten(self, event: Json) -> None:
         for holder, key, sort in _parts(event):
             value = holder[key]
             if _is_patch(value):  # A server's own words must not be read as ours.
                 holder[key] = {MARK: [_Piece(add=value)]}
-            elif type(base := self._bases.get(sort)) is type(value) and _is_large(value):
-                patch = "same" if _is_same(base, value) else _pieces(base, value)
+            elif _is_large(value):
+                is_same = _is_same(self._latest.get(sort), value)
+                patch = "same" if is_same else _pieces(self._base(sort, value), value)
                 if _size(patch) < _size(value) * 0.8:
                     holder[key] = {MARK: patch}
             self._remember(sort, value)
@@ -67,19 +77,41 @@ class Patcher:
         for holder, key, sort in _parts(event):
             if _is_patch(holder[key]):
                 patch = msgspec.convert(holder[key][MARK], Literal["same"] | list[_Piece])
-                holder[key] = _patched(self._bases.get(sort), patch)
+                holder[key] = self._patched(sort, patch)
             self._remember(sort, holder[key])
 
-    def _remember(self, sort: Hashable, value: Any) -> None:
+    def _patched(self, sort: _Sort, patch: str | list[_Piece]) -> Any:
+        if isinstance(patch, str):
+            if sort not in self._latest:
+                raise ValueError("it patches what no earlier line holds")
+            return self._latest[sort]
+        # Only a list can keep anything before there is a part of its sort.
+        added = (piece.add for piece in patch if piece.keep is None)
+        like = next(added, self._latest.get(sort, []))
+        return _applied(patch, self._base(sort, like), like)
+
+    def _base(self, sort: _Sort, like: Any) -> list[str]:
+        """The units that a patch can keep: the latest part's and, for a list, earlier items."""
+        latest = self._latest.get(sort, [])
+        if type(latest) is not type(like):
+            return []
+        return [*_units(latest), *(self._earlier_items[sort[:2]] if isinstance(like, list) else ())]
+
+    def _remember(self, sort: _Sort, value: Any) -> None:
         if _is_large(value):
-            self._bases[sort] = value
+            self._latest[sort] = value
+            if isinstance(value, list):
+                items = self._earlier_items[sort[:2]]
+                items.update(dict.fromkeys(_units(value[:_MAX_EARLIER_ITEMS])))
+                for oldest in list(islice(items, max(len(items) - _MAX_EARLIER_ITEMS, 0))):
+                    del items[oldest]
 
 
 def _parts(event: Json) -> Iterator[_Part]:
     kind, path, server = (str(event.get(name)) for name in ("kind", "path", "server"))
     match event:
         case {"kind": "seen", "text": _}:
-            yield _Part(event, "text", path)
+            yield _Part(event, "text", (path,))
         case {"message": dict(message)}:
             yield from _message_part(message, server, path, f"{kind} {event.get('method')}")
         case {"kind": "decided", "diagnostics": _}:
@@ -102,7 +134,7 @@ def _message_part(message: Any, server: str, path: str, method: str) -> Iterator
             | {"params": {"contentChanges": [{"text": _} as holder]}}
             | {"params": {"text": _} as holder}
         ):
-            yield _Part(holder, "text", path)
+            yield _Part(holder, "text", (path,))
         case {"params": {"diagnostics": _} as holder}:
             yield _Part(holder, "diagnostics", (server, path))
         case {"result": {"items": _} as holder}:
@@ -116,16 +148,16 @@ def _message_part(message: Any, server: str, path: str, method: str) -> Iterator
                 yield _Part(message, key, (server, path, method, key))
 
 
-def _pieces(base: Any, value: Any) -> list[_Piece]:
+def _pieces(base: list[str], value: Any) -> list[_Piece]:
     """Greedy, and so linear: a run starts at the unit's next place in the base, or its first."""
     is_text, units = isinstance(value, str), _units(value)
-    shapes = [(unit, 0) for unit in _units(base)] if is_text else list(map(_shape, _units(base)))
+    shapes = [(unit, 0) for unit in base] if is_text else list(map(_shape, base))
     wanted = [(unit, 0) for unit in units] if is_text else list(map(_shape, units))
     places = defaultdict(list)
     for place, (shape, _) in enumerate(shapes):
         places[shape].append(place)
 
-    pieces, written, at, end = [], 0, 0, 0
+    pieces, written, at, end = list[_Piece](), 0, 0, 0
     while at < len(units):
         shape, line = wanted[at]
         length = 1
@@ -135,33 +167,37 @@ def _pieces(base: Any, value: Any) -> list[_Piece]:
             while length < most and shapes[start + length] == _moved(wanted[at + length], -shift):
                 length += 1
             if sum(map(len, units[at : at + length])) >= _MIN_RUN_SIZE:
-                pieces += [_Piece(add=_joined(units[written:at], value))] if written < at else []
+                pieces += _additions(units[written:at], value)
                 end, written = start + length, at + length
                 pieces.append(_Piece((start + 1, end), shift))
         at += length
-    return pieces + ([_Piece(add=_joined(units[written:], value))] if written < at else [])
+    return [*pieces, *_additions(units[written:], value)]
 
 
-def _patched(base: Any, patch: str | list[_Piece]) -> Any:
-    match patch:
-        case [_Piece(keep=None, add=whole)]:
-            return whole
-        case _ if base is None:
-            raise ValueError("it patches what no earlier line holds")
-        case str():
-            return base
-    old, units, size = _units(base), [], 0
-    for piece in patch:
-        if piece.keep is None and type(piece.add) is type(base):
-            run = _units(piece.add)
-        elif piece.keep and piece.keep[0] <= piece.keep[1] <= len(old):
-            run = old[piece.keep[0] - 1 : piece.keep[1]]
+def _additions(units: list[str], like: Any) -> Iterator[_Piece]:
+    """A unit that comes many times in a row, as a withheld line does, is written once."""
+    runs = [list(run) for _, run in groupby(units)]
+    for is_long, group in groupby(runs, lambda run: len(run) >= _MIN_REPEATS):
+        if is_long:
+            yield from (_Piece(add=_joined(run[:1], like), times=len(run)) for run in group)
         else:
-            raise ValueError("its patch does not fit the earlier line")
-        units += [_shifted(unit, piece.shift) for unit in run] if piece.shift else run
-        if (size := size + sum(map(len, run))) > 2 * MAX_FRAME_BYTES:
-            raise ValueError("its patch comes to over 128 MiB")
-    return _joined(units, base)
+            yield _Piece(add=_joined([unit for run in group for unit in run], like))
+
+
+def _applied(patch: list[_Piece], base: list[str], like: Any) -> Any:
+    units, size = [], 0
+    for piece in patch:
+        if piece.keep is None and type(piece.add) is type(like):
+            run = _units(piece.add)
+        elif piece.keep and piece.keep[0] <= piece.keep[1] <= len(base):
+            run = base[piece.keep[0] - 1 : piece.keep[1]]
+        else:
+            raise ValueError("its patch does not fit the lines before it")
+        if (size := size + max(sum(map(len, run)), len(run), 1) * piece.times) > MAX_FRAME_BYTES:
+            raise ValueError("its patch comes to over 64 MiB")
+        moved = [_shifted(unit, piece.shift) for unit in run] if piece.shift else run
+        units += moved * piece.times
+    return _joined(units, like)
 
 
 def _units(value: Any) -> list[str]:

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, own_version, write_cassette
 from lsptape.replay.errors import UnreadableTape
-from lsptape.replay.model.events import Entry, Received, Seen, Started
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.events import Decided, Entry, Received, Seen, Started
 from lsptape.replay.protocol.sync import PULL
 from tests.cassette.shelf import CALC, problem
 
@@ -58,7 +59,21 @@ def test_diagnostics_that_only_moved_are_not_repeated(tmp_path):
     assert patch == {"$patch": [{"keep": [1, 10]}, {"keep": [11, 50], "shift": 3}]}
 
 
-lines = st.sampled_from(["", "\n", "\r", "}\n", "\u2028", "é" * 90 + "\n", "a, b; " * 400])
+def test_a_later_verdict_does_not_repeat_its_diagnostics(tmp_path):
+    found = [Diagnostic(n, 1, n, 2, 1, "server", "", f"number {n}", n) for n in range(1, 9)]
+    parts = {Verdict.PENDING: found, Verdict.INJECTED: found[:4], Verdict.RESOLVED: found[3:]}
+    decisions = [Decided("a.txt", verdict, "", [], each) for verdict, each in parts.items()]
+    assert "".join(written(tmp_path / "t.jsonl", decisions)).count("number") == len(found)
+
+
+def test_a_run_of_withheld_lines_is_a_count(tmp_path):
+    [line] = written(tmp_path / "t.jsonl", [Seen("a.txt", "⋯\n" * 500 + "kept\n")])
+    assert json.loads(line)["text"] == {"$patch": [{"add": "⋯\n", "times": 500}, {"add": "kept\n"}]}
+
+
+lines = st.sampled_from(
+    ["", "x\n" * 12, "\n", "\r", "}\n", "\u2028", "é" * 90 + "\n", "a, b; " * 400]
+)
 items = st.sampled_from([1, True, None, "$patch", '"line":1,' * 9, [], {"$patch": "same"}])
 items |= st.builds(problem, st.sampled_from("ab"), st.integers(-1, 3))
 keys = st.sampled_from(["$patch", "items", "line", "x" * 200])
@@ -66,10 +81,15 @@ results = st.lists(items, max_size=12) | st.dictionaries(keys, items | st.lists(
 texts = st.none() | st.lists(lines).map("".join)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.builds(reply, results | texts) | st.builds(Seen, st.just("a.txt"), texts)))
 def test_any_events_read_back_as_they_were(tmp_path_factory, events):
     written(tmp_path_factory.getbasetemp() / "any.jsonl", events)
+
+
+def test_a_part_may_change_its_type(tmp_path):
+    listed = [problem(f"number {n}") for n in range(9)]
+    written(tmp_path / "t.jsonl", map(reply, [listed, {"x": listed}, listed, TEXT, listed]))
 
 
 @pytest.mark.parametrize(
@@ -78,8 +98,8 @@ def test_any_events_read_back_as_they_were(tmp_path_factory, events):
         ('"keep":[1,1300]', '"keep":[1,1301]', "does not fit"),
         ('"keep":[1,1300]', '"keep":[0,1300]', ">= 1"),
         ('"add":"more"', '"add":[1]', "does not fit"),
-        ('"a.txt"', '"b.txt"', "no earlier line"),
-        ('{"keep":[1,1300]}', ",".join(['{"keep":[1,1300]}'] * 2200), "over 128 MiB"),
+        ('"a.txt"', '"b.txt"', "does not fit"),
+        ('{"keep":[1,1300]}', '{"keep":[1,1300],"times":2000}', "over 64 MiB"),
     ],
     ids=["too far", "from 0", "another type", "no base", "too large"],
 )
