@@ -39,7 +39,7 @@ class Machine(NamedTuple):
 
 _MAX_CARRIED = 4096
 _CUT = "…"
-_LOGGED_PATH = re.compile(r"""(?<![^\s"'(=])(?:/[\w.@-]+){3}""")
+_LOGGED_PATH = re.compile(r"(?<![\w.~/@*)}-])(?:/[\w.@-]+){3}")
 _LAST_WORD = re.compile(r"(?<!\S)\S+\Z")
 
 
@@ -64,7 +64,7 @@ class Masker:
             for joiner in "_-" if place.count("/") > 1 else "":
                 self.secrets.add(place.replace("/", joiner))
         self._user = re.compile(rf"\b{re.escape(machine.user)}\b" if machine.user else "(?!)")
-        self._places = root, machine.home
+        self._places = [place.rstrip("/") for place in (root, machine.home) if place]
         self._stderr = ""
         # A tape repeats itself: each text is in `seen`, and again in `didChange`.
         self._learn_string = _remembering(self._learn_from)
@@ -109,6 +109,9 @@ class Masker:
                 self.secrets.learn_arguments(command)
             case events.Sent(method="initialize", message=message):
                 self._paths.learn_workspace_folders(other_folders(message))
+            case events.Finished(lines=lines):
+                for path, cited in lines.items():
+                    self._learn_string(path, "\n".join(cited.values()), Is.FILE)
             case events.Stderr(text=text):  # A secret may straddle two reads.
                 self.secrets.learn(joined := self._stderr + text)
                 self._stderr = joined[-_MAX_CARRIED:].rpartition("\n")[2]
@@ -150,15 +153,20 @@ class Masker:
         return self._user.sub("user", text) if what is Is.LOG else text
 
     def _in_source(self, text: str) -> str:
-        text = self._paths.own_places.sub(lambda own: self.secrets.placeholder(own[0]), text)
+        if "%" in text or any(place in text for place in self._places):  # The pattern is slow.
+            text = self._paths.own_places.sub(lambda own: self.secrets.placeholder(own[0]), text)
         return self.private.mask_source(self.secrets.mask(text))
 
     def _masked_lines(self, item: tuple[str, dict[int, str]]) -> tuple[str, dict[int, str]]:
         """The lines that an answer cites, which the tape has without the rest of their file."""
         path, lines = item
-        if self.private.is_private(path):
-            lines = {n: self.private.mask_file(path, line) for n, line in lines.items()}
-        return path, lines
+        if not self.private.is_private(path):
+            return item
+        masked = (self.private.mask_file(path, line) for line in lines.values())
+        return path, {
+            number: self.private.mask_prose(line, path)
+            for number, line in zip(lines, masked, strict=True)
+        }
 
 
 def _remembering(change: Callable[[str, str, Is], str]) -> Callable[[str, str, Is], str]:

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from ..fold.matching import shared_start
 from ..model.events import Json
 from ..protocol.framing import MAX_FRAME_BYTES
 
@@ -149,8 +150,18 @@ def _message_part(message: Any, server: str, path: str, method: str) -> Iterator
 
 
 def _pieces(base: list[str], value: Any) -> list[_Piece]:
+    """Most changes leave both ends alone, and those are found many times faster than the rest."""
+    units = _units(value)
+    head = shared_start(base, units)
+    tail = shared_start(base[head:][::-1], units[head:][::-1])
+    middle = _runs(base[head : len(base) - tail], units[head : len(units) - tail], head, value)
+    before = [_Piece((1, head))] if head else []
+    return [*before, *middle, *([_Piece((len(base) - tail + 1, len(base)))] if tail else [])]
+
+
+def _runs(base: list[str], units: list[str], skipped: int, like: Any) -> list[_Piece]:
     """Greedy, and so linear: a run starts at the unit's next place in the base, or its first."""
-    is_text, units = isinstance(value, str), _units(value)
+    is_text = isinstance(like, str)
     shapes = [(unit, 0) for unit in base] if is_text else list(map(_shape, base))
     wanted = [(unit, 0) for unit in units] if is_text else list(map(_shape, units))
     places = defaultdict(list)
@@ -167,11 +178,11 @@ def _pieces(base: list[str], value: Any) -> list[_Piece]:
             while length < most and shapes[start + length] == _moved(wanted[at + length], -shift):
                 length += 1
             if sum(map(len, units[at : at + length])) >= _MIN_RUN_SIZE:
-                pieces += _additions(units[written:at], value)
+                pieces += _additions(units[written:at], like)
                 end, written = start + length, at + length
-                pieces.append(_Piece((start + 1, end), shift))
+                pieces.append(_Piece((skipped + start + 1, skipped + end), shift))
         at += length
-    return [*pieces, *_additions(units[written:], value)]
+    return [*pieces, *_additions(units[written:], like)]
 
 
 def _additions(units: list[str], like: Any) -> Iterator[_Piece]:

@@ -67,7 +67,7 @@ def _in_event(kind: str) -> _Refine:
                 return what
             case "text", "seen":
                 return Is.FILE
-            case "lines", _:
+            case "lines" | "edits", _:
                 return Is.SOURCE
             case ("text" | "cause", "stderr" | "garbled" | "server_exited") | ("session", _):
                 return Is.LOG

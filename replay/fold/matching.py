@@ -1,10 +1,10 @@
 """Recognising a diagnostic again after its lines have moved."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
 from itertools import compress, count
-from operator import eq
+from operator import eq, ne
 
 from ..model.diagnostic import Diagnostic
 from ..protocol.positions import split_lines
@@ -55,6 +55,11 @@ def match_findings(
     return matches
 
 
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many items are equal before the first that differs."""
+    return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
+
+
 def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
     """Where each unchanged line went, counting from 1."""
     if len(old) == len(new):
@@ -63,7 +68,7 @@ def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
             return dict(zip(same, same, strict=True))
     old, new = old[: len(old) - (old[-1] == "")], new[: len(new) - (new[-1] == "")]
     shortest = min(len(old), len(new))
-    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+    head = shared_start(old, new)
     tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
     tail = max(0, tail - CONTEXT_LINES)
     runs = [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]

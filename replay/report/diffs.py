@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import compress, count, islice
-from operator import ne
+from itertools import islice
 from typing import NamedTuple
 
-from ..fold.matching import MAX_COMPARED_LINES
+from ..fold.matching import MAX_COMPARED_LINES, shared_start
 from ..protocol.positions import split_lines
 
 CONTEXT = 2
@@ -36,8 +35,8 @@ def excerpt(text: str, line: int) -> list[CodeRow]:
 
 def _changes(old: list[str], new: list[str]) -> Iterator[CodeRow]:
     """difflib is quadratic at worst, so it is given only the stretch that changed."""
-    head = _alike(old, new)
-    tail = _alike(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     start, spare = max(head - CONTEXT, 0), max(tail - CONTEXT, 0)
     a, b = (lines[start : len(lines) - spare][:MAX_COMPARED_LINES] for lines in (old, new))
     for number, hunk in enumerate(SequenceMatcher(None, a, b).get_grouped_opcodes(CONTEXT)):
@@ -54,10 +53,6 @@ def _changes(old: list[str], new: list[str]) -> Iterator[CodeRow]:
 def _lines(text: str) -> list[str]:
     *ended, last = split_lines(text)
     return [*ended, last] if last else ended
-
-
-def _alike(old: list[str], new: list[str]) -> int:
-    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
 def _row(mark: str, lines: list[str], index: int) -> CodeRow:

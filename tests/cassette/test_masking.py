@@ -141,7 +141,7 @@ def test_paths_in_prose_are_moved(text, moved):
 
 def test_a_path_in_a_log_is_moved_whatever_its_first_folder(exported):
     traffic = Traffic()
-    traffic.stderr('using "/data/acme/tools/server.js"\n')
+    traffic.stderr('using "/data/acme/server.js" GOROOT:/work/acme/go\n')
     assert "acme" not in exported(traffic)
 
 

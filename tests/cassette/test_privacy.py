@@ -129,6 +129,12 @@ def test_a_private_value_is_no_word_of_the_protocol_and_no_name_elsewhere():
     assert "LEAK" not in masker.mask(lines).lines["secrets.yaml"][4]
 
 
+def test_a_line_that_an_answer_shows_is_masked_as_its_file_would_be():
+    shown = Finished(1, lines={"a.yaml": {2: "  password: swordfish"}, "b.py": {7: "f(x)"}})
+    lines = Masker([Started("test", "/app"), shown], Machine()).mask(shown).lines
+    assert lines == {"a.yaml": {2: "  password: MASKED1xx"}, "b.py": {7: "f(x)"}}
+
+
 def test_the_rule_looks_at_the_files_own_name_and_takes_no_code_for_a_secret():
     private = [".env.local", "k8s/db-secret.yaml", "SECRETS.JSON", "tls.key", ".npmrc"]
     public = ["secrets/readme.yaml", "credentials.py", "secrets.test.ts", "Secret.java", "env.json"]

@@ -1,12 +1,13 @@
 """Where two answers differ."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from ....replay.cassette.placeholders import is_masked_form
+from ....replay.fold.matching import shared_start
 from ....replay.testing.matching import fingerprint
 
 _NAMES = ("label", "title", "name", "message")
@@ -38,12 +39,6 @@ def identity(item: Any) -> tuple[Any, ...]:
     if not isinstance(item, dict):
         return ()
     return next((item[name] for name in _NAMES if name in item), None), item.get("range")
-
-
-def shared_start(one: Sequence[Any], other: Sequence[Any]) -> int:
-    """How many items are equal before the first that differs."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _list_changes(recorded: list[Any], now: list[Any], field: str) -> Iterator[Change]:
