@@ -37,7 +37,7 @@ def narrowed(tape: Iterable[Entry], wanted: Collection[str]) -> Narrowed:
     chosen = {path for each in wanted for path in _below(each, every)}
     files = chosen | _causes(tape, chosen)
     verdicts, rows = _outcome(tape, chosen)
-    for named, judged in (files, files), (every, files), (every, every):
+    for named, judged in (files, chosen), (every, chosen), (every, every):
         part = Rereadable(_Part(tape, chosen, named, judged).entries)
         own_verdicts, own_rows = _outcome(part, chosen)
         if own_verdicts == verdicts and own_rows <= rows:
@@ -63,13 +63,16 @@ def _causes(tape: Iterable[Entry], chosen: set[str]) -> set[str]:
         if isinstance(event, events.Edit):
             latest = event.paths
         if isinstance(event, events.Checked) and event.path in chosen:
-            before = _owned(state, event)
+            before, document = _owned(state, event), state.document(event.path)
+            is_unchanged = document.is_current(document.results.get(event.server))
             step(state, event)
             for agent in {owner for _, owner in before ^ _owned(state, event)}:
                 sweep = state.agent(agent).sweeps.get(server_name(event.server))
                 edited = list(sweep.changes) if sweep else latest
-                # With its own edit among them, the file needs another only if that came since.
-                causes.update(edited if event.path not in edited else latest)
+                if event.path not in edited:
+                    causes.update(edited)
+                elif is_unchanged and event.path not in latest:  # Else its own edit explains it.
+                    causes.update(latest)
         elif not isinstance(event, Output):
             step(state, event)
     return causes

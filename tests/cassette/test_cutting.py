@@ -100,6 +100,16 @@ def test_each_file_keeps_its_verdicts_whatever_others_did_to_them(name, tmp_path
         assert verdicts(Cassette(out), path) == verdicts(tape, path), path
 
 
+def test_a_file_that_was_edited_in_the_same_command_is_no_cause(tmp_path):
+    with closing(Workspace(tmp_path)) as ws:
+        ws.script()
+        ws.seed({"a.txt": "fine\n", "b.txt": "fine\n"})
+        ws.check("a.txt", "b.txt")
+        ws.write("a.txt", "ERROR own\n"), ws.write("b.txt", "ERROR aside\n")
+        assert "aside" in ws.ask("edited", "a.txt", "b.txt")["text"]
+        assert "aside" not in exported(ws, "--file", "a.txt").path.read_text()
+
+
 def test_a_secret_that_only_the_rest_gives_away_is_masked(tmp_path):
     traffic = Traffic()
     traffic.open("a.txt", "one")

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ....replay.fold.matching import shared_start
 from ....replay.render.text import one_line, some
 from ....replay.testing.matching import fingerprint
-from .changes import Change, shared_start
+from .changes import Change
 
 Outcome = Literal["same", "slower", "different", "skipped"]
 
