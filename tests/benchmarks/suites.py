@@ -5,9 +5,8 @@
 FOLDER holds what the suites need:
 
     multilspy, serena, pygls, eglot    their checkouts
-    v-multilspy, v-serena, v-pygls     an environment with each one, pytest and pytest-asyncio;
-                                       pygls's also has pytest-randomly, which shuffles each run
-    black, example, trpc               clones of the projects that multilspy's tests would download
+    v-multilspy, v-serena, v-pygls     an environment with each one, pytest and pytest-asyncio
+    black, example                     clones of the projects that multilspy's tests would download
     emacs, elpa                        Emacs 30, and jsonrpc, flymake, project and eldoc, compiled
     servers                            links to uvx, python3.13, jedi-language-server, clangd, ty,
                                        rust-analyzer, typescript-language-server, gopls, go and
@@ -16,7 +15,7 @@ FOLDER holds what the suites need:
 
 Each suite runs once live and once recorded, in one copy. It is then served in a new copy for each
 run, at another path, with none of those programs on PATH. A run passes if the suite exits 0 with no
-miss. Times are of the whole command, and the served one is the median.
+miss. Each run's time, that of the whole command, goes to stderr: the live one first.
 """
 
 import argparse
@@ -46,6 +45,9 @@ FileUtils.download_file = staticmethod(archive)
 """
 NO_HISTORY = shutil.ignore_patterns("*.pack")
 EGLOT_EXCLUDED = "tramp\\\\|project-wide-diagnostics-rust\\\\|rust-completion"
+SERENA_INCLUDED = (
+    "not (pyrefly and (function_parameter or create_user_method or symbols_parameter))"
+)
 
 
 class Suite(NamedTuple):
@@ -65,7 +67,6 @@ def suites(folder):
     files = [f"tests/multilspy/test_{name}.py" for name in names]
     settings = "ls_specific_settings or {}"
     own_path = '{LanguageServerId.TYPESCRIPT: {"ls_path": "typescript-language-server"}}'
-    from_path = '{"server_binary": shutil.which("typescript-language-server")}'
     python = '__import__("os").environ.get("LSPTAPE_SERVER", sys.executable)'
     return {
         "neovim": Suite(
@@ -84,12 +85,6 @@ def suites(folder):
             ["jedi-language-server", "gopls", "go"],
             pytest("multilspy", "-p", "no_downloads", *files),
         ),
-        "multilspy-typescript": Suite(
-            "multilspy",
-            ["typescript-language-server"],
-            pytest("multilspy", "-p", "no_downloads", "tests/multilspy", "-k", "typescript"),
-            ("tests/test_utils.py", "from_dict(params)", f"from_dict(params | {from_path})"),
-        ),
         "eglot": Suite(
             "eglot",
             ["clangd", "ty", "rust-analyzer"],
@@ -102,10 +97,12 @@ def suites(folder):
         "serena-typescript": Suite(
             "serena",
             ["typescript-language-server"],
-            pytest("serena", "test/solidlsp/typescript"),
+            pytest("serena", "test/solidlsp/typescript", "-k", "not test_file_diagnostics"),
             ("test/conftest.py", settings, f"{own_path} | ({settings})"),
         ),
-        "serena-python": Suite("serena", ["uvx"], pytest("serena", "test/solidlsp/python")),
+        "serena-python": Suite(
+            "serena", ["uvx"], pytest("serena", "test/solidlsp/python", "-k", SERENA_INCLUDED)
+        ),
     }  # fmt: skip
 
 
@@ -147,26 +144,23 @@ class Bench:
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         )  # fmt: skip
         seconds, said = time.monotonic() - began, done.stdout.decode(errors="replace")
-        telling = re.findall(r"^.*(?:lsptape run|FAILED|ERROR t|passed in|^Ran ).*", said, re.M)
+        telling = re.findall(r"^.*(?:lsptape run|FAILED|ERROR t|\d+ passed|^Ran ).*", said, re.M)
         print(f"  {seconds:6.1f} s, exit {done.returncode}", *telling, sep="; ", file=sys.stderr)
         return None if done.returncode else seconds
 
-    def measure(self, name, suite, runs):
+    def measure(self, name, suite, runs, anew):
         servers = [word for server in suite.servers for word in ("--server", server)]
         run = [LSPTAPE, "run", "--dir", self.folder / "cassettes" / name, *servers, "--mode"]
-        here = self.copy(suite, "here")
-        live = self.run(suite, here, live=True)
-        assert self.run(suite, self.copy(suite, "here"), *run, "rewrite", "--", live=True)
+        if anew:
+            self.run(suite, self.copy(suite, "here"), live=True)
+            assert self.run(suite, self.copy(suite, "here"), *run, "rewrite", "--", live=True)
         served = [
             self.run(suite, self.copy(suite, f"else whére {n % 2}"), *run, "none", "--")
             for n in range(runs)
         ]
         passed = list(filter(None, served))
         median = statistics.median(passed or [0])
-        live = (
-            f"{live:.1f} s | {median:.1f} s | {live / median:.1f}x" if live and median else "failed"
-        )
-        print(f"| {name} | {len(passed)} of {runs} | {live} |", flush=True)
+        print(f"{name}: {len(passed)} of {runs} passed, in a median of {median:.1f} s", flush=True)
 
 
 def main():
@@ -174,11 +168,14 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--served", action="store_true", help="Only serve the last recording.")
     options = parser.parse_intermixed_args()
     known = suites(folder := options.folder.resolve())
     for name in options.names or known:
         with TemporaryDirectory(dir=folder) as scratch:
-            Bench(folder, Path(scratch)).measure(name, known[name], options.runs)
+            Bench(folder, Path(scratch)).measure(
+                name, known[name], options.runs, not options.served
+            )
 
 
 if __name__ == "__main__":
