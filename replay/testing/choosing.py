@@ -125,7 +125,7 @@ class Chooser:
             for candidates in self._pool.by_question.get(_question(live), ()), self._alike(live):
                 matches = defaultdict(list)
                 for recording, exchange in candidates:
-                    is_servable = recording in self._hits and exchange.can_answer(live)
+                    is_servable = recording in self._hits and not exchange.obstacle(live)
                     if is_servable and same_texts(exchange.texts, texts):
                         matches[recording].append(exchange)
                 if matches:
@@ -179,7 +179,7 @@ class Chooser:
         differences = [
             *text_differences(nearest.texts, live.texts),
             *parameter_differences(nearest.parameters, live.parameters, field),
-        ] or ["its answer rests on an earlier result, which this client did not name"]
+        ] or [nearest.obstacle(live)]
         how = "; ".join(differences[:_MAX_DIFFERENCES])
         return (
             f"no recording matches {live.subject}; "

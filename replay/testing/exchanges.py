@@ -1,5 +1,6 @@
 """What a client said and what came of it, and the state that gives a message its meaning."""
 
+import os
 from typing import Any
 
 from msgspec import Struct
@@ -7,8 +8,8 @@ from msgspec import Struct
 from ..model.events import Encoding, Json
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, LIBRARIES
-from ..protocol.uris import document_uri
-from .matching import Texts, meaning, plain_text
+from ..protocol.uris import document_uri, is_inside
+from .matching import Texts, meaning, plain_text, read_plain_text
 from .paths import PathNames
 from .results import FULL_TOKENS, TOKEN_DELTA, Contents, Held, ResultsHeld
 
@@ -52,6 +53,8 @@ class Exchange(Struct, eq=False):
     overtaken_by: "Exchange | None" = None
     # The server exited after it, unasked, with this status.
     crash: int | None = None
+    # Of a live request: its file is open, with another text than is on disk.
+    is_unsaved: bool = False
 
     @property
     def is_request(self) -> bool:
@@ -73,9 +76,23 @@ class Exchange(Struct, eq=False):
     def subject(self) -> str:
         return f"{NEW_TEXT} {self.path}" if self.method == NEW_TEXT else self.method
 
-    def can_answer(self, live: "Exchange") -> bool:
-        """False if its reply rests on a result that neither the tape nor the client has."""
-        return self.reply is None or self.whole_reply is not None or self.held == live.held
+    def obstacle(self, live: "Exchange") -> str:
+        """Why it cannot answer a request with the same parameters and texts, or ""."""
+        if live.is_unsaved and live.path not in self.texts:
+            return f"{live.path} has unsaved changes, and was not open"
+        if self.reply and not self.whole_reply and self.held != live.held:
+            return "its answer rests on an earlier result, which this client did not name"
+        return ""
+
+    def compare_with_disk(self, root: str) -> None:
+        """Lets a live request match by its file's text, though only one client has that open."""
+        if self.path is None or not is_inside(self.path):
+            return
+        text = read_plain_text(os.path.join(root, self.path))
+        if self.path in self.texts:
+            self.is_unsaved = text != self.texts[self.path]
+        elif text is not None:
+            self.texts = {**self.texts, self.path: text}
 
     def parameter(self, name: str) -> Any:
         params = self.message.get("params")

@@ -4,6 +4,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
@@ -31,6 +32,14 @@ Texts = Mapping[str, str]
 def plain_text(text: str) -> str:
     """The same in every checkout."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def read_plain_text(path: str) -> str | None:
+    """None if there is no such file."""
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, errors="replace", encoding="utf-8", newline="") as file:
+            return plain_text(file.read())
+    return None
 
 
 def meaning(value: Any, paths: PathNames) -> Any:

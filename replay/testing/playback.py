@@ -186,6 +186,8 @@ class Playback:
             for each in self._unanswered
         ]
         live = self._client.receive(message)
+        if live.is_request and self._options.same_client:
+            live.compare_with_disk(self._client.paths.root)
         if method == sync.CHANGE:
             self._on_change(live)
         try:

@@ -261,6 +261,23 @@ def test_a_file_that_was_closed_early_gets_the_diagnostics_of_a_later_opening(se
     assert served(traffic).open("a.txt", "one")[0]["params"]["diagnostics"] == [problem("found")]
 
 
+def test_a_file_that_only_one_client_has_open_must_have_that_text_on_disk(served, tmp_path):
+    closed = Traffic()
+    closed.hover("a.txt")
+    closed.reply("of the file on disk")
+    closed.open("a.txt", "edited"), closed.change("a.txt", 2, "saved")
+    (tmp_path / "a.txt").write_text("saved")
+
+    client = served(closed, root=tmp_path, same_client=True)
+    client.open("a.txt", "edited")
+    assert complaint(client.hover("a.txt")).endswith("a.txt has unsaved changes, and was not open")
+    client.change("a.txt", 2, "saved")
+    assert result(client.hover("a.txt")) == "of the file on disk"
+
+    client = served(hovering("older", "answer"), root=tmp_path, same_client=True)
+    assert 'line 1 of a.txt is "saved", and was "older"' in complaint(client.hover("a.txt"))
+
+
 def test_keys_may_be_batched_otherwise_but_the_typing_must_end_as_recorded(served):
     traffic = Traffic()
     traffic.open("a.txt", "x = \n")
