@@ -26,6 +26,8 @@ _NEVER_NULL = {
     "workspace/configuration",
     "workspace/diagnostic",
 }
+# Where the protocol allows more than lsprotocol does.
+_WIDER = {(types.Diagnostic, "message"): Union[str, types.MarkupContent]}  # noqa: UP007
 _WORK_DONE = {
     "begin": types.WorkDoneProgressBegin,
     "report": types.WorkDoneProgressReport,
@@ -257,7 +259,7 @@ def _fields(structure: Any) -> dict[str, _Field]:
     hints, fields = get_type_hints(structure), {}
     for attribute in attrs.fields(structure):
         first, *rest = attribute.name.split("_")
-        hint = hints[attribute.name]
+        hint = _WIDER.get((structure, attribute.name), hints[attribute.name])
         fields[first + "".join(map(str.title, rest))] = _Field(
             hint,
             attribute,

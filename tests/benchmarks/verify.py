@@ -41,8 +41,8 @@ def measure(ws, name):
         seconds.append(time.perf_counter() - started)
         outcomes[report["outcome"]] += 1
         for result in report["results"]:
-            if result["outcome"] == "different":
-                print(name, result)
+            if result["outcome"] in ("different", "slower"):
+                print(name, str(result)[:300])
     if name == "ty":
         print(ws.run("verify", cassette, "--", OLD_TY, "server").stdout)
     skipped = sum(result["outcome"] == "skipped" for result in report["results"])

@@ -130,6 +130,7 @@ VALID = {
     "a change to what the change before it added": [
         change(2, {"text": "\n" * 9}, {"range": span(8, 0, 0), "text": "a"})
     ],
+    "a diagnostic in Markdown": [push(problem({"kind": "markdown", "value": "`a`"}))],
     "an id that is used again": [hover(), ANSWER, hover(), ANSWER],
     "one id on both sides": [hover(), server("own/question", id=1), ack(1), ANSWER],
     "an error for no request": [server(id=None, error={"code": -32700, "message": ""})],

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lsptape.recorder.proxy.tap import EXITED
-from lsptape.recorder.verify.traffic.changes import Change, changes
+from lsptape.recorder.verify.traffic.changes import Change, Unordered, changes
 from lsptape.recorder.verify.traffic.conversation import Conversation
 from lsptape.recorder.verify.traffic.verify import verify_server
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, write_cassette
@@ -195,6 +195,8 @@ def test_a_list_shows_only_what_changed_in_it():
         Change("x[0]", None, c),
     ]
     assert [*changes([a, b], [b, a], "x")] == [Change("x[0], in another order", a, b)]
+    masked = Unordered([{"label": "MASKED1x"}, {"label": "MASKED2xx"}, a])
+    assert [*changes(masked, [a, {"label": "nine long"}, {"label": "8 secret"}])] == []
     assert [*changes([1, 2, 3], [1, 3], "x")] == [Change("x[1:]", [2, 3], [3])]
 
 

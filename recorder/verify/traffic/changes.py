@@ -6,11 +6,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from ....replay.cassette.placeholders import is_masked_form
+from ....replay.cassette.placeholders import PLACEHOLDER, is_masked_form
 from ....replay.fold.matching import shared_start
 from ....replay.testing.matching import fingerprint
 
 _NAMES = ("label", "title", "name", "message")
+
+
+class Unordered(list[Any]):
+    """A list whose order has no meaning."""
 
 
 class Change(Struct, frozen=True):
@@ -49,6 +53,7 @@ def _list_changes(recorded: list[Any], now: list[Any], field: str) -> Iterator[C
         return
     left, right = dict(enumerate(recorded)), dict(enumerate(now))
     pairs = _take_pairs(left, right, lambda item: item)
+    pairs += _take_masked_pairs(left, right)
     pairs += _take_pairs(left, right, lambda item: identity(item) or item)
     pairs += _take_pairs(left, right, lambda item: _place(item) or item)
     if len(recorded) == len(now) == len(pairs) + 1:
@@ -56,9 +61,9 @@ def _list_changes(recorded: list[Any], now: list[Any], field: str) -> Iterator[C
     found = [c for a, b in sorted(pairs) for c in changes(recorded[a], now[b], f"{field}[{a}]")]
     found += [Change(f"{field}[{index}]", item, None) for index, item in left.items()]
     found += [Change(f"{field}[{index}]", None, item) for index, item in right.items()]
-    if not found and any(a != b and recorded[a] == now[b] for a, b in pairs):
-        a = min(a for a, b in pairs if a != b)
-        found = [Change(f"{field}[{a}], in another order", recorded[a], now[a])]
+    if not (found or isinstance(recorded, Unordered)):
+        moved = sorted(a for a, b in pairs if a != b)[:1]
+        found = [Change(f"{field}[{a}], in another order", recorded[a], now[a]) for a in moved]
     yield from found
 
 
@@ -71,6 +76,15 @@ def _take_pairs(
     pairs = [(a, found.popleft()) for a in left if (found := waiting[fingerprint(key(left[a]))])]
     for a, b in pairs:
         del left[a], right[b]
+    return pairs
+
+
+def _take_masked_pairs(left: dict[int, Any], right: dict[int, Any]) -> list[tuple[int, int]]:
+    pairs = []
+    for a in [a for a in left if PLACEHOLDER.search(fingerprint(left[a]).decode())]:
+        if (b := next((b for b in right if not any(changes(left[a], right[b]))), None)) is not None:
+            del left[a], right[b]
+            pairs.append((a, b))
     return pairs
 
 

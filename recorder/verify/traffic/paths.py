@@ -7,11 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 from ....replay.cassette.path_masking import PathMasker
+from ....replay.cassette.placeholders import PLACEHOLDER
+from ....replay.model.events import Json
 from ....replay.protocol import sync
 from ....replay.protocol.libraries import without_outside_folders
 from ....replay.protocol.uris import is_inside, to_path, to_uri
 from ....replay.testing.locator import Locator
 from ....replay.testing.paths import PathNames, Relocation
+from ...workspace.sources import read_if_possible
 from .script import Script
 
 _SOURCE_FIELDS = ("text", "newText")
@@ -42,6 +45,15 @@ class Paths:
 
     def as_live(self, value: Any) -> Any:
         return _mapped(value, self._live_text)
+
+    def unmasked(self, message: Json) -> Json:
+        """A live message. A masked library file that the server led to gets its true text."""
+        match message:
+            case {"params": {"textDocument": {"uri": uri, "text": str(text)} as document}}:
+                if uri in self._outside.values() and PLACEHOLDER.search(text):
+                    true = read_if_possible("/", to_path("/", uri)) or ""
+                    document["text"] = true if len(true) == len(text) else text
+        return message
 
     def as_recorded(self, value: Any) -> Any:
         return _mapped(value, self._recorded_text)

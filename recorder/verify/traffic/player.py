@@ -76,7 +76,8 @@ class Player:
             self._live.send(rpc(call.method, {"id": request}))
 
     def _send(self, call: Call) -> Call:
-        message = self._live.paths.as_live(call.message)
+        paths = self._live.paths
+        message = paths.unmasked(paths.as_live(call.message))
         return self._live.send(self._handles.swapped(message, call.path))
 
     async def _request(self, call: Call) -> None:

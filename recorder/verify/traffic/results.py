@@ -61,13 +61,9 @@ class Verification(Struct, frozen=True):
 
     @property
     def outcome(self) -> Outcome:
-        return (
-            "different"
-            if self.having("different")
-            else "slower"
-            if self.having("slower")
-            else "same"
-        )
+        if self.having("different"):
+            return "different"
+        return "slower" if self.having("slower") else "same"
 
     def having(self, outcome: Outcome) -> list[Result]:
         return [result for result in self.results if result.outcome == outcome]

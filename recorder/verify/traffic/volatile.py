@@ -8,7 +8,7 @@ from typing import Any
 
 from ....replay.errors import UsageError
 from ....replay.testing.matching import fingerprint
-from .changes import identity
+from .changes import Unordered, identity
 
 VOLATILE = [
     "resultId",
@@ -60,7 +60,8 @@ class Volatile:
                 return spell(value)
             if isinstance(value, list):
                 items = [plain(item, field) for item in value]
-                return sorted(items, key=_order) if self._is_unordered(method, field) else items
+                is_unordered = self._is_unordered(method, field)
+                return Unordered(sorted(items, key=_order)) if is_unordered else items
             if not isinstance(value, dict):
                 return value
             fields = {
