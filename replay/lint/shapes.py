@@ -27,7 +27,7 @@ _NEVER_NULL = {
     "workspace/diagnostic",
 }
 # Where the protocol allows more than lsprotocol does.
-_WIDER = {(types.Diagnostic, "message"): Union[str, types.MarkupContent]}  # noqa: UP007
+_WIDER: dict[Any, Any] = {(types.Diagnostic, "message"): Union[str, types.MarkupContent]}  # noqa: UP007
 _WORK_DONE = {
     "begin": types.WorkDoneProgressBegin,
     "report": types.WorkDoneProgressReport,

@@ -1,6 +1,7 @@
 """`lsptape verify -- SERVER`: scripted recordings on scripted builds, and real ones on ty."""
 
 import json
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -322,6 +323,7 @@ def test_an_agents_cassette_shows_what_a_changed_project_changes(ws):
     ws.install("ty")
     path = EVERY["importer-ty"]
     assert ws.run("verify", path, "--", "ty", "server").returncode == 0
+    shutil.copytree(path.with_name("workspace"), ws.root, dirs_exist_ok=True)
     ws.write("shop/__init__.py", "")
     verified = ws.run("verify", path, "--workspace", ws.root, "--", "ty", "server")
     assert verified.returncode == 1
