@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from secrets import token_hex
 
@@ -26,11 +27,9 @@ LINGER_SECONDS = 2
 class Player:
     """A client runs `command` in place of its server's, with the server's arguments after it."""
 
-    def __init__(
-        self, cassettes: Iterable[Path], options: Options, server: str | None = None
-    ) -> None:
-        named = ((Cassette(path), server, path.name) for path in cassettes)
-        self.pool = Pool(recording for each in named for recording in read_recordings(*each))
+    def __init__(self, cassettes: Iterable[Path], options: Options) -> None:
+        read = (read_recordings(Cassette(path), name=path.name) for path in cassettes)
+        self.pool = Pool(chain.from_iterable(read))
         options.faults.check(self.pool.methods)
         self.starts = 0
         self._options = options

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -14,7 +15,8 @@ from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.cassette.player import first_difference
 from tests.cassette import plain_client
 from tests.cassette.shelf import CALC, Traffic, problem
-from tests.support.workspace import SCRIPTED_SERVER
+from tests.store.support import is_gone
+from tests.support.workspace import SCRIPTED_SERVER, wait_until
 
 CLIENT_TEST = """
 import os, subprocess, sys
@@ -184,15 +186,20 @@ def test_agent(lsptape_agent, tmp_path):
 
 def test_an_agent_is_recorded_then_served_with_no_server_and_leaves_no_daemon(project, monkeypatch):
     project.makepyfile(test_agent=AGENT_TEST)
-    server = {"command": sys.executable, "args": [SCRIPTED_SERVER, "pull"]}
+    script = f'echo $PPID > {project.path}/daemon.pid; exec "$@"'
+    server = {
+        "command": "/bin/sh",
+        "args": ["-c", script, "sh", sys.executable, SCRIPTED_SERVER, "pull"],
+    }
     config = project.mkdir(".lsptape") / "lsp.json"
     config.write_text(json.dumps({"scripted": server | {"extensionToLanguage": {".txt": "text"}}}))
     monkeypatch.setenv("TEXT", "ERROR broken")
-    monkeypatch.setenv("LSPTAPE_TEST", str(project.path))
 
     project.runpytest_subprocess("test_agent.py").assert_outcomes(passed=1)
-    environments = (each.info["environ"] or {} for each in psutil.process_iter(["environ"]))
-    assert not [env for env in environments if env.get("LSPTAPE_TEST") == str(project.path)]
+    pid = int((project.path / "daemon.pid").read_text())
+    with suppress(psutil.NoSuchProcess):
+        daemon = psutil.Process(pid)
+        wait_until(lambda: is_gone(daemon))
     assert list(config.parent.iterdir()) == [config]
 
     config.unlink()
