@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ...replay.cassette.export import export
 from ...replay.cassette.format import Cassette, Header
 from ...replay.cassette.masking import Machine
+from ...replay.cassette.placeholders import PLACEHOLDER
 from ...replay.cassette.player import diff, first_difference
 from ...replay.errors import UsageError
 from ...replay.model.events import Call, Configured, Edit, Entry, Offered, Started
@@ -59,6 +60,7 @@ def _answers(tape: Iterable[Entry]) -> Iterator[Entry]:
                 calls[call] = [entry]
             case Offered(call=call, text=text) as answer if call in calls:
                 text = text.removesuffix(f"\n{INDEXING_NOTE}")
+                text = PLACEHOLDER.sub("MASKED", text)  # Each recording numbers its own.
                 answer = replace(answer, text=without_outside_folders(text))
                 calls[call].append(replace(entry, event=answer))
     return (entry for pair in calls.values() for entry in pair)

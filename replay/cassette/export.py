@@ -45,7 +45,8 @@ def export(
     for each in play(part):
         differs |= each.differs
         contents.add(event := each.entry.event)
-        ready += [event] if isinstance(event, events.ServerReady) else []
+        if isinstance(event, events.ServerReady):
+            ready.append(event)
     # What is left out may show that something else is a secret.
     whole = with_outputs(tape)
     if files or last or loss:
@@ -129,7 +130,8 @@ def masked_inputs(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
         match entry.event, event:
             case Seen(text=text), Seen():
                 texts[event.path] = event.text
-                altered |= {event.path} if text != event.text else set()
+                if text != event.text:
+                    altered.add(event.path)
             # A secret that was typed is in no single change, so the whole text stands for them.
             case events.Sent(message={"params": {"contentChanges": changes}}), events.Sent(
                 message={"params": {"contentChanges": [{"range": _}, *_] as masked} as params}

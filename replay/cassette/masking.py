@@ -55,8 +55,10 @@ class Masker:
         tape = iter(tape)
         first = next(tape)
         root = first.root if isinstance(first, events.Started) else ""
-        on_disk = machine.private_files(root, contents.paths if contents else ())
-        self.secrets = Secrets(machine.patterns)
+        paths = contents.paths if contents else set()
+        on_disk = machine.private_files(root, paths)
+        names = {name.partition(".")[0] for path in paths for name in path.split("/")}
+        self.secrets = Secrets(machine.patterns, names)
         self.private = PrivateValues(on_disk.keys(), self.secrets.placeholder)
         self._contents = contents
         self._paths = PathMasker(root, machine.home, machine.user)
@@ -129,7 +131,9 @@ class Masker:
         elif what is Is.LOG:
             self._paths.learn(_LOGGED_PATH.findall(text))
         if what in (Is.FILE, Is.SOURCE) and path:
-            self.secrets.learn(text, dialect_of(path))
+            given = self.secrets.learn(text, dialect := dialect_of(path))
+            if dialect is not Dialect.CODE:  # An outline of settings shows each bare value.
+                self.private.keep_from_prose(path, given)
         else:
             self.secrets.learn(text, Dialect.TEXT if what is Is.LOG else Dialect.PROSE)
         return text

@@ -4,6 +4,7 @@ Other files can bear on a verdict, as by filling a delivery or making a result s
 tape counts only if the fold gives the chosen files the same verdicts on it.
 """
 
+import os
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -34,10 +35,13 @@ class Narrowed(NamedTuple):
 def narrowed(tape: Iterable[Entry], wanted: Collection[str]) -> Narrowed:
     """Each of `wanted` is a file, or a folder."""
     every = {path for entry in tape for path in _paths(entry.event)}
-    chosen = {path for each in wanted for path in _below(each, every)}
+    root = getattr(next(iter(tape)).event, "root", "")
+    chosen = {path for each in wanted for path in _meant(each, every, root)}
     files = chosen | _causes(tape, chosen)
     verdicts, rows = _outcome(tape, chosen)
-    for named, judged in (files, chosen), (every, chosen), (every, every):
+    attempts = [(files, chosen), (every, chosen), (every, every | chosen)]
+    # Of a file with no event, only the sweeps of all the edits tell.
+    for named, judged in attempts if chosen <= every else attempts[1:]:
         part = Rereadable(_Part(tape, chosen, named, judged).entries)
         own_verdicts, own_rows = _outcome(part, chosen)
         if own_verdicts == verdicts and own_rows <= rows:
@@ -49,10 +53,12 @@ def _paths(event: Event) -> list[str]:
     return [*getattr(event, "paths", ()), *filter(None, [getattr(event, "path", None)])]
 
 
-def _below(wanted: str, paths: Iterable[str]) -> list[str]:
+def _meant(wanted: str, paths: Iterable[str], root: str) -> list[str]:
     if found := [path for path in paths if f"{path}/".startswith(f"{wanted}/")]:
         return found
-    raise UsageError(f"the session has no event about {one_line(wanted)}")
+    if os.path.isfile(os.path.join(root, wanted)):
+        return [wanted]
+    raise UsageError(f"the session has no event about {one_line(wanted)}, which is no file")
 
 
 def _causes(tape: Iterable[Entry], chosen: set[str]) -> set[str]:
@@ -80,9 +86,8 @@ def _causes(tape: Iterable[Entry], chosen: set[str]) -> set[str]:
 
 def _owned(state: State, event: events.Checked) -> set[tuple[int, str]]:
     result = state.document(event.path).results.get(event.server)
-    return (
-        {(f.diagnostic.id, name) for f in result.findings for name in f.owners} if result else set()
-    )
+    findings = result.findings if result else []
+    return {(each.diagnostic.id, owner) for each in findings for owner in each.owners}
 
 
 def _outcome(tape: Iterable[Entry], chosen: set[str]) -> tuple[list[object], set[object]]:
@@ -90,12 +95,10 @@ def _outcome(tape: Iterable[Entry], chosen: set[str]) -> tuple[list[object], set
     verdicts: list[object] = []
     rows: set[object] = set()
     for output in (output for each in play(tape) for output in each.derived):
-        if isinstance(output, events.Decided):
+        if isinstance(output, events.Decided) and output.path in chosen:
             places = [(d.line, d.character, d.message) for d in output.diagnostics]
-            verdicts += [(output.path, output.agent, output.verdict, places)] * (
-                output.path in chosen
-            )
-        elif output.text:
+            verdicts.append((output.path, output.agent, output.verdict, places))
+        elif isinstance(output, events.Offered) and output.text:
             listed = (line for line in output.text.split("\n") if line.startswith("  "))
             rows.update((output.call, line) for line in ("", *listed))
     return verdicts, rows
@@ -135,10 +138,12 @@ class _Part(NamedTuple):
             case events.Announced(paths=paths) | events.Touched(paths=paths):
                 return replace(event, paths=kept) if (kept := self._named(paths)) else None
             case events.CommandEnded():
-                lists = {
-                    n: self._named(getattr(event, n)) for n in ("from_git", "merged", "announced")
-                }
-                return replace(event, **lists)
+                return replace(
+                    event,
+                    from_git=self._named(event.from_git),
+                    merged=self._named(event.merged),
+                    announced=self._named(event.announced),
+                )
         return event if self.judged.issuperset(_paths(event)) else None
 
     def _call(self, call: events.AnyCall) -> events.AnyCall | None:
@@ -177,7 +182,7 @@ class _Calls:
             for each in results
             for request in (*each.requests, *(each.baseline.requests if each.baseline else ()))
         }
-        # By agent and server: the latest edit that is kept, until its sweep has ended.
+        # By agent and server: the latest edit that is kept.
         self._edits: dict[tuple[str, str], int] = {}
 
     def note(self, call: events.AnyCall, kept: events.AnyCall | None) -> events.AnyCall | None:
@@ -196,11 +201,9 @@ class _Calls:
 
     def latest_edit(self, swept: events.Swept) -> int | None:
         """The edit whose sweep this ends: one that is dropped may have overtaken it."""
-        return (
-            swept.call
-            if swept.call not in self._dropped
-            else self._edits.get((swept.agent, swept.server))
-        )
+        if swept.call in self._dropped:
+            return self._edits.get((swept.agent, swept.server))
+        return swept.call
 
     def needs(self, event: events.Message) -> bool:
         """Whether to keep a message about no file. A request stays with its query or result."""

@@ -62,6 +62,11 @@ class PrivateValues:
                 self._learned.add((path, value))
                 self._add(path, value)
 
+    def keep_from_prose(self, path: str, values: list[str]) -> None:
+        """Has some values of any file masked in what is said about that file."""
+        for value in values:
+            self._about[path].add(value)
+
     def mask_file(self, path: str, text: str) -> str:
         pieces, at = [], 0
         for start, end in _value_spans(path, text):
@@ -89,7 +94,7 @@ class PrivateValues:
         about.add(*quoted)
         if len(value) >= MIN_QUOTED_LENGTH and not is_a_name(value):
             self._in_prose.add(value)
-        elif len(value) >= MIN_SECRET_LENGTH:
+        elif len(value) >= MIN_SECRET_LENGTH or not is_data:  # A literal may show as a type.
             self._in_prose.add(*quoted)
         for piece in (value, *_PIECE.findall(value), *_WORD.findall(value)):
             if is_data and (piece is value or len(piece) >= MIN_PIECE_LENGTH):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import filterfalse, pairwise
 
@@ -98,9 +98,15 @@ def spellings(value: str) -> list[str]:
 
 
 class Secrets:
-    """Learn from every text first: a value recognised in one place is then masked in all."""
+    """Learn from every text first: a value recognised in one place is then masked in all.
 
-    def __init__(self, patterns: Iterable[re.Pattern[str]] = ()) -> None:
+    A value that is among the `names` of files and folders is masked only where it is given.
+    """
+
+    def __init__(
+        self, patterns: Iterable[re.Pattern[str]] = (), names: Collection[str] = ()
+    ) -> None:
+        self._names = names
         self.placeholder = Placeholders()
         self._own_patterns = list(patterns)
         self._everywhere: dict[str, None] = {}
@@ -119,15 +125,12 @@ class Secrets:
         if len(value) >= MIN_SECRET_LENGTH and not PLACEHOLDER.fullmatch(value):
             self._everywhere[value] = None
 
-    def learn(self, text: str, dialect: Dialect = Dialect.TEXT) -> None:
+    def learn(self, text: str, dialect: Dialect = Dialect.TEXT) -> list[str]:
+        """Returns the values that the text gives to telling names."""
         for match in (match for own in self._own_patterns for match in own.finditer(text)):
             self.add(value := match[match.lastindex or 0])
             self._own_matches[value] = None
-        for name, start, end in given_secrets(text, dialect):
-            before = text[max(name, text.rfind("\n", name, start) + 1) : start]
-            # As in a docstring's example, `password=db_password`.
-            may_be_code = dialect in Dialect.CODE | Dialect.PROSE and before[-1:] not in _QUOTES
-            self._add_given(before, text[start:end], is_a_name if may_be_code else is_a_word)
+        given = list(self._learn_given(text, dialect))
         tokens = [line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key)]
         text = self._unread(text)
         tokens += [token for shape in _SHAPES for token in shape.findall(text)]
@@ -136,6 +139,7 @@ class Secrets:
         self._everywhere.update(dict.fromkeys(tokens))
         for match in (match for context in _CONTEXTS for match in context.finditer(text)):
             self._add_given(text[match.start() : match.start(1)], match[1], is_a_word)
+        return given
 
     def learn_environment(self, env: Mapping[str, str], configured: bool = False) -> None:
         """Whatever was `configured` for a server may be a secret, under any name."""
@@ -175,13 +179,22 @@ class Secrets:
                 text = text.replace(spelling, self.placeholder(spelling))
         return text
 
+    def _learn_given(self, text: str, dialect: Dialect) -> Iterator[str]:
+        for name, start, end in given_secrets(text, dialect):
+            before = text[max(name, text.rfind("\n", name, start) + 1) : start]
+            # As in a docstring's example, `password=db_password`.
+            may_be_code = dialect in Dialect.CODE | Dialect.PROSE and before[-1:] not in _QUOTES
+            self._add_given(before, text[start:end], is_a_name if may_be_code else is_a_word)
+            yield text[start:end]
+
     def _add_given(self, before: str, value: str, is_plain: Callable[[str], bool]) -> None:
         """A value that could match by chance is masked only after `before`, or in quotes."""
-        if len(value) >= MIN_SECRET_LENGTH and not is_plain(value):
+        is_name = value in self._names or is_given_secret(value, value)
+        if len(value) >= MIN_SECRET_LENGTH and not is_plain(value) and value not in self._names:
             self.add(value)
         elif not PLACEHOLDER.fullmatch(value):
             self._in_place[before + value] = before, value, ""
-            if len(value) >= MIN_QUOTED_LENGTH and not is_given_secret(value, value):
+            if len(value) >= MIN_QUOTED_LENGTH and not is_name:
                 self._in_place.update({q + value + q: (q, value, q) for q in _QUOTES})
 
     @cached_property

@@ -22,7 +22,7 @@ def ws(tmp_path_factory):
     with closing(Workspace(tmp_path_factory.mktemp("cut"))) as ws:
         ws.script()
         ws.seed({"lib.txt": "HAS wheel\n", "app.txt": "NEEDS wheel\n"})
-        ws.seed({"apart.txt": "fine\n", "src/own.txt": "fine\n"})
+        ws.seed({"apart.txt": "fine\n", "src/own.txt": "fine\n", "spared.txt": "fine\n"})
         ws.check("lib.txt", "apart.txt", "src/own.txt")
         edits = {
             "src/own.txt": "ERROR own\n",
@@ -65,6 +65,15 @@ def test_a_broken_file_keeps_the_edit_that_broke_it(ws):
     assert verdicts(cassette, "app.txt") == verdicts(ws.entries(), "app.txt") != []
     assert (cassette.header.files, cassette.header.excerpts) == (["lib.txt"], ["app.txt"])
     assert ws.run("verify", cassette.path, "--workspace", ".").stdout.endswith("no drift\n")
+
+
+def test_a_file_with_no_event_keeps_the_sweeps_that_spared_it(ws):
+    cassette = exported(ws, "--file", "spared.txt")
+    why = ws.run("why", "spared.txt", "--cassette", cassette.path, "--json").stdout
+    assert ([each["verdict"] for each in json.loads(why)], cassette.header.files) == (
+        ["unharmed"],
+        [],
+    )
 
 
 def test_several_files_and_folders_can_be_named(ws):

@@ -87,13 +87,13 @@ def test_no_value_of_a_private_file_appears(ws):
 def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quotes_it(ws):
     ws.install("ty")
     ws.write(".gitignore", "local*.py\n")
-    ws.write("local_unopened.py", "from typing import Final\nDB: Final = 'LEAK1-db'\n")
+    ws.write("local_unopened.py", "from typing import Final\nDB: Final = 'LEAKa'\n")
     ws.write(
         "secrets/credentials.py", "from local_unopened import DB\nNAME = 'shop'\nn: int = DB\n"
     )
     ws.write("local.py", "def port() -> int:\n    return 'LEAK2'\n")
     told = ws.check("secrets/credentials.py", "local.py")
-    assert "LEAK1" in told and "LEAK2" in told
+    assert "LEAKa" in told and "LEAK2" in told
     for text in shared(ws):
         assert "def port()" in text and "NAME = 'shop'" in text
         assert "LEAK" not in text

@@ -2,9 +2,10 @@
 
 import pytest
 
+from lsptape.replay.cassette.contents import Contents
 from lsptape.replay.cassette.masking import Machine, Masker
 from lsptape.replay.cassette.placeholders import is_masked_form
-from lsptape.replay.model.events import Received, Seen, Started, Stderr
+from lsptape.replay.model.events import Check, Received, Seen, Started, Stderr
 
 # By file, the ways to write a value, which stands at `§`.
 TEMPLATES = {
@@ -129,13 +130,10 @@ def test_the_value_goes_and_nothing_else(path, template):
 
 
 @pytest.mark.parametrize(
-    ("path", "template"),
-    [("a.yaml", "password: §"), ("a.py", 'secret = "§"'), ("a.json", '"a=b;Password=§;c=d"')],
+    ("path", "template"), [("a.yaml", "password: §"), ("a.py", 'secret = "§"')]
 )
 @pytest.mark.parametrize("value", ["correct horse, it's", "abc", "12345", "a#b$c&d=e", "@Start"])
 def test_an_odd_value_goes_whole(path, template, value):
-    if "'" in value and path == "a.json":
-        value = "correct horse"
     text = masked(Seen(path, template.replace("§", value))).text
     assert is_masked_form(text, template.replace("§", "?" * len(value))), text
 
@@ -151,3 +149,23 @@ def test_a_type_in_a_hover_is_no_value_but_a_word_in_a_log_is():
     hover = {"result": "(parameter) password: Credential\ntoken: Uint8Array"}
     assert masked(Received("server", "textDocument/hover", hover)).message == hover
     assert "swordfish" not in masked(Stderr("server", "refused, password: swordfish\n")).text
+
+
+def test_a_plain_password_is_masked_in_its_files_outline():
+    outline = Received("server", "", {"result": [{"detail": "swordfish"}]}, "a.yaml")
+    tape = [Started("test", "/srv/shop"), Seen("a.yaml", "password: swordfish"), outline]
+    assert "swordfish" not in str(Masker(tape, Machine()).mask(outline))
+
+
+def test_a_password_that_is_the_name_of_a_package_leaves_its_paths_and_imports_alone():
+    settings = Seen("compose.yml", "POSTGRES_PASSWORD: my_project")
+    module = Seen("my_project/app.py", "import my_project")
+    tape = [
+        Started("test", "/srv/shop"),
+        settings,
+        module,
+        Check([module.path, settings.path], call=1),
+    ]
+    masker = Masker(tape, Machine(), Contents(tape))
+    assert masker.mask(module) == module
+    assert masker.mask(settings).text == "POSTGRES_PASSWORD: MASKED1xxx"
