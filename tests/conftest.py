@@ -1,8 +1,13 @@
 import pytest
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from tests.support.workspace import Workspace
 
 pytest_plugins = ["pytester"]
+
+# Else a seed's examples would depend on which of our modules other tests have imported.
+providers._get_local_constants = Constants
 
 
 def pytest_addoption(parser):

@@ -192,6 +192,9 @@ class Disk:
         return tuple(relative(self.root, each) for each in found)
 
     async def close(self) -> None:
+        for task in (self._exploring, *(each.loaded for each in self._languages.values())):
+            if task:
+                task.cancel()
         if self.scanned.done():  # A scan is not worth the wait.
             await self._off_loop(self._watcher.close)
 

@@ -94,6 +94,8 @@ def attribute(
             finding.add_owner(name, certain)
         elif suspected and partial:
             finding.add_owner(name, certain=False)
+        elif suspected and sweep and sweep.revisits_left:
+            finding.suspects |= {name}
         elif suspected:
             _clear(finding, name, older_for_sure=sweep is not None)
         if agent.stopped and name in finding.owners:  # A sub-agent's parent is left to hear.

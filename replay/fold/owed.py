@@ -28,16 +28,16 @@ def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None
                 sweep.changes, sweep.opened_at, sweep.revisits = {}, state.seq, False
             if change.old:
                 sweep.opened_at = min(sweep.opened_at, change.old.replaced_at)
+            written_at = change.old.replaced_at if change.old else sweep.opened_at
             blame.suspect_since(state, edit.agent, server, path, change)
             if first := sweep.changes.get(path):
                 follows = change.old is None or blame.is_same_code(change.old.text, first.new)
                 certain = first.certain and change.certain and follows
-                if _takes_back(first, change) and not blame.is_alone(
-                    state, edit.agent, sweep.opened_at
-                ):
+                since = sweep.written_at.get(path, 0)
+                if _takes_back(first, change) and not blame.is_alone(state, edit.agent, since):
                     sweep.passing_texts.append((path, change))
                 change = OwnChange(first.old, certain, change.new)
-            sweep.changes[path] = change
+            sweep.changes[path], sweep.written_at[path] = change, written_at
             sweep.call, sweep.stage, sweep.stalled = edit.call, "edited", {}
         if sweep_now := agent.sweeps.get(server):  # A miss of an edited file is news again.
             for path in sweep_now.changes.keys() & agent.missed.keys():
@@ -78,11 +78,13 @@ def on_swept(state: State, event: Swept) -> None:
     if sweep.stage is None:
         agent.swept[event.server] = event
         missed = {path for miss in event.missed for path in miss.paths}
+        is_final = all(miss.verdict is Verdict.NOT_REACHED for miss in event.missed)
+        if is_final and sweep.revisits_left:
+            agent.sweeps[event.server] = _revisit(sweep.call, sweep.revisits_left)
+            return
         blame.drop_suspect(state, event.agent, event.server, missed)
-        if all(miss.verdict is Verdict.NOT_REACHED for miss in event.missed):
+        if is_final:
             del agent.sweeps[event.server]
-            if left := sweep.passing_texts[sweep.revisits :]:
-                agent.sweeps[event.server] = _revisit(sweep.call, left)
 
 
 def _takes_back(first: OwnChange, second: OwnChange) -> bool:

@@ -144,12 +144,18 @@ class Sweep(Struct):
     changes: dict[str, OwnChange] = {}
     call: int = 0
     stage: Stage | None = "edited"
+    # When each of those files was last written.
+    written_at: dict[str, int] = {}
     # Edited or likely files that lack a result for a cause that may pass.
     stalled: dict[str, Verdict] = {}
     # Texts from between two edits of a file, which someone else may have built on. Each is compared
     # with in its turn, after the `changes`; the first is while the sweep `revisits`.
     passing_texts: list[tuple[str, OwnChange]] = []
     revisits: bool = False
+
+    @property
+    def revisits_left(self) -> list[tuple[str, OwnChange]]:
+        return self.passing_texts[self.revisits :]
 
 
 class Agent(Struct):

@@ -605,6 +605,15 @@ EXAMPLES = {
         ("write", SUB, A, "HAS x"),
         ("announce", ONE, C),
     ],
+    "an error is not called older before a text that was taken back is compared with": [
+        ("edit", ONE, B, "HAS x"),
+        ("edit", SUB, A, "HAS x", True),
+        ("edit", TWO, D, "NEEDS x"),
+        ("edit", SUB, D, "HAS y", True),
+        ("edit", ONE, B, "HAS x", True),
+        ("edit", SUB, C, "HAS unused", True),
+        ("edit", ONE, D, "HAS unused", True),
+    ],
     "a certain owner does not silence one who may be": [
         ("announce", SUB, A),
         ("edit", ONE, B, "HAS y", True),
