@@ -155,6 +155,10 @@ class Checker:
         await self.can_affect(path, text, {})
         return ""
 
+    def omits(self, path: str) -> bool:
+        """Whether a file is the project's, and so follows a rename, although it is not judged."""
+        return False
+
     async def passes_over(self, path: str, text: str) -> str | None:
         """Why a search that found nothing in a file may not have looked there."""
         return self.server.exclusion(path, text)

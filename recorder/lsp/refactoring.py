@@ -32,6 +32,8 @@ class Refactoring:
     # Words that cannot be a name, where the server does not check that.
     reserved: frozenset[str] = frozenset()
     members_may_be_reserved = False
+    # Whether what one scope declares twice under a name is one symbol.
+    merges_overloads = False
     # False: `follow` finds all edits, as no server offers them.
     asks_about_moves = True
 

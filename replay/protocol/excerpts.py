@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ..model.events import Encoding, Place, ReplyId
 from .positions import to_character
 from .separators import Breaks, discounting
-from .shapes import Position
+from .shapes import Location, Position, read_all
 from .uris import to_path
 
 
@@ -56,6 +56,11 @@ class Found(NamedTuple):
             units = max(0, units - (3 if self.encoding == "utf-8" else 1))
         line = self.excerpts.wide_line(path, position.line + 1, self.encoding)
         return position.line + 1, to_character(line, units, self.encoding)
+
+    def places(self) -> list[tuple[str, Place]]:
+        """The file and place of each location in the result."""
+        targets = (each.target for each in read_all(self.result, Location))
+        return [(path := self.path(uri), self.place(path, start)) for uri, start in targets]
 
     def _discounted(self, path: str, position: Position) -> Position:
         breaks = self.excerpts.breaks.get(path)

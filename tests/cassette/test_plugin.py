@@ -61,7 +61,7 @@ def test_cassettes_are_tests_on_any_worker_and_a_failure_is_readable(project):
     result = project.runpytest_subprocess("-p", "xdist", "-n", "2")
     result.assert_outcomes(passed=2, failed=2)
     result.stdout.fnmatch_lines(
-        ["-  | calc.ts:6:31", "+  | calc.ts:6:30", '> #* {"kind":"finished"*']
+        ["-  | calc.ts:6:31*", "+  | calc.ts:6:30*", '> #* {"kind":"finished"*']
     )
     result.stdout.fnmatch_lines(["cannot read cassette *emptied.jsonl: it is empty"])
 

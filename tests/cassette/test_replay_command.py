@@ -64,7 +64,7 @@ def test_a_bad_cassette_hides_no_other_and_update_accepts_a_change(ws):
     replayed = ws.run("replay", ".")
     assert replayed.returncode == 3
     assert replayed.stderr == "lsptape: cannot read cassette a-empty.jsonl: it is empty\n"
-    assert "-  | calc.ts:6:31\n+  | calc.ts:6:30\n" in replayed.stdout
+    assert "\n-  | calc.ts:6:31: " in replayed.stdout and "\n+  | calc.ts:6:30: " in replayed.stdout
     assert replayed.stdout.splitlines()[-3:] == [
         "b-changed.jsonl: different",
         "c-windows.JSONL: same",

@@ -63,6 +63,21 @@ def test_a_re_export_keeps_its_name_unless_a_use_of_that_is_renamed(ws, name):
     require_sound(ws, name)
 
 
+@pytest.mark.parametrize(("name", "table"), [("pyright", "tool.pyright"), ("ty", "tool.ty.src")])
+def test_python_files_follow_unless_the_settings_exclude_them(ws, name, table):
+    set_up(ws, name)
+    ws.seed({"pyproject.toml": f'[{table}]\ninclude = ["src"]\nexclude = ["old"]\n'})
+    user = "from shop.money import total\n\ntotal([])\nprint.total  # total\n"
+    ws.seed({"tests/test_money.py": user, "old/user.py": user})
+
+    answer = ws.apply("rename", "src/shop/money.py", symbol="total", new_name="amount")
+    assert "(Left unchanged: old/user.py: the project's" in answer
+    ws.apply("moveFile", "src/shop/money.py", new_name="src/shop/cash.py")
+    followed = user.replace("total", "amount", 2).replace("money", "cash")
+    assert ws.read("tests/test_money.py") == followed
+    assert ws.read("old/user.py") == user
+
+
 @pytest.mark.parametrize("program", ["pyright-langserver", "ty"])
 def test_a_project_with_its_own_server_follows_an_installed_sibling(ws, program):
     ws.install(program)
@@ -76,3 +91,12 @@ def test_a_project_with_its_own_server_follows_an_installed_sibling(ws, program)
     ws.apply("rename", symbol="add", new_name="plus")
     ws.apply("moveFile", "lib/sums/add.py", new_name="lib/sums/more.py")
     assert ws.read("app/a.py") == ws.read("app/b.py") == "from sums.more import plus\n\nplus()\n"
+
+
+def test_a_package_that_sees_only_a_build_is_listed(ws):
+    set_up(ws, "typescript-7")
+    ws.seed({".gitignore": "dist\n", CART: 'import { total } from "../../core/dist/money";\n'})
+    ws.seed({"packages/core/tsconfig.json": '{ "include": ["src"] }'})
+    ws.seed({"packages/core/dist/money.d.ts": "export declare function total(): number;\n"})
+    preview = ws.query("rename", CORE, symbol="total", new_name="amount")
+    assert f"{CART}: it gets the name from packages/core/dist/money.d.ts" in preview

@@ -29,7 +29,7 @@ from .excerpts import DiskExcerpts
 from .positions import Refusal
 from .servers import servers_for
 
-_OUTLINE = OPERATIONS["documentSymbol"]
+_OUTLINE, _DEFINITION = OPERATIONS["documentSymbol"], OPERATIONS["goToDefinition"]
 
 
 class QueryContext:
@@ -62,9 +62,12 @@ class QueryContext:
     async def servers(self) -> list[Server]:
         """Those that offer the operation for the file. Raises `Refusal` if none does."""
         session, path = self.session, self.path
-        if servers := await servers_for(session, self.checks, path, self.operation.capability):
+        servers = await servers_for(session, self.checks, path, self.operation.capability)
+        instances = session.pool.serving(path, session.config)
+        self.failures += [f"{i.label} failed: {i.last_failure}" for i in instances if not i.running]
+        if servers:
             return servers
-        labels = [instance.label for instance in session.pool.serving(path, session.config)]
+        labels = [instance.label for instance in instances]
         who = f"The {' or '.join(labels)} server does not" if labels else "No server here can"
         raise Refusal(f"{who} offer {self.query.operation}.")
 
@@ -123,6 +126,12 @@ class QueryContext:
             if found.result:
                 return read_outline(found.result), found
         return [], None
+
+    async def definitions(self, server: Server, path: str, place: Place) -> list[tuple[str, Place]]:
+        if not server.capabilities.offers(_DEFINITION.capability):
+            return []
+        params = self.about(server, path, place)
+        return (await self.peek(server, _DEFINITION.method, path, params)).places()
 
     def leave_out(self, cause: str, path: str) -> None:
         if not any(path in paths for paths in self.left_out.values()):

@@ -14,6 +14,7 @@ from ....replay.render.locations import at
 from ...client.places import real_path
 from ...lsp.client import Excluded
 from ...lsp.refactoring import Splice
+from ...lsp.server import Server
 from ...lsp.spec import ServerSpec
 from ...workspace.disk import Disk
 from ...workspace.paths import holds
@@ -25,6 +26,8 @@ from .positions import Refusal, columns
 IGNORED = "git ignores it"
 # So many ignored files are looked through for the name, to list them.
 MAX_IGNORED = 2000
+# Of a file's uses of the name, so many are traced to see whether it comes from one of those.
+MAX_LOOKUPS = 3
 
 
 def replacements(text: str, splices: Iterable[Splice]) -> list[Replacement]:
@@ -96,7 +99,8 @@ async def _why_left(context: QueryContext, path: str) -> str | None:
     if path not in session.disk.tree.files:
         return await _why_unlisted(context, path) or "it is not among the sources"
     for instance in session.pool.serving(path, session.config):
-        if (server := instance.running) and not instance.spec.independent:
+        server = instance.running
+        if server and not (server.spec.independent or server.checker.omits(path)):
             try:
                 await server.checker.project_of(path, context.text(path))
             except Excluded as cause:
@@ -108,15 +112,29 @@ async def _list_unsearched(context: QueryContext, changed: set[str]) -> None:
     """Lists the files that have the name, and that no server looked at."""
     session, name = context.session, context.sought
     for spec in (each for each in session.config.covering(context.path) if not each.independent):
+        ignored = await asyncio.to_thread(_ignored_with, session.disk, spec, name)
+        for path in ignored:
+            context.leave_out(IGNORED, path)
         layout = await session.pool.layout(spec, session.config, [context.path])
         unchanged = layout.keys() - changed if context.query.operation == "rename" else ()
         for path in sorted((await session.disk.mentions(unchanged, [name])).get(name, [])):
-            if (server := layout[path].instance.running) and (
-                cause := await server.checker.passes_over(path, context.text(path))
-            ):
+            server = layout[path].instance.running
+            if not server or server.checker.omits(path):
+                continue
+            cause = await server.checker.passes_over(path, context.text(path))
+            if cause := cause or await _why_built(context, server, path, ignored):
                 context.leave_out(cause, path)
-        for path in await asyncio.to_thread(_ignored_with, session.disk, spec, name):
-            context.leave_out(IGNORED, path)
+
+
+async def _why_built(context: QueryContext, server: Server, path: str, ignored: list[str]) -> str:
+    """A package may see its sibling only through a build, which no rename reaches across."""
+    lines = enumerate(context.lines(path), 1)
+    uses = ((number, column) for number, line in lines for column in columns(line, context.sought))
+    for use in islice(uses, MAX_LOOKUPS if ignored else 0):
+        for file, _ in await context.definitions(server, path, use):
+            if file in ignored:
+                return f"it gets the name from {file}, which git ignores"
+    return ""
 
 
 def _ignored_with(disk: Disk, spec: ServerSpec, name: str) -> list[str]:

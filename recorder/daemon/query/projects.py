@@ -69,7 +69,8 @@ async def _note_excluded(
     found = await session.disk.mentions([*servers], [name], in_part=is_symbol_search)
     for path in found.get(name, []):
         cause = servers[path].exclusion(path, session.disk.text(path) or "")
-        if cause and path != context.path:
+        is_followed = context.operation.edits and servers[path].checker.omits(path)
+        if cause and path != context.path and not is_followed:
             context.leave_out(cause, path)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from ....replay.model.events import Json, Place, Replacement
 from ....replay.model.operations import OPERATIONS
 from ....replay.protocol.edits import edited, in_order
-from ....replay.protocol.shapes import Location, WorkspaceEdit, read_all
+from ....replay.protocol.shapes import WorkspaceEdit, read_all
 from ....replay.render.locations import at
 from ....replay.render.text import one_line
 from ...languages import refactoring_for
@@ -14,12 +14,12 @@ from ...lsp.client import ServerRefusal
 from ...lsp.server import Server
 from .context import QueryContext
 from .plans import replacements
-from .positions import Refusal, name_at
+from .positions import Refusal, columns, name_at
 from .projects import search_other_projects
 from .symbols import locate
 from .taken_names import require_free
 
-_DEFINITION, _REFERENCES = OPERATIONS["goToDefinition"], OPERATIONS["findReferences"]
+_REFERENCES = OPERATIONS["findReferences"]
 
 
 async def ask_for_rename(context: QueryContext) -> None:
@@ -32,7 +32,7 @@ class _Rename:
         self._context = context
         self._old = old
         self._new = context.query.new_name or ""
-        # Uses in projects whose servers take the definition for a library's, and rename nothing.
+        # Uses that no server renames: in omitted files, or where the definition is a library's.
         self._uses: dict[str, set[Place]] = {}
 
     async def ask(self, place: Place) -> None:
@@ -53,6 +53,7 @@ class _Rename:
         else:
             context.cite(server, response)
             await self._in_other_projects(server, place)
+        await self._in_omitted_files(server)
         self._complete()
         await require_free(context, server, self._old, self._new)
 
@@ -74,13 +75,10 @@ class _Rename:
     async def _definition(self, server: Server, place: Place) -> tuple[str, Place] | None:
         """Where the workspace's own code defines the name, unless it has another there."""
         context = self._context
-        params = context.about(server, context.path, place)
-        found = await context.peek(server, _DEFINITION.method, context.path, params)
-        for uri, start in (each.target for each in read_all(found.result, Location)):
-            if (path := found.path(uri)) in context.session.disk.tree.files:
-                there = found.place(path, start)
-                if name_at(context.lines(path), there) == self._old:
-                    return path, there
+        for path, there in await context.definitions(server, context.path, place):
+            is_own = path in context.session.disk.tree.files
+            if is_own and name_at(context.lines(path), there) == self._old:
+                return path, there
         return None
 
     async def _from_definition(
@@ -125,9 +123,24 @@ class _Rename:
         params = context.about(server, context.path, place)
         params["context"] = {"includeDeclaration": True}  # To ty, an import is one.
         found = await context.peek(server, _REFERENCES.method, context.path, params)
-        for uri, start in (each.target for each in read_all(found.result, Location)):
-            path = found.path(uri)
-            self._uses.setdefault(path, set()).add(found.place(path, start))
+        for path, use in found.places():
+            self._uses.setdefault(path, set()).add(use)
+
+    async def _in_omitted_files(self, first: Server) -> None:
+        """No search covers these, so each place of the name is asked for its definition."""
+        context, session = self._context, self._context.session
+        layout = await session.pool.layout(first.spec, session.config, [context.path])
+        having = (await session.disk.mentions(layout, [self._old])).get(self._old, [])
+        planned = context.navigation().plan().edits
+        for path in having:
+            if not ((server := layout[path].instance.running) and server.checker.omits(path)):
+                continue
+            lines = enumerate(context.lines(path), 1)
+            with server.documents.borrowed(path, context.text(path)):
+                for use in [(n, c) for n, line in lines for c in columns(line, self._old)]:
+                    for file, place in await context.definitions(server, path, use):
+                        if any(e.start <= place < e.end for e in planned.get(file, ())):
+                            self._uses.setdefault(path, set()).add(use)
 
     def _complete(self) -> None:
         """Adds what the servers left out, in the files of the workspace."""

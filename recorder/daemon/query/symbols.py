@@ -8,6 +8,7 @@ from ....replay.model.events import Place
 from ....replay.protocol.outline import VALUES, Item
 from ....replay.render.locations import at
 from ....replay.render.text import one_line, plural
+from ...languages import refactoring_for
 from ...workspace.imports import WORD
 from .context import QueryContext
 from .excerpts import import_lines
@@ -115,13 +116,15 @@ def _may_define(text: str, word: str) -> bool:
 async def _defined_in(context: QueryContext, path: str) -> list[Definition]:
     name, (items, reply) = context.query.symbol or "", await context.outline(path)
     lines, imports = context.lines(path), import_lines(context.text(path))
-    found: dict[Place, Definition] = {}
+    found: dict[object, Definition] = {}
+    merges = refactoring_for(path).merges_overloads
     for item in items:
         if reply and (named := _spelling(item, name, PurePosixPath(path))):
             place = _first_place(lines, reply.place(path, item.symbol.target[1]), named[0])
             if place and place[0] not in imports:
-                found.setdefault(place, Definition(path, place, item, *named))
-    return [found[place] for place in sorted(found)]
+                identity = (id(item.parent), item.kind) if merges else place
+                found.setdefault(identity, Definition(path, place, item, *named))
+    return sorted(found.values(), key=lambda each: each.place)
 
 
 def _spelling(item: Item, name: str, path: PurePosixPath) -> tuple[str, str] | None:

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....replay.model.events import Place, Replacement
-from ....replay.model.operations import OPERATIONS
 from ....replay.protocol.outline import CALLABLES, TYPES, VALUES, Item
-from ....replay.protocol.shapes import Location, read_all
 from ....replay.render.locations import at
 from ....replay.render.text import one_line
 from ...languages import refactoring_for
@@ -19,7 +17,6 @@ from .positions import Refusal, columns
 # Of a file's uses of the new name, so many are looked up.
 MAX_LOOKUPS = 50
 
-_DEFINITION = OPERATIONS["goToDefinition"]
 _RECEIVER = re.compile(r"(\w*)(?:(?<!\.)\.|->|::)$")
 # What stands around a keyword argument, and around a key.
 _LABELS = (
@@ -123,13 +120,10 @@ class _File:
         context, path = self._context, self._path
         if use.place[0] in self._imports:
             return [self._scope([use])]
-        if not server.capabilities.offers(_DEFINITION.capability):
-            return []
-        params = context.about(server, path, use.place)
-        found = await context.peek(server, _DEFINITION.method, path, params)
-        targets = (each.target for each in read_all(found.result, Location))
-        places = (found.path(uri) == path and found.place(path, start) for uri, start in targets)
-        return [self._scope([each for each in uses if each.place == place]) for place in places]
+        return [
+            self._scope([each for each in uses if (path, each.place) == definition])
+            for definition in await context.definitions(server, path, use.place)
+        ]
 
     def _holder(self, use: _Use) -> str | None:
         """The name of what declares it, or of the type in which `self` or `this` has it."""

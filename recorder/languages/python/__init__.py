@@ -27,6 +27,7 @@ from ...workspace.tree import Kind, upwards
 from .environments import PACKAGES, USUAL_NAMES, Environment, candidates, environment
 from .settings import (
     CHECKERS,
+    FileFilter,
     Settings,
     configured_checkers,
     pyright_settings,
@@ -42,7 +43,13 @@ _PROGRAMS = {
 }
 
 
-class PyrightChecker(Checker):
+class PythonChecker(Checker):
+    def omits(self, path: str) -> bool:
+        excludes = self.server.launch.excludes
+        return isinstance(excludes, FileFilter) and excludes.omits(path)
+
+
+class PyrightChecker(PythonChecker):
     """pyright takes in a file's event at once only if its settings include that file.
 
     Any other it takes for a library's, and puts off or drops. To hear that an included file was
@@ -73,7 +80,7 @@ class PyrightChecker(Checker):
         return not is_below or bool(server.exclusion(path, ""))
 
 
-class TyChecker(Checker):
+class TyChecker(PythonChecker):
     @property
     def checks_unopened(self) -> bool:
         """Outside its workspace mode, ty calls any file clean that is not open."""

@@ -38,6 +38,7 @@ _MARKERS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 class PythonRefactoring(Refactoring):
     reserved = frozenset(keyword.kwlist)
+    merges_overloads = True
 
     def companions(self, move: Move) -> dict[str, str]:
         if posixpath.basename(move.old).startswith("__init__."):

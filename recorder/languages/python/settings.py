@@ -24,6 +24,7 @@ _TY_EXCLUDES = [
         "buck-out", "dist", "node_modules", "venv",
     )
 ]  # fmt: skip
+_ANY = re.compile(".*")
 _WILDCARDS = {"/**": "(?:/[^/]+)*", "/*": "/[^/]+", "*": "[^/]*", "?": "[^/]"}
 _TOKEN = re.compile(r"\\(?P<escaped>.)|/\*\*?(?=/|$)|\[(?P<members>!?[^]!][^]]*)\]|.")
 
@@ -42,6 +43,10 @@ class FileFilter(NamedTuple):
         if is_included and not path.startswith("/") and not any(map(self._excludes, places)):
             return None
         return f"the project's {self.checker} settings leave it out"
+
+    def omits(self, path: str) -> bool:
+        """Whether a file is merely not included, as tests often are, and not excluded either."""
+        return bool(self("", path, "")) and not self._replace(included=(_ANY,))("", path, "")
 
     def _excludes(self, place: str) -> bool:
         return next((so for each, so in reversed(self.excluded) if each.fullmatch(place)), False)

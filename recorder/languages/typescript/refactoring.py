@@ -12,3 +12,4 @@ _KEYWORDS = (
 class TypeScriptRefactoring(Refactoring):
     reserved = frozenset(_KEYWORDS.split())
     members_may_be_reserved = True
+    merges_overloads = True
