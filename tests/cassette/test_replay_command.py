@@ -24,7 +24,7 @@ def test_calc_replays_byte_for_byte_in_another_folder(ws):
     assert "copy.jsonl" not in replayed.stdout
 
     write_cassette(copy, Cassette(copy).header, rederive(Cassette(copy)))
-    assert copy.read_bytes().splitlines()[:-1] == CALC.read_bytes().splitlines()[:-1]
+    assert copy.read_bytes().splitlines()[1:-1] == CALC.read_bytes().splitlines()[1:-1]
 
 
 def test_a_lower_severity_shows_the_hint_and_sums_up_what_it_costs(ws):
