@@ -160,6 +160,7 @@ class TypeScript(Compiler):
 
 class TypeScript7(TypeScript):
     programs = ("node", str(TOOLS / "ts7/node_modules/.bin/tsc"))
+    env = (("LSPTAPE_TYPESCRIPT_CMD", "tsc --lsp --stdio"),)  # Even where the project has its own.
 
 
 class Pyright(Compiler):
