@@ -65,9 +65,18 @@ def matching_ignore_rules(
     repository: str, names: Iterable[str], env: Mapping[str, str] | None = None
 ) -> list[str]:
     """With its index, `check-ignore` is slow and refuses a submodule, so that is read apart."""
-    given = (f"./{name}" for name in names)  # Else a leading colon would be read as magic.
-    found = items(repository, "check-ignore", "--stdin", "--no-index", given=given, env=env)
-    return [name.removeprefix("./") for name in found]
+
+    @cache
+    def first_link(folder: str) -> str:
+        """One path beyond a link would make git refuse them all, so the link stands for it."""
+        above = folder and first_link(posixpath.dirname(folder))
+        return above or (folder if os.path.islink(f"{repository}/{folder}") else "")
+
+    # Without `./`, a leading colon would be read as magic.
+    asked = {name: f"./{first_link(posixpath.dirname(name)) or name}" for name in names}
+    command = "check-ignore", "--stdin", "--no-index"
+    found = set(items(repository, *command, given=asked.values(), env=env))
+    return [name for name, given in asked.items() if given in found]
 
 
 def tracked_anyway(repository: str) -> set[str]:
