@@ -22,6 +22,8 @@ from ..protocol.framing import MAX_FRAME_BYTES
 MARK = "$patch"
 # A smaller part is always written out, and is no base.
 MIN_PART_SIZE = 300
+# The ids in a decision are few bytes, but come again with each edit.
+_MIN_IDS_SIZE = 40
 # A shorter run is written out again, which takes less room than naming it.
 _MIN_RUN_SIZE = 30
 _MIN_REPEATS = 10
@@ -66,7 +68,7 @@ class Patcher:
             value = holder[key]
             if _is_patch(value):  # A server's own words must not be read as ours.
                 holder[key] = {MARK: [_Piece(add=value)]}
-            elif _is_large(value):
+            elif _is_large(sort, value):
                 is_same = _is_same(self._latest.get(sort), value)
                 patch = "same" if is_same else _pieces(self._base(sort, value), value)
                 if _size(patch) < _size(value) * 0.8:
@@ -99,7 +101,7 @@ class Patcher:
         return [*_units(latest), *(self._earlier_items[sort[:2]] if isinstance(like, list) else ())]
 
     def _remember(self, sort: _Sort, value: Any) -> None:
-        if _is_large(value):
+        if _is_large(sort, value):
             self._latest[sort] = value
             if isinstance(value, list):
                 items = self._earlier_items[sort[:2]]
@@ -116,7 +118,9 @@ def _parts(event: Json) -> Iterator[_Part]:
         case {"message": dict(message)}:
             yield from _message_part(message, server, path, f"{kind} {event.get('method')}")
         case {"kind": "decided", "diagnostics": _}:
-            yield _Part(event, "diagnostics", (kind, path, str(event.get("verdict"))))
+            yield _Part(event, "diagnostics", (kind, path, verdict := str(event.get("verdict"))))
+            for key in event.keys() & {"own", "older"}:
+                yield _Part(event, key, (key, path, verdict, "ids"))
         case {"kind": "offered", "text": _}:
             yield _Part(event, "text", (kind, str(event.get("channel"))))
         case {"kind": "checked", "baseline": dict(baseline)}:
@@ -253,8 +257,9 @@ def _is_patch(value: Any) -> bool:
     return isinstance(value, dict) and MARK in value
 
 
-def _is_large(value: Any) -> bool:
-    return isinstance(value, (str, list, dict)) and _size(value) >= MIN_PART_SIZE
+def _is_large(sort: _Sort, value: Any) -> bool:
+    least = _MIN_IDS_SIZE if sort[3:] == ("ids",) else MIN_PART_SIZE
+    return isinstance(value, (str, list, dict)) and _size(value) >= least
 
 
 def _is_same(base: Any, value: Any) -> bool:
