@@ -1,7 +1,7 @@
 """The start of a tape: as far as it is whole, or up to an event."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from ..errors import UnreadableTape, UsageError
 from ..model.events import Entry, Gap, Output
@@ -26,8 +26,8 @@ def beginning(tape: Iterable[Entry], last: int | None) -> tuple[Iterable[Entry],
     intact = with_outputs(intact)
     if last is None:
         return intact, loss
-    latest = max(entry.seq for entry in islice(intact, last))
-    if last <= latest:
+    latest = 0
+    if any((latest := entry.seq) >= last for entry in intact):
         return _while(
             lambda entry: entry.seq <= last or isinstance(entry.event, Output), intact
         ), ""

@@ -7,6 +7,7 @@ tape counts only if the fold gives the chosen files the same verdicts on it.
 import os
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -54,9 +55,9 @@ def _paths(event: Event) -> list[str]:
 
 
 def _meant(wanted: str, paths: Iterable[str], root: str) -> list[str]:
-    if found := [path for path in paths if f"{path}/".startswith(f"{wanted}/")]:
+    if found := [path for path in paths if Path(root, path).is_relative_to(Path(root, wanted))]:
         return found
-    if os.path.isfile(os.path.join(root, wanted)):
+    if os.path.isfile(Path(root, wanted)):
         return [wanted]
     raise UsageError(f"the session has no event about {one_line(wanted)}, which is no file")
 

@@ -92,12 +92,20 @@ def test_to_keeps_what_came_up_to_an_event_with_its_outputs(ws):
 
 @pytest.mark.parametrize(
     ("option", "value", "cause"),
-    [("--file", "ap", "no event about ap"), ("--to", 9999, "no event #9999: the session ends at")],
+    [
+        ("--file", "ap", "no event about ap"),
+        ("--to", 9999, "no event #9999: the session ends at"),
+        ("--to", 10**20, "the session ends at"),
+    ],
 )
 def test_what_the_session_lacks_is_refused(ws, option, value, cause):
     refused = ws.run("export", "none.jsonl", option, value)
     assert (refused.returncode, cause in refused.stderr) == (2, True)
     assert not (ws.root / "none.jsonl").exists()
+
+
+def test_the_workspace_is_a_folder_too(ws):
+    assert "lib.txt" in ws.run("export", "../all.jsonl", "--file", ".").stdout
 
 
 @pytest.mark.parametrize("name", ["shop", "scripted-budgets", "scripted-shell", "importer-rust"])
