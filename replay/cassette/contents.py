@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
 from msgspec import ValidationError
@@ -12,6 +12,7 @@ from ..model.events import Event, Json
 from ..protocol.diagnostics import read_diagnostics
 from ..protocol.positions import split_lines
 from .placeholders import WITHHELD
+from .rewrites import Rewrites
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|(?<=[^\r\n])\Z)")
 _ALL_BUT_SEPARATORS = re.compile("[^\u2028\u2029]+")
@@ -32,6 +33,7 @@ class Contents:
         self._needed: dict[str, set[str]] = defaultdict(set)
         # For a file with several texts, a number for each line, so that those stay unlike.
         self._numbers: dict[str, dict[str, int]] = {}
+        self._rewrites = Rewrites()
         for event in tape:
             self.add(event)
 
@@ -44,6 +46,7 @@ class Contents:
         return sorted(self._texts.keys() - self._whole)
 
     def add(self, event: Event) -> None:
+        self._rewrites.add(event)
         if path := getattr(event, "path", None):
             self.paths.add(path)
         match event:
@@ -80,6 +83,10 @@ class Contents:
             return f"{WITHHELD}{number}{_ALL_BUT_SEPARATORS.sub('', line)}{match[2]}"
 
         return _LINE.sub(kept, masked)
+
+    def without_repeats(self, event: Event, hide: Callable[[str], str]) -> Event:
+        """Applies `hide` to the lines that a proposed edit only repeats of a file left alone."""
+        return self._rewrites.hidden(event, self._whole, hide)
 
     def _keep_whole(self, paths: list[str]) -> None:
         self._whole.update(path for path in paths if self._only is None or path in self._only)

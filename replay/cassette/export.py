@@ -112,7 +112,7 @@ def _masked_lines(
 
 def _masked_output(output: events.Output, lines: dict[str, str], masker: Masker) -> events.Output:
     if isinstance(output, events.Decided):
-        return replace(masker.mask(output), reason=masker.mask_rendered(output.reason))
+        return replace(masker.mask(output), reason=masker.mask_rendered(output.reason, output.path))
     runs = groupby(output.text.split("\n"), lambda line: bool(lines.get(line)))
     masked = (
         "\n".join(map(lines.__getitem__, run)) if derived else masker.mask_rendered("\n".join(run))

@@ -76,22 +76,30 @@ class Masker:
         self.secrets.learn_environment(machine.env)
         for path, text in on_disk.items():
             self.private.learn(path, text)
+        self._named: set[str] = set()
         for event in chain([first], tape):
             if not isinstance(event, Output):  # It says nothing that the inputs do not.
                 self._learn(event)
 
     def mask(self, event: E) -> E:
-        if isinstance(event, events.Finished) and event.lines:
-            event = replace(event, lines=dict(map(self._masked_lines, event.lines.items())))
-        fields = map_strings(event, partial(self._hide, getattr(event, "path", None) or ""))
+        kept: Event = event
+        if self._contents:
+            kept = self._contents.without_repeats(kept, self.secrets.placeholder)
+        if isinstance(kept, events.Finished) and kept.lines:
+            kept = replace(kept, lines=dict(map(self._masked_lines, kept.lines.items())))
+        fields = map_strings(kept, partial(self._hide, getattr(event, "path", None) or ""))
         return msgspec.convert(fields, type(event))
 
     def mask_path(self, path: str) -> str:
         return self._hide("", path, Is.PATH)
 
-    def mask_rendered(self, text: str) -> str:
-        """Masks lsptape's own text, where a secret may be escaped, joined up or cut short."""
-        *cut, rest = self.secrets.mask_respelled(self.private.mask_rendered(text)).split(_CUT)
+    def mask_rendered(self, text: str, about: str | None = None) -> str:
+        """Masks lsptape's own text, where a secret may be escaped, joined up or cut short.
+
+        Unless it is `about` one file, it may be about any that the tape names.
+        """
+        text = self.private.mask_prose(text, *(self._named if about is None else [about]))
+        *cut, rest = self.secrets.mask_respelled(text).split(_CUT)
         wholes = [*self.secrets.values, *self._places] if cut else []
         spelled = [spelling for whole in wholes for spelling in spellings(whole)]
         first, *others = *(_without_beginnings(piece, spelled) for piece in cut), rest
@@ -120,6 +128,7 @@ class Masker:
         map_strings(event, partial(self._learn_string, getattr(event, "path", None) or ""))
 
     def _learn_from(self, path: str, text: str, what: Is) -> str:
+        self._named.add(path)
         if what is Is.SECRET:
             self.secrets.add(text)
         elif what in (Is.PATH, Is.ENV):

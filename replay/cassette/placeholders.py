@@ -8,7 +8,8 @@ from ..protocol.positions import split_lines
 
 WITHHELD = "⋯"
 PLACEHOLDER = re.compile(
-    r"(?:(?:(?<!x)x*+)?(?:MASKED\d+|M[\dA-Z]{1,3}x|[×█🔒])(?:[\r\n]*+[x×█🔒])*+)++"
+    r"(?:(?:(?<!x)(?<!x\n)(?<!x\r\n)(?:x++[\r\n]*+)*+)?"
+    r"(?:MASKED\d+|M[\dA-Z]{1,3}x|[×█🔒])(?:[\r\n]*+[x×█🔒])*+)++"
 )
 
 _WITHHELD_LINE = re.compile(rf"{WITHHELD}\d*[\u2028\u2029]*")

@@ -1,13 +1,15 @@
 """The values in private files: those that are named like a secret, and those that git ignores.
 
-Keys stay, and so does source code, whose values are its strings and long numbers.
+Keys stay, and so does source code, whose values are its strings, comments and long numbers.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import chain, pairwise
 
 from ..model.file_names import is_code, is_named, named_like_a_secret
+from ..protocol.libraries import in_named_root
 from .placeholders import Placeholders
 from .secrets import MIN_QUOTED_LENGTH, MIN_SECRET_LENGTH, is_a_name
 from .telling_names import STRING
@@ -17,19 +19,26 @@ MIN_PIECE_LENGTH = 4
 
 # In each pattern, a match's last group is a value.
 _IMPORTED = r"""(?:\bfrom|\bimport\(?|\brequire\(|#include) ?["'][\w@./~-]+["']"""
-_IN_CODE = re.compile(rf"{_IMPORTED}|({STRING})|\b(\d{{4,}})\b", re.DOTALL)
+_LITERAL = rf"{_IMPORTED}|({STRING})|\b(\d{{4,}})\b"
+# A quote in a comment opens no string.
+_IN_SCRIPT = re.compile(rf"#+([^\r\n]*)|{_LITERAL}", re.DOTALL)
+_IN_CODE = re.compile(rf"//+([^\r\n]*)|/\*+(.*?)(?:\*/|\Z)|{_LITERAL}", re.DOTALL)
 _IN_JSON = re.compile(r'"(?:[^"\\\n]|\\.)*+"\s*:|("(?:[^"\\\n]|\\.)*+")|([^\s{}\[\],:"]+)')
 _REST = r"[ \t]*(\S(?:[^\r\n]*\S)?)?"
 _IN_YAML = re.compile(rf"""[ \t#-]*(?:["']?[\w./-]+["']?:(?=\s|$))?{_REST}""")
 _IN_VARIABLES = re.compile(rf"\[[\w. -]+\]|[ \t#;]*(?:(?:export )?[\w.-]+ *=(?=[^=\r\n]))?{_REST}")
 _IN_ANY_OTHER = re.compile(_REST)
 _FORMATS = (
+    (("*.py", "*.pyi", "*.rb", "*.pl", "*.r", "*.ex", "*.exs", "*.jl", "*.nim"), _IN_SCRIPT),
     (("*.json", "*.json[c5]", "*.tfstate"), _IN_JSON),
     (("*.yaml", "*.yml", "kubeconfig"), _IN_YAML),
     ((".env*", "*.env", "*.sh", "*.toml", "*.ini", "*.cfg", "*.properties"), _IN_VARIABLES),
     (("*.tfvars", ".npmrc", ".pypirc", "credentials"), _IN_VARIABLES),
 )
 _NO_VALUE = re.compile(r"\W*|true|false|null")
+# Each line of a value counts alone, as a server takes the margin off a comment or a docstring.
+_LINE = re.compile(r"(?:^[ \t]*\* +)?(\S(?:[^\r\n]*\S)?)", re.MULTILINE)
+_JOINED = re.compile(r"""["'`][\s+\\]*["'`]""")
 _WORD = re.compile(r"\w+")
 _PIECE = re.compile(r"""[^\s"'`,]+""")
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*?\d)(?=.*?[^\W\d_])")
@@ -57,8 +66,11 @@ class PrivateValues:
         return path in self._ignored or named_like_a_secret(path)
 
     def learn(self, path: str, text: str) -> None:
-        for start, end in _value_spans(path, text):
-            if (path, value := text[start:end]) not in self._learned:
+        """An installed library is no one's secret, and its strings fill a server's answers."""
+        if in_named_root(f"/{path}") and not named_like_a_secret(path):
+            return
+        for value in _values(path, text):
+            if (path, value) not in self._learned:
                 self._learned.add((path, value))
                 self._add(path, value)
 
@@ -77,16 +89,10 @@ class PrivateValues:
     def mask_source(self, text: str) -> str:
         return self._in_source.mask(text, self._placeholder)
 
-    def mask_prose(self, text: str, about: str = "") -> str:
-        if about in self._about:
-            text = self._about[about].mask(text, self._placeholder)
+    def mask_prose(self, text: str, *about: str) -> str:
+        for path in sorted(filter(self._about.__contains__, about)):
+            text = self._about[path].mask(text, self._placeholder)
         return self._in_prose.mask(text, self._placeholder)
-
-    def mask_rendered(self, text: str) -> str:
-        """Masks an answer, which may be about any file."""
-        for values in self._about.values():
-            text = values.mask(text, self._placeholder)
-        return self.mask_prose(text)
 
     def _add(self, path: str, value: str) -> None:
         is_data, about = not is_code(path), self._about[path]
@@ -128,14 +134,34 @@ class _Values:
 
 def _pattern(path: str) -> re.Pattern[str]:
     formats = (pattern for names, pattern in _FORMATS if is_named(path.lower(), names))
-    return _IN_CODE if is_code(path) else next(formats, _IN_ANY_OTHER)
+    return next(formats, _IN_CODE if is_code(path) else _IN_ANY_OTHER)
+
+
+def _values(path: str, text: str) -> Iterator[str]:
+    """In code, strings side by side also count as one, and one that names a symbol is no value."""
+    spans = list(_value_spans(path, text))
+    if not is_code(path):
+        yield from (text[start:end] for start, end in spans)
+        return
+    bounds = [0, *chain.from_iterable(spans), len(text)]
+    pieces = [text[start:end] for start, end in pairwise(bounds)]
+    symbols, joined = set(_WORD.findall(" ".join(pieces[::2]))), ""
+    for value, after in zip(pieces[1::2], pieces[2::2], strict=True):
+        if value not in symbols:
+            yield value
+        if _JOINED.fullmatch(after):
+            joined += value
+        elif joined:
+            yield joined + value
+            joined = ""
 
 
 def _value_spans(path: str, text: str) -> Iterator[tuple[int, int]]:
-    """Where each value stands, inside its quotes."""
+    """Where each line of each value stands, inside its quotes."""
     for match in _pattern(path).finditer(text):
         if match.lastindex:
             value = (quoted := match[match.lastindex]).strip(_QUOTES)
-            if len(value) >= MIN_VALUE_LENGTH and not _NO_VALUE.fullmatch(value):
-                start = match.start(match.lastindex) + quoted.index(value)
-                yield start, start + len(value)
+            start = match.start(match.lastindex) + quoted.index(value)
+            for line in _LINE.finditer(text, start, start + len(value)):
+                if len(line[1]) >= MIN_VALUE_LENGTH and not _NO_VALUE.fullmatch(line[1]):
+                    yield line.span(1)

@@ -8,11 +8,12 @@ import pytest
 
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine, Masker
-from lsptape.replay.cassette.placeholders import is_masked_form
+from lsptape.replay.cassette.placeholders import Placeholders, is_masked_form
 from lsptape.replay.model.events import Finished, Received, Seen, Started
 from lsptape.replay.model.file_names import named_like_a_secret
 from tests.cassette.shelf import problem
 from tests.store.support import listed
+from tests.support.programs import require
 from tests.support.workspace import wait_until
 
 PRICE = "def price(n: int) -> int:\n    return n\n"
@@ -84,6 +85,17 @@ def test_no_value_of_a_private_file_appears(ws):
     assert verified(ws)
 
 
+def test_a_path_through_a_link_leaves_the_other_files_private(ws):
+    ws.script()
+    ws.seed({".gitignore": "local.txt\n", "old/a.txt": "fine\n"})
+    ws.write("local.txt", "LEAK\n")
+    ws.check("local.txt", "old/a.txt")
+    ws.stop()
+    (ws.root / "old").rename(ws.root / "new")
+    (ws.root / "old").symlink_to("new")
+    assert not any("LEAK" in text for text in shared(ws))
+
+
 def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quotes_it(ws):
     ws.install("ty")
     ws.write(".gitignore", "local*.py\n")
@@ -97,6 +109,66 @@ def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quot
     for text in shared(ws):
         assert "def port()" in text and "NAME = 'shop'" in text
         assert "LEAK" not in text
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "said"),
+    [
+        ("a.py", "# a ` here\nA = 'LEAKa'\n# and ` there\n", 'Literal["LEAKa"]'),
+        ("a.py", "# it was LEAKa\nn = 7 // 2, '#', 'LEAKb'\n", "'LEAKb'"),
+        ("a.py", "A = ('LEAKa'\n     'LEAKb')\n", 'Literal["LEAKaLEAKb"]'),
+        ("a.py", 'def f():\r\n    """Ok.\r\n\r\n    Use LEAK here.\r\n    """', "Use LEAK here."),
+        ("a.ts", "/**\n * It's LEAK here.\n */\nconst a = `${f(`LEAKa`)}`;", "It's LEAK here."),
+        ("node_modules/a/.env", "A=LEAK-1234\n", "LEAK-1234"),
+    ],
+)
+def test_a_value_of_an_ignored_file_stays_home_however_it_is_written(path, text, said):
+    tape = [Started("test", "/app"), Seen(path, text), Received("s", "", {"result": said}, "b.py")]
+    masker = Masker(tape, Machine(private_files=lambda root, named: {path: text}))
+    _, seen, reply = map(masker.mask, tape)
+    assert "LEAK" not in f"{seen}{reply}" and is_masked_form(seen.text, text)
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        (".venv/lib/python3.12/site-packages/codec.py", "JSONDecodeError: Not 'utf-8' text."),
+        ("/home/a/.pyenv/versions/3.12.1/lib/python3.12/codec.py", "Not 'utf-8' text."),
+        ("build/codec.py", "JSONDecodeError"),
+    ],
+)
+def test_what_is_said_of_a_library_or_of_a_symbol_is_no_private_value(path, said):
+    text = "__all__ = ['JSONDecodeError', 'utf-8']\nclass JSONDecodeError: \"Not 'utf-8' text.\"\n"
+    tape = [Started("test", "/app"), Received("s", "", {"result": said}, "b.py")]
+    masker = Masker(tape, Machine(private_files=lambda root, named: {path: text}))
+    assert masker.mask(tape[1]) == tape[1]
+
+
+def test_the_words_of_a_private_file_are_masked_only_in_what_may_be_about_it():
+    files = {"secrets.yaml": "a: keep this\n", "unopened.yaml": "b: some file\n"}
+    tape = [Started("test", "/app"), Seen("secrets.yaml", files["secrets.yaml"])]
+    masker = Masker(tape, Machine(private_files=lambda root, named: files))
+    assert masker.mask_rendered("this file", "a.py") == "this file"
+    assert re.fullmatch(r"M\w+ file", masker.mask_rendered("this file"))
+
+
+@pytest.mark.parametrize("value", ["a\nlonger line\nb", "abc\r\n\r\né\r\nthe longest line"])
+def test_a_placeholder_of_several_lines_stands_for_its_value(value):
+    masked = f"max\n'{Placeholders()(value)}'"
+    assert is_masked_form(masked, f"max\n'{value}'")
+    assert not is_masked_form(masked, f"may\n'{value}'")
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_previewed_edit_of_a_whole_file_keeps_only_the_lines_that_it_changes(ws, offset):
+    ws.env["LSPTAPE_PYTHON_CMD"] = require("pylsp")
+    ws.seed({"price.py": PRICE, "a_till.py": TILL})
+    preview = ws.run(
+        "query", "rename", "price.py", "1", "5", "--new-name=cost", f"--offset={offset}"
+    )
+    assert "2 edits in 2 files" in preview.stdout
+    for text in shared(ws):
+        assert "LEAK" not in text and ("import cost" in text) == (offset == 0)
 
 
 @pytest.mark.parametrize(
