@@ -17,6 +17,7 @@ from ...replay.render.text import one_line
 from ..client.places import Places
 from ..servers import trust
 from ..servers.config import Config
+from ..workspace.sources import decode
 
 # What is written in these could name a program to run.
 _GUARDED = {".git", ".lsptape"}
@@ -45,7 +46,7 @@ class WorkspaceCopy:
         try:
             if text is None:
                 target.unlink(missing_ok=True)
-            elif not target.exists() or target.read_bytes() != text.encode():
+            elif not target.exists() or decode(target.read_bytes()) != text:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(text.encode())
         except OSError as error:
