@@ -38,6 +38,8 @@ def unexplained(drift):
     A cassette holds no answer about a file that a sweep only counted, so `serve` refuses it.
     """
     notes = [line for line in drift if line.startswith("+") and "Not checked, though" in line]
+    # Nor does it hold what was asked about other files to load their projects for a move.
+    notes += [line for line in drift if "(Left unchanged: " in line and "no recording" in line]
     is_noted = False
     for line in drift[2:]:
         if "| ## " in line or line[1:].startswith("$"):
