@@ -61,7 +61,8 @@ class Calls:
                 session.track(path)
             else:
                 session.fail(Unchecked(path, Verdict.OUT_OF_SCOPE, "it is outside the workspace"))
-        edit = Edit(paths, request.autodiag, concerns=concerns, **self._call(request))
+        applied, call = isinstance(request, requests.Apply), self._call(request)
+        edit = Edit(paths, request.autodiag, concerns=concerns, applied=applied, **call)
         session.tape.record(edit)
         if request.disabled:
             return self._finish(Finished(edit.call))

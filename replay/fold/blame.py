@@ -35,7 +35,13 @@ def trace(
     pushed = event.version is not None or event.proof in ("built", "saved")
     matches: list[Finding | None] = [None] * len(diagnostics)
     if previous:
-        matches = match_findings(previous.findings, previous.text, diagnostics, result.text)
+        matches = match_findings(
+            previous.findings,
+            previous.text,
+            diagnostics,
+            result.text,
+            document.applied and text_changed,
+        )
     if previous and pushed:
         # A first wave may be empty. What a later one brings is judged against the previous text.
         result.earlier = replace(previous, earlier=None) if text_changed else previous.earlier
@@ -76,7 +82,9 @@ def attribute(
     elif sweep and (change := sweep.changes.get(event.path)) and change.old:
         olds = [Finding(each, 0, frozenset(), False) for each in older]
         now = [finding.diagnostic for finding in result.findings]
-        were_there = [*map(bool, match_findings(olds, change.old.text or "", now, result.text))]
+        applied = state.document(event.path).applied
+        matches = match_findings(olds, change.old.text or "", now, result.text, applied)
+        were_there = [*map(bool, matches)]
     else:
         places = set(map(place, older))
         were_there = [place(finding.diagnostic) in places for finding in result.findings]

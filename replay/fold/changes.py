@@ -26,7 +26,7 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
     if document.has_current_result:
         document.owners = {}
     document.previous = OldText(document.text, document.exact, state.seq) if known else None
-    document.exact = not event.staged
+    document.exact, document.applied = not event.staged, False
     document.text, document.changed_at, document.unclaimed = event.text, state.seq, True
     document.failures.clear()
     if known:

@@ -26,7 +26,16 @@ def cases(state: State, agent: str, path: str) -> Iterator[Case]:
                     continue
                 reported.add(identity)
             yield Case(
-                path, finding, agent, view, state.rules, read_only, is_at_work, fresh, result.events
+                path,
+                finding,
+                agent,
+                view,
+                state.rules,
+                read_only,
+                is_at_work,
+                document.applied,
+                fresh,
+                result.events,
             )
 
 

@@ -62,8 +62,9 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
         causes, skipped = _unchecked(state, call), files_to_check(state, call)[1]
         agent.missed.update(causes)
         offer.missed, header = list(causes), wording.EDIT_HEADER
+        # An applied edit's answer has named its files already.
         notes = wording.unchecked_notes(
-            _worded(state, causes), skipped, call.unchecked, state.rules
+            _worded(state, causes), skipped, call.unchecked, state.rules, briefly=call.applied
         )
     elif call.stopping:
         due, unchecked = stopping.errors_left(state, call), stopping.unchecked_left(state, call)

@@ -1,10 +1,10 @@
 """Recognising a diagnostic again after its lines have moved."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
 from itertools import compress, count
-from operator import eq, ne
+from operator import attrgetter, eq, ne
 
 from ..model.diagnostic import Diagnostic
 from ..protocol.positions import split_lines
@@ -17,11 +17,21 @@ CONTEXT_LINES = 20
 # So few lines differ that none has moved far, and difflib is not needed.
 MAX_REWRITTEN_IN_PLACE = 4
 
+_Key = Callable[[Diagnostic], Hashable]
+_CAUSE, _KIND = attrgetter("cause"), attrgetter("severity", "source", "code")
+
 
 def match_findings(
-    findings: list[Finding], old_text: str, diagnostics: list[Diagnostic], text: str
+    findings: list[Finding],
+    old_text: str,
+    diagnostics: list[Diagnostic],
+    text: str,
+    reworded: bool = False,
 ) -> list[Finding | None]:
-    """For each of `diagnostics`, the earlier finding that it continues, if any."""
+    """For each of `diagnostics`, the earlier finding that it continues, if any.
+
+    Its message may differ if the change can have `reworded` it, as a rename does.
+    """
     matches: list[Finding | None] = [None] * len(diagnostics)
     if not findings or not diagnostics:
         return matches
@@ -33,22 +43,24 @@ def match_findings(
         return source[line - 1].strip() if 0 < line <= len(source) else ""
 
     # Surest first: same place; same line; a line that was moved or indented; a rewritten line.
-    passes = (
-        (lambda d: (moved.get(d.line), d.character), lambda d: (d.line, d.character)),
-        (lambda d: moved.get(d.line), lambda d: d.line),
-        (lambda d: content(old_lines, d.line), lambda d: content(lines, d.line)),
-        (lambda d: d.line in moved and "kept", lambda d: d.line in kept),
-    )
-    for old_place, new_place in passes:
+    passes: list[tuple[_Key, _Key, _Key]] = [
+        (_CAUSE, lambda d: (moved.get(d.line), d.character), lambda d: (d.line, d.character)),
+        (_CAUSE, lambda d: moved.get(d.line), lambda d: d.line),
+        (_CAUSE, lambda d: content(old_lines, d.line), lambda d: content(lines, d.line)),
+        (_CAUSE, lambda d: d.line in moved and "kept", lambda d: d.line in kept),
+    ]
+    if reworded:
+        passes.append(
+            (_KIND, lambda d: moved.get(d.line), lambda d: d.line if d.line in kept else None)
+        )
+    for likeness, old_place, new_place in passes:
         waiting: dict[Hashable, deque[Finding]] = defaultdict(deque)
         for finding in findings:
             old = finding.diagnostic
-            waiting[old.message, old.code, old.source, old.severity, old_place(old)].append(finding)
+            waiting[likeness(old), old_place(old)].append(finding)
         for index, new in enumerate(diagnostics):
-            if matches[index] is None:
-                key = new.message, new.code, new.source, new.severity, new_place(new)
-                if same := waiting.get(key):
-                    matches[index] = same.popleft()
+            if matches[index] is None and (same := waiting.get((likeness(new), new_place(new)))):
+                matches[index] = same.popleft()
         findings = [finding for rest in waiting.values() for finding in rest]
         if not findings or all(matches):
             break

@@ -36,6 +36,8 @@ class Case(Struct, gc=False):
     read_only: bool
     # Whether the agent has edited since it last tried to stop.
     is_at_work: bool
+    # Whether lsptape itself wrote the file's text.
+    is_applied: bool
     fresh: bool
     events: list[int]
 
@@ -102,6 +104,12 @@ RULES = (
         Verdict.OVER_BUDGET,
         "it was there before the edit, and with only_new=true such problems are only counted",
         lambda case: case.rules.only_new and case.age is Age.OLD,
+    ),
+    Rule(
+        Verdict.OVER_BUDGET,
+        "it was there before a rename, move or quick fix, so it is only counted. The file's next "
+        "edit brings it, and so does the lsp tool's `diagnostics` operation.",
+        lambda case: case.is_applied and case.age is Age.OLD,
     ),
     Rule(
         Verdict.OVER_BUDGET,

@@ -72,6 +72,8 @@ class Document(Struct):
     changed_at: int = 0
     exact: bool = True
     previous: OldText | None = None
+    # Whether lsptape itself wrote this text.
+    applied: bool = False
     # Who made the changes since the last result, each with whether that is certain; and whether
     # the latest has no certain owner yet.
     owners: dict[str, bool] = {}

@@ -72,6 +72,7 @@ def _on_call(state: State, call: events.AnyCall) -> list[Output]:
         case events.Edit(paths=paths):
             owed.open_sweeps(state, call, {p: ownership.claim(state, call.agent, p) for p in paths})
             for path in paths:
+                state.document(path).applied = call.applied
                 outputs += changes.edit_file(state, call.agent, path)
         case events.Query(path=str(path), disabled=False):
             changes.enter_scope(state, call.agent, path)

@@ -113,6 +113,7 @@ class Call(Base, frozen=True, kw_only=True):
 class Edit(Call, frozen=True, tag="edit"):
     """`concerns` gives, by the name of a server, the changed files that it serves or reads.
 
+    It was `applied` if lsptape wrote it: a rename, a move or a quick fix.
     Only format 1 has `unchecked`: the number of files in a shell change that it took for no edit.
     """
 
@@ -120,6 +121,7 @@ class Edit(Call, frozen=True, tag="edit"):
     autodiag: bool = True
     unchecked: int = 0
     concerns: dict[str, list[str]] = {}
+    applied: bool = False
 
 
 class Turn(Call, frozen=True, tag="turn"):

@@ -63,12 +63,13 @@ def heading(path: str) -> str:
 
 
 def unchecked_notes(
-    causes: Causes, skipped: list[str], bulk: int, rules: RuleSettings
+    causes: Causes, skipped: list[str], bulk: int, rules: RuleSettings, briefly: bool
 ) -> list[str]:
-    files = _with_causes(causes) + [
-        f"{p} (over {plural(rules.max_files, 'file')})" for p in skipped
-    ]
-    notes = []
+    files, notes = _with_causes(causes), []
+    if not briefly:
+        files += [f"{path} (over {plural(rules.max_files, 'file')})" for path in skipped]
+    elif skipped:
+        files.append(plural(len(skipped), "more file"))
     if files:
         later = skipped or not _MAY_PASS.isdisjoint(causes.values())
         notes.append(
