@@ -39,6 +39,12 @@ _NO_VALUE = re.compile(r"\W*|true|false|null")
 # Each line of a value counts alone, as a server takes the margin off a comment or a docstring.
 _LINE = re.compile(r"(?:^[ \t]*\* +)?(\S(?:[^\r\n]*\S)?)", re.MULTILINE)
 _JOINED = re.compile(r"""["'`][\s+\\]*["'`]""")
+_ESCAPE = re.compile(r"""\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|.)|"|\r?\n""")
+_RESPELLED = {"\\'": "'", "\\`": "`", '"': '\\"', "\n": "\\n", "\r\n": "\\n"}
+# In a comment: a string, and what follows a tag such as `@param name`.
+_INNER = re.compile(
+    rf"(?<!\\)({STRING})|@(?:param +(?:{{.{{,200}}?}} +)?\S+[ -]+|\w+ +)(?=(.{{1,2000}}))"
+)
 _WORD = re.compile(r"\w+")
 _PIECE = re.compile(r"""[^\s"'`,]+""")
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*?\d)(?=.*?[^\W\d_])")
@@ -138,7 +144,7 @@ def _pattern(path: str) -> re.Pattern[str]:
 
 
 def _values(path: str, text: str) -> Iterator[str]:
-    """In code, strings side by side also count as one, and one that names a symbol is no value."""
+    """In code, each form in which a server may quote a value, unless that names a symbol."""
     spans = list(_value_spans(path, text))
     if not is_code(path):
         yield from (text[start:end] for start, end in spans)
@@ -147,13 +153,23 @@ def _values(path: str, text: str) -> Iterator[str]:
     pieces = [text[start:end] for start, end in pairwise(bounds)]
     symbols, joined = set(_WORD.findall(" ".join(pieces[::2]))), ""
     for value, after in zip(pieces[1::2], pieces[2::2], strict=True):
-        if value not in symbols:
-            yield value
-        if _JOINED.fullmatch(after):
-            joined += value
-        elif joined:
-            yield joined + value
+        inner = (each[each.lastindex or 0].strip(_QUOTES) for each in _INNER.finditer(value))
+        forms = [value, *inner]
+        joined += value + after * after.isspace()
+        if not (after.isspace() or _JOINED.fullmatch(after)):
+            forms.append(_ESCAPE.sub(_as_in_a_type, joined))
             joined = ""
+        yield from (each for each in forms if each not in symbols and _is_a_value(each))
+
+
+def _as_in_a_type(escape: re.Match[str]) -> str:
+    if code := escape[1] or escape[2]:
+        return chr(int(code, 16))
+    return _RESPELLED.get(escape[0], escape[0])
+
+
+def _is_a_value(text: str) -> bool:
+    return len(text) >= MIN_VALUE_LENGTH and not _NO_VALUE.fullmatch(text)
 
 
 def _value_spans(path: str, text: str) -> Iterator[tuple[int, int]]:
@@ -163,5 +179,5 @@ def _value_spans(path: str, text: str) -> Iterator[tuple[int, int]]:
             value = (quoted := match[match.lastindex]).strip(_QUOTES)
             start = match.start(match.lastindex) + quoted.index(value)
             for line in _LINE.finditer(text, start, start + len(value)):
-                if len(line[1]) >= MIN_VALUE_LENGTH and not _NO_VALUE.fullmatch(line[1]):
+                if _is_a_value(line[1]):
                     yield line.span(1)

@@ -119,6 +119,10 @@ def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quot
         ("a.py", "A = ('LEAKa'\n     'LEAKb')\n", 'Literal["LEAKaLEAKb"]'),
         ("a.py", 'def f():\r\n    """Ok.\r\n\r\n    Use LEAK here.\r\n    """', "Use LEAK here."),
         ("a.ts", "/**\n * It's LEAK here.\n */\nconst a = `${f(`LEAKa`)}`;", "It's LEAK here."),
+        ("a.ts", "/** @param a the LEAK value */", "*@param* `a` — the LEAK value"),
+        ("a.ts", "/** @example a = f('LEAK') */", "f('LEAK')"),
+        ("a.ts", "const a = `LEAKa\r\nLEAKb`;", r'Type "LEAKa\nLEAKb"'),
+        ("a.ts", r"""const a = 'LEAK\u00e9 \'s "q"';""", r"""Type "LEAKé 's \"q\""."""),
         ("node_modules/a/.env", "A=LEAK-1234\n", "LEAK-1234"),
     ],
 )
