@@ -50,6 +50,8 @@ SECRET_CONTEXTS = (
     r"""jdbc:oracle:\w+:\w+/([^\s"'@]{3,200})@""",
     r"""curl [^\n]{0,200}?(?:-u|--user)[ =]["']?[^\s:]{1,100}:(?!\$)([^\s"']{3,200})""",
     r"""(?:mysql\w*(?: [^\n]{0,200}?)? -p|sshpass -p ?)["']?(?!\$)([^\s"']{3,200})""",
+    r"""redis-cli(?: [^\n]{0,200}?)? -a ["']?(?!\$)([^\s"']{3,200})""",
+    r"""uth(?: ?= ?)?\(["'][^\s"']{1,100}["'], ?["']([^\n"']{3,200})["']\)""",
     r"IDENTIFIED (?:WITH \w+ )?BY '([^'\n]{3,200})'",
 )
 # Most vendors' tokens are a prefix and a random tail. A piece of a path or of base64 is none,

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from enum import Flag, auto
 from functools import cache, lru_cache
+from re import Pattern
 from typing import NamedTuple
 
 from ..model.file_names import is_code
@@ -30,11 +31,15 @@ class Given(NamedTuple):
 
 
 class _Form(NamedTuple):
-    """`after` follows the name, and its last group is the value. `before` ends at the name."""
+    """`after` follows the name, and its last group is the value. `before` ends at the name.
+
+    `more` follows a value, and finds a further one.
+    """
 
     dialects: Dialect
     after: str
     before: str = ""
+    more: str = "(?!)"
 
 
 STRING = (
@@ -46,13 +51,14 @@ STRING = (
 _SETTINGS_FILE = re.compile(
     r"(?i)(\.(ya?ml|toml|ini|cfg|cnf|conf|properties|env|npmrc)|\.env\.\w+)$"
 )
-_STEMS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
+_STEMS = ("pass", "pw", "secret", "token", "key", "cred", "auth")
 _KEYS = "api|access|private|secret|license|signing|encryption|master|account|auth|client|app|jwt"
 _STAGE = r"(_(prod|production|dev|test|staging|old|new))?_?\d*$"
 # For a name in snake case, what its value must look like. The first row that fits the name counts.
 _NAMES = (
-    (r"(^|_)(old)?pwd$", r"[^/.~].{2,}"),
+    (r"(^|_)(old)?pwd?$", r"[^/.~].{2,}"),
     (rf"(passw(or)?d|pass_?phrase|secret|({_KEYS})_?key|secret_key_base){_STAGE}", r".{3,}"),
+    (r"(passwords|api_?keys)$", r"\S{3,}"),
     (r"(^|db|sql|pg|redis|smtp|mail|ftp|ssh|admin|root|user|auth|require)_?pass$", r".{3,}"),
     (rf"token{_STAGE}", r"\S{6,}"),
     (r"passw|secret|token|credential|_pass$", r"(?!.*://)(?=.*[\d!#@])(?=.*[A-Za-z])\S{8,}"),
@@ -68,31 +74,50 @@ _NO_VALUE = re.compile(
 )
 
 _QUOTED = (
-    r'''(?:[bruL@]|r#)?(?:"""\s*([^\0]{1,2000}?)\s*"""|\'\'\'\s*([^\0]{1,2000}?)\s*\'\'\''''
+    r'''(?:[bruL@$]|r#|f(?!.*\{))?(?:"""\s*([^\0]{1,2000}?)\s*"""|\'\'\'\s*([^\0]{1,2000}?)\s*\'\'\''''
     r"""|\\"(.{1,2000}?)\\"|"((?:[^"\\\n]|\\.)++)"|'((?:[^'\\\n]|\\.|'')++)'|`([^`\n]++)`)"""
 )
 _CLOSED = r"""(?:\\?["'])?\]?"""
 _TYPE = r"(?:\??: ?[\w&|?.'\[\]<> ]{1,40}?| string|\[\d*\])?"
 _IS = rf"{_CLOSED}{_TYPE}[ \t]{{0,40}}(?:[:?|]{{0,2}}=>?|:)"
 _NO_DOCSTRING = r"""(?!(?<=:)\s*\n\s*["']{3})"""
-_LOOKUP = r"(?i:get|env|fetch|lookup|default|config|setting|option|argument|var|string|set)\w*[(!]+"
+_LOOKUP = (
+    r"(?i:get|env|fetch|lookup|default|config|setting|option|argument|var|string|set)"
+    r"\w*(?:<[\w |]+>)?[(!]+"
+)
 _WRAPPED = r"(?:\(\s*|(?:Secret\w*(?:::\w+)?|String::from|Some|Field|\[\]byte|Buffer\.from)\(\s*)*"
 _OR = r"\s*(?:\|\||\?\?|\?:|or\b|\.(?:unwrap_or\w*|orElse)\((?:\|\w*\|)?|(?<=\)) \{)\s*"
 # Up to a space, a quote, or a mark that begins the next setting.
 _BARE = r"""(?![=>{\[(])((?:[^\s"'`;&,)\\]|[;&](?![\w ]+=|[\s"'`&]|$)|[,)](?=\w)|\\[^\s"nr])++)"""
 _NOT_CODE = r"(?![\w.]+[(\[<]|(?:self|this|\w*(?:settings|config|env|user|args|var))\.\w)"
-_TO_THE_END = r"""(?:&\S+ +|!!\w+ +)?(?!["'{\[|>*&#]|!\w+ )(\S.*?)(?:[ \t]+#.*|\s*)$"""
+_TO_THE_END = r"""(?:&\S+ +|!!\w+ +)?(?!["'{\[|>*&#]|!\w+ )(\S.*?)(?=[ \t]+#|\s*$)(?:[ \t]+#.*)?"""
 _AT_THE_START = r"""^[ \t#-]*(?:export |ENV |ARG )?["']?"""
+_ITEM = rf"\s*\n[ \t]*- +(?!.*: )(?:{_QUOTED}|{_TO_THE_END})"
+_CALLS = r"\w(?:[\w.]|\s+(?=\.)|\([^()]{0,80}\)){0,200}?"
 
 _ANY = ~Dialect(0)
 _FREE = ~Dialect.CODE
 _FORMS = (
     _Form(_ANY, rf"{_IS}{_NO_DOCSTRING}\s*{_WRAPPED}(?:default=)?{_QUOTED}"),
+    _Form(_ANY, rf"=\{{{_QUOTED}\}}"),
+    # Strings that are joined, and lists.
+    _Form(Dialect.CODE, rf"{_IS}\s*\(\s*{_QUOTED}", more=rf"[\s+]*{_QUOTED}"),
+    _Form(Dialect.CODE, rf"{_IS}\s*{_QUOTED}(?=\s*\+)", more=rf"\s*\+\s*{_QUOTED}"),
+    _Form(_ANY, rf"(?<=[sS]){_IS}\s*[\[(]\s*{_QUOTED}", more=rf"\s*,\s*{_QUOTED}"),
+    _Form(Dialect.SETTINGS, rf"(?<=[sS]):{_ITEM}", more=_ITEM),
     _Form(_ANY, rf"{_CLOSED} *[=!]==? *(?=\S*\d){_QUOTED}"),
     _Form(_ANY, rf"{_IS} *(\d{{4,}})\b"),
     # The default of a lookup: by the name that is looked up, or the one that gets the result.
     _Form(_ANY, rf"""["']\s*,\s*{_QUOTED}""", rf"""{_LOOKUP}\s*["']"""),
-    _Form(_ANY, rf"""["'][^()]{{0,200}}?\b(?:default|fallback)\w* *[=:] *{_QUOTED}""", r"\(\s*.-*"),
+    _Form(
+        _ANY,
+        rf"""["'][^()]{{0,200}}?\b(?:default|fallback)\w* *[=:] *{_QUOTED}""",
+        r"\(\s*(?:\w+=)?.-*",
+    ),
+    _Form(_ANY, rf'" \{{[^{{}}]{{0,400}}?\bdefault *= *{_QUOTED}', 'variable "'),
+    _Form(_ANY, rf"{_IS}\s*{_CALLS}(?:\.default\(|\(\{{\s*default: *){_QUOTED}"),
+    _Form(_ANY, rf'"\), *{_QUOTED}', r'\.Or\([\w.]+\("'),
+    _Form(Dialect.CODE, rf"{_IS}[^\n,;]{{1,200}}? else {_QUOTED}"),
     _Form(_ANY, rf"{_IS}\s*[\w.:]*?{_LOOKUP}[^(),]{{1,80}},\s*(?:\w+ ?= ?)?{_QUOTED}"),
     _Form(_ANY, rf"""{_CLOSED}\)?(?:{_IS}\s*[\w.:\[\]()"']{{1,200}}?)?{_OR}{_QUOTED}"""),
     _Form(_ANY, r"""(?::[-=]?|=)["']?([^\s}"'$?+][^}"'\n]*)["']?\}""", r"\$\{"),
@@ -110,6 +135,7 @@ _FORMS = (
     _Form(_FREE, rf" (?!-){_BARE}", r"(?<![\w-])(?:--|ENV )"),
     # With no quotes.
     _Form(Dialect.SETTINGS, rf"""["']?[ \t]*(?:=|:[ \t])[ \t]*{_TO_THE_END}""", _AT_THE_START),
+    _Form(Dialect.SETTINGS, r""": +(?!["'{\[*&!$])([^,}\n]+)[,}]""", r"[{,] *"),
     _Form(Dialect.SETTINGS, r"[ \t]+([^\s=:\"']\S*)\s*$", r"^[ \t]*"),
     _Form(Dialect.SETTINGS, r":[ \t]*[|>][-+\d]*\s*\n([ \t]+)(\S.*(?:\n\1.*)*)"),
     _Form(Dialect.SETTINGS, rf":\s*\n[ \t]+(?!.*:(?:\s|$)|- ){_TO_THE_END}"),
@@ -120,7 +146,7 @@ _FORMS = (
     ),
     _Form(
         Dialect.TEXT | Dialect.SETTINGS,
-        rf"(?:: +| += +)(?![*!]){_NOT_CODE}{_BARE}(?=\s*$|, | *\}})",
+        rf"(?:: +| += +| *[?:]= *)(?![*!]){_NOT_CODE}{_BARE}(?=\s*$|, | *\}})",
     ),
 )
 
@@ -183,24 +209,30 @@ def _values(text: str, start: int, end: int, dialect: Dialect) -> Iterator[tuple
     earliest = max(start - _LOOK_BACK, 0)
     if text.startswith((" :", '" :', "' :"), end) and _CHOICE.search(text, earliest, start):
         return  # One of two choices, as in `hidden ? "password" : "text"`.
-    for after, before in _compiled(dialect):
+    for after, before, more in _compiled(dialect):
         is_due = before is None or before.search(text, earliest, end)
-        if is_due and (match := after.match(text, end, end + _LOOK_AHEAD)):
+        match = after.match(text, end, end + _LOOK_AHEAD) if is_due else None
+        while match:
             yield from (
                 line.span() for line in _LINE.finditer(text, *match.span(match.lastindex or 0))
             )
+            match = more.match(text, match.end(), end + _LOOK_AHEAD)
 
 
 @cache
-def _compiled(dialect: Dialect) -> list[tuple[re.Pattern[str], re.Pattern[str] | None]]:
+def _compiled(dialect: Dialect) -> list[tuple[Pattern[str], Pattern[str] | None, Pattern[str]]]:
     return [
-        (re.compile(f"(?m){after}"), re.compile(rf"(?m){before}[\w.-]*+\Z") if before else None)
-        for dialects, after, before in _FORMS
+        (
+            re.compile(f"(?m){after}"),
+            re.compile(rf"(?m){before}[\w.-]*+\Z") if before else None,
+            re.compile(f"(?m){more}"),
+        )
+        for dialects, after, before, more in _FORMS
         if dialect in dialects
     ]
 
 
 @lru_cache(4096)
-def _value_shape(name: str) -> re.Pattern[str] | None:
+def _value_shape(name: str) -> Pattern[str] | None:
     snake = _WORD_BREAK.sub("_", name).lower()
     return next((re.compile(value) for names, value in _NAMES if re.search(names, snake)), None)

@@ -27,6 +27,12 @@ TEMPLATES = {
         'dsn = "host=db user=app password=§ dbname=shop"',
         'dsn = f"Server={host};Uid=app;Pwd=§;"',
         "# PGPASSWORD=§ psql",
+        'DB_PW = f"§"',
+        'os.getenv(key="DB_PASSWORD", default="§")',
+        'password = given if given else "§"',
+        'password = (\n    "a"\n    "§"\n)',
+        'API_KEYS = ["a", "§"]',
+        'get(url, auth=("app", "§"))',
         "sql = \"CREATE USER app WITH PASSWORD '§'\"",
         "sql = \"CREATE USER app IDENTIFIED BY '§'\"",
     ],
@@ -36,9 +42,17 @@ TEMPLATES = {
         "connect(process.env['API_KEY'] ?? `§`);",
         'const auth = { user: "app", pass: "§" };',
         'client.setPassword("§");',
+        'config.get<string>("db.password", "§");',
+        'DB_PASSWORD: z.string().min(8)\n  .default("§"),',
+        'DB_PASSWORD: str({ default: "§" }),',
+        'const password = "a" + "§";',
+        '<Map apiKey={"§"} />',
         'const url = "mongodb+srv://app:§@cluster/shop";',
     ],
     "a.go": ['var password string = "§"', 'sql.Open("mysql", "app:§@tcp(db:3306)/shop")'],
+    "b.go": ['open(cmp.Or(os.Getenv("DB_PASSWORD"), "§"))'],
+    "a.tf": ['variable "db_password" {\n  type = string\n  default = "§"\n}'],
+    "Makefile": ["PASSWORD ?= §", "PASSWORD:=§"],
     "a.rs": [
         'env::var("DB_PASSWORD").unwrap_or_else(|_| "§".to_string())',
         'const API_KEY: &str = "§";',
@@ -59,6 +73,7 @@ TEMPLATES = {
         'environment: ["DB_PASSWORD=§"]',
         "db: {password: §, user: app}",
         "password: &shared §",
+        "passwords:\r\n  - a # old\r\n  - b\r\n  - §\r\nuser: app",
         "password: >-\n  §\nuser: app",
         "password:\n  §\nuser: app",
         "env:\n  - name: DB_PASSWORD\n    value: §\n",
@@ -81,6 +96,8 @@ TEMPLATES = {
         "mysql -u root -p§ shop",
         "login --password § --user app",
         "login --password=§",
+        "PASSWORD=$'§'",
+        "redis-cli -h db -a § ping",
         "curl -u app:§ localhost",
         "docker run -e REDIS_PASS=§ redis",
     ],
@@ -101,6 +118,7 @@ INNOCENT = {
         'PASSWORD_RESET_URL = "https://example.invalid/v2/reset"',
     ],
     "a.ts": [
+        'const rules = { password: ["minimum", "symbols"], user: z.string().default("app") };',
         'const type = hidden ? "password" : "text";',
         'if (typeof password === "string") fetch(url, { credentials: "include" });',
         "interface Login { password: string; token: Uint8Array }",
@@ -169,3 +187,8 @@ def test_a_password_that_is_the_name_of_a_package_leaves_its_paths_and_imports_a
     masker = Masker(tape, Machine(), Contents(tape))
     assert masker.mask(module) == module
     assert masker.mask(settings).text == "POSTGRES_PASSWORD: MASKED1xxx"
+
+
+def test_a_value_with_a_space_goes_whole_from_a_yaml_map_on_one_line():
+    text = masked(Seen("a.yaml", "db: {password: two words, user: app}")).text
+    assert text == "db: {password: MASKED1xx, user: app}"
