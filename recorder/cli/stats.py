@@ -56,11 +56,12 @@ def stats(
         outcomes = list(_of_cassettes(paths, start) if paths else _of_log(Places.of(), start))
     summaries = (each for each in outcomes if not isinstance(each, UnreadableTape))
     found = total(each for each in summaries if each[0].last_at >= start)
+    unreadable = [each for each in outcomes if isinstance(each, UnreadableTape)]
     if as_json:
         print(msgspec.json.encode(found).decode())
-    else:
+    elif found.sessions or not unreadable:
         print_stats(found, since, whole)
-    if unreadable := [each for each in outcomes if isinstance(each, UnreadableTape)]:
+    if unreadable:
         print(*(f"lsptape: left out: {error}" for error in unreadable), sep="\n", file=sys.stderr)
         raise typer.Exit(UnreadableTape.exit_code)
 

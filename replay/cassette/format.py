@@ -12,10 +12,10 @@ from functools import partial
 from itertools import chain, repeat
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ..atomic_write import write_atomically
@@ -28,6 +28,8 @@ from .patches import MARK, MIN_PART_SIZE, Patcher
 FORMAT = 2
 SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 2 * MAX_FRAME_BYTES
+# In seconds. A calendar has no date for much later.
+_LATEST = 10**11
 
 
 class Header(Struct, frozen=True):
@@ -51,16 +53,16 @@ class Header(Struct, frozen=True):
 class EndMarker(Struct, frozen=True, tag="end", tag_field="kind"):
     """`ms` is each event's time after `started`."""
 
-    started: float = 0
-    ms: list[float] = []
+    started: Annotated[float, Meta(ge=0, le=_LATEST)] = 0
+    ms: list[Annotated[float, Meta(ge=-_LATEST, le=_LATEST * 1000)]] = []
 
 
 class _Version(Struct):
     lsptape: int
 
 
-class _Kind(Struct):
-    kind: str
+class _End(Struct):
+    kind: Literal["end"]
 
 
 _decode_event = msgspec.json.Decoder(Event).decode
@@ -131,10 +133,13 @@ class Cassette:
 
     def _read_end(self, line: bytes) -> EndMarker:
         try:
-            msgspec.json.decode(line, type=_Kind)  # `EndMarker` alone would accept any object.
-            return msgspec.json.decode(line, type=EndMarker)
+            msgspec.json.decode(line, type=_End)  # `EndMarker` alone would accept any object.
         except (ValueError, RecursionError):
             raise self._refusal("it is cut short: the end marker is missing") from None
+        try:
+            return msgspec.json.decode(line, type=EndMarker)
+        except ValueError as error:
+            raise self._refusal(f"its end marker is damaged: {error}") from None
 
     def _damage(self, file: BinaryIO, line: bytes, error: Exception) -> UnreadableTape:
         reached = file.tell()

@@ -89,6 +89,7 @@ def test_a_cassette_cut_short_anywhere_is_refused(tmp_path):
     [
         (f'"lsptape":{FORMAT}', f'"lsptape":{FORMAT + 1}', "newer than this lsptape's"),
         ('{"lsptape"', '{"other"', "not a cassette header"),
+        ('"started":', '"started":9999', "its end marker is damaged"),
         ('"kind":"turn"', '"kind":"tern"', r"line \d+ is damaged"),
         ('"kind":"turn"', '"kind":"gap","lost":3,"cause":"disk full"', "3 events were lost"),
     ],

@@ -170,3 +170,27 @@ def test_with_no_log_it_says_so(ws, here):
 @pytest.mark.parametrize(("values", "median"), [([442, 308], 375), ([5], 5), ([9, 1, 2], 2)])
 def test_the_median_of_an_even_number_lies_between_the_middle_two(values, median):
     assert spread(values).median == median
+
+
+def test_a_decision_that_cites_an_unknown_id_changes_no_figure(tmp_path):
+    text, file = (CASSETTES / "host-codex/session.jsonl").read_text(), tmp_path / "s.jsonl"
+    file.write_text(text)
+    sound = stats(file)
+    file.write_text(text.replace('"own":[', '"own":[777,'))
+    assert file.read_text() != text and stats(file) == sound
+
+
+def test_an_unreadable_cassette_is_not_taken_for_an_empty_log(ws):
+    refused = ws.run("stats", "absent.jsonl")
+    assert (refused.returncode, refused.stdout) == (3, "") and "absent.jsonl" in refused.stderr
+
+
+def test_deleting_a_file_fixes_its_error_in_one_step(ws, here):
+    ws.script()
+    ws.seed({"a.txt": "fine\n"})
+    ws.check("a.txt")
+    assert "wrong" in ws.edit("a.txt", "ERROR wrong\n")
+    (ws.root / "a.txt").unlink()
+    ws.ask("edit", "a.txt")
+    ws.ask("end")
+    assert stats()["sessions"][0]["steps_to_fix"] == {"1": 1}

@@ -55,13 +55,12 @@ class Lives:
                 life.told |= is_told
             elif life.went is None:
                 life.went = Window(earlier, entry.seq)
-                life.went_at, life.steps = entry.at, step - life.first_step
-        for number in decided.older:
-            if number not in self._proven:
-                lives[number].origin = "older"
-        for number in decided.own:
-            lives[number].origin = "own"
+                # A file is seen to be gone just before the step that deleted it.
+                is_deleted = latest not in decided.events
+                life.went_at, life.steps = entry.at, step + is_deleted - life.first_step
         self._proven.update(decided.own)
+        for number in filter(lives.__contains__, decided.own + decided.older):
+            lives[number].origin = "own" if number in self._proven else "older"
 
 
 def _apparent_origin(verdict: Verdict, earlier_result: int, last_edit: int) -> Origin:
