@@ -44,7 +44,7 @@ def archive(logger, url, target):
 FileUtils.download_file = staticmethod(archive)
 """
 NO_HISTORY = shutil.ignore_patterns("*.pack")
-EGLOT_EXCLUDED = "tramp\\\\|project-wide-diagnostics-rust\\\\|rust-completion"
+EGLOT_EXCLUDED = "project-wide-diagnostics-rust\\\\|rust-completion"
 SERENA_INCLUDED = (
     "not (pyrefly and (function_parameter or create_user_method or symbols_parameter))"
 )
@@ -62,6 +62,13 @@ class Suite(NamedTuple):
 def suites(folder):
     def pytest(name, *arguments):
         return [folder / f"v-{name}/bin/python", "-m", "pytest", "-q", "--tb=short", *arguments]
+
+    def ert(selector):
+        return [
+            folder / "emacs/bin/emacs", "-Q", "--batch", "-L", folder / "elpa", "-L", ".",
+            "-l", "eldoc", "-l", "eglot", "-l", "eglot-tests",
+            "--eval", f"(ert-run-tests-batch-and-exit (quote {selector}))",
+        ]  # fmt: skip
 
     names = "multilspy_python", "sync_multilspy_python", "sync_multilspy_timeout", "multilspy_go"
     files = [f"tests/multilspy/test_{name}.py" for name in names]
@@ -86,14 +93,9 @@ def suites(folder):
             pytest("multilspy", "-p", "no_downloads", *files),
         ),
         "eglot": Suite(
-            "eglot",
-            ["clangd", "ty", "rust-analyzer"],
-            [
-                folder / "emacs/bin/emacs", "-Q", "--batch", "-L", folder / "elpa", "-L", ".",
-                "-l", "eldoc", "-l", "eglot", "-l", "eglot-tests", "--eval",
-                f'(ert-run-tests-batch-and-exit (quote (not "{EGLOT_EXCLUDED}")))',
-            ],
+            "eglot", ["clangd", "ty", "rust-analyzer"], ert(f'(not "tramp\\\\|{EGLOT_EXCLUDED}")')
         ),
+        "eglot-tramp": Suite("eglot", ["clangd"], ert('"tramp"')),
         "serena-typescript": Suite(
             "serena",
             ["typescript-language-server"],
