@@ -34,6 +34,8 @@ class Refactoring:
     members_may_be_reserved = False
     # Whether what one scope declares twice under a name is one symbol.
     merges_overloads = False
+    # Its servers rename just the declaration that they are asked about, even a library's.
+    renames_naively = False
     # False: `follow` finds all edits, as no server offers them.
     asks_about_moves = True
 
@@ -44,6 +46,10 @@ class Refactoring:
     def follow(self, move: Move, paths: Iterable[str]) -> dict[str, list[Splice]]:
         """All that a move changes in some of these files, in place of the server's edits there."""
         return {}
+
+    def in_strings(self, move: Move) -> str | None:
+        """A pattern for what moves, where a string names it. Those places are listed."""
+        return None
 
     def also_renamed(self, before: str, after: str, old: str, new: str) -> list[Splice]:
         """What a server may miss in a file, given its text before and after the server's edits."""

@@ -101,6 +101,11 @@ def in_order(edits: Iterable[Replacement]) -> list[Replacement]:
     return sorted(edits, key=lambda edit: (edit.start, edit.end))
 
 
+def covers(edits: Iterable[Replacement], place: Place) -> bool:
+    """Whether one of the edits replaces the character at a place."""
+    return any(edit.start <= place < edit.end for edit in edits)
+
+
 def overlap(edits: Iterable[Replacement]) -> Place | None:
     """The first place that two edits would both change."""
     return next((b.start for a, b in pairwise(in_order(edits)) if b.start < a.end), None)

@@ -50,6 +50,10 @@ def after(folder, files, old, new, path):
             "import shop as s\ns.money.a; x.shop.money",
             "import shop as s\ns.parts.cash.a; x.shop.money",
         ),
+        (
+            "from shop import money\ndef f(a: 'list[money.A]'): cast('money.B', 'money.txt')",
+            "from shop.parts import cash\ndef f(a: 'list[cash.A]'): cast('cash.B', 'money.txt')",
+        ),
         ('"""\nfrom shop import money\n"""\nimport money\nfrom other import money', None),
     ],
 )
@@ -57,6 +61,31 @@ def test_python_importers_follow_a_module_into_another_package(tmp_path, before,
     files = PACKAGE | {"src/shop/user.py": before}
     move = "src/shop/money.py", "src/shop/parts/cash.py"
     assert after(tmp_path, files, *move, "src/shop/user.py") == (expected or before)
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ("import shop.money\nshop.money.a, shop.b", "import shop\nimport cash\ncash.a, shop.b"),
+        ("import shop as s\ns.money.a", "import cash\nimport shop as s\ncash.a"),
+        ("from shop.tax import money\nmoney.a", "import cash\ncash.a"),
+        ("from shop import tax\ntax.money.a", "import cash\nfrom shop import tax\ncash.a"),
+    ],
+)
+def test_python_importers_follow_a_module_out_of_its_package(tmp_path, before, expected):
+    files = PACKAGE | {"src/shop/tax.py": "from . import money", "user.py": before}
+    assert after(tmp_path, files, "src/shop/money.py", "src/cash.py", "user.py") == expected
+
+
+def test_a_python_package_that_is_imported_twice_is_followed_once(tmp_path):
+    files = PACKAGE | {"user.py": (text := "import shop\nimport shop.money\nshop.money.a")}
+    assert after(tmp_path, files, "src/shop", "src/mall", "user.py") == text.replace("shop", "mall")
+
+
+def test_a_python_package_goes_on_exporting_its_module(tmp_path):
+    files = PACKAGE | {(path := "src/shop/__init__.py"): "__all__ = ['money']"}
+    move = "src/shop/money.py", "src/shop/cash.py"
+    assert after(tmp_path, files, *move, path) == "__all__ = ['cash']"
 
 
 def test_a_name_that_a_python_package_defines_is_not_its_module(tmp_path):
@@ -85,11 +114,26 @@ def test_a_go_package_takes_its_folders_name_where_that_is_free(tmp_path, body, 
     assert after(tmp_path, files, "money", "cash", "b.go") == f"package b\n{expected}"
 
 
+def test_a_go_import_gives_way_to_a_name_in_another_file_of_the_package(tmp_path):
+    files = MODULE | {"b.go": 'import "x.test/shop/money"', "c.go": "func cash() {}"}
+    assert after(tmp_path, files, "money", "cash", "b.go") == 'import money "x.test/shop/cash"'
+
+
 @pytest.mark.parametrize(
     ("files", "old", "new", "cause"),
     [
         (PACKAGE | {"a.py": "import shop.money"}, "src/shop/money.py", "a-b.py", "cannot import"),
         (PACKAGE, "src/shop/__init__.py", "src/shop/all.py", "move the folder"),
+        (PACKAGE, "src/shop/money.py", "src/shop/parts.py", "src/shop/parts is taken"),
+        (PACKAGE, "src/shop/parts", "src/shop/tax", "src/shop/tax is taken"),
+        (
+            PACKAGE | {"a.py": "import shop.money\ndef f(b): ..."},
+            "src/shop",
+            "src/b",
+            "`b` is taken",
+        ),
+        ({"a.ts": "", "b/index.ts": ""}, "a.ts", "b.ts", "taken by b/index.ts"),
+        ({"a.ts": "", "b.tsx": ""}, "a.ts", "b.ts", "taken by b.tsx"),
         (MODULE | {"b.go": "package b"}, "money/a.go", "a.go", "between packages"),
         ({"src/a.rs": ""}, "src/a.rs", "src/b/a.rs", "another parent"),
     ],

@@ -99,4 +99,56 @@ def test_a_package_that_sees_only_a_build_is_listed(ws):
     ws.seed({"packages/core/tsconfig.json": '{ "include": ["src"] }'})
     ws.seed({"packages/core/dist/money.d.ts": "export declare function total(): number;\n"})
     preview = ws.query("rename", CORE, symbol="total", new_name="amount")
-    assert f"{CART}: it gets the name from packages/core/dist/money.d.ts" in preview
+    for answer in preview, ws.query("moveFile", CORE, new_name="packages/core/src/cash.ts"):
+        assert f"{CART}: it gets the name from packages/core/dist/money.d.ts" in answer
+
+
+SHAPES = """\
+class Base:
+    sides = 0
+    def area(self): return 1
+class Middle(Base):
+    def twice(self): return 2 * super().area()
+class Square(Middle):
+    sides = 4
+    def area(self): return super().area()
+"""
+CIRCLE = """\
+from shapes import Base
+class Circle(Base):
+    def area(self): return 3
+Circle().area()
+"""
+FIELD = "class Field:\n    sides = 1\n    def area(self): ...\n"
+
+
+@pytest.mark.parametrize("program", ["pyright-langserver", "ty"])
+def test_a_python_member_is_renamed_with_its_overrides(ws, program):
+    ws.install(program)
+    ws.seed({"pyproject.toml": "", "shapes.py": SHAPES, "circle.py": CIRCLE, "field.py": FIELD})
+    ws.apply("rename", symbol="Square.area", new_name="size")
+    ws.apply("rename", symbol="Base.sides", new_name="edges")
+    assert ws.read("shapes.py") == SHAPES.replace("area", "size").replace("sides", "edges")
+    assert ws.read("circle.py") == CIRCLE.replace("area", "size")
+    assert ws.read("field.py") == FIELD
+
+
+def test_python_uses_are_not_renamed_without_their_definition(ws):
+    text = "import os\nimport b\nfrom os import sep as slash\nprint(os.getcwd(), b, slash)\n"
+    ws.seed({"a.py": text, "b.py": ""})
+
+    def answer(symbol):
+        return ws.query("rename", "a.py", 4, symbol=symbol, new_name="other")
+
+    assert all("is not to be changed" in answer(name) for name in ("print", "getcwd"))
+    assert "`os` is a module" in answer("os") and "moveFile on b.py" in answer("b")
+    assert answer("slash").startswith("Preview of 2 edits")
+
+
+def test_strings_that_name_a_moved_module_are_listed(ws):
+    set_up(ws, "ty")
+    ws.seed({"pyproject.toml": '[project.scripts]\npay = "shop.money:total"\n'})
+    ws.seed({"a.py": 'import shop.money\nb: "shop.money.B" = print("shop.money.total")\n'})
+    answer = ws.apply("moveFile", "src/shop/money.py", new_name="src/shop/cash.py")
+    assert "(Left unchanged: a.py:2:28, pyproject.toml:2:8: a string names what moves)" in answer
+    assert '"shop.cash.B" = print("shop.money.total")' in ws.read("a.py")

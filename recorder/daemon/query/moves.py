@@ -2,13 +2,16 @@
 
 import asyncio
 import posixpath
+import re
 from pathlib import PurePosixPath
 
 from ....replay.model.events import Json
 from ....replay.model.file_names import extension
+from ....replay.protocol.edits import covers
+from ....replay.render.locations import at
 from ...languages import refactoring_for
 from ...lsp.client import ServerRefusal
-from ...lsp.refactoring import CannotMove, Move
+from ...lsp.refactoring import CannotMove, Move, Splice
 from ...lsp.server import Server
 from ...lsp.spec import ServerSpec
 from ...servers import advice
@@ -104,3 +107,14 @@ async def _follow(context: QueryContext, spec: ServerSpec, move: Move, moving: l
     users = {*(await disk.mentions(files, [name])).get(name, []), *files.keys() & moving}
     for path, splices in (await asyncio.to_thread(refactoring.follow, move, users)).items():
         context.edits[path] = replacements(context.text(path), splices)
+    if pattern := refactoring.in_strings(move):
+        _list_strings(context, pattern, {*users, *filter(spec.sources.configures, move.files)})
+
+
+def _list_strings(context: QueryContext, pattern: str, paths: set[str]) -> None:
+    for path in sorted(paths):
+        text, edits = context.text(path), context.edits.get(path, [])
+        strings = [Splice(*each.span(), "") for each in re.finditer(pattern, text)]
+        for string in replacements(text, strings) if strings else ():
+            if not covers(edits, string.start):
+                context.leave_out("a string names what moves", at(path, string.start))

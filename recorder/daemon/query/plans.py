@@ -21,6 +21,7 @@ from ...workspace.paths import holds
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import MARKS_OF_GENERATED_FOLDERS, NEVER_WATCHED
 from .context import QueryContext
+from .excerpts import import_lines
 from .positions import Refusal, columns
 
 IGNORED = "git ignores it"
@@ -110,37 +111,43 @@ async def _why_left(context: QueryContext, path: str) -> str | None:
 
 async def _list_unsearched(context: QueryContext, changed: set[str]) -> None:
     """Lists the files that have the name, and that no server looked at."""
-    session, name = context.session, context.sought
+    session, name, is_move = context.session, context.sought, context.query.operation == "moveFile"
     for spec in (each for each in session.config.covering(context.path) if not each.independent):
-        ignored = await asyncio.to_thread(_ignored_with, session.disk, spec, name)
+        ignored = await asyncio.to_thread(_ignored_with, session.disk, spec, name, is_move)
         for path in ignored:
             context.leave_out(IGNORED, path)
         layout = await session.pool.layout(spec, session.config, [context.path])
-        unchanged = layout.keys() - changed if context.query.operation == "rename" else ()
+        unchanged = layout.keys() - changed
         for path in sorted((await session.disk.mentions(unchanged, [name])).get(name, [])):
             server = layout[path].instance.running
-            if not server or server.checker.omits(path):
+            lines = context.lines(path)
+            numbers = (
+                sorted(import_lines(context.text(path))) if is_move else range(1, len(lines) + 1)
+            )
+            uses = [(n, column) for n in numbers for column in columns(lines[n - 1], name)]
+            if not (server and uses) or server.checker.omits(path):
                 continue
             cause = await server.checker.passes_over(path, context.text(path))
-            if cause := cause or await _why_built(context, server, path, ignored):
+            if cause := cause or await _why_built(context, server, path, uses, ignored):
                 context.leave_out(cause, path)
 
 
-async def _why_built(context: QueryContext, server: Server, path: str, ignored: list[str]) -> str:
-    """A package may see its sibling only through a build, which no rename reaches across."""
-    lines = enumerate(context.lines(path), 1)
-    uses = ((number, column) for number, line in lines for column in columns(line, context.sought))
-    for use in islice(uses, MAX_LOOKUPS if ignored else 0):
+async def _why_built(
+    context: QueryContext, server: Server, path: str, uses: list[Place], ignored: list[str]
+) -> str:
+    """A package may see its sibling only through a build, which no edit reaches across."""
+    for use in uses[:MAX_LOOKUPS] if ignored else ():
         for file, _ in await context.definitions(server, path, use):
             if file in ignored:
                 return f"it gets the name from {file}, which git ignores"
     return ""
 
 
-def _ignored_with(disk: Disk, spec: ServerSpec, name: str) -> list[str]:
+def _ignored_with(disk: Disk, spec: ServerSpec, name: str, in_path: bool) -> list[str]:
     paths = filter(spec.covers, islice(_below(disk.root, [*disk.tree.ignored]), MAX_IGNORED))
     texts = ((path, read_if_possible(disk.root, path) or "") for path in paths)
-    return sorted(path for path, text in texts if name in text and columns(text, name))
+    having = ((path, f"{path} {text}" if in_path else text) for path, text in texts)
+    return sorted(path for path, text in having if name in text and columns(text, name))
 
 
 def _below(root: str, paths: list[str]) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Asks for the edits of a rename, in every project that has the name."""
 
+import re
 from contextlib import suppress
 from functools import partial
+from pathlib import PurePosixPath
 
 from ....replay.model.events import Json, Place, Replacement
 from ....replay.model.operations import OPERATIONS
-from ....replay.protocol.edits import edited, in_order
+from ....replay.protocol.edits import covers, edited, in_order
 from ....replay.protocol.shapes import WorkspaceEdit, read_all
 from ....replay.render.locations import at
 from ....replay.render.text import one_line
@@ -13,6 +15,7 @@ from ...languages import refactoring_for
 from ...lsp.client import ServerRefusal
 from ...lsp.server import Server
 from .context import QueryContext
+from .overrides import overrides_to_rename
 from .plans import replacements
 from .positions import Refusal, columns, name_at
 from .projects import search_other_projects
@@ -53,7 +56,14 @@ class _Rename:
         else:
             context.cite(server, response)
             await self._in_other_projects(server, place)
-        await self._in_omitted_files(server)
+        layout = await context.session.pool.layout(server.spec, context.session.config, [path])
+        having = (await context.session.disk.mentions(layout, [self._old])).get(self._old, [])
+        if refactoring_for(path).renames_naively:
+            await self._require_own_definition(server, place)
+            await self._with_overrides(having)
+        for each in having:
+            if judge := layout[each].instance.running:
+                await self._trace(judge, each)
         self._complete()
         await require_free(context, server, self._old, self._new)
 
@@ -91,9 +101,7 @@ class _Rename:
         """
         context, kept, todo = self._context, f"{self._new} as {self._old}", [definition]
         for context.path, place in todo:
-            with server.documents.borrowed(context.path, context.text(context.path)):
-                await context.ask(server, context.operation.method, self._params(server, place))
-                await self._in_other_projects(server, place)
+            await self._ask_everywhere(server, place)
             edits = context.navigation().plan().edits
             if len(todo) == 1 and any(
                 e.start <= asked[1] <= e.end for e in edits.get(asked[0], ())
@@ -108,6 +116,12 @@ class _Rename:
                 for e in edits[path]
             )
             context.edits[path] = in_order(set(plain))
+
+    async def _ask_everywhere(self, server: Server, place: Place) -> None:
+        context = self._context
+        with server.documents.borrowed(context.path, context.text(context.path)):
+            await context.ask(server, context.operation.method, self._params(server, place))
+            await self._in_other_projects(server, place)
 
     async def _in_other_projects(self, server: Server, place: Place) -> None:
         search = partial(self._in_project, server, place)
@@ -126,21 +140,52 @@ class _Rename:
         for path, use in found.places():
             self._uses.setdefault(path, set()).add(use)
 
-    async def _in_omitted_files(self, first: Server) -> None:
-        """No search covers these, so each place of the name is asked for its definition."""
-        context, session = self._context, self._context.session
-        layout = await session.pool.layout(first.spec, session.config, [context.path])
-        having = (await session.disk.mentions(layout, [self._old])).get(self._old, [])
+    async def _require_own_definition(self, server: Server, place: Place) -> None:
+        """To rename only the uses of a library's name or of a module would break them."""
+        context, old = self._context, self._old
+        edits = context.navigation().plan().edits
+        found = await context.definitions(server, context.path, place)
+        if any(covers(edits.get(path, ()), there) for path, there in found):
+            return
+        for path, there in found:
+            file, is_own = PurePosixPath(path), path in context.session.disk.tree.files
+            module = file.parent.name if file.stem == "__init__" else file.stem
+            if there == (1, 1) and module == old:
+                advice = f"to rename it, use moveFile on {path}" if is_own else "it is a library's"
+                raise Refusal(f"`{old}` is a module: {advice}.")
+            if not is_own and not re.search(rf"\bas\s+{old}\b", context.text(context.path)):
+                raise Refusal(
+                    f"`{old}` is defined in {one_line(path)}, which is not to be changed."
+                )
+
+    async def _with_overrides(self, paths: list[str]) -> None:
+        context, asked = self._context, self._context.path
+        overrides = await overrides_to_rename(context, self._old, paths)
+        for context.path, place, _ in overrides:
+            self._uses.setdefault(context.path, set()).add(place)
+            await self._ask_everywhere((await context.servers())[0], place)
+        context.path = asked
+
+    async def _trace(self, server: Server, path: str) -> None:
+        """Asks for the definition of each use that a search passes over.
+
+        Those are all in a file that the server omits, and ty's `super().name`.
+        """
+        context, is_omitted = self._context, server.checker.omits(path)
+        uses = [
+            (number, column)
+            for number, line in enumerate(context.lines(path), 1)
+            if is_omitted or "super(" in line
+            for column in columns(line, self._old)
+        ]
+        if not uses or not (is_omitted or refactoring_for(path).renames_naively):
+            return
         planned = context.navigation().plan().edits
-        for path in having:
-            if not ((server := layout[path].instance.running) and server.checker.omits(path)):
-                continue
-            lines = enumerate(context.lines(path), 1)
-            with server.documents.borrowed(path, context.text(path)):
-                for use in [(n, c) for n, line in lines for c in columns(line, self._old)]:
-                    for file, place in await context.definitions(server, path, use):
-                        if any(e.start <= place < e.end for e in planned.get(file, ())):
-                            self._uses.setdefault(path, set()).add(use)
+        with server.documents.borrowed(path, context.text(path)):
+            for use in uses:
+                for file, place in await context.definitions(server, path, use):
+                    if covers(planned.get(file, ()), place) or place in self._uses.get(file, ()):
+                        self._uses.setdefault(path, set()).add(use)
 
     def _complete(self) -> None:
         """Adds what the servers left out, in the files of the workspace."""

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....replay.model.events import Place, Replacement
+from ....replay.model.events import Place
+from ....replay.protocol.edits import covers
 from ....replay.protocol.outline import CALLABLES, TYPES, VALUES, Item
 from ....replay.render.locations import at
 from ....replay.render.text import one_line
@@ -60,18 +61,14 @@ async def require_free(context: QueryContext, server: Server, old: str, new: str
             continue
         if is_reserved or columns(context.text(path), new):
             file = _File(context, path, (await context.outline(path))[0])
-            renamed = [use for use in file.uses(old) if _is_edited(use.place, edits)]
+            renamed = [use for use in file.uses(old) if covers(edits, use.place)]
             may_be_reserved = refactoring.members_may_be_reserved
             if is_reserved and not (may_be_reserved and not any(u.is_variable for u in renamed)):
                 raise Refusal(f"{shown} is a reserved word.")
-            others = [use for use in file.uses(new) if not _is_edited(use.place, edits)]
+            others = [use for use in file.uses(new) if not covers(edits, use.place)]
             clash = file.beside(renamed, others) or await file.captured(server, renamed, others)
             if clash:
                 raise Refusal(f"The name {shown} is taken: see {at(path, clash.place)}.")
-
-
-def _is_edited(place: Place, edits: list[Replacement]) -> bool:
-    return any(edit.start <= place < edit.end for edit in edits)
 
 
 class _File:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 
 from ....replay.protocol.edits import moved
 from ...lsp.refactoring import CannotMove, Move, Refactoring, Splice, blanked, requalify
@@ -58,8 +59,9 @@ class GoRefactoring(Refactoring):
                 packages[old] = new
                 if self._follows_its_folder(move, path, *map(posixpath.basename, (old, new))):
                     names[old] = posixpath.basename(old), posixpath.basename(new)
+        taken = cache(partial(_taken, move))
         found = {
-            path: list(_splices(move, path, names.get(import_path(path)), packages, names))
+            path: list(_splices(move, path, names.get(import_path(path)), packages, names, taken))
             for path in paths
         }
         return {path: splices for path, splices in found.items() if splices}
@@ -77,6 +79,7 @@ def _splices(
     own_name: tuple[str, str] | None,
     packages: dict[str, str],
     names: dict[str, tuple[str, str]],
+    taken: Callable[[str, str], bool],
 ) -> Iterator[Splice]:
     """`packages` are the import paths that change, and `names` the packages' names that do."""
     text = read_if_possible(move.root, path) or ""
@@ -89,9 +92,18 @@ def _splices(
             if each["path"] not in packages:
                 continue
             if not each["alias"] and (name := names.get(each["path"])):
-                uses, start = requalify(body, *name), each.start()
+                is_taken, start = taken(posixpath.dirname(path), name[1]), each.start()
+                uses = None if is_taken else requalify(body, *name)
                 yield from [Splice(start, start, f"{name[0]} ")] if uses is None else uses
             yield Splice(*each.span("path"), packages[each["path"]])
+
+
+def _taken(move: Move, folder: str, name: str) -> bool:
+    """Whether a package may declare the name: then none of its files can import one like it."""
+    paths = (path for path in _sources(move) if posixpath.dirname(path) == folder)
+    texts = (read_if_possible(move.root, path) or "" for path in paths)
+    codes = (_CLAUSE.sub("", _code(text)) for text in texts if name in text)
+    return any(re.search(rf"(?<![\w.]){name}\b(?!\.)", code) for code in codes)
 
 
 def _sources(move: Move) -> list[str]:
