@@ -32,7 +32,9 @@ def trace(
     """Fills `result` with findings: continued from the previous result, or new."""
     previous = document.results.get(event.server)
     text_changed = not document.is_current(previous)
-    pushed = event.version is not None or event.proof in ("built", "saved")
+    # A build's result is whole, like a pull's, unless it completes one that came before its end.
+    is_partial = "saved" in (event.proof, previous and previous.proof)
+    pushed = is_partial or (event.version is not None and event.proof != "built")
     matches: list[Finding | None] = [None] * len(diagnostics)
     if previous:
         matches = match_findings(

@@ -110,8 +110,8 @@ FAULTS = [
         a_refused_file_is_named_again=("if path not in agent.missed or (", "if True or ("),
         coverage_is_not_kept=("agent.swept[event.server] = event", "pass"),
         a_passing_miss_closes_the_sweep=(
-            "if all(miss.verdict is",
-            "if all(True or miss.verdict is",
+            "= all(miss.verdict is",
+            "= all(True or miss.verdict is",
         ),
         suspicion_outlives_its_sweep=(
             "blame.drop_suspect(state, event.agent, event.server, missed)",

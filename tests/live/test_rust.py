@@ -168,6 +168,21 @@ def test_each_of_two_sessions_hears_only_what_it_broke(ws):
     assert broken(swept(ws, session="one")) == [APP]
 
 
+def test_an_error_that_another_brings_back_is_not_its_first_makers(ws):
+    seed(ws, SHOP)
+    warm(ws)
+    ws.edit(SUMS, ADD_TWO)
+    assert broken(swept(ws)) == [APP]
+    ws.write(SUMS, ADD)
+    ws.write(APP, SHOP[APP] + "\n")
+    ws.ask("edited", SUMS, APP)
+    assert not broken(swept(ws))
+    ws.edit(SUMS, ADD_TWO, session="other")
+    assert broken(swept(ws, session="other")) == [APP]
+    assert broken(ws.check(APP)) == [APP]
+    assert ws.turn(stopping=True) == ""
+
+
 @pytest.mark.parametrize("beyond", [APP, "sums/tests/add.rs"])
 def test_what_cargo_does_not_reach_is_not_covered(ws, beyond):
     seed(ws, SHOP | {beyond: MOVED})
