@@ -100,3 +100,10 @@ class Places:
     def identify(self, path: str) -> str:
         """One name for a file however it is reached: relative when inside the workspace."""
         return real_path(path).removeprefix(self.root.rstrip("/") + "/")
+
+    def identify_entry(self, path: str) -> str:
+        """Like `identify`, but a link stands for itself, and not for what it leads to."""
+        if not os.path.islink(path := os.path.join(self.root, path).rstrip("/")):
+            return self.identify(path)
+        folder, name = os.path.split(path)
+        return os.path.join(real_path(folder), name).removeprefix(self.root.rstrip("/") + "/")

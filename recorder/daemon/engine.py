@@ -139,7 +139,9 @@ class Engine:
         """A query's arguments, with its paths as the tape names them."""
         arguments = request.arguments | {"path": paths[0] if paths else None}
         if arguments["operation"] == "moveFile" and (new := arguments.get("new_name")):
-            arguments["new_name"] = self._places.identify(os.path.join(self._places.root, new))
+            arguments["new_name"] = self._places.identify_entry(new)
+            if old := request.arguments.get("path"):
+                arguments["path"] = self._places.identify_entry(old)
         return arguments
 
     async def _restart_outdated(self, request: SessionRequest) -> None:

@@ -87,6 +87,8 @@ def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
         raise UsageError(f"bad arguments: {error}") from None
     # Some models fill each unused argument with an empty string.
     fields = {ARGUMENTS[name]: value for name, value in given.items() if value not in ("", None)}
+    if any("\0" in fields.get(name, "") for name in ("path", "new_name")):
+        raise UsageError("bad arguments: a path or a name cannot hold a null character")
     if "path" in fields:
         start = max(folders, key=lambda each: os.path.exists(os.path.join(each, fields["path"])))
         fields["path"] = os.path.join(start, fields["path"])

@@ -125,6 +125,7 @@ def test_a_go_import_gives_way_to_a_name_in_another_file_of_the_package(tmp_path
         (PACKAGE | {"a.py": "import shop.money"}, "src/shop/money.py", "a-b.py", "cannot import"),
         (PACKAGE, "src/shop/__init__.py", "src/shop/all.py", "move the folder"),
         (PACKAGE, "src/shop/money.py", "src/shop/parts.py", "src/shop/parts is taken"),
+        (PACKAGE, "src/shop/money.py", "src/json.py", "standard library"),
         (PACKAGE, "src/shop/parts", "src/shop/tax", "src/shop/tax is taken"),
         (
             PACKAGE | {"a.py": "import shop.money\ndef f(b): ..."},

@@ -145,6 +145,23 @@ def test_python_uses_are_not_renamed_without_their_definition(ws):
     assert answer("slash").startswith("Preview of 2 edits")
 
 
+def test_a_python_file_that_is_not_utf_8_follows_a_rename(ws):
+    user = b"# coding: latin-1\nfrom a import add\nprint('\xe9', add())\n"
+    ws.seed({"a.py": "def add(): ...\n", "b.py": user})
+    ws.apply("rename", "a.py", symbol="add", new_name="plus")
+    assert (ws.root / "b.py").read_bytes() == user.replace(b"add", b"plus")
+
+
+def test_a_link_is_not_moved_for_its_file_and_one_that_breaks_is_listed(ws):
+    ws.seed({"a.py": "", "kept.py": ""})
+    for link, target in {"b.py": "a.py", "c.py": "nowhere.py", "d.py": "kept.py"}.items():
+        (ws.root / link).symlink_to(target)
+    assert "b.py cannot be moved: it is a link" in ws.query("moveFile", "b.py", new_name="e.py")
+    assert "c.py is taken" in ws.query("moveFile", "a.py", new_name="c.py")
+    preview = ws.query("moveFile", "a.py", new_name="e.py")
+    assert "(Left unchanged: b.py: the move breaks this link)" in preview
+
+
 def test_strings_that_name_a_moved_module_are_listed(ws):
     set_up(ws, "ty")
     ws.seed({"pyproject.toml": '[project.scripts]\npay = "shop.money:total"\n'})

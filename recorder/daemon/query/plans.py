@@ -4,10 +4,11 @@ import asyncio
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from ....replay.model.events import Place, Replacement
-from ....replay.protocol.edits import overlap
+from ....replay.protocol.edits import moved, overlap
 from ....replay.protocol.positions import LINE_BREAK
 from ....replay.protocol.uris import is_inside, relative
 from ....replay.render.locations import at
@@ -56,6 +57,7 @@ async def settle_plan(context: QueryContext) -> None:
     plan = context.navigation().plan()
     await require_movable(context, plan.moves)
     await _require_free(context, plan.created)
+    _list_broken_links(context, plan.moves)
     for path in plan.deleted:
         if not any(holds(path, old) and path != old for old in plan.moves):
             raise Refusal(f"It would delete {path}, and lsptape deletes no file.")
@@ -81,6 +83,19 @@ async def _require_free(context: QueryContext, paths: list[str]) -> None:
             raise Refusal(f"The path {path} is taken.")
         if cause := await _why_unlisted(context, path):
             raise Refusal(f"Nothing can be put at {path}: {cause}.")
+
+
+def _list_broken_links(context: QueryContext, moves: dict[str, str]) -> None:
+    root = context.session.disk.root
+    for link in sorted(context.session.disk.tree.links) if moves else ():
+        with suppress(OSError):
+            target = os.readlink(os.path.join(root, link))
+            before, after = (
+                relative(root, os.path.normpath(os.path.join(root, each, "..", target)))
+                for each in (link, moved(moves, link))
+            )
+            if after != moved(moves, before):
+                context.leave_out("the move breaks this link", link)
 
 
 async def _why_unlisted(context: QueryContext, path: str) -> str | None:

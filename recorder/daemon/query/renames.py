@@ -56,14 +56,9 @@ class _Rename:
         else:
             context.cite(server, response)
             await self._in_other_projects(server, place)
-        layout = await context.session.pool.layout(server.spec, context.session.config, [path])
-        having = (await context.session.disk.mentions(layout, [self._old])).get(self._old, [])
         if refactoring_for(path).renames_naively:
             await self._require_own_definition(server, place)
-            await self._with_overrides(having)
-        for each in having:
-            if judge := layout[each].instance.running:
-                await self._trace(judge, each)
+            await self._where_passed_over(server)
         self._complete()
         await require_free(context, server, self._old, self._new)
 
@@ -158,6 +153,15 @@ class _Rename:
                     f"`{old}` is defined in {one_line(path)}, which is not to be changed."
                 )
 
+    async def _where_passed_over(self, first: Server) -> None:
+        context, session = self._context, self._context.session
+        layout = await session.pool.layout(first.spec, session.config, [context.path])
+        having = (await session.disk.mentions(layout, [self._old])).get(self._old, [])
+        await self._with_overrides(having)
+        for path in having:
+            if server := layout[path].instance.running:
+                await self._trace(server, path)
+
     async def _with_overrides(self, paths: list[str]) -> None:
         context, asked = self._context, self._context.path
         overrides = await overrides_to_rename(context, self._old, paths)
@@ -169,16 +173,17 @@ class _Rename:
     async def _trace(self, server: Server, path: str) -> None:
         """Asks for the definition of each use that a search passes over.
 
-        Those are all in a file that the server omits, and ty's `super().name`.
+        Those are all in a file that the server omits or that is not UTF-8, and `super().name`.
         """
-        context, is_omitted = self._context, server.checker.omits(path)
+        context = self._context
+        is_omitted = server.checker.omits(path) or "\N{REPLACEMENT CHARACTER}" in context.text(path)
         uses = [
             (number, column)
             for number, line in enumerate(context.lines(path), 1)
             if is_omitted or "super(" in line
             for column in columns(line, self._old)
         ]
-        if not uses or not (is_omitted or refactoring_for(path).renames_naively):
+        if not uses:
             return
         planned = context.navigation().plan().edits
         with server.documents.borrowed(path, context.text(path)):

@@ -32,8 +32,11 @@ class PythonRefactoring(Refactoring):
     def companions(self, move: Move) -> dict[str, str]:
         if posixpath.basename(move.old).startswith("__init__."):
             raise CannotMove(f"{move.old} makes its folder a package: move the folder")
-        if rival := _Modules(move).rival():
+        modules = _Modules(move)
+        if rival := modules.rival():
             raise CannotMove(f"the module path {rival} is taken")
+        if (name := modules.name_of(modules.new)) in sys.stdlib_module_names:
+            raise CannotMove(f"the name `{name}` is taken by the standard library")
         stub = f"{move.old}i"
         return {stub: f"{move.new}i"} if move.old.endswith(".py") and stub in move.files else {}
 
@@ -44,7 +47,7 @@ class PythonRefactoring(Refactoring):
 
     def in_strings(self, move: Move) -> str | None:
         """As in the target of a mock, a dynamic import or an entry point."""
-        name = _Modules(move).old_name()
+        name = _Modules(move).name_of(_module(move.old))
         ending = r"(?![\w-])" if "." in name else r"[.:]\w"
         return rf"""(?<=["']){re.escape(name)}{ending}"""
 
@@ -73,9 +76,10 @@ class _Modules:
     def after(self, module: str) -> str:
         return moved({self.old: self.new}, module)
 
-    def old_name(self) -> str:
-        root = self._root_of(f"{self.old}/", self._packages)
-        return self.old.removeprefix(root).lstrip("/").replace("/", ".")
+    def name_of(self, module: str) -> str:
+        """The absolute name that a module at this path has, among today's packages."""
+        root = self._root_of(f"{module}/", self._packages)
+        return module.removeprefix(root).lstrip("/").replace("/", ".")
 
     def rival(self) -> str | None:
         """Another module that would hide the moved one, or be hidden by it."""
