@@ -47,9 +47,9 @@ class Refactoring:
         """All that a move changes in some of these files, in place of the server's edits there."""
         return {}
 
-    def in_strings(self, move: Move) -> str | None:
-        """A pattern for what moves, where a string names it. Those places are listed."""
-        return None
+    def in_strings(self, move: Move, paths: Iterable[str]) -> Iterable[tuple[str, Splice]]:
+        """The strings in these files that a move outdates. One with no new text is only listed."""
+        return ()
 
     def also_renamed(self, before: str, after: str, old: str, new: str) -> list[Splice]:
         """What a server may miss in a file, given its text before and after the server's edits."""

@@ -106,6 +106,11 @@ def covers(edits: Iterable[Replacement], place: Place) -> bool:
     return any(edit.start <= place < edit.end for edit in edits)
 
 
+def is_among(edit: Replacement, edits: Iterable[Replacement]) -> bool:
+    """Whether one of the edits replaces any of what this one does."""
+    return any(other.start < edit.end and edit.start < other.end for other in edits)
+
+
 def overlap(edits: Iterable[Replacement]) -> Place | None:
     """The first place that two edits would both change."""
     return next((b.start for a, b in pairwise(in_order(edits)) if b.start < a.end), None)

@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from tests.refactoring.judges import require_sound, set_up
+from tests.refactoring.judges import SETUPS, require_sound, set_up
 
 CORE, CART = "packages/core/src/money.ts", "packages/app/src/cart.ts"
 INDEX = "packages/core/src/index.ts"
@@ -160,6 +160,22 @@ def test_a_link_is_not_moved_for_its_file_and_one_that_breaks_is_listed(ws):
     assert "c.py is taken" in ws.query("moveFile", "a.py", new_name="c.py")
     preview = ws.query("moveFile", "a.py", new_name="e.py")
     assert "(Left unchanged: b.py: the move breaks this link)" in preview
+
+
+@pytest.mark.parametrize("name", ["typescript", "typescript-7"])
+def test_paths_that_typescript_does_not_resolve_follow_a_move(ws, name):
+    ws.install(*SETUPS[name].programs)
+    user = (
+        'import "./a.css";\nimport logo from "./a.svg?raw";\nimport { b } from "./b";\n'
+        'vi.mock("./b.js"); // import "./b"\nread("./b.js", `import "./b"`);\n'
+    )
+    ws.seed({"tsconfig.json": "{}", "a.css": "", "a.svg": "", "a.ts": user})
+    ws.seed({"b.js": "export const b = 1;\n", "b.d.ts": 'import "./a.css";\nexport const b: 1;\n'})
+    answer = ws.apply("moveFile", "b.js", new_name="js/c.js")
+    assert ws.read("js/c.d.ts").startswith('import "../a.css"')
+    assert "a.ts:5:7: a string names what moves" in answer
+    ws.apply("moveFile", "a.ts", new_name="in/a.ts")
+    assert ws.read("in/a.ts") == user.replace("./b", "./js/c", 2).replace('"./', '"../', 4)
 
 
 def test_strings_that_name_a_moved_module_are_listed(ws):

@@ -2,12 +2,13 @@
 
 import asyncio
 import posixpath
-import re
+from itertools import groupby
+from operator import itemgetter
 from pathlib import PurePosixPath
 
 from ....replay.model.events import Json
 from ....replay.model.file_names import extension
-from ....replay.protocol.edits import covers
+from ....replay.protocol.edits import is_among
 from ....replay.render.locations import at
 from ...languages import refactoring_for
 from ...lsp.client import ServerRefusal
@@ -107,14 +108,19 @@ async def _follow(context: QueryContext, spec: ServerSpec, move: Move, moving: l
     users = {*(await disk.mentions(files, [name])).get(name, []), *files.keys() & moving}
     for path, splices in (await asyncio.to_thread(refactoring.follow, move, users)).items():
         context.edits[path] = replacements(context.text(path), splices)
-    if pattern := refactoring.in_strings(move):
-        _list_strings(context, pattern, {*users, *filter(spec.sources.configures, move.files)})
+    users.update(files.keys() & context.moves, filter(spec.sources.configures, move.files))
+    strings = await asyncio.to_thread(lambda: [*refactoring.in_strings(move, sorted(users))])
+    _follow_in_strings(context, strings)
 
 
-def _list_strings(context: QueryContext, pattern: str, paths: set[str]) -> None:
-    for path in sorted(paths):
-        text, edits = context.text(path), context.edits.get(path, [])
-        strings = [Splice(*each.span(), "") for each in re.finditer(pattern, text)]
-        for string in replacements(text, strings) if strings else ():
-            if not covers(edits, string.start):
+def _follow_in_strings(context: QueryContext, strings: list[tuple[str, Splice]]) -> None:
+    planned = context.navigation().plan().edits
+    for path, group in groupby(strings, key=itemgetter(0)):
+        edits = planned.get(path, [])
+        for string in replacements(context.text(path), map(itemgetter(1), group)):
+            if is_among(string, edits):
+                continue
+            if string.text:
+                context.edits[path] = edits = [*edits, string]
+            else:
                 context.leave_out("a string names what moves", at(path, string.start))

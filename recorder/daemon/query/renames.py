@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from ....replay.model.events import Json, Place, Replacement
 from ....replay.model.operations import OPERATIONS
-from ....replay.protocol.edits import covers, edited, in_order
+from ....replay.protocol.edits import covers, edited, in_order, is_among
 from ....replay.protocol.shapes import WorkspaceEdit, read_all
 from ....replay.render.locations import at
 from ....replay.render.text import one_line
@@ -205,7 +205,7 @@ class _Rename:
                     edits.append(Replacement((line, character), (line, character + len(old)), new))
             text = context.text(path)
             missed = refactoring_for(path).also_renamed(text, edited(text, edits), old, new)
-            edits += [each for each in replacements(text, missed) if not _is_among(each, edits)]
+            edits += [each for each in replacements(text, missed) if not is_among(each, edits)]
             if edits != planned.get(path, []):
                 context.edits[path] = edits
 
@@ -218,10 +218,6 @@ class _Rename:
             if is_plain and self._old not in replaced:
                 place = at(path, edit.start)
                 raise Refusal(f"The server expects `{self._old}` at {place}, and it is not there.")
-
-
-def _is_among(edit: Replacement, edits: list[Replacement]) -> bool:
-    return any(other.start < edit.end and edit.start < other.end for other in edits)
 
 
 def _new_texts(result: object) -> list[str]:

@@ -45,11 +45,14 @@ class PythonRefactoring(Refactoring):
         found = {path: [*dict.fromkeys(_Importer(modules, path).splices())] for path in paths}
         return {path: splices for path, splices in found.items() if splices}
 
-    def in_strings(self, move: Move) -> str | None:
+    def in_strings(self, move: Move, paths: Iterable[str]) -> Iterator[tuple[str, Splice]]:
         """As in the target of a mock, a dynamic import or an entry point."""
         name = _Modules(move).name_of(_module(move.old))
         ending = r"(?![\w-])" if "." in name else r"[.:]\w"
-        return rf"""(?<=["']){re.escape(name)}{ending}"""
+        pattern = re.compile(rf"""(?<=["']){re.escape(name)}{ending}""")
+        for path in paths:
+            for each in pattern.finditer(read_if_possible(move.root, path) or ""):
+                yield path, Splice(*each.span(), "")
 
     def also_renamed(self, before: str, after: str, old: str, new: str) -> list[Splice]:
         """ty leaves the old name in `__all__`."""
