@@ -81,12 +81,13 @@ def request_for(name: str, offered: Iterable[Tool]) -> str:
 
 def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
     """The daemon's request for a call. A relative path is in the first folder that has it."""
+    if isinstance(arguments, Mapping):  # Some models fill each unused one with an empty string.
+        arguments = {name: value for name, value in arguments.items() if value != ""}
     try:
         given = msgspec.structs.asdict(msgspec.convert(arguments, _Given, strict=False))
     except msgspec.ValidationError as error:
         raise UsageError(f"bad arguments: {error}") from None
-    # Some models fill each unused argument with an empty string.
-    fields = {ARGUMENTS[name]: value for name, value in given.items() if value not in ("", None)}
+    fields = {ARGUMENTS[name]: value for name, value in given.items() if value is not None}
     if any("\0" in fields.get(name, "") for name in ("path", "new_name")):
         raise UsageError("bad arguments: a path or a name cannot hold a null character")
     if "path" in fields:
