@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, text
@@ -24,6 +24,11 @@ def open_database(path: Path, busy_seconds: float = 5, read_only: bool = False) 
     uri = f"{path.absolute().as_uri()}?mode={mode}"
 
     def connect() -> sqlite3.Connection:
+        # Were the file set aside before its first read, SQLite would apply the next log's journal.
+        with nullcontext() if read_only else files.exclusively(path):
+            return connect_and_read()
+
+    def connect_and_read() -> sqlite3.Connection:
         connection = sqlite3.connect(
             uri, timeout=busy_seconds, isolation_level=None, check_same_thread=False, uri=True
         )

@@ -279,9 +279,12 @@ class Disk:
             )
 
     def _may_be_imported(self, path: str) -> bool:
-        languages = (each for each in list(self._languages) if each.covers(path))
-        is_source = any(not path.endswith(each.style.bundles) for each in languages)
-        return is_source and not named_like_a_secret(path)
+        return not named_like_a_secret(path) and any(
+            sources.covers(path)
+            and not path.endswith(sources.style.bundles)
+            and index.leads_to(path)
+            for sources, (index, _) in list(self._languages.items())
+        )
 
     def _explore(self) -> None:
         async def explore() -> None:

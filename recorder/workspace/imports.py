@@ -57,6 +57,11 @@ class ImportIndex:
     def direct_importers(self, path: str) -> set[str]:
         return {user for name in self.names(path) for user in self._users.get(name, ())}
 
+    def leads_to(self, path: str) -> bool:
+        """Whether any import names the file, or a folder that it is in. Any thread may ask."""
+        words = WORD.findall(path.rpartition(".")[0].replace("-", "_"))
+        return any(map(self._users.get, words))
+
     def importers(self, paths: Iterable[str]) -> dict[str, int]:
         """The files that import these, directly or through others, each with its distance."""
         distances = dict.fromkeys(paths, 0)

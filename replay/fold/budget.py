@@ -80,8 +80,9 @@ class Budget(Struct):
     def _without_most_old(self, due: list[Case], selection: Selection) -> list[Case]:
         kept, old_in_file = [], Counter[str]()
         for case in due:
-            old_in_file[case.path] += case.age is Age.OLD
-            if case.age is Age.OLD and old_in_file[case.path] > self.rules.max_old_per_file:
+            file = "" if case.is_applied else case.path  # A rename's files count as one.
+            old_in_file[file] += case.age is Age.OLD
+            if case.age is Age.OLD and old_in_file[file] > self.rules.max_old_per_file:
                 selection.cut.append((case, "max_old_per_file"))
             else:
                 kept.append(case)

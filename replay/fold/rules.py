@@ -107,12 +107,6 @@ RULES = (
     ),
     Rule(
         Verdict.OVER_BUDGET,
-        "it was there before a rename, move or quick fix, so it is only counted. The file's next "
-        "edit brings it, and so does the lsp tool's `diagnostics` operation.",
-        lambda case: case.is_applied and case.age is Age.OLD,
-    ),
-    Rule(
-        Verdict.OVER_BUDGET,
         "it was there before the edit and did not fit, so it stays a count",
         lambda case: case.finding.diagnostic in case.view.counted and case.age is Age.OLD,
     ),

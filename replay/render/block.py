@@ -69,7 +69,7 @@ def unchecked_notes(
     if not briefly:
         files += [f"{path} (over {plural(rules.max_files, 'file')})" for path in skipped]
     elif skipped:
-        files.append(plural(len(skipped), "more file"))
+        files.append(f"{len(skipped)} of the changed files")
     if files:
         later = skipped or not _MAY_PASS.isdisjoint(causes.values())
         notes.append(

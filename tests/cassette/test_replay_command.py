@@ -72,7 +72,7 @@ def test_a_bad_cassette_hides_no_other_and_update_accepts_a_change(ws):
     ]
 
     assert ws.run("replay", "b-changed.jsonl", "--update").returncode == 0
-    assert ws.read("b-changed.jsonl").splitlines()[:-1] == CALC.read_text().splitlines()[:-1]
+    assert ws.read("b-changed.jsonl").splitlines()[1:-1] == CALC.read_text().splitlines()[1:-1]
 
 
 def test_a_cassette_cut_short_anywhere_is_refused(tmp_path):

@@ -68,8 +68,11 @@ def test_a_codex_patch_and_what_was_pending_come_together_if_they_fit(warm):
     assert ws.events("edit", "one")[-1].paths == [f"src/{name}.txt" for name in names]
     assert codex("PostToolUse", "view_image", {"path": "x.png"}) == ""
 
-    ws.edit("early.txt", f"ERROR {'早' * 290}\n" * 8, session="one", autodiag=False)
-    ws.write("src/added.txt", f"ERROR {'晚' * 290}\n" * 8)
+    def distinct(letter):
+        return "".join(f"ERROR {number}{letter * 290}\n" for number in range(8))
+
+    ws.edit("early.txt", distinct("早"), session="one", autodiag=False)
+    ws.write("src/added.txt", distinct("晚"))
     assert "早" not in codex("PostToolUse", "apply_patch", {"command": "*** Add File: added.txt"})
     assert "早" in codex("PostToolUse", "view_image", {"path": "x.png"})
 

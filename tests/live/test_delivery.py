@@ -204,12 +204,12 @@ def test_shell_commands(ws):
 
     ws.check("a.txt")
     ws.write("b.txt", "ERROR saved by a person\n")
-    assert rows(shell(a="ERROR by sed\n", secrets="ERROR private\n")) == ["by sed"]
+    assert rows(shell(a="ERROR by sed\n", secrets="ERROR hushed\n")) == ["by sed"]
     assert shell() == ""
     heard = rows(shell(**{f"generated{number}": "ERROR bulk\n" for number in range(21)}))
     wait_until(lambda: heard.extend(rows(ws.turn())) or len(heard) >= 21)
     assert heard == ["bulk"] * 21
-    assert "private" not in ws.keep("scripted-shell").path.read_text()
+    assert "hushed" not in ws.keep("scripted-shell").path.read_text()
 
 
 def test_bad_input_gets_one_line_and_its_exit_code(ws):

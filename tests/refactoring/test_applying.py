@@ -41,17 +41,16 @@ def refusal(ws, *arguments, **options):
 
 
 @pytest.mark.parametrize("checked_before", [True, False])
-def test_an_older_error_that_a_rename_rewords_is_neither_told_nor_held_for(ws, checked_before):
+def test_an_older_error_that_a_rename_rewords_stays_an_older_one(ws, checked_before):
     users = {f"use{n}.py": "from price import price\n\nprice()\n" for n in range(7)}
     ws.seed({"price.py": "def price(n: int) -> int:\n    return n\n"} | users)
     ws.turn()
     ws.check("price.py", *(users if checked_before else ()))
     told = ws.run("apply", "rename", "price.py", 1, 5, "--new-name", "cost").stdout
-    assert told.endswith(
-        "\n[DIAGNOSTICS] Not checked: 3 more files. Any findings will come later.\n"
-    )
-    assert "of function `cost`" in ws.query("diagnostics", confirm=False)
-    assert ws.turn() == ws.turn(stopping=True) == ""
+    assert "`cost` at use0.py:3:1, use1.py:3:1, use2.py:3:1 (already there)\n" in told
+    assert told.endswith("\n(Not checked: 3 of the changed files. Any findings will come later.)\n")
+    assert "of function `cost`" in ws.query("diagnostics")
+    assert ws.turn(stopping=True) == ""
 
 
 def test_files_keep_their_form_and_others_are_left_and_listed(odd):
