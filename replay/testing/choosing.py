@@ -175,7 +175,7 @@ class Chooser:
             return fields + files, self._distance(recording), changed
 
         recording, nearest = min([k for k in kin if k[1].path == live.path] or kin, key=distance)
-        field = "params" if live.is_request or live.path is None else "the file"
+        field = "the file" if isinstance(live.parameters, str) else "params"
         differences = [
             *text_differences(nearest.texts, live.texts),
             *parameter_differences(nearest.parameters, live.parameters, field),

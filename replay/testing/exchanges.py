@@ -9,13 +9,15 @@ from ..model.events import Encoding, Json
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, LIBRARIES
 from ..protocol.uris import document_uri, is_inside
-from .matching import Texts, meaning, plain_text, read_plain_text
+from .matching import Texts, difference, meaning, plain_text, read_plain_text
 from .paths import PathNames
 from .results import FULL_TOKENS, TOKEN_DELTA, Contents, Held, ResultsHeld
 
 # Opening a file with a text and changing it to that text are the same news to a server.
 NEW_TEXT = "the text of"
 WATCHED = "workspace/didChangeWatchedFiles"
+# These say no more than which file it is, and its text.
+_SAVES = (sync.SAVE, "textDocument/willSave")
 _LIBRARY_FILES = tuple(f"{EXTERNAL}/{name}/" for name in LIBRARIES)
 
 
@@ -28,7 +30,7 @@ class Effect(Struct, eq=False):
 
 
 class Exchange(Struct, eq=False):
-    """`parameters` are the meaning of the message's. A notification has only its file's name."""
+    """`parameters` are the meaning of the message's. One that syncs a file has only its name."""
 
     seq: int
     at: float
@@ -55,6 +57,8 @@ class Exchange(Struct, eq=False):
     crash: int | None = None
     # Of a live request: its file is open, with another text than is on disk.
     is_unsaved: bool = False
+    # Of a live message: it comes from the client that was recorded.
+    is_same_client: bool = False
 
     @property
     def is_request(self) -> bool:
@@ -76,8 +80,18 @@ class Exchange(Struct, eq=False):
     def subject(self) -> str:
         return f"{NEW_TEXT} {self.path}" if self.method == NEW_TEXT else self.method
 
+    @property
+    def language(self) -> str | None:
+        """That of the file which it opens."""
+        match self.parameter("textDocument"):
+            case {"languageId": str(language)}:
+                return language
+        return None
+
     def obstacle(self, live: "Exchange") -> str:
-        """Why it cannot answer a request with the same parameters and texts, or ""."""
+        """Why it cannot answer a message with the same parameters and texts, or ""."""
+        if live.is_same_client and live.language and self.language not in (None, live.language):
+            return difference("its languageId", self.language, live.language)
         if live.is_unsaved and live.path not in self.texts:
             return f"{live.path} has unsaved changes, and was not open"
         if self.reply and not self.whole_reply and self.held != live.held:
@@ -132,7 +146,7 @@ class ClientState:
             method = NEW_TEXT if self._synchronise(path, message) else method
         elif method in ("initialize", "initialized", "shutdown", "exit", WATCHED):
             parameters = None
-        elif "id" in message or path is None:
+        elif "id" in message or path is None or method not in _SAVES:
             parameters = meaning(message.get("params"), self.paths) or None
         method = FULL_TOKENS if method == TOKEN_DELTA else method
         held, newline = self.results.named_by(message), self._newline(path or "")

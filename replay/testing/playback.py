@@ -164,6 +164,8 @@ class Playback:
             for each in recordings
             if each.exchanges
         }
+        for each, found in differences.items() if self._options.same_client else ():
+            found += parameter_differences(each.capabilities, capabilities, "params.capabilities")
         nearest = sorted(differences, key=lambda each: len(differences[each]))
         if nearest and (how := differences[nearest[0]]) and self._options.same_client:
             cited = cite(nearest[0], nearest[0].exchanges[0])
@@ -186,7 +188,8 @@ class Playback:
             for each in self._unanswered
         ]
         live = self._client.receive(message)
-        if live.is_request and self._options.same_client:
+        live.is_same_client = self._options.same_client
+        if live.is_request and live.is_same_client:
             live.compare_with_disk(self._client.paths.root)
         if method == sync.CHANGE:
             self._on_change(live)

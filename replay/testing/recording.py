@@ -16,7 +16,7 @@ from ..protocol.runs import chosen_servers
 from ..protocol.uris import document_uri
 from ..render.text import one_line
 from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange, progress_token
-from .matching import TOKENS, meaning
+from .matching import TOKENS, fingerprint, meaning
 from .paths import PathNames
 from .results import Unknown, joined
 
@@ -249,7 +249,16 @@ def setup(initialize: Json, paths: PathNames) -> tuple[Any, Any]:
     params = initialize.get("params")
     given = params if isinstance(params, dict) else {}
     capabilities, options = (given.get(key) for key in ("capabilities", "initializationOptions"))
-    return capabilities, meaning(options, paths) or {}
+    return _as_sets(meaning(capabilities, paths) or {}), meaning(options, paths) or {}
+
+
+def _as_sets(capabilities: Any, name: str = "") -> Any:
+    """A client may list what it supports in any order. Only some lists give its preference."""
+    if isinstance(capabilities, dict):
+        return {key: _as_sets(item, key) for key, item in capabilities.items()}
+    if isinstance(capabilities, list) and not name.endswith(("Format", "Encoding", "Encodings")):
+        return sorted(capabilities, key=fingerprint)
+    return capabilities
 
 
 def _diagnostics(pushes: list[Effect]) -> list[Any]:

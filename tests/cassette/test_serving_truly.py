@@ -313,6 +313,38 @@ def test_other_settings_are_a_miss_for_the_recorded_client_alone(served):
     assert "result[0].level is 2" in misses(True, 1, 2, same_client=True)
 
 
+def test_other_capabilities_are_a_miss_for_the_recorded_client_alone(served):
+    def offering(formats, kinds):
+        return {"capabilities": {"contentFormat": formats, "valueSet": kinds}}
+
+    traffic = Traffic()
+    traffic.tape[2].event.message["params"] |= offering(["markdown", "plaintext"], [1, 2])
+
+    def misses(*offers, **options):
+        return " ".join(served(traffic, initialize=offering(*offers), **options).misses)
+
+    assert misses(["markdown", "plaintext"], [2, 1], same_client=True) == misses([], []) == ""
+    other = misses(["plaintext", "markdown"], [1, 2], same_client=True)
+    assert 'params.capabilities.contentFormat[0] is "plaintext", and was "markdown"' in other
+
+
+def test_a_files_language_and_what_a_notification_says_of_it_are_compared(served):
+    def say(speaker, language, mode):
+        document = {"uri": speaker.uri("a.txt")}
+        item = document | {"languageId": language, "version": 1, "text": "one"}
+        speaker.notify("textDocument/didOpen", textDocument=item)
+        speaker.notify("own/focus", textDocument=document, mode=mode)
+        return speaker
+
+    def misses(*said, **options):
+        starts = (say(Traffic(), language, "a") for language in ("c", "cpp"))
+        return " ".join(say(served(*starts, **options), *said).misses)
+
+    assert misses("cpp", "a", same_client=True) == misses("go", "b") == ""
+    assert 'its languageId is "go", and was "c"' in misses("go", "a", same_client=True)
+    assert 'params.mode is "b", and was "a"' in misses("c", "b", same_client=True)
+
+
 @pytest.mark.parametrize(
     ("recorded", "live", "is_alike"),
     [
