@@ -51,6 +51,9 @@ class _Walk:
             for key, item in value.items():
                 if isinstance(item, dict | list) and key not in _OPAQUE:
                     yield from self.problems(item, f"{name}.{key}", _about(value, key, uri))
+        elif isinstance(value, list) and name.endswith(".documentChanges"):
+            for index, document in enumerate(_untouched_documents(value)):
+                yield from self.problems(value[index], f"{name}[{index}]", document)
         elif isinstance(value, list):
             yield from _overlaps(value, name)
             for index, item in enumerate(value):
@@ -78,12 +81,23 @@ class _Walk:
 
 def _about(parent: dict[str, Any], key: str, uri: str | None) -> str | None:
     """The document that a field of an object is about."""
-    if key == "documentChanges":  # Each of them is about the text that the one before has left.
-        return None
     if ":" in key:  # A map by URI.
         return key
     own = parent.get("targetUri" if key.startswith("target") else "uri")
     return own if isinstance(own, str) else uri
+
+
+def _untouched_documents(changes: list[Any]) -> Iterator[str | None]:
+    """The document of each change, unless an earlier one may have left it with another text."""
+    edited, has_moved_files = set(), False
+    for change in changes:
+        match change:
+            case {"textDocument": {"uri": str(uri)}}:
+                yield None if has_moved_files or uri in edited else uri
+                edited.add(uri)
+            case _:
+                has_moved_files = True
+                yield None
 
 
 def _nesting(value: dict[str, Any], name: str) -> _Problems:

@@ -309,3 +309,19 @@ def test_the_faults_in_the_cassettes_of_real_servers_are_the_known_ones():
         ("server", "client/registerCapability", "offer"),
     }
     assert lint(Cassette(CALC)) == []
+
+
+def test_a_document_change_is_held_against_the_text_unless_an_earlier_one_changed_that():
+    def renaming(*changes):
+        rename = asked("rename", {"documentChanges": changes}, position=at(0, 0), newName="b")
+        return found(*hello({"textDocumentSync": 2, "renameProvider": True}), opening(), *rename)
+
+    def editing(line):
+        edits = [{"range": span(line, 0, 1), "newText": "\n" * 9}]
+        return {"textDocument": {"uri": URI, "version": 1}, "edits": edits}
+
+    assert renaming(editing(8)) == [
+        "fault server: result.documentChanges[0].edits[0].range is at 8:0, but the last line is 2"
+    ]
+    moved = {"kind": "rename", "oldUri": f"{URI}.old", "newUri": URI}
+    assert renaming(editing(0), editing(8)) == renaming(moved, editing(8)) == []
