@@ -9,6 +9,7 @@ A line `ERROR message` is a diagnostic. A hover gives its line, or on these line
     slow=N     seconds before each result       waves      an empty push comes first
     debounce   a push after 0.3 s with no change  pulls    no pushes
     busy       the first hover is turned down   stale      a pull with an id is always `unchanged`
+    twice      each answer comes twice
 """
 
 import json
@@ -90,6 +91,8 @@ def answer(method, params, uri):
             return {"result": {"capabilities": {"textDocumentSync": 2, "hoverProvider": True}}}
         case "textDocument/hover":
             return hover(uri, params["position"]["line"])
+        case "workspace/executeCommand" | "own/count":
+            return {"result": {"name": "lines", "data": f"1{SUFFIX}"}}
         case "textDocument/completion":
             return {"result": [{"label": name, "data": [OWN, name]} for name in "ba"]}
         case "completionItem/resolve":
@@ -113,4 +116,5 @@ for message in receive():
     elif method == "textDocument/didChange":
         on_text(uri, params["contentChanges"][0]["text"])
     elif "id" in message and (outcome := answer(method, params, uri)):
-        send(id=message["id"], **outcome)
+        for _ in range(1 + ("twice" in BUILD)):
+            send(id=message["id"], **outcome)

@@ -106,6 +106,19 @@ def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette):
     assert ws.run("verify", path, "--", *changed).returncode == 0
 
 
+@pytest.mark.parametrize("method", ["workspace/executeCommand", "own/count"])
+def test_data_that_is_a_servers_own_answer_is_compared(cassette, method):
+    path = cassette(client(method, {}, id=1), server(id=1, result={"name": "lines", "data": "1"}))
+    assert differences(play(path)) == []
+    assert differences(play(path, "suffix=0")) == [(method, [Change("result.data", "1", "10")])]
+
+
+def test_a_second_answer_is_a_difference_unless_the_recorded_server_gave_one(cassette):
+    ((_, reason),) = differences(play(cassette(*SESSION[:4]), "twice"))
+    assert "answered a request twice" in reason
+    assert differences(play(cassette(*SESSION[:4], said("ERROR one")), "twice")) == []
+
+
 def test_what_only_got_slower_is_shown_and_exits_0(ws, cassette):
     verified = ws.run("verify", cassette(*SESSION[:4]), "--", *BUILD, "slow=0.3")
     assert verified.returncode == 0

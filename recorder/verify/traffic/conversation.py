@@ -90,6 +90,8 @@ class Conversation:
         self.pushes: dict[str, list[Push]] = defaultdict(list)
         self.capabilities = Capabilities()
         self.is_ending = False
+        # Whether it gave an answer that no request was waiting for.
+        self.has_answered_unasked = False
         self._name = name
         self._open = OpenRequests[Call]()
         # When it began to report work, when it had none left, when it began again, and so on.
@@ -117,6 +119,8 @@ class Conversation:
             case Received(message=message) if answered := self._open.answered_by(message):
                 answered.answer = self._answer(answered, message)
                 answered.answered_seq, answered.answered_at = entry.seq, entry.at
+            case Received(message={"id": int() | str()}):
+                self.has_answered_unasked = True
 
     @property
     def loading(self) -> tuple[float, float]:

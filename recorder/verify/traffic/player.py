@@ -147,12 +147,14 @@ class Player:
                 self._results[seq, result.place] = result
 
     def _failures(self) -> list[str]:
-        """An exit that nobody asked for, and output that no client could read."""
+        """An exit that nobody asked for, and output that no client could use."""
         live, failures = self._live, []
         if live.status not in (None, self._script.run.crash) and not live.conversation.is_ending:
             failures.append(live.exit_cause)
         if live.noise and not any(isinstance(e.event, Garbled) for e in self._script.run.entries):
             failures.append(f"the server wrote {live.noise.cause}: {live.noise.sample[:100]}")
+        if live.conversation.has_answered_unasked > self._script.recorded.has_answered_unasked:
+            failures.append("the server answered a request twice, or one that was never made")
         return failures
 
     def _learn(self, recorded: Any, live: Any, path: str | None) -> None:

@@ -42,6 +42,8 @@ _UNORDERED = [
         )
     ),
 ]
+# In the result of a command, or of a server's own method, `data` is a field like any other.
+_HAS_ITEMS = re.compile(r"^textDocument/|^workspace/(?!executeCommand)|Hierarchy/|/resolve")
 _INDEX = re.compile(r"\[[\d*]*]")
 
 
@@ -69,7 +71,7 @@ class Volatile:
                 for name, item in value.items()
                 if item is not None
                 and not self._is_ignored(method, f"{field}.{name}")
-                and not (name == "data" and _is_item(value, field))
+                and not (name == "data" and _is_opaque(method, value, field))
             }
             if isinstance(edits := fields.get("documentChanges"), list):
                 fields["documentChanges"] = _by_file(edits)
@@ -91,8 +93,10 @@ def _matcher(patterns: Iterable[str]) -> Callable[[str, str], bool]:
     return cache(lambda method, field: bool(matches(f"{method}:{field}")))
 
 
-def _is_item(value: Any, field: str) -> bool:
+def _is_opaque(method: str, value: Any, field: str) -> bool:
     """Whether its `data` is opaque, as a diagnostic's or a completion's is."""
+    if field.startswith(".result") and not _HAS_ITEMS.search(method):
+        return False
     return any(identity(value)) or field.endswith(".itemDefaults")
 
 
