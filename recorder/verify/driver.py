@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ async def drive(
     started: Started, steps: list[AgentStep], scratch: Scratch, env: dict[str, str]
 ) -> list[Entry]:
     """The new tape."""
+    _rewind(steps, scratch)
     for path, text in steps[0].writes.items():
         scratch.write(path, text)
     engine = Engine(scratch.places)
@@ -50,6 +52,17 @@ async def drive(
             return list(log.tape(started.session))
     finally:
         await engine.close()
+
+
+def _rewind(steps: list[AgentStep], scratch: Scratch) -> None:
+    """Undoes the session's own changes, which a server could read before the tape names a file."""
+    texts = defaultdict(list)
+    for step in steps:
+        for path, text in step.writes.items():
+            texts[path].append(text)
+    for path, (first, *later) in texts.items():
+        if any(scratch.holds(path, text) for text in later):
+            scratch.write(path, first)
 
 
 async def _prepare(session: LiveSession, step: AgentStep) -> None:

@@ -17,7 +17,7 @@ from ...replay.render.text import one_line
 from ..client.places import Places
 from ..servers import trust
 from ..servers.config import Config
-from ..workspace.sources import decode
+from ..workspace.sources import decode, read_if_possible
 
 # What is written in these could name a program to run.
 _GUARDED = {".git", ".lsptape"}
@@ -40,6 +40,10 @@ class WorkspaceCopy:
 
     def has(self, path: str) -> bool:
         return os.path.isfile(f"{self.root}/{path}")
+
+    def holds(self, path: str, text: str | None) -> bool:
+        """Whether the file has this text. None: it is not there."""
+        return read_if_possible("/", self.locate(path)) == text
 
     def write(self, path: str, text: str | None) -> None:
         target = Path(self.locate(path))

@@ -62,6 +62,19 @@ def test_a_session_that_found_its_server_running_has_not_drifted(ws):
     assert verified.stdout.endswith(": no drift\n"), verified.stdout + verified.stderr
 
 
+@pytest.mark.parametrize("before", [{"lib.txt": "fine\n"}, {}])
+def test_a_later_edit_that_the_workspace_has_does_not_reach_an_earlier_answer(ws, before):
+    ws.script()
+    ws.seed({"a.txt": "NEEDS a wheel\n", "b.txt": "fine\n", **before})
+    assert "nothing has a wheel" in ws.check("a.txt")
+    ws.check("b.txt")
+    ws.edit("lib.txt", "HAS a wheel\n")
+    ws.run("export", cassette := ws.folder / "later.jsonl")
+
+    verified = ws.run("verify", cassette, "--workspace", ws.root)
+    assert verified.stdout.endswith(": no drift\n"), verified.stdout + verified.stderr
+
+
 def test_a_read_that_started_the_server_gives_its_baseline_again(ws):
     ws.script()
     ws.seed({"a.txt": "ERROR old\n", "other.txt": "fine\n"})
