@@ -147,7 +147,10 @@ class AgentPlayback:
     def _differences(self, step: Step, asked: Json, read: Callable[[str], str | None]) -> list[str]:
         found = list(parameter_differences(step.question, asked, "call"))
         # Of the earlier calls' files, one may be in the midst of a change that overlaps this call.
-        allowed = {p: self._versions[p] for each in self._played for p in each.texts | each.writes}
+        # So it may have a later text, but no earlier one.
+        played = sorted(self._played, key=lambda each: each.ended)
+        last = {path: text for each in played for path, text in (each.texts | each.writes).items()}
+        allowed = {p: self._versions[p][self._versions[p].index(t) :] for p, t in last.items()}
         allowed |= {path: [text] for path, text in step.texts.items()}
         for path, texts in allowed.items():
             now = (text := read(path)) and plain_text(text)

@@ -170,7 +170,9 @@ def test_agent(lsptape_agent, tmp_path):
         assert session.query("diagnostics", "a.txt").ok
         assert "injected" not in [each.verdict for each in session.why("a.txt")]
         file.write_text(os.environ["TEXT"])
-        told = session.edited("a.txt") + session.turn()
+        told = session.edited("a.txt")
+        file.write_text(os.environ.get("UNREPORTED", os.environ["TEXT"]))
+        told += session.turn()
         if os.environ["TEXT"] == "ERROR broken":
             assert "Error (1:1)" in told
             assert "injected" in [each.verdict for each in session.why("a.txt", 1)]
@@ -205,6 +207,11 @@ def test_an_agent_is_recorded_then_served_with_no_server_and_leaves_no_daemon(pr
     config.unlink()
     served = project.runpytest_inprocess("--lsptape-require-played")
     served.assert_outcomes(passed=3)  # Each session's cassette is a test too.
+    monkeypatch.setenv("UNREPORTED", "fine")
+    undone = project.runpytest_inprocess("test_agent.py")
+    undone.assert_outcomes(failed=1)
+    undone.stdout.fnmatch_lines(['*this turn; * is "fine", and was "ERROR broken"'])
+    monkeypatch.delenv("UNREPORTED")
     monkeypatch.setenv("TEXT", "ERROR other")
     stale = project.runpytest_inprocess("test_agent.py")
     stale.assert_outcomes(failed=1)
