@@ -52,6 +52,8 @@ SECRET_CONTEXTS = (
     r"""(?:mysql\w*(?: [^\n]{0,200}?)? -p|sshpass -p ?)["']?(?!\$)([^\s"']{3,200})""",
     r"""redis-cli(?: [^\n]{0,200}?)? -a ["']?(?!\$)([^\s"']{3,200})""",
     r"""uth(?: ?= ?)?\(["'][^\s"']{1,100}["'], ?["']([^\n"']{3,200})["']\)""",
+    r"""echo (?:-n )?["']?(?!\$)([^\s"']{3,200})["']? ?\| [^\n]{0,200}?--password-stdin""",
+    r"""- value: ["']?(?!\$)([^\s"']{3,200})["']?\s+name: \w{0,80}(?:PASSWORD|SECRET|TOKEN)\b""",
     r"IDENTIFIED (?:WITH \w+ )?BY '([^'\n]{3,200})'",
 )
 # Most vendors' tokens are a prefix and a random tail. A piece of a path or of base64 is none,

@@ -100,6 +100,9 @@ _FREE = ~Dialect.CODE
 _FORMS = (
     _Form(_ANY, rf"{_IS}{_NO_DOCSTRING}\s*{_WRAPPED}(?:default=)?{_QUOTED}"),
     _Form(_ANY, rf"=\{{{_QUOTED}\}}"),
+    # The first, or the last, of several names that are assigned at once.
+    _Form(Dialect.CODE, rf"(?:, \w+){{1,8}} = \(?{_QUOTED}", r"^[ \t]*"),
+    _Form(Dialect.CODE, rf" = \(?(?:[^,(\n]{{1,200}}, ){{1,8}}{_QUOTED}\)?\s*$", r"\w, "),
     # Strings that are joined, and lists.
     _Form(Dialect.CODE, rf"{_IS}\s*\(\s*{_QUOTED}", more=rf"[\s+]*{_QUOTED}"),
     _Form(Dialect.CODE, rf"{_IS}\s*{_QUOTED}(?=\s*\+)", more=rf"\s*\+\s*{_QUOTED}"),
@@ -133,6 +136,7 @@ _FORMS = (
     ),
     _Form(_ANY, rf"""["'], *(?!.-){_QUOTED}""", r"""["']--"""),
     _Form(_FREE, rf" (?!-){_BARE}", r"(?<![\w-])(?:--|ENV )"),
+    _Form(_FREE, rf" (?:{_QUOTED}|{_BARE})", r"^[ \t]*(?:set (?:-\w+ )+|setenv )"),
     # With no quotes.
     _Form(Dialect.SETTINGS, rf"""["']?[ \t]*(?:=|:[ \t])[ \t]*{_TO_THE_END}""", _AT_THE_START),
     _Form(Dialect.SETTINGS, r""": +(?!["'{\[*&!$])([^,}\n]+)[,}]""", r"[{,] *"),
