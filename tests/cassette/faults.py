@@ -244,7 +244,7 @@ FAULTS = [
         "render/block",
         rows_lose_their_code=("if diagnostic.code else", "if False else"),
         old_rows_are_not_marked=("if old else", "if False else"),
-        messages_are_not_cut=("rules.max_message", "None"),
+        messages_are_not_cut=("rules.max_message", "9999"),
         no_limit_on_characters=("len(lines) >= self._characters", "False"),
         no_limit_on_bytes=("len(lines.encode()) >= self._bytes", "False"),
         later_rows_are_not_counted=(": later,", ": 0,"),
