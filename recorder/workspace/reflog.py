@@ -58,15 +58,18 @@ class Reflog:
             reflog = Reflog(repository)
             is_own = repository == self._root
             start = since if is_own else reflog.size_at(min(map(changed_at, own.values())))
-            same, moved = reflog._compare(own, start, command)
+            same, moved = reflog._compare(own, start, command, is_exact=is_own)
             from_git.update(own[name] for name in same)
             mixed.update(own[name] for name in moved.intersection(own))
         return sorted(from_git), sorted(mixed - from_git)
 
     def _compare(
-        self, names: Collection[str], since: int, command: str
+        self, names: Collection[str], since: int, command: str, is_exact: bool
     ) -> tuple[set[str], set[str]]:
-        """The files whose text git brought, and all that HEAD's moves changed."""
+        """The files whose text git brought, and all that HEAD's moves changed.
+
+        Unless `since` is exact, a commit that a move follows may be from before the command.
+        """
         commits, moved, committed = list[str | None](), set[str](), set[str]()
         for old, new, subject in self._moves(since):
             ends = (old, new)[not old.strip("0") :]
@@ -75,6 +78,7 @@ class Reflog:
                 committed.update(changed)
             elif old != new:
                 moved.update(changed)
+                committed.difference_update(() if is_exact else changed)
                 commits.append(new)
             if _RESOLUTION.match(subject):  # The files that are as in none of its parents.
                 listing = "-r", "-c", "--name-only", "--no-commit-id", new
