@@ -19,6 +19,7 @@ _SEARCH = [
     TOOLS / "conda/bin",
     TOOLS / "python/bin",
     "/usr/bin",  # Before rustup's stubs.
+    TOOLS / "jvm/bin",
     os.environ.get("PATH", ""),
 ]
 
