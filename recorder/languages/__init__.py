@@ -14,9 +14,13 @@ from .typescript import tsconfig
 from .typescript.checkers import UnknownChecker
 from .typescript.refactoring import TypeScriptRefactoring
 
-BUILT_IN = (
+# These go on serving an extension that an `lsp.json` entry names too. The others give way.
+SHARING = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,
     yaml.YAML, shell.BASH, c.C, tsconfig.TSCONFIG,
+)  # fmt: skip
+BUILT_IN = (
+    *SHARING,
 )  # fmt: skip
 # Each is asked what a file's own servers do not offer.
 FALLBACKS = (python.TY,)

@@ -101,6 +101,8 @@ class Launch(Struct, frozen=True):
     fatal_log: str = "(?!)"
     # It is installed with lsptape, and so need not be on PATH.
     bundled: bool = False
+    # Whether the version of its program that a project has installed at a path can serve.
+    can_serve: Callable[[str], bool] = lambda program: True
     checker: type[Checker] = Checker
 
     @property
@@ -118,6 +120,8 @@ class ServerSpec(Struct, frozen=True):
     # Language ids by file name pattern: of more files that it serves, and of some that it does.
     names: dict[str, str] = {}
     dialects: dict[str, str] = {}
+    # Patterns for the names of files that it leaves to a server in `lsp.json`.
+    ceded: tuple[str, ...] = ()
     # A folder with one of these files is a project.
     markers: tuple[str, ...] = ()
     # Given the workspace and a project in it, the folder whose instance serves that project.
@@ -178,7 +182,7 @@ class ServerSpec(Struct, frozen=True):
 
     @property
     def types(self) -> FileTypes:
-        return FileTypes(self.workspace, tuple(self.languages), tuple(self.names))
+        return FileTypes(self.workspace, tuple(self.languages), tuple(self.names), self.ceded)
 
     @property
     def sources(self) -> Sources:

@@ -3,7 +3,6 @@
 import json
 import posixpath
 
-from ...replay.model.file_names import is_named
 from ..workspace.file_types import file_type
 from .config import Config
 
@@ -22,7 +21,9 @@ def no_server(config: Config, path: str) -> str:
     suffix, name = file_type(config.places.root, path), posixpath.basename(path)
     files = f"{suffix or name} files"
     for spec in config.missing:
-        if suffix in spec.languages or is_named(path, spec.names):
+        if spec.covers(path):
+            if cause := config.waiting.get(spec.name):
+                return f"No language server for {files}: {cause}."
             step = f"Install it ({spec.install})" if spec.install else "Install it"
             return (
                 f"No language server for {files}: {spec.launches[0].command[0]} is not on "

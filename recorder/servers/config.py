@@ -1,11 +1,12 @@
 """The servers and rules in force: built in, then the home's files, then the workspace's."""
 
 import os
+import posixpath
 import re
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +18,12 @@ from ...replay.model.events import Configured, Probe
 from ...replay.model.settings import RuleSettings
 from ..client.masks import mask_files, read_masks
 from ..client.places import Places
-from ..languages import BUILT_IN, FALLBACKS, launch_for
+from ..languages import BUILT_IN, FALLBACKS, SHARING, launch_for
 from ..languages.vue import join_halves
-from ..lsp.spec import ServerSpec, untrusted
+from ..lsp.spec import Launch, ServerSpec, untrusted
 from ..workspace.clone import is_tracked
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
+from .project_tools import may_be_cloned, tool_folders
 from .trust import is_trusted_config, is_untrusted_code, workspace_config
 
 UNTRUSTED = (
@@ -35,7 +37,10 @@ def command_variable(server: str) -> str:
 
 
 class Config:
-    """`servers` keeps only the launches that PATH has; `missing` has those with none."""
+    """`servers` keeps only the launches that are installed; `missing` has those with none.
+
+    A server that only a subproject has joins `servers` once a file there is asked about.
+    """
 
     def __init__(self, places: Places, env: Mapping[str, str]) -> None:
         self.places = places
@@ -45,8 +50,10 @@ class Config:
         self.env = {**env, "PATH": allowed or os.devnull} if self._withheld else env
         self.problems: list[str] = []
         self.missing: list[ServerSpec] = []
+        # Why a missing server is not run, although a project has it.
+        self.waiting: dict[str, str] = {}
         self.rules = RuleSettings()
-        self._probes: list[Probe] = []
+        self._probes: dict[str, Probe] = {}
         self._environments: dict[str, object] = {}
 
         specs = {spec.name: spec for spec in BUILT_IN}
@@ -57,8 +64,19 @@ class Config:
             with self._noting_problems():
                 self._read_rules(path.with_name("rules.json"))
         self.masks = tuple(self._read_masks())
-        probed = (self._probe(self._overridden(spec)) for spec in specs.values())
-        self.servers = list(join_halves({spec.name: spec for spec in probed if spec}).values())
+        entries = [spec for spec in specs.values() if spec not in BUILT_IN]
+        self._declared = {
+            spec.name: replace(self._overridden(spec), workspace=places.root)
+            for spec in (_yielding(each, entries) for each in specs.values())
+            if spec.languages or spec.names
+        }
+        self._found: dict[str, ServerSpec] = {}
+        self._project_programs: set[str] = set()
+        self._searched = {""}
+        self._tool_folders = set(tool_folders(places.root, "", self.env))
+        self._probe(self._declared.values(), "")
+        for spec in self.missing:
+            self._explain_absence(spec)
 
     @cached_property
     def fallbacks(self) -> list[ServerSpec]:
@@ -72,13 +90,42 @@ class Config:
         ]
 
     def event(self) -> Configured:
-        return Configured(self.rules, self._probes)
+        return Configured(self.rules, [*self._probes.values()])
 
     def covering(self, path: str) -> list[ServerSpec]:
+        self.search(posixpath.dirname(path))
         return [spec for spec in self.servers if spec.covers(path)]
 
     def concerned(self, path: str) -> list[ServerSpec]:
+        self.search(posixpath.dirname(path))
         return [spec for spec in self.servers if spec.concerns(path)]
+
+    def search(self, folder: str) -> None:
+        """Looks for the missing servers among the tools of a folder's projects."""
+        if folder not in self._searched:
+            self._searched.add(folder)
+            if new := set(tool_folders(self.places.root, folder, self.env)) - self._tool_folders:
+                self._tool_folders |= new
+                self._probe(self.missing, folder)
+
+    def for_project(self, spec: ServerSpec, folder: str) -> ServerSpec:
+        """The server as it starts in a folder: that project's own version of a program first."""
+        found = {launch.program: launch for launch in spec.launches}
+        launches: dict[tuple[str, ...], Launch] = {}
+        for declared in self._declared.get(spec.name, spec).launches:
+            launch = found.get(declared.program)
+            is_on_path = launch and launch.command[0] not in self._project_programs
+            if not (is_on_path and declared.is_users) and (
+                own := self._own(declared, spec, folder)
+            ):
+                command = own, *declared.command[1:]
+                launches[command] = replace(launch or declared, command=command)
+            if launch:
+                program = launch.command[0]
+                if not is_on_path and may_be_cloned(program, self.is_untrusted):
+                    launch = replace(launch, refusal=self._waits(program))
+                launches.setdefault(launch.command, launch)
+        return replace(spec, launches=tuple(launches.values()))
 
     def environment_of(self, spec: ServerSpec) -> object:
         """The part of the session's environment that a server reads."""
@@ -139,30 +186,60 @@ class Config:
             return spec
         if not command:
             return spec
-        launch = launch_for(command) if spec in BUILT_IN else spec.launches[0]
+        launch = spec.launches[0] if spec.launches[0].is_users else launch_for(command)
         return replace(spec, launches=(replace(launch, command=command),))
 
-    def _probe(self, spec: ServerSpec) -> ServerSpec | None:
+    def _probe(self, specs: Iterable[ServerSpec], folder: str) -> None:
+        self._found |= {each.name: found for each in specs if (found := self._find(each, folder))}
+        installed = {name: self._found[name] for name in self._declared if name in self._found}
+        self.servers = list(join_halves(installed).values())
+        self.missing = [spec for name, spec in self._declared.items() if name not in installed]
+
+    def _find(self, spec: ServerSpec, folder: str) -> ServerSpec | None:
         found, missing = [], []
         for launch in spec.launches:
-            if program := self._which(launch.command[0], spec, launch.bundled):
+            program = self._which(launch.command[0], spec, launch.bundled)
+            if not program and (program := self._own(launch, spec, folder)):
+                self._project_programs.add(program)
+            if program:
                 found.append(replace(launch, command=(program, *launch.command[1:])))
             else:
                 missing.append(launch.command[0])
-        self._probes.append(Probe(spec.name, [list(f.command) for f in found], missing, spec.env))
+        commands = [list(each.command) for each in found]
+        self._probes[spec.name] = Probe(spec.name, commands, missing, spec.env)
         if not found:
-            self.missing.append(spec)
-            for folder in filter(os.path.isabs, self._withheld):
-                if program := shutil.which(missing[0], path=folder):
-                    self.problems.append(untrusted(program))
-            if spec not in BUILT_IN:
-                hint = " (arguments go in `args`)" if " " in missing[0] else ""
-                cause = f"{missing[0]!r} was not found{hint}"
-                self.problems.append(f"server {spec.name!r} cannot start: {cause}")
             return None
         if (needed := found[0].needs) and not self._which(needed, spec):
-            spec = replace(spec, blind=f"{found[0].program} needs {needed} on PATH to find errors")
-        return replace(spec, launches=tuple(found), workspace=self.places.root)
+            if own := self._own(Launch((needed,)), spec, folder):
+                search = spec.env.get("PATH", self.env.get("PATH", "")), os.path.dirname(own)
+                spec = replace(spec, env=spec.env | {"PATH": os.pathsep.join(search)})
+            else:
+                cause = f"{found[0].program} needs {needed} on PATH to find errors"
+                spec = replace(spec, blind=cause)
+        return replace(spec, launches=tuple(found))
+
+    def _own(self, launch: Launch, spec: ServerSpec, folder: str) -> str | None:
+        """The program as installed for a folder's project, if it may run."""
+        name = launch.command[0]
+        for tools in () if "/" in name else tool_folders(self.places.root, folder, self.env):
+            if (program := shutil.which(name, path=tools)) and launch.can_serve(program):
+                if not may_be_cloned(program, self.is_untrusted):
+                    return program
+                self.waiting[spec.name] = self._waits(program)
+        return None
+
+    def _waits(self, program: str) -> str:
+        return untrusted(os.path.relpath(program, self.places.root))
+
+    def _explain_absence(self, spec: ServerSpec) -> None:
+        name = spec.launches[0].command[0]
+        for folder in filter(os.path.isabs, self._withheld):
+            if program := shutil.which(name, path=folder):
+                self.problems.append(untrusted(program))
+        if spec.launches[0].is_users:
+            hint = " (arguments go in `args`)" if " " in name else ""
+            cause = self.waiting.get(spec.name, f"{name!r} was not found{hint}")
+            self.problems.append(f"server {spec.name!r} cannot start: {cause}")
 
     def _which(self, program: str, spec: ServerSpec, bundled: bool = False) -> str | None:
         if "/" in program:
@@ -173,3 +250,17 @@ class Config:
         if bundled:
             folders.append(sysconfig.get_path("scripts"))
         return shutil.which(program, path=os.pathsep.join(folders))
+
+
+def _yielding(spec: ServerSpec, entries: list[ServerSpec]) -> ServerSpec:
+    """A built-in server, less the files that the user has named a server for."""
+    if not entries or spec in entries or spec in SHARING:
+        return spec
+    extensions = [each for entry in entries for each in entry.languages]
+    names = [each for entry in entries for each in entry.names]
+    return replace(
+        spec,
+        languages={key: value for key, value in spec.languages.items() if key not in extensions},
+        names={key: value for key, value in spec.names.items() if key not in names},
+        ceded=(*names, *(f"*{each}" for each in extensions)),
+    )

@@ -31,7 +31,7 @@ class User(Protocol):
 
 
 class Instance:
-    """`around` gives what its spec is adapted to, as that is now."""
+    """`around` gives what its spec is adapted to, and `installed` its programs, as they are now."""
 
     def __init__(
         self,
@@ -43,6 +43,7 @@ class Instance:
         new_tape: Callable[[str], LiveTape],
         partner: "Instance | None",
         around: Callable[[], Surroundings] | None = None,
+        installed: Callable[[], ServerSpec] | None = None,
     ) -> None:
         self.label = label
         self.spec = spec
@@ -55,7 +56,7 @@ class Instance:
         self.baselines = Baselines()
         self._partner = partner
         self.around = around
-        self._given = spec
+        self._installed = installed or (lambda: spec)
         self._fingerprints: list[int] = []
         self._stopping: asyncio.Task[None] | None = None
         self.site = site
@@ -178,7 +179,8 @@ class Instance:
             await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (self._crashes - 1))
 
     def _adapted(self) -> ServerSpec:
-        return self._given.adapt(self._given, self.around()) if self.around else self._given
+        given = self._installed()
+        return given.adapt(given, self.around()) if self.around else given
 
     async def _start_any(self) -> Server | None:
         """The first program of the row that starts."""

@@ -69,8 +69,11 @@ class Pool:
             files = list(self._disk.tree.files)
             return Surroundings(self._places.root, folder, config.env, files, config.is_untrusted)
 
+        def installed() -> ServerSpec:
+            return config.for_project(spec, folder)
+
         instance = Instance(
-            label, spec, site, config.env, self._disk, self._new_tape, partner, around
+            label, spec, site, config.env, self._disk, self._new_tape, partner, around, installed
         )
         same_label.append((wanted, instance))
         return instance

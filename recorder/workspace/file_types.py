@@ -31,16 +31,18 @@ _scripts: dict[str, str] = {}
 
 
 class FileTypes(NamedTuple):
-    """Some of a workspace's files: those with one of the `extensions` or `names`."""
+    """The files of a workspace with one of the `extensions` or `names`, unless `ceded`."""
 
     root: str
     extensions: tuple[str, ...]
     names: tuple[str, ...]
+    ceded: tuple[str, ...] = ()
 
     def covers(self, path: str) -> bool:
-        if self.names and is_named(path, self.names):
-            return True
-        return file_type(self.root, path) in self.extensions
+        is_listed = self.names and is_named(path, self.names)
+        if not is_listed and file_type(self.root, path) not in self.extensions:
+            return False
+        return not is_named(path, self.ceded)
 
 
 def file_type(root: str, path: str) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from .tsconfig_files import CONFIG_NAMES
 
 # typescript-language-server outlives its tsserver, and then answers everything with nothing.
 TSSERVER_EXITED = r"\[tsserver\] Exited"
+_NATIVE = re.compile(r"[7-9]|\d\d")
 _PACKAGE_KEYS = ("name", "type", "main", "types", "typings", "typesVersions", "exports", "imports")
 
 
@@ -41,14 +43,21 @@ def _for_own_typescript(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     other kind, either server would judge by its own version, whose defaults differ."""
     if spec.launches[0].is_users or not (package := own_typescript(around)):
         return spec
-    version = str(read_jsonc(f"{package}/package.json").get("version"))
-    if re.match(r"[7-9]|\d\d", version):
+    if _NATIVE.match(version := _version(package)):
         native = TYPESCRIPT.launches[-1]
         command = os.path.realpath(package / "bin/tsc"), *native.command[1:]
         return replace(spec, launches=(replace(native, command=command),))
     refusal = f"the project has TypeScript {version}, which needs typescript-language-server"
     wrappers = tuple(each for each in spec.launches if each.checker is TsserverChecker)
     return replace(spec, launches=wrappers or (replace(spec.launches[0], refusal=refusal),))
+
+
+def _version(package: Path) -> str:
+    return str(read_jsonc(f"{package}/package.json").get("version"))
+
+
+def _is_native(tsc: str) -> bool:
+    return bool(_NATIVE.match(_version(Path(tsc).parents[1] / "typescript")))
 
 
 def package_settings(name: str, text: str) -> object:
@@ -92,6 +101,7 @@ TYPESCRIPT = ServerSpec(
             excludes=exclusion,
             checks_unopened=True,
             finds_unsaved=True,
+            can_serve=_is_native,
         ),
     ),
     install="npm i -g typescript-language-server typescript",
