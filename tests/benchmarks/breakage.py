@@ -141,7 +141,7 @@ class Soak:
 class Judge:
     def __init__(self, compiler, tally):
         self.report, self.tally = compiler.report, tally
-        self.tracked, self.silenced = compiler.checkout.tracked, compiler.silenced
+        self.tracked, self.silences = compiler.checkout.tracked, compiler.silences
         self.faults = Counter({"missed": 0, "false": 0, "wrongly blamed": 0})
         self._revived = defaultdict(set)  # Older errors that an agent's undoing brought back.
 
@@ -190,7 +190,8 @@ class Judge:
         if not self.report(whole[-1].after).at(row):
             report = self.report(moves[index].after)
             if not report.at(row):
-                is_open = row.path in report.unreached or row.code in self.silenced
+                states = whole[-1].after, moves[index].after
+                is_open = row.path in report.unreached or any(self.silences(s, row) for s in states)
                 # A row from rustc itself is the compiler's word, so it must be there.
                 if not is_open or row.source == "rustc":
                     return "false"

@@ -106,6 +106,23 @@ def test_files_that_only_a_tsconfig_names(ws, server):
     assert listed(ws) == {"src/read.ts", "src/lax.ts"}
 
 
+@typescripts
+def test_a_file_is_not_judged_by_a_laxer_project_that_imports_it(ws, server):
+    files = {
+        "app/tsconfig.json": json.dumps({"compilerOptions": {"strict": False, "noEmit": True}}),
+        "app/main.ts": 'import "../lib/a";\nimport "../lib/b";\n',
+        "lib/tsconfig.json": json.dumps({"compilerOptions": {"strict": True, "noEmit": True}}),
+        "lib/name.ts": "export declare const name: string;\n",
+    }
+    users = dict.fromkeys(
+        ("lib/a.ts", "lib/b.ts"), 'import { name } from "./name";\nname.length;\n'
+    )
+    start(ws, server, files | users)
+    ws.check("app/main.ts")
+    ws.edit("lib/name.ts", "export declare const name: string | null;\n")
+    assert listed(ws) == set(users)
+
+
 def test_an_untracked_file_that_is_moved_beside_a_checkout(ws):
     start(ws, "ty", {"use.py": PYTHON["use.py"]})
     ws.write("price.py", PYTHON["price.py"])

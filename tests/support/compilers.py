@@ -46,7 +46,6 @@ class Compiler:
     programs, suffixes, syntax = (), (), None
     env = ()
     stops_early = False
-    silenced = ()  # Codes that the flags used here keep the compiler from giving.
 
     def __init__(self, folder):
         self.checkout = Checkout(folder, self.programs, dict(self.env))
@@ -61,6 +60,10 @@ class Compiler:
     def report(self, state):
         """The verdict on a state, which it may leave on disk. Verdicts are kept under `.git`."""
         return self._remember(self._compile, state)
+
+    def silences(self, state, row):
+        """Whether the compiler would give the error, but for the flags used here."""
+        return False
 
     def seconds(self, state):
         """How long a person waits for the command line, having run it before the edit."""
@@ -101,7 +104,6 @@ class TypeScript(Compiler):
 
     programs = ("node", "typescript-language-server", "tsc")
     suffixes, syntax = (".ts", ".tsx", ".mts", ".cts"), breaks.TYPESCRIPT
-    silenced = ("6059",)  # Not under rootDir.
     ERROR = re.compile(r"^(\S.*?)\((\d+),\d+\): error TS(\d+): (.*(?:\n .*)*)", re.MULTILINE)
 
     def __init__(self, folder):
@@ -117,15 +119,24 @@ class TypeScript(Compiler):
             errors |= self._remember(self._compile, self._seen_by(project, state), project)
         return Report(errors, self.checkout.tracked - self.editable())
 
+    def silences(self, state, row):
+        for project in (each for each in self.projects if _is_under(row.path, each)):
+            errors = self._remember(self._compile, self._seen_by(project, state), project, False)
+            if any(error.matches(row) for error in errors):
+                return True
+        return False
+
     def _by_hand(self, state):
         for project in self.projects:
             if self._seen_by(project, state):
                 self._compile(project)
 
-    def _compile(self, project):
-        output = self._tsc(project)
+    def _compile(self, project, has_root=True):
+        """Without a rootDir, TypeScript 7 stops at the sources that come from sibling projects."""
+        output = self._tsc(project, *["--rootDir", "."] * has_root)
         errors = {Error(p, int(n), *rest) for p, n, *rest in self.ERROR.findall(output)}
-        if output.startswith("error") or any(e.path.endswith(".json") for e in errors):
+        is_refused = output.startswith("error") or any(e.path.endswith(".json") for e in errors)
+        if is_refused and has_root:
             raise RuntimeError(f"tsc refuses {project}: {output[:2000]}")
         return {error for error in errors if _is_under(error.path, project)}
 
@@ -135,7 +146,7 @@ class TypeScript(Compiler):
         projects = {}
         for folder in sorted(folders):
             if not any(_is_under(other, folder) for other in folders - {folder}):
-                listed = self._tsc(folder, "--listFilesOnly").splitlines()
+                listed = self._tsc(folder, "--rootDir", ".", "--listFilesOnly").splitlines()
                 if not any("error TS" in line for line in listed):
                     projects[folder] = self.sources & set(map(self.checkout.relative, listed))
         linked = {
@@ -146,9 +157,7 @@ class TypeScript(Compiler):
         return linked or projects
 
     def _tsc(self, project, *more):
-        """Without a rootDir, TypeScript 7 stops at the first source from a sibling project."""
-        flags = ["--noEmit", "--rootDir", ".", "--pretty", "false"]
-        return self._output("tsc", "-p", project or ".", *flags, *more)
+        return self._output("tsc", "-p", project or ".", "--noEmit", "--pretty", "false", *more)
 
     def _own(self, project):
         return {path for path in self.projects[project] if _is_under(path, project)}

@@ -61,6 +61,8 @@ class ProjectChecker(Checker):
     """One server holds all projects of a repository, and loads each as a file of it is opened."""
 
     searches_all = False
+    # Unless a question names a project, a closed file is judged in any loaded one that holds it.
+    can_name_project = False
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
@@ -113,7 +115,7 @@ class ProjectChecker(Checker):
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         if project := self._projects.get(self._configs.get(path) or ""):
             self._keep_loaded(project, path, text)
-            if self._lies_in(project, path):  # TypeScript 7 is stale on any other that is closed.
+            if self.can_name_project and self._lies_in(project, path):
                 return await self._peek(path, whole)
         with self.server.documents.borrowed(path, text):
             return await self._peek(path, whole)
@@ -332,7 +334,7 @@ class NativeChecker(ProjectChecker):
 class TsserverChecker(ProjectChecker):
     """Asks tsserver itself, which answers at once, and knows the files of each project."""
 
-    counts_separators = True
+    counts_separators = can_name_project = True
 
     def on_started(self) -> None:
         self.server.capabilities.update({"diagnosticProvider": True})
@@ -369,7 +371,7 @@ class TsserverChecker(ProjectChecker):
         self, names: tuple[str, ...], path: str, tape: EventSink, project: str | None = None
     ) -> CheckResult:
         # A file that is not open is in several programs, and would be judged in the first.
-        is_named = project and len(self._projects) > 1 and path not in self.server.documents.open
+        is_named = project and path not in self.server.documents.open
         file = {"file": self._absolute(path)} | ({"projectFileName": project} if is_named else {})
         passes = (tsserver(self.server, name, file, tape, path) for name in names)
         return CheckResult("tsserver", await asyncio.gather(*passes))
