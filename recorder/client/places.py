@@ -53,13 +53,28 @@ def remove(path: str) -> None:
 
 def main_checkout(folder: str) -> str:
     """The checkout that a linked worktree was made from. Any other folder is its own."""
+    return os.path.dirname(shared_git_folder(folder))
+
+
+def shared_git_folder(folder: str) -> str:
+    """That of the repository which made a worktree, and names it in turn: anyone can point at one.
+
+    For any other folder it is the folder's own `.git`.
+    """
+    pointer = f"{folder}/.git"
     try:
-        with open(f"{folder}/.git", "rb") as pointer:
-            own = os.fsdecode(pointer.read()).removeprefix("gitdir:").strip()
-    except OSError:
-        return folder
-    is_linked = os.path.basename(os.path.dirname(own)) == "worktrees"
-    return os.path.realpath(os.path.join(folder, own, "../../..")) if is_linked else folder
+        own = _pointed_at(pointer)
+        if os.path.samefile(_pointed_at(f"{own}/gitdir"), pointer):
+            return os.path.dirname(os.path.dirname(own))
+    except (OSError, ValueError):
+        pass
+    return pointer
+
+
+def _pointed_at(pointer: str) -> str:
+    with open(pointer, "rb") as file:
+        target = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
 
 
 class Places:

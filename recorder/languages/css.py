@@ -16,8 +16,8 @@ FALSE_ALARMS = (
 GAVE_NO_RESULT = "Error while (validating|computing diagnostics)"
 # The server's parser loses its way after these.
 _TAILWIND_SYNTAX = (
-    r"@import\s[^;\n]*\s(?:source|prefix|theme)\(|@media\s[^{\n]*\bscreen\(|\btheme\([\w.-]*\.[a-z]"
-    r"|@apply\s[^;\n]*#\{"
+    r"@import\s(?:(?!@import)[^;\n])*?\s(?:source|prefix|theme)\(|@media\s[^@{\n]*\bscreen\("
+    r"|\btheme\([\w.-]*\.[a-z]|@apply\s(?:(?!@apply)[^;\n])*?#\{"
 )
 _POSTCSS_VARIABLE = r"\$[a-zA-Z_(]"
 

@@ -5,7 +5,7 @@ import re
 from ..lsp.spec import Launch, ServerSpec
 from . import css, templates
 
-_SCRIPT_OR_STYLE = re.compile(r"<(script|style)\b([^>]*)>(.*?)</\1", re.IGNORECASE | re.DOTALL)
+_SCRIPT_OR_STYLE = re.compile(r"(?is)<(script|style)\b([^>]*+)>?(.*?)(?:</\1|\Z)")
 _CODE_ATTRIBUTE = re.compile(r"""\s(?:style|on\w+)\s*=\s*(["'])(.*?)\1""", re.IGNORECASE)
 _TYPE = re.compile(r"""\btype\s*=\s*["']?([^"'\s]+)""", re.IGNORECASE)
 

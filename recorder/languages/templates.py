@@ -4,17 +4,22 @@ import re
 
 CAUSE = "it is a template, and can be judged only once it is rendered"
 
+# No pattern here reads a stretch of text more than a few times, whatever is left unclosed in it.
+
 # The opening of a statement or a comment, or of an action that only Go would write.
 STATEMENT = r"\{%|<%|\{#\s|\{\{[-#/>]|\{\{\s*(?:[.$]|(?:if|range|define|block|template|include)\s)"
+_IN_A_TAG = r"(?:(?!\{[{%]).)*?"
 # A string that ends inside a tag, because the tag has quotes of its own.
-TORN_STRING = (
-    r""""[^"\n]*\{[{%][^"}\n]*"[^"\n]*"[^\n]*?[%}]\}|'[^'\n]*\{[{%][^'}\n]*'[^'\n]*'[^\n]*?[%}]\}"""
+TORN_STRING = "|".join(
+    rf"{q}(?:[^{q}\n]*\}})?+(?>[^{q}\n]*?\{{[{{%])(?:[^{q}\n]*+{q}){{2}}{_IN_A_TAG}[%}}]\}}"
+    for q in "\"'"
 )
-TAG = rf"{STATEMENT}|\{{\{{\s*\w[^\n]*?\}}\}}"
+TAG = rf"{STATEMENT}|\{{\{{\s*\w{_IN_A_TAG}\}}\}}"
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?:.*\n)*?---")
 _STRINGS_AND_COMMENTS = (
-    r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`|/\*(?s:.*?)\*/|(?<!:)//.*"""
+    r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+    r"|`[^`]*`|/\*(?s:.*?)(?:\*/|\Z)|(?<!:)//.*"
 )
 
 

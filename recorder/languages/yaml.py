@@ -15,8 +15,8 @@ _VALUE = r"(?:(?m:^)[ \t]*|[:-][ \t]+|\[[ \t]*)"
 _TAG_AS_VALUE = rf"{_VALUE}(?:\{{[{{%]|\{{#\s|<%|{templates.TORN_STRING})"
 # Quoted scalars, comments and block scalars.
 _PROSE = (
-    rf"""{_VALUE}(?:"(?:[^"\\]|\\(?s:.))*"|'[^']*')|(?<!\S)#.*"""
-    r"|(?m:^)(?P<indent> *+)[^#\n]*[:-] +(?:[!&]\S+ +)*[|>].*\n(?:(?P=indent) .*\n?|\s*\n)*"
+    rf"""{_VALUE}(?:"(?:[^"\\]|\\(?s:.))*+"|'[^']*')|(?<!\S)#.*"""
+    r"|(?m:^)(?P<indent> *+)[^#\n]*[:-] +(?:[!&]\S+ +){0,2}[|>].*\n?(?:(?P=indent) .*\n?|\s*\n)*+"
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
-from ..client.places import Places
+from ..client.places import Places, shared_git_folder
 from ..workspace.clone import nearest_repository
 
 
@@ -54,22 +54,12 @@ def is_untrusted_code(places: Places, path: str) -> bool:
     if repository := nearest_repository(path):
         with suppress(OSError):  # Git writes this file once, as it makes the repository.
             cloned_at = (repository / ".git/description").stat().st_mtime_ns
-    for root in (places.root, _main_checkout(places.root)):
+    for root in (places.root, shared_git_folder(places.root).removesuffix("/.git")):
         pattern = _record(places.home, root, ".*")
         with suppress(OSError):
             if any(r.stat().st_mtime_ns >= cloned_at for r in pattern.parent.glob(pattern.name)):
                 return False
     return True
-
-
-def _main_checkout(root: str) -> str:
-    """The checkout that made this worktree, if it names the worktree in turn."""
-    pointer = Path(root, ".git")
-    with suppress(OSError, ValueError, IndexError):
-        own = Path(root, pointer.read_text().removeprefix("gitdir:").strip()).resolve()
-        if (own / (own / "gitdir").read_text().strip()).samefile(pointer):
-            return str(own.parents[2]) if own.parents[1].name == ".git" else root
-    return root
 
 
 def _approve(places: Places, record: Path, content: bytes) -> None:

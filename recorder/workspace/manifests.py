@@ -36,8 +36,8 @@ def read_toml(path: str) -> dict[str, Any]:
 def read_jsonc(path: str) -> dict[str, Any]:
     """A JSON object that may have comments and trailing commas; empty if missing or broken."""
     text = read_if_possible("/", path) or ""
-    for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[]}])"):
-        text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', r"\1", text, flags=re.DOTALL)
+    for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):
+        text = re.sub(rf'("(?:\\.|[^"\\])*+"?)|{extra}', r"\1", text, flags=re.DOTALL)
     with suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(text), dict):
             return parsed

@@ -21,8 +21,8 @@ _NAMES_A_SYSTEM = re.compile(
     r"|\w+bsd|386|amd64\w*|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)(_test)?\."
 )
 # `go run` takes such a file by itself, and so does gopls.
-_SCRIPT = re.compile(r"^//go:build ignore\s*$.*?^package main\b", re.MULTILINE | re.DOTALL)
-_CONSTRAINT = re.compile(r"^//(?:go:build| \+build)[ \t]+(.*\S)", re.MULTILINE)
+_SCRIPT = re.compile(r"\A(?>.*?^//go:build ignore\s*$).*?^package main\b", re.MULTILINE | re.DOTALL)
+_CONSTRAINT = re.compile(r"^//(?:go:build| \+build)[ \t]++(.*\S)", re.MULTILINE)
 _EMBED = re.compile(r"^[ \t]*//go:embed[ \t](.*)", re.MULTILINE)
 _PATTERN = re.compile(r'"([^"]*)"|`([^`]*)`|(\S+)')
 
