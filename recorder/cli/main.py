@@ -9,6 +9,10 @@ _SERVE_FLAGS = {"--repeat", "--stdio"}
 
 def main() -> None:
     gc.disable()
+    if "PYTHONPATH" in os.environ:
+        from ..client.python_path import leave_out_workspace
+
+        leave_out_workspace()
     # Each short cut leaves by `os._exit`: tidying the interpreter up takes as long as a call.
     match sys.argv[1:]:
         case ["hook", *arguments] if "--help" not in arguments:

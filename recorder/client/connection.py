@@ -157,7 +157,10 @@ class Connection:
         """The launcher exits once a daemon answers: its own, or one that was started first."""
         import subprocess
 
-        # -P: a package of the workspace must not stand in for one of ours.
+        from .python_path import outside
+
+        # No package of the workspace may stand in for one of ours: hence this, and -P.
+        search = os.pathsep.join(outside(self.places.root, self._env.get("PYTHONPATH")))
         command = [
             sys.executable,
             "-P",
@@ -173,7 +176,7 @@ class Connection:
                 stdout=output,
                 stderr=output,
                 cwd="/",
-                env=self._env,
+                env={**self._env, "PYTHONPATH": search},
             )
         try:
             launcher.wait(self._start_seconds)

@@ -14,6 +14,7 @@ from typing import Any
 
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
+from ..client import python_path
 from ..client.connection import SWITCHES
 from ..client.places import Places, main_checkout
 from ..languages import BUILT_IN
@@ -48,7 +49,7 @@ class Installation:
         self._folder = os.path.realpath(folder)
         self._places = places = Places.of(folder)
         self.for_user = for_user
-        self._program = _program()
+        self._command = _command(for_user)
         # Some hosts strip the environment.
         self._env = {"LSPTAPE_HOME": places.home} if os.environ.get("LSPTAPE_HOME") else {}
         self.events = list(self._host.moments)
@@ -117,7 +118,7 @@ class Installation:
     def _hook_command(self) -> str:
         """The hook's command, harmless once lsptape is gone: hosts may show a failure."""
         variables = [f"{name}={shlex.quote(value)}" for name, value in self._env.items()]
-        command = shlex.join([self._program, "hook", self._host.name])
+        command = shlex.join([*self._command, "hook", self._host.name])
         return " ".join([*variables, command, "2>/dev/null || true"])
 
     def is_our_command(self, command: object) -> bool:
@@ -177,7 +178,7 @@ class Installation:
         if remove:
             put(settings, keys, None)
             return
-        entry = self._setup.server([self._program, "mcp", "--host", self._host.name], self._env)
+        entry = self._setup.server([*self._command, "mcp", "--host", self._host.name], self._env)
         if self._setup.filters_environment:
             commands = (command_variable(spec.name) for spec in BUILT_IN)
             listed = get(settings, [*keys, "env_vars"], list)
@@ -202,12 +203,19 @@ def _remove_empty_folders(file: Path) -> None:
             folder.rmdir()
 
 
-def _program() -> str:
-    """The bare name suits shared settings, but a virtual environment may be off the host's PATH."""
+def _command(for_user: bool) -> list[str]:
+    """The bare name suits shared settings, but a virtual environment may be off the host's PATH.
+
+    A user's settings apply in every clone, whose `sitecustomize.py` PYTHONPATH may lead to.
+    """
     own, found = os.path.abspath(sys.argv[0]), shutil.which("lsptape")
     scripts = sysconfig.get_path("scripts")
     if os.path.basename(own) != "lsptape":
         own = os.path.join(scripts, "lsptape")
+    if for_user and not python_path.is_needed():
+        return [sys.executable, "-E", own]
     if not found or os.path.realpath(found) != os.path.realpath(own):
-        return own
-    return own if sys.prefix != sys.base_prefix and os.path.dirname(found) == scripts else "lsptape"
+        return [own]
+    return [
+        own if sys.prefix != sys.base_prefix and os.path.dirname(found) == scripts else "lsptape"
+    ]

@@ -19,9 +19,10 @@ from ...replay.model.settings import RuleSettings
 from ..client.masks import mask_files, read_masks
 from ..client.places import Places
 from ..languages import BUILT_IN, FALLBACKS, SHARING, launch_for
+from ..languages.python.python_path import holding_back
 from ..languages.vue import join_halves
 from ..lsp.spec import Launch, ServerSpec, untrusted
-from ..workspace.clone import is_tracked
+from ..workspace.clone import is_installed_by_user, is_tracked
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
 from .project_tools import may_be_cloned, tool_folders
 from .trust import is_trusted_config, is_untrusted_code, workspace_config
@@ -48,6 +49,7 @@ class Config:
         self._withheld = list(filter(self._may_hold_cloned_programs, search))
         allowed = os.pathsep.join(each for each in search if each not in self._withheld)
         self.env = {**env, "PATH": allowed or os.devnull} if self._withheld else env
+        self.env = {**self.env, **holding_back(env, self._may_hold_cloned_modules)}
         self.problems: list[str] = []
         self.missing: list[ServerSpec] = []
         # Why a missing server is not run, although a project has it.
@@ -143,6 +145,12 @@ class Config:
         if not os.path.isabs(folder):
             return self.is_untrusted(self.places.root)
         return self.is_untrusted(folder) and is_tracked(folder) is True
+
+    def _may_hold_cloned_modules(self, folder: str) -> bool:
+        """A relative entry of PYTHONPATH starts wherever a server runs Python."""
+        if not os.path.isabs(folder):
+            return self.is_untrusted(self.places.root)
+        return self.is_untrusted(folder) and not is_installed_by_user(folder)
 
     @contextmanager
     def _noting_problems(self) -> Iterator[None]:

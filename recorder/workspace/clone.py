@@ -18,3 +18,8 @@ def is_tracked(path: str) -> bool | None:
     command = "--literal-pathspecs", "ls-files", "--", os.path.realpath(path)
     listed = git.ask(str(repository), *command) if repository else None
     return None if listed is None else bool(listed)
+
+
+def is_installed_by_user(path: str) -> bool:
+    """Whether a folder is untracked in a repository with a commit, and so came with no clone."""
+    return bool(git.head(path)) and is_tracked(path) is False

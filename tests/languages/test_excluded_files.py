@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from lsptape.recorder.languages import css, html, yaml
 from tests.languages.helpers import TYPESCRIPT_7, told
 from tests.support.workspace import wait_until
 
@@ -93,6 +94,15 @@ def test_what_is_judged_among_templates_and_dialects(ws):
     assert {path for path in verdicts if verdicts[path] == "clean"} == SOUND.keys()
     assert {path for path in verdicts if "is a template" in verdicts[path]} == TEMPLATES.keys()
     assert all(verdicts[path].startswith("unknown: it ") for path in OTHER_DIALECTS)
+
+
+@pytest.mark.parametrize(
+    "unclosed", ["{{a ", '\\"', "/* ", ": | ", "<script ", "@import ", "@media ", "@apply "]
+)
+def test_a_line_of_unclosed_openings_is_no_template(unclosed):
+    """Read anew from each opening, it would take hours."""
+    text = '"{{" a "' + unclosed * 100_000
+    assert [each.exclusion("/", "a.css", text) for each in (css, html, yaml)] == [None] * 3
 
 
 def test_the_push_for_a_file_that_becomes_a_template_is_no_result(ws):

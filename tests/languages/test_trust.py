@@ -1,6 +1,9 @@
 """Nothing that came with a clone runs before the user says so. Such code here leaves a mark."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -210,6 +213,37 @@ def test_a_server_in_a_tracked_folder_on_path_waits(ws):
     assert "Servers: python, go" in ws.run("trust", env=env).stdout
 
 
+@pytest.mark.parametrize("server", ["pyright-langserver", "basedpyright-langserver", "ty"])
+def test_modules_on_pythonpath_are_read_but_not_run(ws, server):
+    ws.install(server)
+    (ws.bin / "python3").symlink_to(os.path.realpath(sys.executable))
+    marking = f"open('{ws.home}/mark', 'w')\n"
+    names = ("sitecustomize", "usercustomize", "json", "zlib")
+    files = {f"{folder}{name}.py": marking for name in names for folder in ("", "lib/")}
+    user = "from rates import RATE\n\nname: str = RATE\n"
+    commit(ws, files | {"lib/rates.py": "RATE = 1\n", "app/a.py": user})
+    ws.env["PYTHONPATH"] = f".:{ws.root}/lib"
+    assert (verdict := ws.check("app/a.py")).count("Error (") == 1 and "Error (3:13)" in verdict
+    assert not has_run(ws)
+
+
+def test_a_module_on_pythonpath_stands_in_for_none_of_lsptapes(ws):
+    ws.script()
+    commit(ws, {f"{name}.py": "raise SystemExit(9)\n" for name in ("json", "zlib", "msvcrt")})
+    ws.write("a.txt", "")
+    assert ws.run("check", "a.txt", env={"PYTHONPATH": "."}).stdout == "a.txt: clean\n"
+
+
+def test_a_users_hook_runs_no_clones_sitecustomize(ws):
+    commit(ws, {"sitecustomize.py": f"open('{ws.home}/mark', 'w')\n"})
+    ws.run("init", "claude", "--user")
+    [group] = json.loads((ws.home / ".claude/settings.json").read_text())["hooks"]["Stop"]
+    event = {"hook_event_name": "Stop", "session_id": "s", "cwd": str(ws.root)}
+    env, command = ws.env | {"PYTHONPATH": "."}, group["hooks"][0]["command"]
+    subprocess.run(command, shell=True, cwd=ws.root, env=env, input=json.dumps(event).encode())
+    assert ws.events("turn") and not has_run(ws)
+
+
 def test_trust_covers_worktrees_but_no_later_clone_and_can_be_revoked(ws):
     def is_untrusted(root, path=""):
         return Config(Places(str(root), ws.places.home), {}).is_untrusted(str(Path(root, path)))
@@ -222,5 +256,8 @@ def test_trust_covers_worktrees_but_no_later_clone_and_can_be_revoked(ws):
     ws.git("clone", ".", "later")
     assert not is_untrusted(ws.root, "earlier") and not is_untrusted(ws.folder / "tree")
     assert is_untrusted(ws.root, "later")
+    (forged := ws.folder / "forged").mkdir()
+    (forged / ".git").write_bytes((ws.folder / "tree/.git").read_bytes())
+    assert is_untrusted(forged)
     ws.run("trust", "--revoke")
     assert is_untrusted(ws.root)

@@ -25,6 +25,7 @@ from ...workspace.manifests import parse_toml, read_toml
 from ...workspace.paths import holds
 from ...workspace.tree import Kind, upwards
 from .environments import PACKAGES, USUAL_NAMES, Environment, candidates, environment
+from .python_path import HELD_BACK, folders_in, put_first
 from .settings import (
     CHECKERS,
     FileFilter,
@@ -150,6 +151,11 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
 
     is_judge = wanted and spec.name != TY.name
     launches = _installed(wanted, spec, found, around) if is_judge else spec.launches
+    if HELD_BACK in around.env:  # ty reads the variable itself, and runs no Python.
+        whole = {"PYTHONPATH": os.pathsep.join(folders_in(around.env))}
+        launches = tuple(
+            replace(e, env=e.env | whole) if e.program == "ty" else e for e in launches
+        )
     rests_on = [glob.escape(file) for each in in_use for file in each.files]
     rests_on += [f"{glob.escape(str(place))}/{PACKAGES}" for place in places]
     return replace(
@@ -164,10 +170,10 @@ def mirrored_installs(server: Server, site: Site, mirror: Site) -> dict[str, str
     """PYTHONPATH and editable installs name folders of the workspace: their copies come first."""
     files = (file for each in server.spec.packages for file in Path(each).glob("*.pth"))
     lines = (line for file in files for line in file.read_text(errors="replace").splitlines())
-    given = [*filter(None, server.env.get("PYTHONPATH", "").split(os.pathsep))]
+    given = folders_in(server.env)
     own = (each for each in (*given, *lines) if f"{each}/".startswith(f"{site.workspace}/"))
     copies = [mirror.workspace + folder.removeprefix(site.workspace) for folder in own]
-    return {"PYTHONPATH": os.pathsep.join([*copies, *given])}
+    return put_first(server.env, copies)
 
 
 def _name(launch: Launch) -> str:
@@ -259,7 +265,7 @@ PYTHON = ServerSpec(
     ),
     adapt=adapt,
     variables=r"VIRTUAL_ENV|CONDA_PREFIX|UV_PROJECT_ENVIRONMENT|PYENV_VERSION|TY_CONFIG_FILE"
-    r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)",
+    rf"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|{HELD_BACK}",
     toolchain=("python3", "python"),
     root=checked_from,
     reaches=is_imported_by,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...lsp.spec import Surroundings
-from ...workspace import git
+from ...workspace.clone import is_installed_by_user
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import upwards
 
@@ -55,7 +55,7 @@ def environment(around: Surroundings, places: list[Path]) -> Environment | None:
     if (prefix := next(filter(_is_environment, places), None)) is None:
         return _on_path(around)
     real = os.path.realpath(prefix)
-    may_run = not around.is_untrusted(real) or (git.head(real) and around.is_tracked(real) is False)
+    may_run = not around.is_untrusted(real) or is_installed_by_user(real)
     return Environment(prefix, f"{real}/bin/python" if may_run else None, _packages(prefix))
 
 
