@@ -16,7 +16,7 @@ from ...replay.errors import UnreadableTape
 from ..client.log import has_log, open_log
 from ..client.places import Places
 from .common import SECONDS, AsJson, CassetteFile, amount, without_gc
-from .output import progress
+from .output import progress, say_json
 
 if TYPE_CHECKING:
     from ...replay.explain.stats.totals import Summary
@@ -44,8 +44,6 @@ def stats(
     cassette: CassetteFile = None,
 ) -> None:
     """Sum up all sessions: errors left, steps to a fix, what was withheld or unchecked, times."""
-    import msgspec
-
     from ...replay.explain.stats.totals import total
     from .stats_output import print_stats
 
@@ -58,7 +56,7 @@ def stats(
     found = total(each for each in summaries if each[0].last_at >= start)
     unreadable = [each for each in outcomes if isinstance(each, UnreadableTape)]
     if as_json:
-        print(msgspec.json.encode(found).decode())
+        say_json(found)
     elif found.sessions or not unreadable:
         print_stats(found, since, whole)
     if unreadable:
@@ -67,27 +65,14 @@ def stats(
 
 
 def _of_log(places: Places, since: float) -> "Iterator[Summary | UnreadableTape]":
-    from .stats_cache import StatsCache
-
     if not has_log(places):
         return
     with closing(open_log(places)) as log:  # A connection must not cross a fork.
-        tapes, kept = log.tapes(), StatsCache(log.path)
-    unread = []
-    for tape in (each for each in tapes if each.role != "server" and each.last_at >= since):
-        if tape.started_at >= since and (summary := kept.get(tape)):
-            yield summary
-        else:
-            unread.append(tape)
-    unread.sort(key=lambda tape: -tape.events)
-    is_large = sum(tape.events for tape in unread) >= MIN_SHARED_EVENTS
-    outcomes = _each(partial(_summarise_tape, log.path, since), unread, is_large)
-    for tape, outcome in zip(unread, outcomes, strict=True):
-        if tape.started_at >= since and not isinstance(outcome, UnreadableTape):
-            kept.put(tape, outcome)
-        yield outcome
+        tapes = [each for each in log.tapes() if each.role != "server" and each.last_at >= since]
+    tapes.sort(key=lambda tape: -tape.events)
+    is_large = sum(tape.events for tape in tapes) >= MIN_SHARED_EVENTS
+    yield from _each(partial(_summarise_tape, log.path, since), tapes, is_large)
     _log_of_this_process.cache_clear()
-    kept.save(tapes)
 
 
 def _of_cassettes(paths: list[Path], since: float) -> "Iterator[Summary | UnreadableTape]":

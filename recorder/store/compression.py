@@ -6,14 +6,17 @@ so the log grows by what changed. The rest is compressed against an earlier even
 """
 
 import json
-from collections.abc import Callable, Hashable
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 import zstandard
 
+from ...replay.errors import UnreadableTape
 from ...replay.model.events import Decided, Entry, Event, Message, Offered, Seen, Stderr
 
 # Texts and diagnostics recur, so they are worth cutting out sooner than other parts.
@@ -23,10 +26,15 @@ MIN_TEMPLATED_BYTES = 80
 # Reading a blob takes all those that it was compressed against, so chains are cut.
 MAX_CHAIN = 64
 MAX_RECENT_BYTES = 8 * 1024 * 1024
+MAX_TEMPLATES = 64
 _RECENT_OVERHEAD_BYTES = 400
+# A level of compression.
+_AS_GOOD_AS_STORED = -1000
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
+# An event's seq, at, body, template, blob and blob_at; then maybe that blob's base and data.
+EventRow = tuple[Any, ...]
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Event).decode
@@ -76,7 +84,8 @@ class _Recent(Generic[T]):
     """Contents that were used lately, each with a note, within a bound. The newest always stays."""
 
     def __init__(self) -> None:
-        self._held: dict[Hashable, tuple[bytes, T]] = {}
+        # Unlike a plain dict, it finds its oldest item at once, however many have gone.
+        self._held = OrderedDict[Hashable, tuple[bytes, T]]()
         self._bytes = 0
         self.get = self._held.get
 
@@ -98,7 +107,7 @@ class Packer:
     def __init__(self) -> None:
         self._bases: _Recent[tuple[bytes | None, int]] = _Recent()
         self._templates: _Recent[int] = _Recent()
-        self._compressor = lru_cache(64)(_template_compressor)
+        self._compressor = lru_cache(MAX_TEMPLATES)(_template_compressor)
 
     def pack_body(self, tape: int, record: Record) -> tuple[bytes, int | None]:
         """The body to store, and its template. One unlike its template becomes the next one."""
@@ -125,28 +134,43 @@ class Packer:
 
 
 class Unpacker:
-    """Unpacks the events of one tape. Damage raises `ValueError` or `ZstdError`."""
+    """Unpacks the rows of one tape. It fetches the blobs and templates that they do not bring."""
 
-    def __init__(self, fetch: Callable[[bytes], Blob], fetch_body: Callable[[int], bytes]) -> None:
+    def __init__(
+        self, log: Path, fetch: Callable[[bytes], Blob], fetch_body: Callable[[int], bytes]
+    ) -> None:
+        self._log = log
         self._fetch = fetch
-        self._decompressor = lru_cache(64)(
-            lambda template: zstandard.ZstdDecompressor(_dictionary(fetch_body(template)))
-        )
+        self._fetch_body = fetch_body
+        self._by_template: dict[int, Callable[[bytes], bytes]] = {}
         self._contents: _Recent[None] = _Recent()
+        self._frame = zstandard.ZstdCompressor(_AS_GOOD_AS_STORED).compress
+        self._last_of_chain = zstandard.ZstdDecompressor().decompress_content_dict_chain
 
-    def unpack(
-        self, body: bytes, template: int | None, digest: bytes | None, part_at: int | None
-    ) -> Event:
-        if template is not None:
-            body = self._decompressor(template).decompress(body)
-        if digest is not None:
-            body = body[:part_at] + self._content(digest) + body[part_at:]
-        event: Event = _decode(body)
-        return event
+    def entries(self, rows: list[EventRow]) -> Iterator[Entry]:
+        bodies = {row[0]: row[2] for row in rows if row[3] is None}
+        blobs = {row[4]: row[6:] for row in rows if row[7]}
+        by_template, recent = self._by_template.get, self._contents.get
+        try:
+            for seq, at, body, template, digest, part_at, _, _ in rows:
+                if template is not None:
+                    body = (by_template(template) or self._decompressor(template, bodies))(body)
+                if digest is not None:
+                    part = known[0] if (known := recent(digest)) else self._content(digest, blobs)
+                    body = body[:part_at] + part + body[part_at:]
+                yield Entry(seq, at, _decode(body))
+        except (ValueError, TypeError, zstandard.ZstdError) as error:
+            cause = f"cannot read event #{seq} in the log {self._log}: {error}"
+            raise UnreadableTape(cause) from error
 
-    def _content(self, digest: bytes) -> bytes:
-        if known := self._contents.get(digest):
-            return known[0]
+    def _decompressor(self, template: int, bodies: dict[int, bytes]) -> Callable[[bytes], bytes]:
+        if len(self._by_template) == MAX_TEMPLATES:
+            self._by_template.clear()
+        dictionary = _dictionary(bodies.get(template) or self._fetch_body(template))
+        self._by_template[template] = zstandard.ZstdDecompressor(dictionary).decompress
+        return self._by_template[template]
+
+    def _content(self, digest: bytes, blobs: dict[bytes, tuple[Any, ...]]) -> bytes:
         chain: dict[bytes, bytes] = {}
         content, link = b"", digest or None
         while link:
@@ -155,10 +179,11 @@ class Unpacker:
                 break
             if link in chain:
                 raise ValueError("a blob is its own base")
-            base, chain[link] = self._fetch(link)
+            base, chain[link] = blobs.get(link) or self._fetch(link)
             link = base
         for each, data in reversed(chain.items()):
-            content = zstandard.ZstdDecompressor(_dictionary(content)).decompress(data)
+            # A decompressor for each base would take several times as long to make as to use.
+            content = self._last_of_chain([self._frame(content), data])
             self._contents.put(each, content, None)
         return content
 

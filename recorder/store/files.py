@@ -86,9 +86,5 @@ def set_aside(path: Path, damaged: int | None) -> str | None:
         return f"The log was damaged, so a new one was begun. The old one is kept as {aside}."
 
 
-def stats_cache(path: Path) -> Path:
-    return path.with_name("stats.cache")
-
-
 def damaged_logs(path: Path) -> list[Path]:
     return sorted(path.parent.glob(f"damaged-*{path.suffix}"))

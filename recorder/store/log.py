@@ -1,22 +1,32 @@
 """Reading a workspace's log. No read stays open while its caller works, to hold writers up."""
 
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from heapq import merge
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    bindparam,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.exc import DBAPIError
-from zstandard import ZstdError
 
 from ...replay.errors import LsptapeError, UnreadableTape
 from ...replay.model.events import Entry, Gap
 from ...replay.model.index import Slice, by_number
 from . import files
-from .compression import Blob, Unpacker
+from .compression import Blob, EventRow, Unpacker
 from .database import cause_of, open_database
 from .leases import is_held
 from .schema import blob_id, blobs, events, tapes
@@ -124,7 +134,7 @@ class Log:
     def _readable(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, OSError) as error:
+        except (DBAPIError, sqlite3.Error, OSError) as error:
             raise UnreadableTape(f"cannot read the log {self.path}: {cause_of(error)}") from error
 
 
@@ -134,8 +144,7 @@ class StoredTape:
     def __init__(self, log: Log, info: TapeInfo) -> None:
         self.log = log
         self.info = info
-        self._at_hand: dict[bytes, tuple[bytes | None, bytes]] = {}
-        self._unpacker = Unpacker(self._blob, self._body)
+        self._unpacker = Unpacker(log.path, self._blob, self._body)
 
     def __iter__(self) -> Iterator[Entry]:
         return self.select(Slice())
@@ -146,10 +155,13 @@ class StoredTape:
 
     def skim(self, kinds: tuple[str, ...]) -> Iterator[Entry]:
         """All events of these kinds, in one pass over the tape. Quicker than `select` for many."""
-        query = _skim_query(kinds)
-        for first in range(1, self.info.events + 1, SKIMMED_PAGE):
-            last = min(first + SKIMMED_PAGE - 1, self.info.events)
-            yield from self._unpacked(self._page(query, first=first, last=last))
+        query, end = _skim_query(kinds), self.info.events
+        return chain.from_iterable(
+            self._unpacker.entries(
+                self._page(query, first=first, last=min(first + SKIMMED_PAGE - 1, end))
+            )
+            for first in range(1, end + 1, SKIMMED_PAGE)
+        )
 
     def holes(self) -> list[range]:
         """The runs of numbers that no event has. A gap takes the last number of those it lost."""
@@ -165,33 +177,22 @@ class StoredTape:
         first, last, size = wanted.first, min(wanted.last, self.info.events), FIRST_PAGE
         while True:
             rows = self._page(query, first=first, last=last, size=size, path=wanted.path)
-            yield from self._unpacked(rows)
+            yield from self._unpacker.entries(rows)
             if len(rows) < size:
                 return
-            seq, size = rows[-1].seq, min(LARGEST_PAGE, size * 4)
+            seq, size = rows[-1][0], min(LARGEST_PAGE, size * 4)
             first, last = (first, seq - 1) if wanted.newest_first else (seq + 1, last)
 
-    def _page(self, query: Query, **bounds: object) -> Sequence[AnyRow]:
+    def _page(self, query: Query, **bounds: object) -> list[EventRow]:
         with self.log.connect() as connection:
-            rows = connection.execute(query, {"tape": self.info.id, **bounds}).all()
+            with connection.execute(query, {"tape": self.info.id, **bounds}) as result:
+                rows = list(result.cursor.fetchall())  # Tuples are quicker than `Row`s.
             if not connection.scalar(_LISTED, {"tape": self.info.id}):
                 raise UnreadableTape(f"session {self.info.name} was pruned while being read")
         return rows
 
-    def _unpacked(self, rows: Sequence[AnyRow]) -> Iterator[Entry]:
-        unpack = self._unpacker.unpack
-        at_hand = {digest: (base, data) for _, _, _, _, digest, _, base, data in rows if data}
-        try:
-            for seq, at, body, template, digest, part_at, _, _ in rows:
-                self._at_hand = at_hand
-                yield Entry(seq, at, unpack(body, template, digest, part_at))
-        except (ValueError, TypeError, ZstdError) as error:
-            raise UnreadableTape(
-                f"cannot read event #{seq} in the log {self.log.path}: {error}"
-            ) from error
-
     def _blob(self, digest: bytes) -> Blob:
-        return Blob(*self._at_hand.get(digest) or self._row(_BLOB, digest=digest))
+        return Blob(*self._row(_BLOB, digest=digest))
 
     def _body(self, seq: int) -> bytes:
         return bytes(self._row(_BODY, seq=seq).body)
@@ -226,7 +227,7 @@ def _skim_query(kinds: tuple[str, ...]) -> Query:
     """A blob comes with the first event that has it, and is then remembered."""
     its_new_blob = blobs.c.id == events.c.tape * blob_id(1, 0) + events.c.seq
     # As an expression, the kind cannot draw SQLite to its index, which would be slower.
-    is_wanted = (events.c.kind + "").in_(kinds)
+    is_wanted = literal_column("+kind").in_([literal_column(repr(kind)) for kind in kinds])
     return _with_blobs(its_new_blob).where(_IN_RANGE, is_wanted).order_by(events.c.seq)
 
 

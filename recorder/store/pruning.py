@@ -69,7 +69,6 @@ def prune(log: Log, chosen: Iterable[TapeInfo]) -> list[TapeInfo]:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
     except DBAPIError as error:
         raise LsptapeError(f"cannot prune the log {log.path}: {cause_of(error)}") from error
-    files.stats_cache(log.path).unlink(missing_ok=True)  # It quotes the tapes.
     return gone
 
 

@@ -6,7 +6,7 @@ turn after every 20th.
 
 The logs hold copies of one session each: of that long one, and of a short one with a turn after
 every edit, over 5 files with no old errors. The short one is also recorded by release 0.1.0.
-Commands are timed as whole processes. `stats` runs twice: first with nothing cached.
+Commands are timed as whole processes. `stats` keeps nothing between its three runs.
 
 Opening the report is from navigation until the list and the first explanation are on screen in a
 headless Chromium; a search over whole events is from typing until the count is there.
@@ -122,10 +122,10 @@ def main():
             if shape is LONG:
                 report(ws, tape)
             sessions = multiply(ws, tape)
-            runs = [measured(ws, "stats") for _ in range(2)]
+            runs = [measured(ws, "stats") for _ in range(3)]
             times = [f"{seconds:.2f} s ({cpu:.2f})" for seconds, cpu, _ in runs]
             rows.append([label, f"{sessions:,}", f"{sessions * tape.events:,}", *times])
-    table(["stats (goal: 2 s)", "Sessions", "Events", "First (CPU)", "Again (CPU)"], rows)
+    table(["stats (goal: 2 s)", "Sessions", "Events", *["Time (CPU)"] * 3], rows)
     print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 

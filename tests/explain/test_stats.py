@@ -9,7 +9,6 @@ import pytest
 from msgspec.structs import replace
 
 from lsptape.recorder.cli import stats as command
-from lsptape.recorder.store.files import stats_cache
 from lsptape.recorder.store.importing import store_tape
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.explain.stats.totals import spread
@@ -120,11 +119,10 @@ def test_since_counts_only_what_happened_within_it(ws, here):
     store_tape(log, [replace(e, at=now - 30 * DAY) for e in shop], "past")
     store_tape(log, [replace(e, at=now - 9 * DAY * (e.seq < last_edit)) for e in shop], "long")
 
-    for _ in ("read", "remembered"):
-        assert [(s["name"], s["edits"]) for s in stats()["sessions"]] == [("long", 8), ("past", 8)]
-        week = stats("--since", "7d")
-        assert [(s["name"], s["edits"]) for s in week["sessions"]] == [("long", 1)]
-        assert week["steps_to_fix"]["count"] == 1
+    assert [(s["name"], s["edits"]) for s in stats()["sessions"]] == [("long", 8), ("past", 8)]
+    week = stats("--since", "7d")
+    assert [(s["name"], s["edits"]) for s in week["sessions"]] == [("long", 1)]
+    assert week["steps_to_fix"]["count"] == 1
     assert "is not a number with a unit" in ws.run("stats", "--since", "7").stderr
 
 
@@ -135,14 +133,9 @@ def test_the_figures_are_the_same_however_they_are_reached(ws, here, monkeypatch
     expected = stats(*files)
     assert expected["sessions"] and stats() == expected
 
-    stats_cache(log).write_bytes(b"damaged")
     monkeypatch.setattr(command, "MIN_SHARED_EVENTS", 0)
     assert stats() == expected
     sql(log, "UPDATE events SET body = x'00' WHERE kind = 'decided'")
-    assert stats() == expected  # No event is read again.
-
-    lsptape("prune", "--session", files[0])
-    assert not stats_cache(log).exists()
     assert "cannot read event" in ws.run("stats").stderr
 
 

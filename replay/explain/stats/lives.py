@@ -36,7 +36,8 @@ class Lives:
     def __init__(self) -> None:
         self.by_id: dict[int, Life] = {}
         self._results: dict[str, tuple[int, int]] = {}
-        self._proven: set[int] = set()
+        self._own: set[int] = set()
+        self._older: set[int] = set()
 
     def on_result(self, path: str, seq: int) -> None:
         self._results[path] = self._results.get(path, (0, 0))[1], seq
@@ -52,15 +53,20 @@ class Lives:
                 lives[diagnostic.id] = life
             if not is_resolved:  # After an empty wave of pushes, it may be back.
                 life.diagnostic, life.went = diagnostic, None
-                life.told |= is_told
+                if is_told:
+                    life.told = True
             elif life.went is None:
                 life.went = Window(earlier, entry.seq)
                 # A file is seen to be gone just before the step that deleted it.
                 is_deleted = latest not in decided.events
                 life.went_at, life.steps = entry.at, step + is_deleted - life.first_step
-        self._proven.update(decided.own)
-        for number in filter(lives.__contains__, decided.own + decided.older):
-            lives[number].origin = "own" if number in self._proven else "older"
+        self._own.update(decided.own)
+        self._older.update(decided.older)
+
+    def settle(self) -> None:
+        """Gives each life the origin that any decision recorded for it."""
+        for number in self.by_id.keys() & (self._own | self._older):
+            self.by_id[number].origin = "own" if number in self._own else "older"
 
 
 def _apparent_origin(verdict: Verdict, earlier_result: int, last_edit: int) -> Origin:

@@ -42,6 +42,7 @@ class Tally:
         self._offers: dict[int, events.Offered] = {}
         self._begin()
         self._read(self._begun_at(iter(entries), since) if since else entries)
+        self.lives.settle()
         # A query's answer needs no confirming, unless it lists diagnostics.
         for offer in self._offers.values():
             if offer.channel != "query":

@@ -1,6 +1,7 @@
 """What each rule kept from the model."""
 
 from collections import Counter, defaultdict
+from itertools import chain
 
 from msgspec import Struct
 
@@ -43,13 +44,13 @@ class Withholding:
         latest = self._latest[decided.agent]
         if decided.verdict in _WITHHOLDING:
             counts = self._by_rule[decided.verdict, decided.reason]
+            counts.update(decided.diagnostics)
             for diagnostic in decided.diagnostics:
-                counts[diagnostic] = counts.get(diagnostic, 0) + 1
                 latest[diagnostic.id].append((counts, diagnostic))
-        elif latest:
-            for diagnostic in decided.diagnostics:
-                held = latest.pop(diagnostic.id, ())
-                for counts, put_off in held if decided.verdict in _DUE else ():
+        else:
+            held = [latest.pop(each.id) for each in decided.diagnostics if each.id in latest]
+            if decided.verdict in _DUE:
+                for counts, put_off in chain.from_iterable(held):
                     counts[put_off] -= 1
 
     def totals(self, rules: RuleSettings) -> list[Withheld]:
