@@ -74,7 +74,7 @@ def trust(
         if content:
             records.trust_config(places, content)
             say(("Trusted", "good"), f" {path}, which runs:")
-        for spec in specs.values():
+        for spec in (each for each in specs.values() if each.languages or each.names):
             words = [*map("=".join, spec.env.items()), *spec.launches[0].command]
             say(one_line(f"  {spec.name}: {shlex.join(words)}"))
     _reload(_config())

@@ -28,7 +28,7 @@ from ...replay.model.operations import canonical
 from ...replay.protocol.uris import is_inside
 from ..servers import advice
 from . import requests
-from .checks import Checks
+from .checks import LINT_SECONDS, Checks, CheckTask, Subject, without
 from .query.operations import QueryRun, Write
 from .session import KeepUp, LiveSession
 from .sweeps import Sweeps
@@ -55,7 +55,8 @@ class Calls:
         """Those of the `paths` that are `ignored` get no check of their own."""
         session = self.session
         seconds = session.state.rules.edit_timeout_ms / 1000
-        deadline = time.monotonic() + seconds
+        began, linters = time.monotonic(), session.state.linters
+        deadline = began + seconds
         for path in () if request.disabled else (p for p in paths if p not in ignored):
             if is_inside(path):
                 session.track(path)
@@ -68,9 +69,10 @@ class Calls:
             return self._finish(Finished(edit.call))
 
         now, _ = files_to_check(session.state, edit)
+        checks = self.checks.start_all(now, hurried=True)
         awaited = {
             (path, instance): check
-            for (path, instance), check in self.checks.start_all(now, hurried=True).items()
+            for (path, instance), check in without(linters, checks).items()
             if request.autodiag and (instance.warm or instance.state == "error")
         }
         self.sweeps.resume()
@@ -78,7 +80,12 @@ class Calls:
         if expired:
             self.checks.note_timeouts(now, seconds)
         elif awaited and owed.is_suspect(session.state, edit.agent, now):
-            await self.sweeps.wait(edit.agent, "edited", deadline)
+            await self.sweeps.wait(edit.agent, "edited", deadline, linters)
+        is_linted = any(instance.spec.linter for _, instance in checks)
+        if request.autodiag and is_linted and any(instance.warm for _, instance in checks):
+            await self._wait_for_linters(checks, deadline := min(deadline, began + LINT_SECONDS))
+            if owed.is_suspect(session.state, edit.agent, now):
+                await self._wait_for_lint_sweeps(edit.agent, deadline)
         return self._finish(Finished(edit.call, expired=expired))
 
     async def turn(self, request: requests.Turn) -> Offered:
@@ -127,7 +134,7 @@ class Calls:
         """Delivers nothing: it warms a server that was used before, and gives a baseline."""
         session = self.session
         for path in () if request.disabled else paths:
-            specs = session.config.covering(path)
+            specs = session.config.covering(path) + session.linting(path)
             is_listed = path in session.disk.tree.files and not named_like_a_secret(path)
             if is_listed and any(map(session.pool.was_used, specs)):
                 session.tape.record(Read(path, request.agent))
@@ -152,14 +159,18 @@ class Calls:
     async def _before_step(self, agent: str) -> bool:
         """Waits briefly for the agent's files and the likely ones. Returns whether all ended."""
         state = self.session.state
-        deadline = time.monotonic() + state.rules.turn_timeout_ms / 1000
+        began = time.monotonic()
+        deadline = began + state.rules.turn_timeout_ms / 1000
         checks = self.checks.ensure(owed.unchecked_in_scope(state, agent))
         await self.read_ahead()
         swept = self.sweeps.are_promising(agent) and await self.sweeps.wait(
-            agent, "likely", deadline
+            agent, "likely", deadline, state.linters
         )
         checks |= self.checks.ensure(owed.held_back(state, agent))
-        settled = await self.checks.settle(self.checks.promising(checks), deadline)
+        promising = self.checks.promising(without(state.linters, checks))
+        settled = await self.checks.settle(promising, deadline)
+        await self._wait_for_linters(checks, deadline := min(deadline, began + LINT_SECONDS))
+        await self._wait_for_lint_sweeps(agent, deadline)
         return settled and (swept or not owed.sweeps(state, agent, "likely"))
 
     async def _before_stop(self, agent: str) -> bool:
@@ -167,16 +178,32 @@ class Calls:
         state = self.session.state
         seconds = state.rules.stop_timeout_ms / 1000
         deadline = time.monotonic() + seconds
-        await self.sweeps.wait(agent, "likely", deadline)
+        await self.sweeps.wait(agent, "likely", deadline, state.linters)
         self.checks.ensure(owed.at_stake(state, agent))
         swept = await self.sweeps.wait(
-            agent, "rest", min(deadline, time.monotonic() + REST_SECONDS)
+            agent, "rest", min(deadline, time.monotonic() + REST_SECONDS), state.linters
         )
         settled = await self.checks.settle(
             self.checks.ensure(paths := owed.at_stake(state, agent)), deadline
         )
+        await self.sweeps.wait(agent, "edited", deadline)  # Only a linter's can be left.
         self.checks.note_timeouts(paths, seconds)
         return swept and settled
+
+    async def _wait_for_linters(self, checks: dict[Subject, CheckTask], deadline: float) -> None:
+        quick = without(self._all_but_quick_linters(), checks)
+        await self.checks.settle(quick, deadline)
+        late = (instance for (_, instance), check in quick.items() if not check.done())
+        self.checks.slow_linters.update(instance.spec.name for instance in late)
+
+    async def _wait_for_lint_sweeps(self, agent: str, deadline: float) -> None:
+        """Those reach the edited files that an edit did not, and tell new findings from old."""
+        state, others = self.session.state, self._all_but_quick_linters()
+        if not await self.sweeps.wait(agent, "edited", deadline, others):
+            self.checks.slow_linters.update({s for _, s in owed.sweeps(state, agent)} - others)
+
+    def _all_but_quick_linters(self) -> set[str]:
+        return {spec.name for spec in self.session.config.servers} | self.checks.slow_linters
 
     def _call(self, request: requests.Common) -> dict[str, Any]:
         return {

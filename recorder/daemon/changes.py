@@ -284,7 +284,7 @@ class Changes:
             name, change = os.path.basename(path), self._recent.get(path)
             for spec in session.config.concerned(path):
                 if spec.covers(path):
-                    matters = True
+                    matters = not spec.linter or spec in session.linting(path)
                 elif spec.embedders(path):
                     matters = not change or change.kind is not Kind.CHANGED
                 elif not spec.sources.configures(path):

@@ -14,6 +14,8 @@ from ..servers.instance import Instance
 from .session import LiveSession
 
 OVERDUE_SECONDS = 8
+# How long an edit or a step waits for linters. One that takes longer is not waited for again.
+LINT_SECONDS = 0.5
 
 CheckTask = asyncio.Task[CheckResult | None]
 Subject = tuple[str, Instance]
@@ -25,11 +27,16 @@ async def wait_for(tasks: Collection[asyncio.Future[CheckResult | None]], deadli
         await asyncio.wait(unfinished, timeout=max(0, deadline - time.monotonic()))
 
 
+def without(servers: Collection[str], checks: dict[Subject, CheckTask]) -> dict[Subject, CheckTask]:
+    return {each: check for each, check in checks.items() if each[1].spec.name not in servers}
+
+
 class Checks:
     def __init__(self, session: LiveSession) -> None:
         self._session = session
         self._latest: dict[Subject, CheckTask] = {}
         self._started_at: dict[CheckTask, float] = {}
+        self.slow_linters: set[str] = set()
         session.check_again = self.start_all
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> CheckTask:
@@ -134,9 +141,12 @@ class Checks:
 
     async def _ask(self, server: Server, path: str, hurried: bool) -> CheckResult:
         session, label = self._session, server.client.label
+        due = time.monotonic() + LINT_SECONDS if server.has_answered else math.inf
         with server.urgently(), server.documents.in_use(path):
             server.documents.hold(path, session.text(path), session.tape)
             result = await server.checker.check(path, session.tape, hurried)
+        if time.monotonic() < due:
+            self.slow_linters.discard(server.spec.name)
         if result.responses or label in session.state.awaited(path):  # Else `on_push` did it.
             session.tape.record(result.event(server, path))
         return result

@@ -177,6 +177,8 @@ class Comparison:
     async def _can_pretend(self) -> bool:
         """Whether open documents can stand for the old texts. A new file is shown as empty."""
         spec, olds = self.server.spec, self._old_texts
+        if spec.linter:
+            return self._is_on_tape
         is_gone = not all(self._exists[path] for path in olds)
         if not all(map(spec.covers, olds)) or (is_gone and not self.server.launch.finds_unsaved):
             return False

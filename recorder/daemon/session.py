@@ -1,12 +1,14 @@
 """A live session: its tape, its config, and the files that it tracks."""
 
 import asyncio
+import posixpath
 import time
 from collections.abc import Awaitable, Callable
 
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Abandoned, Checked, Confirmed, Seen, Shifted, Unchecked, Warned
 from ..lsp.server import Server
+from ..lsp.spec import ServerSpec
 from ..servers import advice
 from ..servers.config import Config
 from ..servers.instance import Instance
@@ -14,6 +16,7 @@ from ..servers.pool import Pool, Project
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import Unreadable, read_source
+from ..workspace.tree import upwards
 
 # Takes in the changes on disk, if a file that passes the test is among them.
 KeepUp = Callable[[Callable[[str], bool]], Awaitable[None]]
@@ -36,6 +39,7 @@ class LiveSession:
 
     def configure(self, config: Config) -> None:
         self.config, self.projects = config, set()
+        self._linters: dict[str, list[Instance]] = {}
         self.tape.record(config.event())
         for problem in config.problems:
             self.warn(problem)
@@ -53,7 +57,14 @@ class LiveSession:
     def instances(self, path: str) -> list[Instance]:
         """The instances that judge the file now: none if it is gone or unreadable."""
         document = self.state.documents.get(path)
-        return self.pool.serving(path, self.config) if document and document.servers else []
+        if not (document and document.servers):
+            return []
+        return self.pool.serving(path, self.config) + self._linters.get(path, [])
+
+    def linting(self, path: str) -> list[ServerSpec]:
+        """The file's linters. What git ignores is no part of the project that they are run on."""
+        ignored = self.disk.tree.ignored
+        return [] if any(each in ignored for each in upwards(path)) else self.config.linting(path)
 
     def track(self, path: str) -> Unchecked | None:
         """Puts the file's text on the tape, or the reason why no server will see it."""
@@ -61,7 +72,7 @@ class LiveSession:
             self.pool.project(path, each, self.config) for each in self.config.covering(path)
         ]
         self.projects.update(projects)
-        servers = [project.instance.label for project in projects]
+        servers = [each.label for each in (*(p.instance for p in projects), *self._lint(path))]
         # No server judges a file of settings, but a baseline needs its texts.
         is_followed = servers or (self.tracks(path) and self.config.concerned(path))
         text = self.disk.text(path) if is_followed else None
@@ -70,10 +81,10 @@ class LiveSession:
         now = text, servers if text is not None else []
         if now != known:
             self.tape.record(Seen(path, *now))
-        if servers and text is not None:
+        if projects and text is not None:
             return None
         obstacle = Unchecked(path, Verdict.NO_SERVER, advice.no_server(self.config, path))
-        if servers:
+        if servers and text is None:
             try:
                 read_source(self.disk.root, path)
                 obstacle = Unchecked(path, Verdict.NEVER_SEEN, f"{path} does not exist")
@@ -84,7 +95,7 @@ class LiveSession:
 
     def track_old_text(self, path: str, text: str | None, staged: bool = False) -> None:
         """Puts on the tape what a file held before its latest change. `track` must follow."""
-        servers = [instance.label for instance in self.pool.serving(path, self.config)]
+        servers = [each.label for each in self.pool.serving(path, self.config) + self._lint(path)]
         self.tape.record(Seen(path, text, servers if text is not None else [], staged))
 
     def old_texts(self, agent: str, server: str) -> dict[str, str | None]:
@@ -105,7 +116,11 @@ class LiveSession:
         own = [change.path for change in changes if self.tracks(change.path)]
         if len(own) < len(changes):
             self.doubt_results()
-        for path in own:
+        names = {posixpath.basename(change.path) for change in changes}
+        for spec in self.config.linters:
+            if spec.linter and names.intersection(spec.linter.names):
+                own += filter(spec.covers, self._linters)  # It may have come, or gone.
+        for path in dict.fromkeys(own):
             self.track(path)
 
     @property
@@ -122,6 +137,12 @@ class LiveSession:
             return
         proof, version = server.documents.push_proof, server.documents.open[path].pushed_version
         self.tape.record(Checked(server.client.label, path, proof, version=version))
+
+    def _lint(self, path: str) -> list[Instance]:
+        """Looks anew for the instances that lint a file."""
+        specs = self.linting(path)
+        self._linters[path] = [self.pool.instance_for(path, spec, self.config) for spec in specs]
+        return self._linters[path]
 
 
 class PendingOffer:

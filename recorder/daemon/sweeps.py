@@ -4,7 +4,7 @@ import asyncio
 import glob
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from itertools import filterfalse
 from typing import NamedTuple
@@ -57,14 +57,20 @@ class Sweeps:
                 task = asyncio.create_task(self._work_off(*key, call))
                 self._running[key] = _Running(call, time.monotonic(), task)
 
-    async def wait(self, agent: str | None, through: Stage, deadline: float) -> bool:
-        """Whether that stage of an agent's sweeps, or of everyone's, ended in time."""
+    async def wait(
+        self, agent: str | None, through: Stage, deadline: float, but: Collection[str] = ()
+    ) -> bool:
+        """Whether that stage of an agent's sweeps, or of everyone's, ended in time.
+
+        Those of the servers named in `but` do not count.
+        """
         self.resume()
         self._awaited.append(through)
         self.wake()
         try:
             return await self._until(
-                lambda: not owed.sweeps(self.session.state, agent, through), deadline
+                lambda: all(s in but for _, s in owed.sweeps(self.session.state, agent, through)),
+                deadline,
             )
         finally:
             self._awaited.remove(through)
@@ -132,7 +138,8 @@ class _Sweep:
     async def _stages(self) -> None:
         session, name = self._session, self._swept.server
         await self._sweeps.quiet("edited")
-        spec = next((each for each in session.config.servers if each.name == name), None)
+        specs = *session.config.servers, *session.config.linters
+        spec = next((each for each in specs if each.name == name), None)
         if spec is None:
             self._give_up(f"the {name} server is no longer configured")
             return
@@ -141,7 +148,7 @@ class _Sweep:
         self._layout = {
             path: session.pool.project(path, spec, session.config) for path in self._changes
         }
-        edited = [path for path in self._changes if spec.covers(path) and session.instances(path)]
+        edited = [p for p, own in self._layout.items() if own.instance in session.instances(p)]
         await self._check(edited, "edited")
         if spec.independent:
             self._record("rest", edited)

@@ -18,6 +18,7 @@ from ..client import python_path
 from ..client.connection import SWITCHES
 from ..client.places import Places, main_checkout
 from ..languages import BUILT_IN
+from ..languages.linters import LINTERS
 from ..servers.config import command_variable
 from . import vocabulary as names
 from .hook import DEADLINE_SECONDS
@@ -180,7 +181,7 @@ class Installation:
             return
         entry = self._setup.server([*self._command, "mcp", "--host", self._host.name], self._env)
         if self._setup.filters_environment:
-            commands = (command_variable(spec.name) for spec in BUILT_IN)
+            commands = (command_variable(spec.name) for spec in (*BUILT_IN, *LINTERS))
             listed = get(settings, [*keys, "env_vars"], list)
             ours = (*SWITCHES, *commands, *_TOOLCHAIN_VARIABLES)
             entry["env_vars"] = [*listed, *(name for name in ours if name not in listed)]

@@ -38,6 +38,7 @@ def initialize_params(root: str, launch: "Launch") -> Json:
             "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create", "rename"]},
             "symbol": {"symbolKind": kinds},
             "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+            "diagnostics": {"refreshSupport": True} if launch.pulls_need_refresh else None,
         },
         "textDocument": {
             "synchronization": {"didSave": True},

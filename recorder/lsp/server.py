@@ -106,6 +106,8 @@ class Server:
                 self.version,
                 launch.diagnostic_encoding,
                 [*launch.false_alarms],
+                [*launch.formatting],
+                launch.only_errors,
             )
         )
         client.notify("initialized", {})

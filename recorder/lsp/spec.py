@@ -97,6 +97,12 @@ class Launch(Struct, frozen=True):
     is_users: bool = False
     # Patterns for `Severity: message` of what it reports in sound files.
     false_alarms: tuple[str, ...] = ()
+    # For a linter: patterns for the codes of its rules about formatting; and whether all else fails
+    # its command line, whatever the severity.
+    formatting: tuple[str, ...] = ()
+    only_errors: bool = False
+    # It offers pulls only to a client that it may ask to pull again.
+    pulls_need_refresh: bool = False
     # A regular expression for what it logs when it can no longer answer truly. It is restarted.
     fatal_log: str = "(?!)"
     # It is installed with lsptape, and so need not be on PATH.
@@ -108,6 +114,21 @@ class Launch(Struct, frozen=True):
     @property
     def program(self) -> str:
         return posixpath.basename(self.command[0])
+
+
+class Linter(NamedTuple):
+    """The `names` of a linter's configurations, and tests of one at an absolute path: whether it
+    has settings for the linter, and whether it holds whatever those above it say.
+    """
+
+    names: tuple[str, ...]
+    is_config: Callable[[str], bool] = lambda config: True
+    is_root: Callable[[str], bool] = lambda config: False
+
+    def configs(self, workspace: str, folder: str) -> list[str]:
+        start = os.path.join(workspace, folder, "")
+        present = (start + name for name in self.names if os.access(start + name, os.F_OK))
+        return list(filter(self.is_config, present))
 
 
 class ServerSpec(Struct, frozen=True):
@@ -142,6 +163,8 @@ class ServerSpec(Struct, frozen=True):
     toolchain: tuple[str, ...] = ()
     # No file of it depends on another, so an edit is owed no check but its own.
     independent: bool = False
+    # Set for a linter, which runs beside a file's own servers where its configuration is.
+    linter: Linter | None = None
     imports: ImportStyle = ImportStyle()
     # A pattern for the names of files that affect all others; and, given the name and text of
     # one, the part of it that does.
@@ -197,7 +220,9 @@ class ServerSpec(Struct, frozen=True):
         return embeds.embedders(self.workspace, path) if self.imports.embedded else []
 
     def is_adapted_to(self, path: str) -> bool:
-        return bool(re.fullmatch(self.adapts_to, posixpath.basename(path)))
+        name = posixpath.basename(path)
+        is_config = self.linter is not None and name in self.linter.names
+        return is_config or bool(re.fullmatch(self.adapts_to, name))
 
     def covers(self, path: str) -> bool:
         return self.types.covers(path)

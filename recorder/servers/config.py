@@ -19,10 +19,12 @@ from ...replay.model.settings import RuleSettings
 from ..client.masks import mask_files, read_masks
 from ..client.places import Places
 from ..languages import BUILT_IN, FALLBACKS, SHARING, launch_for
+from ..languages.linters import LINTERS
 from ..languages.python.python_path import holding_back
 from ..languages.vue import join_halves
 from ..lsp.spec import Launch, ServerSpec, untrusted
 from ..workspace.clone import is_installed_by_user, is_tracked
+from .linters import linted_from
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
 from .project_tools import may_be_cloned, tool_folders
 from .trust import is_trusted_config, is_untrusted_code, workspace_config
@@ -72,6 +74,11 @@ class Config:
             for spec in (_yielding(each, entries) for each in specs.values())
             if spec.languages or spec.names
         }
+        self.linters = [
+            replace(self._overridden(spec), workspace=places.root)
+            for spec in LINTERS
+            if not any(_stands_for(entry, spec) for entry in entries)
+        ]
         self._found: dict[str, ServerSpec] = {}
         self._project_programs: set[str] = set()
         self._searched = {""}
@@ -92,7 +99,9 @@ class Config:
         ]
 
     def event(self) -> Configured:
-        return Configured(self.rules, [*self._probes.values()])
+        return Configured(
+            self.rules, [*self._probes.values()], [each.name for each in self.linters]
+        )
 
     def covering(self, path: str) -> list[ServerSpec]:
         self.search(posixpath.dirname(path))
@@ -100,7 +109,11 @@ class Config:
 
     def concerned(self, path: str) -> list[ServerSpec]:
         self.search(posixpath.dirname(path))
-        return [spec for spec in self.servers if spec.concerns(path)]
+        return [spec for spec in self.servers if spec.concerns(path)] + self.linting(path)
+
+    def linting(self, path: str) -> list[ServerSpec]:
+        """The linters that the file's project has a configuration for, installed or not."""
+        return [s for s in self.linters if linted_from(self.places.root, path, s) is not None]
 
     def search(self, folder: str) -> None:
         """Looks for the missing servers among the tools of a folder's projects."""
@@ -112,6 +125,8 @@ class Config:
 
     def for_project(self, spec: ServerSpec, folder: str) -> ServerSpec:
         """The server as it starts in a folder: that project's own version of a program first."""
+        if spec.linter:
+            return replace(spec, launches=(self._linter_in(spec, folder),))
         found = {launch.program: launch for launch in spec.launches}
         launches: dict[tuple[str, ...], Launch] = {}
         for declared in self._declared.get(spec.name, spec).launches:
@@ -194,8 +209,9 @@ class Config:
             return spec
         if not command:
             return spec
-        launch = spec.launches[0] if spec.launches[0].is_users else launch_for(command)
-        return replace(spec, launches=(replace(launch, command=command),))
+        first = spec.launches[0]
+        launch = first if first.is_users or spec.linter else launch_for(command)
+        return replace(spec, launches=(replace(launch, command=command, is_users=True),))
 
     def _probe(self, specs: Iterable[ServerSpec], folder: str) -> None:
         self._found |= {each.name: found for each in specs if (found := self._find(each, folder))}
@@ -236,6 +252,15 @@ class Config:
                 self.waiting[spec.name] = self._waits(program)
         return None
 
+    def _linter_in(self, spec: ServerSpec, folder: str) -> Launch:
+        [launch] = spec.launches
+        self.waiting.pop(spec.name, None)
+        own, on_path = self._own(launch, spec, folder), self._which(launch.command[0], spec)
+        if program := (on_path or own) if launch.is_users else (own or on_path):
+            return replace(launch, command=(program, *launch.command[1:]))
+        absent = f"the project has its configuration, but it is not installed ({spec.install})"
+        return replace(launch, refusal=self.waiting.get(spec.name, absent))
+
     def _waits(self, program: str) -> str:
         return untrusted(os.path.relpath(program, self.places.root))
 
@@ -258,6 +283,12 @@ class Config:
         if bundled:
             folders.append(sysconfig.get_path("scripts"))
         return shutil.which(program, path=os.pathsep.join(folders))
+
+
+def _stands_for(entry: ServerSpec, linter: ServerSpec) -> bool:
+    """Whether an entry of `lsp.json` has a linter's name, or runs it under another."""
+    words = map(posixpath.basename, entry.launches[0].command)
+    return entry.name == linter.name or any(linter.name in word.split("-") for word in words)
 
 
 def _yielding(spec: ServerSpec, entries: list[ServerSpec]) -> ServerSpec:

@@ -117,6 +117,7 @@ class Instance:
         if is_missed or (may_differ and self.state != "stopped" and self._adapted() != self.spec):
             # The server must not hear of these changes: it may run what they name.
             self.state, self._stopping = "starting", asyncio.create_task(self.stop())
+            self.baselines.forget()
         elif self.server and not self.server.exited:
             self.server.apply_changes(changes, self.baselines.version)
         self.baselines.clean = set()
@@ -191,7 +192,7 @@ class Instance:
                 self.server = await self._start(launch)
                 return self.server
             except (ServerError, OSError) as error:
-                failures.append(f"{launch.program}: {error}")
+                failures.append(str(error) if self.spec.linter else f"{launch.program}: {error}")
                 self.last_failure = "; ".join(failures)
         return None
 
@@ -245,7 +246,7 @@ class Instance:
     def _warn(self, users: list[User], cause: str | None) -> None:
         subject = server_subject(self.spec.name)
         text = f"No {self.spec.name} diagnostics (see `lsptape doctor`): {cause}"
-        for user in users:
+        for user in () if self.spec.linter else users:  # The fold warns of a linter.
             if subject not in user.tape.state.warnings:
                 user.tape.record(Warned(subject, text))
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...replay.errors import LsptapeError
 from ...replay.model.events import Json
 from ..languages import BUILT_IN, launch_for
-from ..lsp.spec import ServerSpec
+from ..lsp.spec import Launch, ServerSpec
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
@@ -67,6 +67,9 @@ def parse_servers(path: Path, content: bytes) -> tuple[dict[str, ServerSpec], li
     specs, problems = {}, []
     for name, value in parse_object(path, content).items():
         if name == "$schema":
+            continue
+        if value is False:  # It takes the place of the server of that name, and serves nothing.
+            specs[name] = ServerSpec(name, {}, (Launch(("false",)),))
             continue
         try:
             given = {k: v for k, v in msgspec.convert(value, Json).items() if v is not None}

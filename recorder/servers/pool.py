@@ -19,6 +19,7 @@ from ..workspace.disk import Change, Disk
 from ..workspace.tree import Kind
 from .config import Config
 from .instance import Instance
+from .linters import linted_from
 from .mirror import Mirror
 from .roots import project_of, root_of
 
@@ -156,6 +157,8 @@ class Pool:
         return Path(self._places.folder, f"used-{_file_name(spec.name)}")
 
     def _project(self, spec: ServerSpec, path: str) -> str:
+        if spec.linter:
+            return linted_from(self._places.root, path, spec) or ""
         if spec.folder is None:
             return root_of(self._places.root, path, spec)
         top = worktree_of(self._places.root, path)

@@ -28,6 +28,7 @@ _NEXT_STEPS = {
     Verdict.BELOW_SEVERITY: "To have it delivered, {setting}",
     Verdict.DUPLICATE: "An edit of the file, or the host compacting its context, brings it again. "
     "To repeat it regardless, {setting}",
+    Verdict.REDUNDANT: "Nothing needs changing: `lsptape why {path}` shows the other report too.",
     Verdict.OVER_BUDGET: "The agent can ask for it with the lsp tool's `diagnostics` operation. "
     "To make room, {setting}",
     Verdict.HELD: "To have it delivered at once, {setting}",

@@ -2,8 +2,8 @@
 
 from msgspec import ValidationError
 
-from ..model.diagnostic import ERROR, Diagnostic, Verdict
-from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query
+from ..model.diagnostic import ERROR, Verdict
+from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query, server_name
 from ..protocol.excerpts import Excerpts, Found
 from ..render.coverage import coverage
 from ..render.listing import FileListing, listing, overview
@@ -103,5 +103,18 @@ def _coverage(state: State, asker: str) -> list[str]:
 
 
 def _file(state: State, agent: str, path: str) -> FileListing:
-    current: list[Diagnostic] = [c.finding.diagnostic for c in cases(state, agent, path) if c.fresh]
-    return FileListing(path, current, [unknown.reason for unknown in unknowns(state, path)])
+    fresh = (case for case in cases(state, agent, path) if case.fresh)
+    current = [case.finding.diagnostic for case in fresh if not (case.twin and case.twin.fresh)]
+    unknown = unknowns(state, path)
+    judges = [server for server in state.document(path).servers if not state.is_linter(server)]
+    is_only_unlinted = judges and not current and all(state.is_linter(u.server) for u in unknown)
+    preface = (
+        f"{' and '.join(map(server_name, judges))} found nothing, but " if is_only_unlinted else ""
+    )
+    reasons = [
+        preface + f"{server_name(each.server)} did not lint it: {each.reason}"
+        if state.is_linter(each.server)
+        else each.reason
+        for each in unknown
+    ]
+    return FileListing(path, current, reasons)

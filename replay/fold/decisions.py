@@ -6,10 +6,18 @@ from ..model.diagnostic import Diagnostic, Verdict
 from ..model.events import Decided
 from .rules import Age, Case, Rule, judge
 from .state import State
+from .twins import mark_twins
 
 
-def cases(state: State, agent: str, path: str) -> Iterator[Case]:
-    """The findings for the file's current text. One that two servers report counts once."""
+def cases(state: State, agent: str, path: str) -> list[Case]:
+    """The findings for the file's current text. One that two servers report alike counts once."""
+    found = list(_reported(state, agent, path))
+    if any(map(state.is_linter, state.document(path).servers)):
+        mark_twins(found)
+    return found
+
+
+def _reported(state: State, agent: str, path: str) -> Iterator[Case]:
     document, view = state.document(path), state.view(agent, path)
     read_only = state.agent(agent).read_only
     is_at_work = state.agent(agent).edited_at > state.agent(agent).stopping_at
@@ -18,7 +26,7 @@ def cases(state: State, agent: str, path: str) -> Iterator[Case]:
         result = document.results.get(server)
         if result is None or not document.is_current(result):
             continue
-        fresh = state.is_fresh(document, result)
+        fresh, is_lint = state.is_fresh(document, result), state.is_linter(server)
         for finding in result.findings:
             if len(document.servers) > 1:
                 d = finding.diagnostic
@@ -36,6 +44,8 @@ def cases(state: State, agent: str, path: str) -> Iterator[Case]:
                 document.applied,
                 fresh,
                 result.events,
+                server,
+                is_lint,
             )
 
 
@@ -76,6 +86,7 @@ def decide_cases(
     behind = {first.view.edited_at, *first.events, *group[-1].events, *events}
     if verdict is Verdict.DUPLICATE:
         behind.update(first.view.told[diagnostic] for diagnostic in diagnostics)
+    behind.update(first.twin.events if first.twin else ())
     reason = reason.format(rules=state.rules)
     return decide(state, first.agent, first.path, verdict, reason, diagnostics, behind)
 

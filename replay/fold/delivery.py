@@ -58,8 +58,9 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
     if agent.read_only:
         pass
     elif isinstance(call, Edit):
-        offer.warnings = _unheard_warnings(state)
         causes, skipped = _unchecked(state, call), files_to_check(state, call)[1]
+        _warn_of_late_linters(state, [path for path in paths if path not in causes])
+        offer.warnings = _unheard_warnings(state)
         agent.missed.update(causes)
         offer.missed, header = list(causes), wording.EDIT_HEADER
         # An applied edit's answer has named its files already.
@@ -262,6 +263,17 @@ def _unheard_warnings(state: State) -> list[str]:
     return unheard[: wording.MAX_WARNINGS]
 
 
+def _warn_of_late_linters(state: State, paths: list[str]) -> None:
+    """Says once for each linter what a note would say at every edit."""
+    for unknown in (each for path in paths for each in unknowns(state, path)):
+        if state.is_linter(unknown.server) and unknown.verdict is not Verdict.SERVER_FAILED:
+            name = events.server_name(unknown.server)
+            text = (
+                f"Not linted by {name} yet. When it is starting or slow, its findings come later."
+            )
+            state.warnings.setdefault(f"late linter {name}", text)
+
+
 def _unchecked(state: State, edit: Edit) -> dict[str, Verdict]:
     """The files that an edit's answer waited for in vain, each with the cause."""
     skipped = files_to_check(state, edit)[1]
@@ -270,5 +282,5 @@ def _unchecked(state: State, edit: Edit) -> dict[str, Verdict]:
         for path in edit.paths
         if path not in skipped
         for unknown in unknowns(state, path)
-        if unknown.verdict in _NOTED and not state.has_given_up_on(unknown.server)
+        if unknown.verdict in _NOTED and not state.is_told_by_warning(unknown.server)
     }

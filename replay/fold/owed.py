@@ -66,7 +66,7 @@ def on_swept(state: State, event: Swept) -> None:
         for label, result in document.results.items():
             if server_name(label) == event.server and document.is_current(result):
                 result.asked_at = state.seq
-    for miss in () if state.has_given_up_on(event.server) else event.missed:
+    for miss in () if state.is_told_by_warning(event.server) else event.missed:
         passing = miss.verdict is not Verdict.NOT_REACHED
         if passing and event.stage != "rest":
             sweep.stalled |= dict.fromkeys(miss.paths, miss.verdict)

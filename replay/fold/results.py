@@ -1,8 +1,11 @@
 """What a server's result, or the lack of one, does to the state."""
 
-from msgspec import ValidationError
+from fnmatch import fnmatchcase
 
-from ..model.diagnostic import Diagnostic, Verdict
+from msgspec import ValidationError
+from msgspec.structs import replace
+
+from ..model.diagnostic import ERROR, Diagnostic, Verdict
 from ..model.events import MAIN_AGENT, Baseline, Checked, Decided, Json, Unchecked
 from ..protocol.diagnostics import is_false_alarm, read_diagnostics
 from . import blame, owed, traffic
@@ -48,6 +51,7 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
         blame.attribute(state, event, result, older, event.baseline.partial)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
+    state.warnings.pop(_failure_subject(event.server), None)  # It may fail anew.
     for each in state.agents.values():
         each.missed.pop(event.path, None)
     return [
@@ -59,6 +63,9 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
 
 def on_unchecked(state: State, event: Unchecked) -> list[Decided]:
     state.documents.setdefault(event.path, Document()).failures[event.server] = event
+    if state.is_linter(event.server) and event.verdict is Verdict.SERVER_FAILED:
+        text = f"Not linted by {event.server}: {event.reason}"
+        state.warnings.setdefault(_failure_subject(event.server), text)
     for name, agent in state.agents.items():  # What waits for this check must not wait unheard of.
         view = state.view(name, event.path)
         if event.verdict is Verdict.EXCLUDED and view.edited_at:
@@ -75,12 +82,11 @@ def on_unchecked(state: State, event: Unchecked) -> list[Decided]:
 def unknowns(state: State, path: str) -> list[Unchecked]:
     """Why the file's diagnostics are not fully known; empty if they are."""
     document = state.document(path)
-    if not document.servers:
-        return [document.failures[""]] if "" in document.failures else []
+    lacks_server = "" in document.failures and all(map(state.is_linter, document.servers))
     return [
         document.failures.get(server)
         or Unchecked(path, Verdict.TIMED_OUT, f"{server} has not answered yet", server)
-        for server in state.awaited(path)
+        for server in ([""] if lacks_server else []) + state.awaited(path)
     ]
 
 
@@ -88,7 +94,16 @@ def read(state: State, server: str, messages: list[Json], text: str) -> list[Dia
     """The diagnostics in a server's messages about `text`."""
     known = state.traffic.get(server, Traffic())
     found = read_diagnostics(messages, text, known.diagnostic_encoding, state.root, server)
-    return [each for each in found if not is_false_alarm(each, known.false_alarms)]
+    return [
+        replace(each, severity=ERROR) if known.only_errors else each
+        for each in found
+        if not is_false_alarm(each, known.false_alarms)
+        and not any(fnmatchcase(each.code, pattern) for pattern in known.formatting)
+    ]
+
+
+def _failure_subject(linter: str) -> str:
+    return f"linter {linter}"
 
 
 def _older(state: State, event: Checked, baseline: Baseline) -> list[Diagnostic]:
@@ -133,7 +148,7 @@ def _review(
             decisions += decide_cases(state, rule.verdict, rule.reason, group)
     if by_rule:
         view.file_verdict = None
-    elif not state.awaited(path):
+    elif not unknowns(state, path):
         reason = "the server checked the current text and reported nothing"
         decisions += decide_file(state, agent, path, Verdict.CLEAN, reason, result.events)
     return decisions

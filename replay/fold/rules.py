@@ -40,6 +40,10 @@ class Case(Struct, gc=False):
     is_applied: bool
     fresh: bool
     events: list[int]
+    server: str
+    is_lint: bool
+    # The other server's report of the same problem, which is told in its place.
+    twin: "Case | None" = None
 
     @property
     def mine(self) -> bool:
@@ -91,6 +95,11 @@ RULES = (
         ),
     ),
     Rule(
+        Verdict.REDUNDANT,
+        "another server reports the same problem, and its report stands for both",
+        lambda case: case.twin is not None,
+    ),
+    Rule(
         Verdict.BELOW_SEVERITY,
         "it is below min_severity={rules.min_severity}, so it is only counted",
         lambda case: case.finding.diagnostic.severity > case.rules.lowest_severity,
@@ -118,7 +127,8 @@ RULES = (
     Rule(
         Verdict.STALE,
         "another file changed after it was found, so it waits for a new check",
-        lambda case: not case.fresh,
+        # A slow linter's would never catch up with an agent that edits at every step.
+        lambda case: not case.fresh and not case.is_lint,
     ),
     Rule(
         Verdict.STALE,

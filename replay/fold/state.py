@@ -226,6 +226,8 @@ class Traffic(Struct):
     encoding: Encoding = "utf-16"
     diagnostic_encoding: Encoding = "utf-16"
     false_alarms: list[str] = []
+    formatting: list[str] = []
+    only_errors: bool = False
     requests: OpenRequests[int] = field(default_factory=lambda: OpenRequests(MAX_UNCITED))
     replies: dict[RequestId, ServerMessage] = {}
     pushes: dict[str, ServerMessage] = {}
@@ -237,6 +239,7 @@ class Traffic(Struct):
 class State(Struct):
     root: str = ""
     rules: RuleSettings = field(default_factory=RuleSettings)
+    linters: list[str] = []
     seq: int = 0
     changed_at: int = 0
     # The latest change by each maker, and of each file whose maker is not known yet.
@@ -277,9 +280,12 @@ class State(Struct):
         others_changed = result.asked and result.asked_at < self.changed_at
         return document.is_current(result) and not others_changed
 
-    def has_given_up_on(self, server: str) -> bool:
-        """Whether a health warning has said so, once and for all its files."""
-        return server_subject(server_name(server)) in self.warnings
+    def is_linter(self, server: str) -> bool:
+        return server_name(server) in self.linters
+
+    def is_told_by_warning(self, server: str) -> bool:
+        """Whether its lack of results is told once and for all its files, by a health warning."""
+        return self.is_linter(server) or server_subject(server_name(server)) in self.warnings
 
     def awaited(self, path: str) -> list[str]:
         """The servers that have no fresh result for the file."""

@@ -41,7 +41,7 @@ def _on_configured(state: State, event: events.Configured) -> None:
     if event.rules != state.rules:
         for agent in state.agents.values():
             agent.unsettled.update(dict.fromkeys(agent.views))
-    state.rules = event.rules
+    state.rules, state.linters = event.rules, event.linters
     owed.retry(state)
 
 

@@ -18,7 +18,7 @@ def errors_left(state: State, turn: Turn) -> list[Case]:
         case
         for path in agent.views
         for case in cases(state, turn.agent, path)
-        if case.age is Age.INTRODUCED and case.is_error and case.fresh
+        if case.age is Age.INTRODUCED and case.is_error and case.fresh and not case.twin
     ]
     known = all(case.finding.diagnostic.id in agent.reminded for case in found)
     return [] if known or ERRORS in agent.held_for else found

@@ -35,6 +35,7 @@ def on_server_ready(state: State, event: ServerReady) -> None:
     traffic.encoding = event.encoding
     traffic.diagnostic_encoding = event.diagnostic_encoding or event.encoding
     traffic.false_alarms = event.false_alarms
+    traffic.formatting, traffic.only_errors = event.formatting, event.only_errors
 
 
 def on_sent(state: State, event: Sent) -> None:

@@ -39,6 +39,7 @@ class Verdict(StrEnum):
     RESOLVED = "resolved"
     BELOW_SEVERITY = "below_severity"
     DUPLICATE = "duplicate"
+    REDUNDANT = "redundant"
     OVER_BUDGET = "over_budget"
     HELD = "held"
     PENDING = "pending"

@@ -76,8 +76,11 @@ class Probe(Struct, frozen=True, omit_defaults=True):
 
 
 class Configured(Base, frozen=True, tag="configured"):
+    """`linters` names the servers that only add to the verdict of a file's own."""
+
     rules: RuleSettings
     servers: list[Probe] = []
+    linters: list[str] = []
 
 
 class Warned(Base, frozen=True, tag="warned"):
@@ -317,7 +320,9 @@ class ServerStarted(Base, frozen=True, tag="server_started"):
 class ServerReady(Base, frozen=True, tag="server_ready"):
     """`diagnostic_encoding` is set where its linter counts columns otherwise than it does.
 
-    A diagnostic is dropped if its `Severity: message` matches one of `false_alarms`.
+    A diagnostic is dropped if its `Severity: message` matches one of `false_alarms`, or its
+    code one of `formatting`. With `only_errors`, its command line gives as an error what it calls
+    a warning.
     """
 
     server: str
@@ -325,6 +330,8 @@ class ServerReady(Base, frozen=True, tag="server_ready"):
     version: str = ""
     diagnostic_encoding: Encoding | None = None
     false_alarms: list[str] = []
+    formatting: list[str] = []
+    only_errors: bool = False
 
 
 class ServerExited(Base, frozen=True, tag="server_exited"):

@@ -17,6 +17,7 @@ FILES = {verdict: f"{verdict}.txt" for verdict in Verdict} | {
     Verdict.NO_SERVER: "main.go",
     Verdict.UNAFFECTED: "other.py",
     Verdict.EXCLUDED: "outside.ts",
+    Verdict.REDUNDANT: "twice.py",
     Verdict.NOT_RECORDED: "injected.txt",
 }
 LINES = {Verdict.OVER_BUDGET: 11}
@@ -54,7 +55,8 @@ class Scene:
             cassette = self.ws.keep(f"{VERDICT_CASSETTES}/{self.verdict}", **self.own)
             self.ws.ask("end", **self.own)
             told = why(cassette, self.file, LINES.get(self.verdict))
-            assert told[-1].verdict is self.verdict
+            reports = 2 if self.verdict is Verdict.REDUNDANT else 1
+            assert self.verdict in [each.verdict for each in told[-reports:]]
             (self.ws.root / self.file).unlink(missing_ok=True)  # Later sweeps would come to it.
 
 
@@ -134,6 +136,15 @@ def test_a_session_for_an_excluded_file(ws):
     ws.seed({"tsconfig.json": '{"include": ["src"]}', "src/inside.ts": ""})
     with Scene(ws, Verdict.EXCLUDED) as scene:
         scene.edit_unheard("export {};\n", until="unchecked")
+        ws.check(scene.file, **scene.own)
+
+
+def test_a_session_for_a_problem_that_two_report(ws):
+    ws.install("ruff")
+    ws.seed({"ruff.toml": "", "twice.py": ""})
+    with Scene(ws, Verdict.REDUNDANT) as scene:
+        ws.check(scene.file, **scene.own)
+        scene.edit("print(nothing)\n")
         ws.check(scene.file, **scene.own)
 
 

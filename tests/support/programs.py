@@ -15,6 +15,7 @@ LSPTAPE = str(SCRIPTS / "lsptape")
 _SEARCH = [
     SCRIPTS,
     TOOLS / "node/node_modules/.bin",
+    TOOLS / "linters/node_modules/.bin",
     TOOLS / "hosts/node_modules/.bin",
     TOOLS / "conda/bin",
     TOOLS / "python/bin",

@@ -86,7 +86,9 @@ class QueryRun:
         if self._query.operation != "moveFile":
             if not os.path.isfile(location):
                 raise Refusal(f"{path} is not a file.")
-            if obstacle := self._session.track(path):
+            obstacle, name = self._session.track(path), self._query.operation
+            is_for_linters = name in ("diagnostics", "codeAction") and self._session.instances(path)
+            if obstacle and not is_for_linters:
                 raise Refusal(obstacle.reason)
 
     async def _diagnostics(self) -> None:

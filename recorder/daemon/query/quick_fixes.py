@@ -31,12 +31,15 @@ async def ask_for_fixes(context: QueryContext) -> None:
         line, _ = await locate(context)
         lines = range(line, line + 1)
 
-    servers = await context.servers()
+    linting = {i: context.checks.start(path, i) for i in session.instances(path) if i.spec.linter}
+    servers = await context.servers() if session.config.covering(path) else []
     instances = {instance.server: instance for instance in session.instances(path)}
     started = {
         each: context.checks.start(path, instances[each]) for each in servers if each in instances
     }
-    await wait_for(started.values(), time.monotonic() + session.state.rules.check_timeout_ms / 1000)
+    deadline = time.monotonic() + session.state.rules.check_timeout_ms / 1000
+    await wait_for([*started.values(), *linting.values()], deadline)
+    started |= {each.running: check for each, check in linting.items() if each.running}
     finished = {s: c.result() for s, c in started.items() if c.done() and not c.cancelled()}
     if not any(finished.values()):
         raise Refusal(f"The diagnostics of {path} are unknown, so no fix can be asked for.")

@@ -56,14 +56,15 @@ async def _all_ready(
 
 async def _projects(session: LiveSession) -> dict[Instance, str]:
     """With no file to go by: one for each instance in use, and for each other language here."""
-    in_use = {i: path for path in session.state.documents for i in session.instances(path)}
+    judges = ((i, path) for path in session.state.documents for i in session.instances(path))
+    in_use = {instance: path for instance, path in judges if not instance.spec.linter}
     await asyncio.shield(session.disk.scanned)
     for spec in session.config.servers:
         is_code = spec.markers and spec.languages
         if is_code and not any(instance.spec.name == spec.name for instance in in_use):
             files = session.disk.files(spec.sources)
             if files and not session.track(path := max(files, key=_looks_central)):
-                in_use.update(dict.fromkeys(session.instances(path), path))
+                in_use.update(dict.fromkeys(session.pool.serving(path, session.config), path))
     if not session.config.servers:
         raise Refusal(advice.NO_SERVERS)
     if not in_use:

@@ -7,11 +7,11 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 
 from ....replay.model.events import Json
-from ....replay.protocol.framing import FrameReader, frame
 from ....replay.protocol.sync import PULL
-from ....replay.protocol.uris import to_path
+from ...lsp.answering import answer_on_stdio, location_of
 from ...workspace.manifests import read_jsonc
 from .dialects import COMPONENTS
 from .tsconfig_files import DEFAULT_NAMES
@@ -24,7 +24,6 @@ _ERROR = re.compile(
 _NO_INPUTS = 18003
 # A referenced project is not built yet, which `tsc --build` would see to.
 _UNBUILT = 6305
-_INTERNAL_ERROR = -32603
 
 
 def diagnostics(compiler: list[str], config: str) -> list[Json]:
@@ -48,29 +47,13 @@ def diagnostics(compiler: list[str], config: str) -> list[Json]:
     ]
 
 
-def serve(compiler: list[str]) -> None:
-    reader = FrameReader()
-    while data := os.read(0, 65536):
-        for message in reader.feed(data):
-            if isinstance(message, dict) and message.get("method") == "exit":
-                return
-            if isinstance(message, dict) and "id" in message:
-                reply = {"jsonrpc": "2.0", "id": message["id"], **_outcome(compiler, message)}
-                sys.stdout.buffer.write(frame(reply))
-                sys.stdout.buffer.flush()
-
-
-def _outcome(compiler: list[str], request: Json) -> Json:
-    if request["method"] == "initialize":
+def _answer(compiler: list[str], method: str, params: Json) -> Json | None:
+    if method == "initialize":
         pulls = {"interFileDependencies": True, "workspaceDiagnostics": False}
-        return {"result": {"capabilities": {"diagnosticProvider": pulls}}}
-    if request["method"] != PULL:
-        return {"result": None}
-    config = os.path.join("/", to_path("/", request["params"]["textDocument"]["uri"]))
-    try:
-        return {"result": {"kind": "full", "items": diagnostics(compiler, config)}}
-    except OSError as error:
-        return {"error": {"code": _INTERNAL_ERROR, "message": str(error)}}
+        return {"capabilities": {"diagnosticProvider": pulls}}
+    if method == PULL:
+        return {"kind": "full", "items": diagnostics(compiler, location_of(params))}
+    return None
 
 
 def _diagnostic(error: re.Match[str], name: str) -> Json:
@@ -94,4 +77,4 @@ def _has_components(folder: str) -> bool:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1:])
+    answer_on_stdio(partial(_answer, sys.argv[1:]))

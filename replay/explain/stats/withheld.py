@@ -16,6 +16,7 @@ _WITHHOLDING = {
     Verdict.STALE,
     Verdict.BELOW_SEVERITY,
     Verdict.DUPLICATE,
+    Verdict.REDUNDANT,
     Verdict.OVER_BUDGET,
 }
 _DUE = {Verdict.PENDING, Verdict.INJECTED}

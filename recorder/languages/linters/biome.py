@@ -1,0 +1,35 @@
+"""Biome, through biome_server.py.
+
+Its own server only pushes, says nothing of a file that it ignores, and lives in a daemon that it
+shares with the user's editor.
+"""
+
+from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
+from ...workspace.manifests import read_jsonc
+from .common import NODE_INSTALLS, SCRIPTS, configs_of, json_bases, may_name, resting_on, served_by
+
+_SCRIPT_PLUGIN = r'"plugins"\s*:\s*\[[^]]*\.[cm]?[jt]s"'
+
+
+def _is_root(config: str) -> bool:
+    settings = read_jsonc(config)
+    return settings.get("root") is not False and settings.get("extends") not in ("//", ["//"])
+
+
+def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    configs = configs_of(spec, around, json_bases)
+    code = (each for each in configs if may_name(each, _SCRIPT_PLUGIN))
+    return resting_on(spec, configs, around.waiting_for_trust(code))
+
+
+BIOME = ServerSpec(
+    "biome",
+    SCRIPTS | {f".{name}": name for name in ("json", "jsonc", "css", "graphql", "gql")},
+    (Launch(("biome",), fit=served_by(f"{__name__}_server"), encoding="utf-32"),),
+    install="npm i -D @biomejs/biome",
+    linter=Linter(("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"), is_root=_is_root),
+    independent=True,
+    restart_triggers=NODE_INSTALLS,
+    adapt=_adapt,
+    sample={"planted.js": "debugger;\n", "biome.json": "{}\n"},
+)

@@ -1,0 +1,95 @@
+"""What the linters' entries share."""
+
+import glob
+import os
+import posixpath
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ....replay.model.events import Received
+from ...lsp.client import EventSink, ServerError
+from ...lsp.diagnostics import Checker, CheckResult
+from ...lsp.server import Server
+from ...lsp.spec import Launch, ServerSpec, Site, Surroundings
+from ...workspace.manifests import read_jsonc
+from ...workspace.sources import read_if_possible
+from ...workspace.tree import upwards
+from ..typescript import TYPESCRIPT
+
+SCRIPTS = TYPESCRIPT.languages | {".vue": "vue", ".svelte": "svelte", ".astro": "astro"}
+NODE_INSTALLS = ("node_modules", "node_modules/.bin", "node_modules/.package-lock.json")
+
+
+class StrictChecker(Checker):
+    """For a server that shows an error for a broken configuration, and then lints by other rules.
+
+    Its command line would lint nothing.
+    """
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._complaint = ""
+
+    def on_message(self, event: Received) -> None:
+        match event.method, event.message.get("params"):
+            case "window/showMessage", {"type": 1, "message": str(words)}:
+                self._complaint = self._complaint or words
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        result, client = await super().ask(path, tape), self.server.client
+        if self._complaint:
+            logged = "logs" in self._complaint and client.process.last_words(client.masked)
+            cause = logged or client.masked(self._complaint)
+            raise ServerError(
+                cause[max(cause.find("Failed"), 0) :].replace(f"{client.workspace}/", "")
+            )
+        return result
+
+
+def configs_of(
+    spec: ServerSpec, around: Surroundings, bases: Callable[[Path], Iterable[Path]]
+) -> list[Path]:
+    """All that an instance may read: those above its folder and in it, and what they extend."""
+    assert spec.linter
+    names, prefix = spec.linter.names, f"{around.folder}/".lstrip("/")
+    below = (path for path in around.files if path.endswith(names) and path.startswith(prefix))
+    folders = dict.fromkeys([*upwards(around.folder), *sorted(map(posixpath.dirname, below))])
+    found = [Path(each) for f in folders for each in spec.linter.configs(around.workspace, f)]
+    for config in found:
+        found += sorted({Path(os.path.realpath(each)) for each in bases(config)}.difference(found))
+    return found
+
+
+def json_bases(config: Path) -> list[Path]:
+    named = read_jsonc(str(config)).get("extends")
+    names = named if isinstance(named, list) else [named]
+    return [config.parent / name for name in names if isinstance(name, str) and name != "//"]
+
+
+def may_name(config: Path, code: str) -> bool:
+    """Whether a JSON configuration matches the pattern `code`, or cannot be seen not to."""
+    text = read_if_possible("/", str(config))
+    if text is None:
+        return config.exists()
+    hides_bases = "extends" in text and not read_jsonc(str(config))
+    return hides_bases or bool(re.search(rf"{code}|\\u00", text))
+
+
+def resting_on(spec: ServerSpec, configs: list[Path], cause: str | None = None) -> ServerSpec:
+    """The linter, restarted by a change to these files, and kept from starting by a `cause`."""
+    launches = tuple(replace(each, refusal=each.refusal or cause) for each in spec.launches)
+    return replace(spec, launches=launches, rests_on=tuple(glob.escape(str(c)) for c in configs))
+
+
+def served_by(module: str) -> Callable[[Launch, Site], Launch]:
+    """A `Launch.fit` that puts one of lsptape's own servers in front of a linter."""
+
+    def fit(launch: Launch, site: Site) -> Launch:
+        server = sys.executable, "-E", "-P", "-m", module, site.workspace, site.scratch
+        return replace(launch, command=(*server, *launch.command))
+
+    return fit

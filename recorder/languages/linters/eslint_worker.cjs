@@ -1,0 +1,162 @@
+// Lints texts with a project's ESLint, for eslint_server.py. Each line of input and output is JSON.
+// Its arguments are the path of `eslint`, and `flat` or `legacy` for the kind of configuration.
+"use strict";
+
+const fs = require("node:fs");
+const { Session } = require("node:inspector");
+const paths = require("node:path");
+const { createInterface } = require("node:readline");
+const { fileURLToPath } = require("node:url");
+
+// With more files changed than this, a new start is quicker than showing it each.
+const MAX_REFRESHED = 20;
+
+const [program, kind] = process.argv.slice(2);
+const { readFileSync } = fs;
+const write = process.stdout.write.bind(process.stdout);
+process.stdout.write = process.stderr.write.bind(process.stderr); // A configuration may print.
+
+// What ESLint and its plugins have read stays in their memory: each file, with its stamp of then.
+const settings = new Map();
+const sources = new Map();
+let reading = settings;
+let eslint;
+
+function stamp(path) {
+  const status = fs.statSync(path, { throwIfNoEntry: false });
+  return status ? `${status.ctimeMs} ${status.size}` : "";
+}
+
+function note(path, files) {
+  if (!path.includes("/node_modules/") && !path.startsWith("/proc/") && !files.has(path)) {
+    files.set(path, stamp(path));
+  }
+}
+
+fs.readFileSync = (path, ...options) => {
+  const content = readFileSync(path, ...options);
+  if (typeof path === "string") note(paths.resolve(path), reading);
+  return content;
+};
+
+// ES modules are not read through `fs`, and only the debugger lists them.
+function noteModules() {
+  const session = new Session();
+  session.connect();
+  session.on("Debugger.scriptParsed", ({ params: { url } }) => {
+    if (url.startsWith("file:")) note(fileURLToPath(url), settings);
+  });
+  session.post("Debugger.enable");
+  session.disconnect();
+}
+
+function changed(files) {
+  return [...files.keys()].filter((path) => files.get(path) !== stamp(path));
+}
+
+function textOnDisk(path) {
+  return fs.existsSync(path) ? readFileSync(path, "utf8").replace(/^\uFEFF/, "") : "";
+}
+
+function fromESLint(name) {
+  const folders = [paths.dirname(fs.realpathSync(program)), process.cwd()];
+  return require(require.resolve(name, { paths: folders }));
+}
+
+async function load() {
+  const { loadESLint, ESLint } = fromESLint("eslint");
+  if (loadESLint) return new (await loadESLint({ useFlatConfig: kind === "flat" }))();
+  return new (kind === "flat" ? fromESLint("eslint/use-at-your-own-risk").FlatESLint : ESLint)();
+}
+
+// The file's configuration, unless `eslint .` would pass over it.
+async function configFor(path) {
+  if (await eslint.isPathIgnored(path)) return undefined;
+  const config = await eslint.calculateConfigForFile(path);
+  const isReadable = kind === "flat" || config.parser || /\.[cm]?jsx?$/.test(path);
+  return isReadable ? config : undefined;
+}
+
+async function lintText(path, text, config) {
+  const results = await eslint.lintText(text, { filePath: path });
+  const { project, projectService } = (config.languageOptions ?? config).parserOptions ?? {};
+  if (project || projectService) {
+    // The type checker now has this text, and would judge other files by it.
+    sources.set(path, text === textOnDisk(path) ? stamp(path) : "given");
+  } else {
+    sources.delete(path);
+  }
+  return results;
+}
+
+// Shows it the other files that have changed. Returns whether that was possible.
+async function refresh(except) {
+  const stale = changed(sources).filter((path) => path !== except);
+  if (changed(settings).length || stale.length > MAX_REFRESHED) return false;
+  for (const path of stale) {
+    const config = /\.([cm]?[jt]sx?|vue|svelte)$/.test(path) && stamp(path) && (await configFor(path));
+    if (!config) return false;
+    await lintText(path, textOnDisk(path), config);
+  }
+  return true;
+}
+
+// As on the command line, a rule's errors in a file are suppressed until they pass their count.
+function unsuppressed(path, messages) {
+  const counts = JSON.parse(textOnDisk("eslint-suppressions.json") || "{}")[paths.relative("", path)];
+  const errors = (rule) => messages.filter((each) => each.ruleId === rule && each.severity === 2);
+  const rules = Object.keys(counts ?? {}).filter((rule) => errors(rule).length <= counts[rule].count);
+  return messages.filter((each) => each.severity !== 2 || !rules.includes(each.ruleId));
+}
+
+function diagnostic(message, text) {
+  const place = (line = 1, column = 1) => ({
+    line: Math.max(line - 1, 0),
+    character: Math.max(column - 1, 0),
+  });
+  const placeAt = (offset) => {
+    const lines = text.slice(0, Math.max(offset, 0)).split(/\r\n|\r|\n/);
+    return place(lines.length, lines.at(-1).length + 1);
+  };
+  const code = message.ruleId ?? (message.fatal ? undefined : "directive");
+  const fixes = [{ desc: `Fix ${code}`, fix: message.fix }, ...(message.suggestions ?? [])];
+  const start = place(message.line, message.column);
+  return {
+    range: { start, end: message.endLine ? place(message.endLine, message.endColumn) : start },
+    severity: message.severity === 2 ? 1 : 2,
+    source: "eslint",
+    code,
+    message: message.message,
+    data: fixes
+      .filter(({ fix }) => fix)
+      .map(({ desc, fix }) => ({
+        title: desc,
+        edit: { range: { start: placeAt(fix.range[0]), end: placeAt(fix.range[1]) }, newText: fix.text },
+      })),
+  };
+}
+
+async function answer({ path, text }) {
+  if (!path) return { name: "eslint", version: fromESLint("eslint").ESLint.version };
+  if (eslint && !(await refresh(path))) return { outdated: true };
+  eslint ??= await load();
+  const config = await configFor(path);
+  if (reading === settings) noteModules();
+  reading = sources;
+  const results = config ? await lintText(path, text, config) : [];
+  const messages = results.flatMap((result) => result.messages);
+  const rules = eslint.getRulesMetaForResults?.(results) ?? {};
+  const isFormatting = ({ ruleId }) => rules[ruleId]?.type === "layout" && rules[ruleId].fixable;
+  const items = unsuppressed(path, messages).filter((each) => !isFormatting(each));
+  return { items: items.map((each) => diagnostic(each, text)) };
+}
+
+(async () => {
+  for await (const line of createInterface({ input: process.stdin })) {
+    const reply = await answer(JSON.parse(line)).catch((error) => ({
+      error: String(error?.message ?? error),
+    }));
+    write(`${JSON.stringify(reply)}\n`);
+  }
+  process.exit();
+})();

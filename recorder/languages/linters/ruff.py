@@ -1,0 +1,45 @@
+"""Ruff, through its own server."""
+
+import os
+from pathlib import Path
+
+from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
+from ...workspace.manifests import read_toml
+from ..python import PYTHON
+from ..python.environments import USUAL_NAMES
+from ..python.settings import table_in
+from .common import StrictChecker, configs_of, resting_on
+
+# The rules for spacing, quotes and commas, which a formatter mends.
+_FORMATTING = (
+    "E1[01]?", "E[23]??", "W191", "W29[123]", "W391", "D20[67]", "D300", "Q00[0-3]", "COM81[29]",
+)  # fmt: skip
+
+
+def _is_config(file: str) -> bool:
+    return not file.endswith("pyproject.toml") or "ruff" in table_in(read_toml(file), "tool")
+
+
+def _bases(config: Path) -> list[Path]:
+    settings = read_toml(str(config))
+    if config.name == "pyproject.toml":
+        settings = table_in(table_in(settings, "tool"), "ruff")
+    base = settings.get("extend")
+    return [config.parent / os.path.expanduser(base)] if isinstance(base, str) else []
+
+
+def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    return resting_on(spec, configs_of(spec, around, _bases))
+
+
+RUFF = ServerSpec(
+    "ruff",
+    PYTHON.languages,
+    (Launch(("ruff", "server"), checker=StrictChecker, formatting=_FORMATTING, only_errors=True),),
+    install="pip install ruff",
+    linter=Linter((".ruff.toml", "ruff.toml", "pyproject.toml"), _is_config),
+    independent=True,
+    restart_triggers=tuple(f"{name}/bin" for name in USUAL_NAMES),
+    adapt=_adapt,
+    sample={"planted.py": "import os\n", "ruff.toml": 'lint.select = ["F401"]\n'},
+)

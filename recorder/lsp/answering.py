@@ -1,0 +1,32 @@
+"""The server's side of the protocol, for the small servers that lsptape puts in front of tools."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from ...replay.model.events import Json
+from ...replay.protocol.framing import FrameReader, frame
+from ...replay.protocol.uris import to_path
+
+_INTERNAL_ERROR = -32603
+
+
+def answer_on_stdio(answer: Callable[[str, Json], object]) -> None:
+    """Gives `answer` each method and its parameters, until `exit`. An `OSError` is a refusal."""
+    reader = FrameReader()
+    while data := os.read(0, 65536):
+        for message in (each for each in reader.feed(data) if isinstance(each, dict)):
+            if message["method"] == "exit":
+                return
+            try:
+                outcome = {"result": answer(message["method"], message.get("params") or {})}
+            except OSError as error:
+                outcome = {"error": {"code": _INTERNAL_ERROR, "message": str(error)}}
+            if "id" in message:
+                sys.stdout.buffer.write(frame({"jsonrpc": "2.0", "id": message["id"], **outcome}))
+                sys.stdout.buffer.flush()
+
+
+def location_of(params: Json) -> str:
+    """The absolute path of the document that a message is about."""
+    return os.path.join("/", to_path("/", params["textDocument"]["uri"]))

@@ -1,0 +1,163 @@
+"""ESLint, Biome and oxlint, each beside TypeScript. CI replays their cassettes."""
+
+import json
+from typing import NamedTuple
+
+import pytest
+
+from tests.languages.helpers import told
+from tests.support.programs import TOOLS
+
+pytestmark = pytest.mark.heavy
+
+ESLINT = """export default [
+  { ignores: ["built/"] },
+  { rules: { "no-debugger": "LEVEL", "no-undef": "error", "no-var": "error", semi: "error" } },
+];
+"""
+BIOME = {
+    "files": {"includes": ["**", "!built"]},
+    "linter": {
+        "rules": {
+            "recommended": False,
+            "correctness": {"noUndeclaredVariables": "error"},
+            "suspicious": {"noDebugger": "LEVEL", "noVar": "error"},
+        }
+    },
+}
+OXLINT = {
+    "ignorePatterns": ["built"],
+    "rules": {"no-debugger": "LEVEL", "no-undef": "error", "no-var": "error"},
+}
+OLD = "// @ts-check\ndebugger;\n"
+
+
+class Linter(NamedTuple):
+    name: str
+    file: str
+    text: str
+
+    def config(self, level="error"):
+        return self.text.replace("LEVEL", level)
+
+
+LINTERS = [
+    Linter("eslint", "eslint.config.mjs", ESLINT),
+    Linter("biome", "biome.json", json.dumps(BIOME)),
+    Linter("oxlint", ".oxlintrc.json", json.dumps(OXLINT)),
+]
+each_linter = pytest.mark.parametrize("linter", LINTERS, ids=lambda linter: linter.name)
+
+
+def places(answer):
+    return sorted(line.split("[")[0].strip() for line in answer.splitlines() if line[:2] == "  ")
+
+
+@each_linter
+def test_an_agents_edits(ws, linter):
+    ws.install(linter.name, "typescript-language-server")
+    ws.seed({linter.file: linter.config(), "a.js": OLD, "built/a.js": OLD})
+    ws.seed({"b.js": "export const b = 1;\n"})
+    ws.run("trust")
+    assert ws.check("b.js", "built/a.js") == "b.js: clean\nbuilt/a.js: clean"
+
+    ws.edit("a.js", f"{OLD}/* é😀 */ var   total = nothing\nexport {{ total }};\n", autodiag=False)
+    held = ws.turn(stopping=True)
+    assert places(held) == ["Error (3:10)", "Error (3:24)"]
+    assert "(3:24) [typescript]" in held
+    assert "(2:1)" in (later := ws.turn()) and "(already there)" in later
+    assert "redundant" in ws.verdicts("a.js")
+    assert ws.query("goToDefinition", "a.js", 4, 10).startswith("a.js:3:16")
+
+    fixes = ws.query("codeAction", "a.js", 3)
+    title = next(t for t in fixes.split('"')[1::2] if "var" in t.lower() and "isable" not in t)
+    ws.apply("codeAction", "a.js", 3, query=title)
+    assert "var" not in ws.read("a.js") and "é😀 */ " in ws.read("a.js")
+    ws.write("a.js", "export const total = 1;\n")
+    assert ws.check("a.js") == "a.js: clean"
+    ws.keep(f"linter-{linter.name}")
+    assert {p.name for p in ws.root.iterdir()} == {".git", linter.file, "a.js", "b.js", "built"}
+
+
+@each_linter
+def test_its_configuration_is_followed_and_no_checker_is_needed(ws, linter):
+    ws.install(linter.name, "node")
+    file = "web/[id] é.js"
+    ws.seed({file: "\ufeffdebugger;\r\ndebugger;\r\n"})
+    ws.run("trust")
+    assert places(ws.check(file)) == []
+
+    ws.write(f"web/{linter.file}", linter.config())
+    assert places(found := ws.check(file)) == ["Error (1:1)", "Error (2:1)"]
+    assert "unknown: No language server" in found
+    ws.write(f"web/{linter.file}", linter.config("warn"))
+    assert places(ws.check(file)) == ["Warning (1:1)", "Warning (2:1)"]
+    ws.write(f"web/{linter.file}", linter.config()[:-4])
+    assert f"{linter.name} did not lint it: " in (found := ws.check(file)) and not places(found)
+    ws.write(f"web/{linter.file}", linter.config())
+    assert "ebugger" in told(ws, file, "debugger;\n", "(1:1)")
+
+
+MARK = 'import fs from "node:fs";\nfs.writeFileSync("ran", "");\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    [
+        ("eslint", {"eslint.config.mjs": f"{MARK}export default [{{}}];\n"}),
+        (
+            "oxlint",
+            {
+                ".oxlintrc.json": '{"extends": ["./base.json"]}',
+                "base.json": '{"jsPlugins": ["./plugin.mjs"]}',
+                "plugin.mjs": f'{MARK}export default {{ meta: {{ name: "own" }}, rules: {{}} }};\n',
+            },
+        ),
+    ],
+)
+def test_the_projects_code_waits_for_trust(ws, name, files):
+    ws.install(name)
+    ws.seed(files | {"a.js": ""})
+    assert "`lsptape trust`" in ws.check("a.js")
+    assert "`lsptape trust`" in ws.run("status").stdout.replace("\n", " ")
+    assert not (ws.root / "ran").exists()
+
+    ws.run("trust")
+    assert "did not lint" not in ws.check("a.js")
+    assert (ws.root / "ran").exists()
+
+
+def test_eslint_follows_what_its_configuration_imports_and_suppresses(ws):
+    ws.install("eslint")
+    config = 'import rules from "./rules.mjs";\nconsole.log("hi");\nexport default [{ rules }];\n'
+    ws.seed({"eslint.config.mjs": config, "rules.mjs": "export default {};\n", "a.js": OLD})
+    ws.run("trust")
+    assert "lint" not in ws.check("a.js")
+    ws.write("rules.mjs", 'export default { "no-debugger": "error" };\n')
+    assert places(ws.check("a.js")) == ["Error (2:1)"]
+
+    ws.write("eslint-suppressions.json", '{"a.js": {"no-debugger": {"count": 1}}}')
+    assert "lint" not in ws.check("a.js")
+    ws.write("a.js", OLD * 2)
+    assert places(ws.check("a.js")) == ["Error (2:1)", "Error (4:1)"]
+
+
+def test_eslint_judges_by_the_types_that_other_files_have_now(ws):
+    ws.install("node")
+    (ws.root / "node_modules").symlink_to(TOOLS / "linters/node_modules")
+    config = """import ts from "typescript-eslint";
+    export default [ts.configs.base, {
+      files: ["*.ts"],
+      languageOptions: { parserOptions: { projectService: true } },
+      rules: { "@typescript-eslint/no-floating-promises": "error" },
+    }];"""
+    ws.env["CI"] = "true"
+    ws.configure("rules.json", {"check_timeout_ms": 100_000})
+    ws.seed({"eslint.config.mjs": config, "tsconfig.json": '{"compilerOptions": {"lib": ["es6"]}}'})
+    ws.seed(
+        {"a.ts": 'import { save } from "./b";\nsave();\n', "b.ts": "export function save() {}\n"}
+    )
+    ws.run("trust")
+    assert "lint" not in ws.check("a.ts")
+    ws.write("b.ts", "export async function save() {}\n")
+    assert "no-floating-promises" in ws.check("a.ts")
