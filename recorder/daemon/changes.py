@@ -13,15 +13,16 @@ from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.uris import is_inside
 from ..client.places import digest
 from ..servers.pool import Pool
-from ..workspace import git
+from ..workspace import bases, git
 from ..workspace.dependents import is_named_by_settings
-from ..workspace.disk import Change, Disk
+from ..workspace.disk import Change, Disk, is_package
 from ..workspace.reflog import Reflog
 from ..workspace.regions import Region
 from ..workspace.sources import decode
 from ..workspace.tree import Kind
 from . import requests
 from .calls import Calls
+from .installs import Installs
 from .session import LiveSession
 
 MAX_RECENT = 2000
@@ -34,6 +35,7 @@ class Changes:
         self._disk = disk
         self._pool = pool
         self._sessions = sessions
+        self._installs = Installs(disk, pool)
         self._reflog = Reflog(disk.root)
         self._synchronising = asyncio.Lock()
         # The old texts of files that changed lately. One goes on a tape only as its session's edit.
@@ -65,6 +67,17 @@ class Changes:
             await asyncio.sleep(WRITE_SECONDS)
             await self.synchronise()
 
+    async def find_bases(self, session: LiveSession, paths: list[str]) -> None:
+        """Learns whether settings extend any of these files, if that is not known yet."""
+        if any(path.endswith(bases.SUFFIXES) for path in paths):
+            for spec in (each for each in session.config.servers if each.extends):
+                await self._disk.read_settings(spec.sources)
+
+    async def expect_outside(self, session: LiveSession, paths: list[str]) -> None:
+        """Reads the sources of linked packages, if any of the files may be among those."""
+        if not all(map(is_inside, paths)):
+            await self._notice_installs(session)
+
     def announce(self, calls: Calls, request: requests.Common, paths: list[str]) -> list[str]:
         """Keeps the texts of files that are about to be written. Returns those that it follows."""
         session = calls.session
@@ -83,6 +96,7 @@ class Changes:
             return
         session, since = calls.session, request.made_at
         reflog = self._reflog.size() if since is None else self._reflog.size_at(since)
+        await self._notice_installs(session)
         session.tape.record(
             events.CommandStarted(digest(request.command_id), reflog, request.agent)
         )
@@ -131,6 +145,8 @@ class Changes:
         session = calls.session
         if request.disabled:
             return await calls.edit(request, paths, {})
+        if linked := await self._behind_links(session, paths):
+            paths, ignored = [*paths, *linked], {*ignored, *linked}
         listed = [path for path in paths if path not in ignored]
         tracked = await self._track_old_texts(session, request.agent, listed)
         changed = [p for p in tracked if has_changed(session.state, request.agent, p)]
@@ -168,7 +184,8 @@ class Changes:
         session = calls.session
         agent = session.state.agent(request.agent)
         ended = events.CommandEnded(command, agent=request.agent)
-        if touched := touched_by(agent, command):
+        await self._notice_installs(session)
+        if touched := {p: None for p in touched_by(agent, command) if not is_package(p)}:
             since = min(c.reflog for name, c in agent.commands.items() if command in (None, name))
             from_git, merged = await asyncio.to_thread(
                 self._reflog.brought, touched, since, text, self._changed_at
@@ -186,10 +203,32 @@ class Changes:
         if not (paths := list(agent.unreported)):
             return None
         unlisted = [p for p in paths if p not in self._disk.tree.files and not session.tracks(p)]
-        ignored = (
-            await asyncio.to_thread(git.ignored, self._disk.root, unlisted) if unlisted else []
-        )
+        ignored = [p for p in unlisted if is_package(p) or p in self._disk.generated]
+        if unknown := set(unlisted).difference(ignored):
+            ignored += await asyncio.to_thread(git.ignored, self._disk.root, unknown)
         return await self.edit(calls, request, paths, dict.fromkeys(ignored))
+
+    async def _notice_installs(self, session: LiveSession) -> None:
+        if packages := await self._installs.changes(session.config):
+            running = [e.session for e in self._sessions.values() if e.session.runs_a_command]
+            for each in running:
+                each.tape.record(events.Touched(packages, len(running) > 1))
+
+    async def _behind_links(self, session: LiveSession, paths: list[str]) -> list[str]:
+        """The names by which the workspace's code imports those of the files that lie outside."""
+        disk, outside = self._disk, [path for path in paths if not is_inside(path)]
+        known = {
+            name for path in outside for name in disk.linked_as(path) if name in disk.generated
+        }
+        await self.expect_outside(session, paths)
+        for spec in (each for path in outside for each in session.config.covering(path)):
+            if not spec.independent:
+                await disk.load(spec.sources)
+        names = (
+            name for path in outside for name in disk.linked_as(path) if name in disk.generated
+        )
+        # One that was known, and replaced no text, is new or as it was.
+        return [name for name in names if name in self._recent or name not in known]
 
     async def _synchronise(self, named: Collection[str], patient: bool) -> None:
         async with self._synchronising:
@@ -298,6 +337,9 @@ class Changes:
                     matters = True
                 if matters:
                     concerns.setdefault(spec.name, []).append(path)
+        for spec in session.config.servers:
+            if spec.packaging and (packages := list(filter(spec.packaging.holds, paths))):
+                concerns.setdefault(spec.name, []).extend(packages)
         gone = [path for path in paths if not os.path.lexists(f"{self._disk.root}/{path}")]
         for spec in session.config.servers if gone else ():
             if needed := spec.needs_files(self._disk, gone):

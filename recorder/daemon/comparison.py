@@ -24,6 +24,7 @@ from ..lsp.client import Excluded, ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
+from ..workspace import packages
 from .session import KeepUp, LiveSession
 
 # Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
@@ -76,13 +77,15 @@ class Comparison:
         self._old_texts = {path: old for path, old in olds.items() if old != texts[path]}
         self._is_on_tape = all(changes[path].old for path in self._old_texts)
         self._has_mirror = False
-        self._is_partial = len(olds) < len(changes)
+        self._irreversible = [path for path in changes if path not in olds]
         self._width = WIDTH if self.server.checker.checks_unopened else 1
 
     async def run(self) -> None:
         """Settles one batch of `todo`. Once it has the mirror it goes on: another agent's batch
         in between would have that change its texts, and check them all anew.
         """
+        spec, disk = self.server.spec, self.session.disk
+        self._users = await packages.users(disk, spec.sources, spec.packaging, self._irreversible)
         await self._batch()
         while self._has_mirror and self.todo:
             await self._batch()
@@ -151,10 +154,12 @@ class Comparison:
         is_new_file = self._old_texts.get(path, "") is None
         if not shows or is_new_file or not self._is_news(_Answer(path, now, Baseline([]))):
             baseline = Baseline([])
-        elif earlier is not None and not self._is_partial:
+        elif earlier is not None and not self._is_partial(path):
             baseline = Baseline([], earlier=earlier)
         elif not self._old_texts:
-            baseline = Baseline([], earlier=now.messages, partial=self._is_partial)
+            root = self.session.disk.root
+            older = packages.less_lost_imports(root, now.diagnostics, self._irreversible)
+            baseline = Baseline([], earlier=older or now.messages, partial=self._is_partial(path))
         else:
             return False
         self._settle([_Answer(path, now, baseline)])
@@ -202,7 +207,8 @@ class Comparison:
                 raise
             except ServerError:
                 return _Answer(path, now, Baseline([], partial=True))
-            return _Answer(path, now, Baseline(then.requests, push, [], self._is_partial), then)
+            baseline = Baseline(then.requests, push, [], self._is_partial(path))
+            return _Answer(path, now, baseline, then)
 
         shown = [
             sent
@@ -222,7 +228,7 @@ class Comparison:
             earlier = await mirror.ask(self._old_version, self._old_texts, path)
         except ServerError:
             return Baseline([], partial=True)
-        return Baseline([], earlier=earlier, partial=self._is_partial)
+        return Baseline([], earlier=earlier, partial=self._is_partial(path))
 
     def _settle(
         self, answers: list[_Answer], shown: Sequence[Sent] = (), restored: Sequence[Sent] = ()
@@ -245,6 +251,10 @@ class Comparison:
             self._count(path)
             if session.tracks(path) and session.state.awaited(path):
                 self.tally.same[path] = session.state.changed_at
+
+    def _is_partial(self, path: str) -> bool:
+        """Whether a change that cannot be taken back can affect the file."""
+        return self._users is None or path in self._users
 
     def _count(self, path: str) -> None:
         self.tally.checked.add(path)

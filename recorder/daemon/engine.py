@@ -109,6 +109,7 @@ class Engine:
         named = [path] if path else []
         paths = list(dict.fromkeys(map(self._places.identify, getattr(request, "paths", named))))
         await self._changes.synchronise(paths, patient=isinstance(request, _AWAITS_A_VERDICT))
+        await self._changes.find_bases(calls.session, paths)
         match request:
             case requests.Edited():
                 return await self._changes.edit(calls, request, paths)
@@ -128,6 +129,7 @@ class Engine:
             case requests.ShellFinished():
                 return await self._changes.end_command(calls, request)
             case requests.Announce():
+                await self._changes.expect_outside(calls.session, paths)
                 calls.warm(self._changes.announce(calls, request, paths))
             case requests.Compacted():
                 calls.session.tape.record(events.Compacted(request.agent))

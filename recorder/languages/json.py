@@ -36,6 +36,7 @@ JSON = ServerSpec(
     ),
     install="npm i -g vscode-langservers-extracted",
     dialects=dict.fromkeys(_JSON_WITH_COMMENTS, "jsonc"),
+    language_of_bases="jsonc",
     independent=True,
     sample={"planted.json": '{ "count": }\n'},
 )

@@ -155,6 +155,10 @@ class DocumentSync:
             sent.append(self._send(path, self.open[path], text, ()))
         return [*sent, self._send(path, self.open[path], old_text, ())]
 
+    def show(self, path: str, text: str) -> None:
+        """Gives the server another text for an open file, on its own tape alone."""
+        self._send(path, self.open[path], text, ())
+
     def stop_pretending(self) -> list[Sent]:
         sent = []
         while self._pretended:

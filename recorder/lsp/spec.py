@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from ...replay.model.events import Encoding, Json
 from ...replay.model.file_names import is_named
-from ..workspace import clone, embeds
+from ..workspace import bases, clone, embeds
 from ..workspace.disk import Disk, Sources
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
+from ..workspace.packages import Packaging
 from .diagnostics import Checker
 
 if TYPE_CHECKING:
@@ -170,6 +171,12 @@ class ServerSpec(Struct, frozen=True):
     # one, the part of it that does.
     config_files: str = "(?!)"
     setting: Callable[[str, str], object] = lambda name, text: text
+    # Given such a file's absolute path, those of all that it extends.
+    extends: Callable[[str], Iterable[str]] | None = None
+    # The language id of a file that it serves, if any server's settings extend that.
+    language_of_bases: str | None = None
+    # How its packages are installed, where no manifest says which there are.
+    packaging: Packaging | None = None
     # The suffixes of other files that its sources can import.
     imported: tuple[str, ...] = ()
     # Of some deleted files, those that its sources may have needed, although they never read them.
@@ -199,6 +206,8 @@ class ServerSpec(Struct, frozen=True):
     blind: str | None = None
 
     def language(self, path: str) -> str | None:
+        if self.language_of_bases and bases.extended_by(self.workspace, path):
+            return self.language_of_bases
         by_name = (*self.names.items(), *self.dialects.items())
         named = (language for name, language in by_name if is_named(path, [name]))
         return next(named, None) or self.languages.get(file_type(self.workspace, path))
@@ -209,7 +218,8 @@ class ServerSpec(Struct, frozen=True):
 
     @property
     def sources(self) -> Sources:
-        return Sources(self.types, re.compile(self.config_files), self.imports, self.imported)
+        settings = re.compile(self.config_files)
+        return Sources(self.types, settings, self.imports, self.imported, self.extends)
 
     def concerns(self, path: str) -> bool:
         """Whether a change to the file may change the diagnostics of those that it covers."""

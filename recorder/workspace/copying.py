@@ -43,6 +43,8 @@ class Copy:
             e.path: e.path for e in beside if not holds(e.path, self.base)
         }
         wanted |= dict.fromkeys(map(str, (root, *root.parents[:-1])))
+        # A link on the way to a text becomes a folder, or the text would be written behind it.
+        self._on_the_way = {str(folder) for name in texts for folder in Path(name).parents}
         wanted.update(self._wanted(self.workspace))
         for name, text in texts.items():
             wanted.pop(path := f"{self.workspace}/{name}", None)
@@ -69,7 +71,8 @@ class Copy:
             path, name = entry.path, entry.path.removeprefix(f"{self.workspace}/")
             if holds(path, self.base) or entry.name == ".git":
                 continue  # Whatever ran git in the copy would write to the original.
-            if entry.is_dir(follow_symlinks=False) and self.enters(name):
+            is_entered = entry.is_dir(follow_symlinks=False) and self.enters(name)
+            if is_entered or (name in self._on_the_way and entry.is_dir()):
                 yield path, None
                 yield from self._wanted(path)
             elif entry.is_file(follow_symlinks=False) and self.copies(name):

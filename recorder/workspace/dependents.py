@@ -62,8 +62,8 @@ async def by_likelihood(
 
 
 def is_named_by_settings(disk: Disk, sources: Sources, path: str) -> bool:
-    """Whether code may reach a file by an alias, or settings may extend it."""
-    texts = (disk.text(each) or "" for each in disk.tree.files if sources.configures(each))
+    """Whether code may reach a file by an alias."""
+    texts = (disk.text(each) or "" for each in list(disk.settings(sources)))
     named = (each for text in texts for each in _QUOTED_PATH.findall(text))
     return any(each.endswith(f"/{PurePosixPath(path).stem}") for each in named)
 

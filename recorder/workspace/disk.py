@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import islice
@@ -15,7 +15,7 @@ import zstandard
 from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.positions import split_lines
 from ...replay.protocol.uris import is_inside, relative
-from . import git
+from . import bases, git
 from .file_types import FileTypes
 from .generated import Generated
 from .imports import ImportIndex, ImportStyle
@@ -61,12 +61,14 @@ class Sources(NamedTuple):
     config_files: re.Pattern[str]
     style: ImportStyle
     imported: tuple[str, ...]
+    extends: Callable[[str], Iterable[str]] | None = None
 
     def covers(self, path: str) -> bool:
         return self.types.covers(path)
 
     def configures(self, path: str) -> bool:
-        return bool(self.config_files.fullmatch(path, path.rfind("/") + 1))
+        is_base = self.extends and self.extends in bases.extended_by(self.types.root, path)
+        return bool(is_base or self.config_files.fullmatch(path, path.rfind("/") + 1))
 
     def concerns(self, path: str) -> bool:
         return self.covers(path) or self.configures(path)
@@ -87,6 +89,7 @@ class Disk:
         self.regions = Regions(root, home, self._watcher)
         self.generated = Generated(root, self._may_be_imported)
         self.scanned = self._off_loop(self.tree.scan)
+        self._linked_packages = frozenset[str]()
         self._covered: set[Region] = set()
         self._exploring: asyncio.Task[None] | None = None
         self._texts: dict[str, bytes | None] = {}
@@ -95,6 +98,7 @@ class Disk:
         # First read since the last look at the tree, so perhaps after a change not yet reported.
         self._just_read: set[str] = set()
         self._languages: dict[Sources, _Language] = {}
+        self._settings: dict[Sources, set[str]] = {}
 
     def text(self, path: str) -> str | None:
         """The file's text, which is kept from now on, so that a change shows what it replaced."""
@@ -109,6 +113,8 @@ class Disk:
 
     def peek(self, path: str) -> str | None:
         """As `text`, but that is no request for a generated file, which stays an ignored one."""
+        if is_package(path):
+            return None
         is_apart = path in self.generated and not (path in self._texts or path in self.tree.files)
         return self.generated.text(path) if is_apart else self.text(path)
 
@@ -122,6 +128,7 @@ class Disk:
         checkouts = git.by_repository(self.root, unlisted).keys() - {self.root}
         tops = [relative(self.root, folder) for folder in checkouts]
         is_new = bool(tops) and bool(await self._off_loop(lambda: self.tree.adopt(tops)))
+        self._settings = {} if is_new else self._settings
         for sources, (index, _) in self._languages.items() if is_new else ():
             loading = asyncio.create_task(self._load(index, sources))
             self._languages[sources] = _Language(index, loading)
@@ -186,10 +193,21 @@ class Disk:
             await self._off_loop(add)
             self._explore()
 
+    async def follow_links(self, packages: Collection[str]) -> None:
+        """Follows the sources of those of these linked packages that lie outside the workspace."""
+        if packages:
+            self._linked_packages |= set(filter(is_inside, packages))
+            await self._off_loop(self._find_generated)
+            self._explore()
+
     def aliases(self, path: str, kind: Kind = Kind.CHANGED) -> tuple[str, ...]:
         """A linked package is looked for behind its link, and then known by its real path."""
         found = self.regions.aliases(os.path.join(self.root, path), kind is not Kind.CHANGED)
         return tuple(relative(self.root, each) for each in found)
+
+    def linked_as(self, path: str) -> list[str]:
+        """The names that links give a file outside the workspace, inside it."""
+        return [] if is_inside(path) else [*filter(is_inside, self.aliases(path, Kind.CREATED))]
 
     async def close(self) -> None:
         for task in (self._exploring, *(each.loaded for each in self._languages.values())):
@@ -201,6 +219,18 @@ class Disk:
     def files(self, sources: Sources) -> list[str]:
         """The language's source files that git does not ignore."""
         return [p for p in self.tree.files if sources.covers(p) and not named_like_a_secret(p)]
+
+    def settings(self, sources: Sources) -> Collection[str]:
+        """The language's files of settings that have been read so far."""
+        return self._settings.get(sources, ())
+
+    async def read_settings(self, sources: Sources) -> None:
+        """Reads them, and so learns which files they extend."""
+        await asyncio.shield(self.scanned)
+        if sources not in self._settings:
+            self._settings[sources] = set()
+            for path in list(filter(sources.configures, self.tree.files)):
+                self._note_settings(sources, path)
 
     async def mentions(
         self, paths: Collection[str], words: Collection[str], in_part: bool = False
@@ -233,8 +263,10 @@ class Disk:
 
     async def _load(self, index: ImportIndex, sources: Sources) -> None:
         await asyncio.shield(self.scanned)
+        if paths := self.files(sources):
+            await self.read_settings(sources)
         room = MAX_INDEXED_BYTES
-        for count, path in enumerate(paths := self.files(sources)):
+        for count, path in enumerate(paths):
             if room < 0 or count >= MAX_INDEXED_FILES:
                 index.is_whole = False
                 break
@@ -245,11 +277,17 @@ class Disk:
         if not paths:
             return
         for path in self.tree.files:
-            is_imported = path.endswith(sources.imported) and index.direct_importers(path)
-            if sources.configures(path) or (is_imported and room > 0):
+            if room > 0 and path.endswith(sources.imported) and index.direct_importers(path):
                 room -= len(self.text(path) or "")
         await self._off_loop(lambda: self._find_generated(again=True))
         self._explore()
+
+    def _note_settings(self, sources: Sources, path: str) -> None:
+        self._settings[sources].add(path)
+        extended = sources.extends(f"{self.root}/{path}") if sources.extends else ()
+        for each in (path, *bases.note(self.root, sources.extends, extended)):
+            if each in self.tree.files:
+                self.text(each)
 
     def _off_loop(self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.wrap_future(self._thread.submit(work))
@@ -264,15 +302,18 @@ class Disk:
         found = ((relative(self.root, p), kind) for p, kind in self.regions.changes().items())
         kinds = {path: kind for path, kind in found if path not in self.tree.files}
         others = {p: Change(p, kind, None, None, ignored=True) for p, kind in kinds.items()}
+        kinds |= {alias: kind for p, kind in kinds.items() for alias in self.linked_as(p)}
         for path, before in self.generated.update(kinds).items():
-            others[path] = others[path]._replace(before=before, text=self.generated.text(path))
+            text = self.generated.text(path)
+            others[path] = Change(path, kinds[path], before, text, ignored=True)
         self._find_generated()
         return own, others
 
     def _find_generated(self, again: bool = False) -> None:
         """A generator may run before any server does, so its output is followed without one."""
         since = time.time()
-        for path in self.generated.search(self.tree.ignored, again) if self._languages else ():
+        tops = {*self.tree.ignored, *self.tree.links, *self._linked_packages}
+        for path in self.generated.search(tops, again) if self._languages else ():
             location = f"{self.root}/{path}"
             self.regions.add(
                 Region(location, "all" if os.path.isdir(location) else "itself"), since
@@ -301,7 +342,7 @@ class Disk:
                 language.imports.update(path, None)
 
     def _is_followed(self, path: str) -> bool:
-        is_wanted = any(kinds.concerns(path) for kinds in self._languages)
+        is_wanted = any(kinds.concerns(path) for kinds in (*self._languages, *self._settings))
         return path in self._texts or (is_wanted and not named_like_a_secret(path))
 
     async def _read(self, paths: list[str]) -> dict[str, str | None]:
@@ -320,6 +361,9 @@ class Disk:
         for sources, language in self._languages.items():
             if sources.covers(path) and (path in self.tree.files or text is None):
                 language.imports.update(path, text)
+        for sources in self._settings:
+            if sources.configures(path):
+                self._note_settings(sources, path)
         return Change(path, kind, before, text)
 
     def _remember(self, path: str, text: str | None) -> None:
@@ -331,6 +375,11 @@ class Disk:
 
     def _signature(self, path: str) -> int | None:
         return signature_of(os.path.join(self.root, path))
+
+
+def is_package(path: str) -> bool:
+    """Whether it names an installed package: see packages.py."""
+    return path.endswith("/")
 
 
 @lru_cache(maxsize=2048)

@@ -1,4 +1,5 @@
-"""The sources that git ignores and that code may import: generated modules, built declarations.
+"""The sources that git ignores and that code may import: generated modules, built declarations. So
+too those behind a link that leads outside the workspace, which go by their names through the link.
 
 Their texts are kept in memory alone, so that what a command's change to one broke can be told from
 what was broken before.
@@ -11,6 +12,7 @@ from contextlib import suppress
 import zstandard
 
 from ...replay.protocol.uris import is_inside
+from .paths import holds
 from .regions import is_installed
 from .sources import read_if_possible
 from .tree import MARKS_OF_GENERATED_FOLDERS, NEVER_WATCHED, Kind
@@ -18,7 +20,7 @@ from .tree import MARKS_OF_GENERATED_FOLDERS, NEVER_WATCHED, Kind
 MAX_FILES, MAX_BYTES = 10_000, 32 * 1024 * 1024
 # A folder with more entries than this holds data, and is searched no further.
 MAX_ENTRIES = 20_000
-_MARKS_OF_OTHER_FOLDERS = {*MARKS_OF_GENERATED_FOLDERS, "conda-meta", ".git"}
+_MARKS_OF_OTHER_FOLDERS = {*MARKS_OF_GENERATED_FOLDERS, "conda-meta"}
 
 
 class Generated:
@@ -29,6 +31,7 @@ class Generated:
         self._is_wanted = is_wanted
         self._texts: dict[str, bytes | None] = {}
         self._searched: set[str] = set()
+        self._links: tuple[str, ...] = ()
         self._room = MAX_BYTES
 
     def __contains__(self, path: str) -> bool:
@@ -57,8 +60,9 @@ class Generated:
     def _add(self, path: str) -> bool:
         """Keeps the file's text if it is wanted and there is room. Returns whether it is kept."""
         has_room = self._room > 0 and len(self._texts) < MAX_FILES
-        is_new = path not in self._texts and is_inside(path) and not is_installed(f"/{path}")
-        if has_room and is_new and self._is_wanted(path):
+        is_new = path not in self._texts and is_inside(path)
+        is_own = not is_installed(f"/{path}") or path.startswith(self._links)
+        if has_room and is_new and is_own and self._is_wanted(path):
             self._room -= self._read(path)
         return path in self._texts
 
@@ -69,12 +73,18 @@ class Generated:
 
     def _files(self, top: str) -> Iterator[str]:
         location = f"{self._root}/{top}"
-        pending = [(top, os.path.isdir(location) and not os.path.islink(location))]
+        if is_link := os.path.islink(location):
+            target = os.path.realpath(location)
+            if holds(self._root, target) or holds(target, self._root) or is_installed(target):
+                return
+            self._links = tuple({*self._links, f"{top}/"})
+        marks = _MARKS_OF_OTHER_FOLDERS if is_link else {*_MARKS_OF_OTHER_FOLDERS, ".git"}
+        pending = [(top, os.path.isdir(location))]
         for path, is_folder in pending:
             if not is_folder:
                 yield path
             elif len(pending) < MAX_ENTRIES:
                 with suppress(OSError), os.scandir(f"{self._root}/{path}") as listing:
                     found = {e.name: e.is_dir(follow_symlinks=False) for e in listing}
-                    if not found.keys() & _MARKS_OF_OTHER_FOLDERS:
+                    if not found.keys() & marks:
                         pending += [(f"{path}/{n}", found[n]) for n in found.keys() - NEVER_WATCHED]

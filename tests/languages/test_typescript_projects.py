@@ -99,6 +99,19 @@ def test_a_sweep_judges_a_file_in_the_project_that_holds_it_from_elsewhere(ts):
     assert broken(ts.query("diagnostics")) == {"shared/due.ts"}
 
 
+def test_a_script_with_no_tsconfig_is_judged_alone(ts):
+    script = "const rate = 1;\nfunction main() {}\n"
+    sound = dict.fromkeys(["a.ts", "b.ts", "c.js"], script)
+    sound |= {"base.ts": "const base = 1;\n", "d.ts": '/// <reference path="base.ts" />\nbase;\n'}
+    ts.seed(sound | {"twice.ts": script + script, "borrows.ts": "rate;\n"})
+
+    verdicts = ts.check(*sound, "twice.ts", "borrows.ts")
+    assert broken(verdicts) == {"twice.ts", "borrows.ts"} and verdicts.count(": clean") == 5
+    ts.edit("new.ts", script, session="agent")
+    listing = ts.query("diagnostics", session="agent")
+    assert "Error" not in listing and "Covered: 8 typescript files" in listing
+
+
 def test_javascript_references_and_declarations(ts):
     typed = "/** @type {string} */\nexport const a = 1;\n"
     files = {

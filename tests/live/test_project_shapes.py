@@ -94,7 +94,8 @@ def test_files_that_only_a_tsconfig_names(ws, server):
         "tsconfig.json": json.dumps(
             {"extends": "./config/base.json", "compilerOptions": options, "include": ["src"]}
         ),
-        "config/base.json": tsconfig(strict=False),
+        "config/base.json": '{"extends": "./rules"}',
+        "config/rules.json": tsconfig(strict=False),
         "src/data.json": '{"size": 1}',
         "src/lax.ts": "export function f(x) { return x; }\n",
         "src/read.ts": 'import sizes from "@sizes";\nsizes.size;\n',
@@ -102,7 +103,7 @@ def test_files_that_only_a_tsconfig_names(ws, server):
     start(ws, server, TYPESCRIPT | files)
     ws.edit("src/data.json", '{"length": 1}')
     assert listed(ws) == {"src/read.ts"}
-    ws.edit("config/base.json", tsconfig())
+    ws.edit("config/rules.json", tsconfig())
     assert listed(ws) == {"src/read.ts", "src/lax.ts"}
 
 
@@ -235,10 +236,25 @@ def test_a_manifest_of_the_wrong_shape_loses_no_edit(ws):
 
 
 def test_settings_that_another_project_extends(ws):
-    files = {"pyright.base.json": "{}", "app/a.py": "import os\n"}
-    start(ws, "pyright", files | {"app/pyrightconfig.json": '{"extends": "../pyright.base.json"}'})
-    ws.edit("pyright.base.json", '{"reportUnusedImport": "error"}')
-    assert listed(ws) == {"app/a.py"}
+    files = {
+        "app/pyrightconfig.json": '{"extends": "../config/team.json"}',
+        "config/team.json": '{"extends": "rules.toml"} // For all apps.\n',
+        "config/rules.toml": "[tool.pyright]\n",
+        "app/a.py": "import os\n",
+        "app/older.py": "older: str = 1\n",
+    }
+    start(ws, "pyright", files)
+    rule = 'reportUnusedImport = "error"'
+    run(ws, f"echo '{rule}' >> config/rules.toml")
+    assert listed(ws) == broken(ws.turn(stopping=True)) == {"app/a.py"}
+
+
+def test_a_base_of_any_name_may_have_comments(ws):
+    ws.install("vscode-json-language-server", *PROGRAMS["typescript-7"])
+    ws.seed({"tsconfig.json": '{"extends": "./a"}', "pyrightconfig.json": '{"extends": "b.json"}'})
+    ws.seed(dict.fromkeys(["a.json", "b.json", "c.json"], "{} // Why.\n"))
+    verdicts = ws.check("a.json", "b.json", "c.json")
+    assert broken(verdicts) == {"c.json"} and verdicts.count(": clean") == 2
 
 
 def test_a_tsconfig_loses_an_input_that_it_needs(ws):

@@ -25,12 +25,14 @@ from ...workspace.manifests import parse_toml, read_toml
 from ...workspace.paths import holds
 from ...workspace.tree import Kind, upwards
 from .environments import PACKAGES, USUAL_NAMES, Environment, candidates, environment
+from .packages import SITE_PACKAGES
 from .python_path import HELD_BACK, folders_in, put_first
 from .settings import (
     CHECKERS,
     FileFilter,
     Settings,
     configured_checkers,
+    pyright_bases,
     pyright_settings,
     table_in,
     ty_settings,
@@ -271,8 +273,10 @@ PYTHON = ServerSpec(
     reaches=is_imported_by,
     unread=(".ipynb",),
     mirror_env=mirrored_installs,
-    config_files=r"pyproject\.toml|pyright.*\.json|ty\.toml",
+    config_files=r"pyproject\.toml|pyrightconfig\.json|ty\.toml",
     setting=checker_settings,
+    extends=pyright_bases,
+    packaging=SITE_PACKAGES,
     imports=ImportStyle(
         re.compile(
             r"\b(?:from[\w.\s\\]{1,200}?)?import\b[\s\\]*(?:\((?:[^)#]|#.*)*|(?:.*\\\r?\n)*.*)"

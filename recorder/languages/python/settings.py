@@ -73,17 +73,15 @@ def configured_checkers(workspace: str, folder: str) -> list[str]:
 
 def pyright_settings(workspace: str, folder: str) -> Settings:
     """Those in the server's own folder: it looks no further up."""
-    files: list[str] = []
     file = f"{workspace}/{folder}/pyrightconfig.json"
-    file = file if os.path.exists(file) else f"{workspace}/{folder}/pyproject.toml"
+    tables = _with_bases(file if os.path.exists(file) else f"{workspace}/{folder}/pyproject.toml")
+    files = list(tables)
     # Each key's value, and the folder that its paths start from.
-    found: dict[str, tuple[Any, str]] = {}
-    while (file := os.path.normpath(file)) not in files and (
-        table := _pyright_table(file)
-    ) is not None:
-        files.append(file)
-        found = {key: (value, os.path.dirname(file)) for key, value in table.items()} | found
-        file = os.path.join(os.path.dirname(file), str(table.get("extends", file)))
+    found = {
+        key: (value, os.path.dirname(file))
+        for file in reversed(files)
+        for key, value in tables[file].items()
+    }
     if not files:
         return Settings()
 
@@ -120,6 +118,21 @@ def ty_settings(workspace: str, folder: str) -> Settings:
         FileFilter("ty", tuple(included), tuple(excluded)),
         Path(workspace, root, os.path.expanduser(named)) if isinstance(named, str) else None,
     )
+
+
+def pyright_bases(file: str) -> list[str]:
+    return list(_with_bases(file))[1:]
+
+
+def _with_bases(file: str) -> dict[str, dict[str, Any]]:
+    """pyright's settings in a file, if it has any, then in each that they extend."""
+    tables: dict[str, dict[str, Any]] = {}
+    while (file := os.path.normpath(file)) not in tables:
+        if (table := _pyright_table(file)) is None and not tables:
+            break
+        tables[file] = table or {}
+        file = os.path.join(os.path.dirname(file), str(tables[file].get("extends", file)))
+    return tables
 
 
 def _pyright_table(file: str) -> dict[str, Any] | None:

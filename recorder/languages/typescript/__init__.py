@@ -14,8 +14,9 @@ from ...workspace.manifests import read_jsonc
 from ...workspace.tree import upwards
 from .checkers import IMPORT, NativeChecker, TsserverChecker
 from .dialects import COMPONENTS, exclusion
+from .packages import NODE_MODULES
 from .trust import hold_back_typescript, own_typescript
-from .tsconfig_files import CONFIG_NAMES
+from .tsconfig_files import CONFIG_NAMES, bases_of
 
 # typescript-language-server outlives its tsserver, and then answers everything with nothing.
 TSSERVER_EXITED = r"\[tsserver\] Exited"
@@ -112,6 +113,8 @@ TYPESCRIPT = ServerSpec(
     root=one_root,
     config_files=rf"{CONFIG_NAMES}|package\.json",
     setting=package_settings,
+    extends=bases_of,
+    packaging=NODE_MODULES,
     imported=(".json",),
     unread=COMPONENTS,
     linking_folders=r"(.*/)?node_modules(/@[^/]*)?",

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
@@ -25,6 +26,7 @@ from ...workspace.sources import read_if_possible
 from ...workspace.tree import Kind, upwards
 from .dialects import unresolved_components
 from .includers import Includers
+from .loose_scripts import LooseScripts
 from .tsconfig_files import DEFAULT_NAMES
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
@@ -71,7 +73,11 @@ class ProjectChecker(Checker):
         self._configs: dict[str, str | None] = {}
         self._loaded: dict[str, Project] = {}
         self._deleted_at: dict[str, float] = {}
+        self._scripts = LooseScripts(server, self._is_loose)
         self._forget_includers()
+
+    async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
+        return await self._scripts.alone(path, partial(super().result, path, tape, hurried))
 
     async def admit(self, path: str, text: str) -> None:
         await super().admit(path, text)
@@ -104,6 +110,7 @@ class ProjectChecker(Checker):
         return any(
             each in project.files
             or not self.server.spec.covers(each)
+            or "node_modules/" in each
             or (not exists and self._deleted_at.get(each, 0) < project.listed_at)
             for each, exists in changed.items()
         )
@@ -118,7 +125,7 @@ class ProjectChecker(Checker):
             if self.can_name_project and self._lies_in(project, path):
                 return await self._peek(path, whole)
         with self.server.documents.borrowed(path, text):
-            return await self._peek(path, whole)
+            return await self._scripts.alone(path, partial(self._peek, path, whole))
 
     def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
         options = self.server.launch.options
@@ -269,6 +276,9 @@ class ProjectChecker(Checker):
     def _needs_project(self, path: str) -> bool:
         """Whether a tsconfig is meant to hold the file."""
         return _can_be_input(path) and bool(self._nearest_config(path))
+
+    def _is_loose(self, path: str) -> bool:
+        return is_inside(path) and not self._configs.get(path) and not self._needs_project(path)
 
     def _lies_in(self, project: Project, path: str) -> bool:
         return holds(posixpath.dirname(project.config), self._absolute(path))

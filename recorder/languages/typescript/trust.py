@@ -1,8 +1,6 @@
 """Keeps the TypeScript and Vue servers from running what came with a clone, until it is trusted."""
 
 import os
-import posixpath
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +10,7 @@ from msgspec.structs import replace
 from ...lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ...workspace.manifests import read_jsonc
 from .dialects import exclusion
-from .tsconfig_files import CONFIG_NAMES, names_in, resolved
+from .tsconfig_files import configs_in, names_in, resolved
 
 # Where typescript-language-server looks for a project's own TypeScript.
 _TYPESCRIPTS = ("node_modules/typescript", ".vscode/pnpify/typescript", ".yarn/sdks/typescript")
@@ -100,11 +98,7 @@ def _plugins(around: Surroundings, section: str) -> list[Path]:
 
 def _configs(around: Surroundings) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The workspace's tsconfigs, and those that they extend or refer to."""
-    pending = [
-        Path(around.workspace, path)
-        for path in around.files
-        if path.endswith(".json") and re.fullmatch(CONFIG_NAMES, posixpath.basename(path))
-    ]
+    pending = [Path(around.workspace, path) for path in configs_in(around.files)]
     seen = set()
     for file in pending:
         if (real := os.path.realpath(file)) not in seen and around.is_untrusted(real):

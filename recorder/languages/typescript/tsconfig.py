@@ -14,7 +14,7 @@ from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.disk import Disk
 from . import TYPESCRIPT
 from .trust import installed_beside, own_typescript
-from .tsconfig_files import CONFIG_NAMES, input_patterns, with_bases
+from .tsconfig_files import CONFIG_NAMES, bases_of, input_patterns, with_bases
 
 
 class TsconfigChecker(Checker):
@@ -80,7 +80,7 @@ TSCONFIG = ServerSpec(
     adapt=with_compiler,
     root=TYPESCRIPT.root,
     config_files=CONFIG_NAMES,
-    imported=(".json",),
+    extends=bases_of,
     needs_files=needed_inputs,
     linking_folders=TYPESCRIPT.linking_folders,
     sample={"tsconfig.json": '{"compilerOptions": {"planted": true}}\n'},

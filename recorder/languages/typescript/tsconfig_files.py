@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,21 @@ def with_bases(file: str) -> dict[str, dict[str, Any]]:
             for name in [*names_in(found[real].get("extends"), "path")][::-1]:
                 pending += resolved(Path(real), name, (".json", "/tsconfig.json"))
     return found
+
+
+def bases_of(file: str) -> list[str]:
+    return [each for each in with_bases(file) if each.endswith(".json")][1:]
+
+
+def configs_in(files: Iterable[str]) -> list[str]:
+    named = (each for each in list(files) if each.endswith(".json"))
+    return [each for each in named if re.fullmatch(CONFIG_NAMES, posixpath.basename(each))]
+
+
+def compiler_options(file: str) -> dict[str, Any]:
+    """A config's own, over those that it inherits."""
+    tables = (each.get("compilerOptions") for each in reversed(with_bases(file).values()))
+    return {key: value for each in tables if isinstance(each, dict) for key, value in each.items()}
 
 
 def input_patterns(file: str) -> list[str]:
