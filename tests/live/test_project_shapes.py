@@ -111,7 +111,7 @@ def test_files_that_only_a_tsconfig_names(ws, server):
 def test_a_file_is_not_judged_by_a_laxer_project_that_imports_it(ws, server):
     files = {
         "app/tsconfig.json": json.dumps({"compilerOptions": {"strict": False, "noEmit": True}}),
-        "app/main.ts": 'import "../lib/a";\nimport "../lib/b";\n',
+        "app/main.ts": 'import { name } from "../lib/name";\nimport "../lib/b";\n',
         "lib/tsconfig.json": json.dumps({"compilerOptions": {"strict": True, "noEmit": True}}),
         "lib/name.ts": "export declare const name: string;\n",
     }
