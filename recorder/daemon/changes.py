@@ -16,7 +16,7 @@ from ..servers.pool import Pool
 from ..workspace import bases, git
 from ..workspace.dependents import is_named_by_settings
 from ..workspace.disk import Change, Disk, is_package
-from ..workspace.reflog import Reflog
+from ..workspace.reflog import Reflog, brought
 from ..workspace.regions import Region
 from ..workspace.sources import decode
 from ..workspace.tree import Kind
@@ -36,7 +36,6 @@ class Changes:
         self._pool = pool
         self._sessions = sessions
         self._installs = Installs(disk, pool)
-        self._reflog = Reflog(disk.root)
         self._synchronising = asyncio.Lock()
         # The old texts of files that changed lately. One goes on a tape only as its session's edit.
         self._recent: dict[str, Change] = {}
@@ -95,10 +94,13 @@ class Changes:
         if request.disabled:
             return
         session, since = calls.session, request.made_at
-        reflog = self._reflog.size() if since is None else self._reflog.size_at(since)
         await self._notice_installs(session)
+        sizes = {
+            folder: Reflog(f"{self._disk.root}/{folder}").size_at(since or math.inf)
+            for folder in ("", *self._disk.tree.nested_repositories)
+        }
         session.tape.record(
-            events.CommandStarted(digest(request.command_id), reflog, request.agent)
+            events.CommandStarted(digest(request.command_id), sizes.pop(""), request.agent, sizes)
         )
         if since is not None:
             changed = await self._written(session, since, request.ended_at or math.inf)
@@ -187,8 +189,10 @@ class Changes:
         await self._notice_installs(session)
         if touched := {p: None for p in touched_by(agent, command) if not is_package(p)}:
             since = min(c.reflog for name, c in agent.commands.items() if command in (None, name))
+        if touched := touched_by(agent, command):
+            first = next(c for name, c in agent.commands.items() if command in (None, name))
             from_git, merged = await asyncio.to_thread(
-                self._reflog.brought, touched, since, text, self._changed_at
+                brought, self._disk.root, touched, first.reflogs, text
             )
             if from_git:  # A build may have read what git brought.
                 merged = sorted({*merged, *(p for p in touched if p in self._disk.generated)})

@@ -21,6 +21,11 @@ class Ignores:
         self._root = root
         self._repositories: dict[str, _Repository] = {}
 
+    @property
+    def repositories(self) -> list[str]:
+        """The folders of those that it has been asked about. Any thread may ask."""
+        return list(self._repositories)
+
     def among(self, paths: Iterable[str]) -> set[str]:
         found = set[str]()
         for folder, own in git.by_repository(self._root, paths).items():

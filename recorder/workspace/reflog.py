@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from . import git
@@ -24,16 +25,27 @@ _RESOLUTION = re.compile(r"commit \((?:merge|cherry-pick)\):|.*\(continue\):")
 _CONFLICT_MARKER = re.compile(r"^<{7,} ", re.M)
 
 
+def brought(
+    root: str, paths: Collection[str], sizes: Mapping[str, int], command: str
+) -> tuple[list[str], list[str]]:
+    """The files whose text git brought, and those where its part cannot be told apart.
+
+    `sizes` are those of the repositories' logs at the command's start, by folder in the workspace.
+    """
+    from_git, mixed = set[str](), set(paths if _MIXING.search(command) else ())
+    for repository, own in git.by_repository(root, paths).items():
+        since = sizes.get(repository.removeprefix(root).lstrip("/"), 0)
+        same, moved = Reflog(repository).compare(own, since, command)
+        from_git.update(own[name] for name in same)
+        mixed.update(own[name] for name in moved.intersection(own))
+    return sorted(from_git), sorted(mixed - from_git)
+
+
 class Reflog:
     """git's log of HEAD's moves. Its size marks a moment, with no process started."""
 
     def __init__(self, root: str) -> None:
         self._root = root
-
-    def size(self) -> int:
-        with suppress(OSError):
-            return self._file.stat().st_size
-        return 0
 
     def size_at(self, moment: float) -> int:
         """The size that it had then, to the second."""
@@ -45,44 +57,23 @@ class Reflog:
             return next((each.start() for each in later), len(entries))
         return 0
 
-    def brought(
-        self, paths: Collection[str], since: int, command: str, changed_at: Callable[[str], float]
-    ) -> tuple[list[str], list[str]]:
-        """The files whose text git brought, and those where its part cannot be told apart.
-
-        `since` marks the command's start in this repository. In one inside it, the first change to
-        a file does: git writes the files before it logs the move.
-        """
-        from_git, mixed = set[str](), set(paths if _MIXING.search(command) else ())
-        for repository, own in git.by_repository(self._root, paths).items():
-            reflog = Reflog(repository)
-            is_own = repository == self._root
-            start = since if is_own else reflog.size_at(min(map(changed_at, own.values())))
-            same, moved = reflog._compare(own, start, command, is_exact=is_own)
-            from_git.update(own[name] for name in same)
-            mixed.update(own[name] for name in moved.intersection(own))
-        return sorted(from_git), sorted(mixed - from_git)
-
-    def _compare(
-        self, names: Collection[str], since: int, command: str, is_exact: bool
+    def compare(
+        self, names: Collection[str], since: int, command: str
     ) -> tuple[set[str], set[str]]:
-        """The files whose text git brought, and all that HEAD's moves changed.
-
-        Unless `since` is exact, a commit that a move follows may be from before the command.
-        """
+        """The files whose text git brought since that size, and all that HEAD's moves changed."""
         commits, moved, committed = list[str | None](), set[str](), set[str]()
-        for old, new, subject in self._moves(since):
-            ends = (old, new)[not old.strip("0") :]
-            changed = git.items(self._root, "diff-tree", "-r", "--name-only", "--root", *ends)
-            if _OWN_COMMIT.match(subject):
-                committed.update(changed)
-            elif old != new:
-                moved.update(changed)
-                committed.difference_update(() if is_exact else changed)
-                commits.append(new)
-            if _RESOLUTION.match(subject):  # The files that are as in none of its parents.
-                listing = "-r", "-c", "--name-only", "--no-commit-id", new
-                committed.update(git.items(self._root, "diff-tree", *listing))
+        # A run of moves counts as one: a rebase takes a commit's changes away, and brings them back.
+        for is_own, run in groupby(self._moves(since), lambda m: bool(_OWN_COMMIT.match(m[2]))):
+            moves = list(run)
+            old, new = moves[0][0], moves[-1][1]
+            ends = (old if old.strip("0") else self._empty_tree(), new)
+            changed = git.items(self._root, "diff-tree", "-r", "--name-only", *ends)
+            (committed if is_own else moved).update(changed)
+            for old, new, subject in () if is_own else moves:
+                commits += [new] * (old != new)
+                if _RESOLUTION.match(subject):  # The files that are as in none of its parents.
+                    listing = "-r", "-c", "--name-only", "--no-commit-id", new
+                    committed.update(git.items(self._root, "diff-tree", *listing))
         if _RESTORING.search(command) and not _STAGING.search(command):
             commits.append(None)  # The index.
         elif not commits:
@@ -98,6 +89,11 @@ class Reflog:
                     from_git.add(name)
         # A file that git never had is not gone by its doing.
         return (from_git & moved.union(on_disk)) - committed, moved
+
+    def _empty_tree(self) -> str:
+        return os.fsdecode(
+            git.ask(self._root, "hash-object", "-t", "tree", "--stdin") or b""
+        ).strip()
 
     def _has_conflict(self, name: str) -> bool:
         return bool(_CONFLICT_MARKER.search(read_if_possible(self._root, name) or ""))

@@ -59,6 +59,13 @@ class Tree:
         return self._links.copy()
 
     @property
+    def nested_repositories(self) -> list[str]:
+        """The folders below the workspace's own that are checkouts. Any thread may ask."""
+        return [
+            relative(self.root, each) for each in self._ignores.repositories if each != self.root
+        ]
+
+    @property
     def blind_spot(self) -> str | None:
         """Why `files` may not be all that there are."""
         if "" not in self._tops:

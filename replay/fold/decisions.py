@@ -64,13 +64,15 @@ def decide(
     reason: str,
     diagnostics: Iterable[Diagnostic],
     events: Iterable[int] = (),
+    among: Iterable[Case] = (),
 ) -> list[Decided]:
+    """Those of the diagnostics that are `among` these cases go on record with their ages."""
     verdicts = state.add_view(agent, path).verdicts
     changed = [diagnostic for diagnostic in diagnostics if verdicts.get(diagnostic) is not verdict]
     if not changed:
         return []
     verdicts.update(dict.fromkeys(changed, verdict))
-    ages = {case.finding.diagnostic.id: case.age for case in cases(state, agent, path)}
+    ages = {case.finding.diagnostic.id: case.age for case in among}
     own = [each.id for each in changed if ages.get(each.id) is Age.INTRODUCED]
     older = [each.id for each in changed if ages.get(each.id) is Age.OLD]
     behind = sorted({*events, state.seq} - {0})
@@ -88,7 +90,7 @@ def decide_cases(
         behind.update(first.view.told[diagnostic] for diagnostic in diagnostics)
     behind.update(first.twin.events if first.twin else ())
     reason = reason.format(rules=state.rules)
-    return decide(state, first.agent, first.path, verdict, reason, diagnostics, behind)
+    return decide(state, first.agent, first.path, verdict, reason, diagnostics, behind, group)
 
 
 def decide_file(

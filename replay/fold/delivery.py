@@ -15,7 +15,7 @@ from ..render.text import one_line
 from . import stopping
 from .blame import unnumbered
 from .budget import Budget, Selection
-from .decisions import decide, decide_cases, judged
+from .decisions import cases, decide, decide_cases, judged
 from .results import unknowns
 from .rules import SUMMED_UP, Age, Case
 from .state import Offer, State
@@ -230,7 +230,8 @@ def _close(state: State, offer: Offer, verdict: Verdict, reason: str) -> list[De
         state.agent(offer.agent).unsettled[path] = None
         results = state.document(path).results.values()
         behind = [view.edited_at, offer.call_at, *(n for each in results for n in each.events)]
-        decisions += decide(state, offer.agent, path, verdict, reason, shown, behind)
+        among = cases(state, offer.agent, path)
+        decisions += decide(state, offer.agent, path, verdict, reason, shown, behind, among)
     return decisions
 
 

@@ -36,7 +36,8 @@ def note_change(state: State, path: str) -> None:
 
 
 def on_command_started(state: State, event: CommandStarted) -> None:
-    state.add_agent(event.agent).commands.setdefault(event.command, Command(event.reflog))
+    command = Command({"": event.reflog, **event.nested})
+    state.add_agent(event.agent).commands.setdefault(event.command, command)
 
 
 def on_touched(state: State, event: Touched) -> None:

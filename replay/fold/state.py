@@ -120,7 +120,7 @@ class View(Struct):
 class Command(Struct):
     """A running command. `touched` are the files that changed, each with whether no other ran."""
 
-    reflog: int
+    reflogs: dict[str, int]
     touched: dict[str, bool] = {}
 
 

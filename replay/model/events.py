@@ -180,11 +180,15 @@ class Announced(Base, frozen=True, tag="announced"):
 
 
 class CommandStarted(Base, frozen=True, tag="command_started"):
-    """A shell command that its agent waits for. `reflog` is the size of git's log of HEAD."""
+    """A shell command that its agent waits for.
+
+    `reflog` is the size of git's log of HEAD; `nested` has it for each repository in a subfolder.
+    """
 
     command: str
     reflog: int = 0
     agent: str = MAIN_AGENT
+    nested: dict[str, int] = {}
 
 
 class CommandEnded(Base, frozen=True, tag="command_ended"):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.languages.helpers import TYPESCRIPT_7
 from tests.live.test_sweeps import broken, heard_at_steps, tsconfig
+from tests.support.workspace import wait_until
 
 PROGRAMS = {
     "typescript": ["typescript-language-server"],
@@ -220,6 +221,18 @@ def test_what_git_brings_into_a_nested_repository_is_nobodys(ws):
     run(ws, "sh update.sh")
     assert ws.events("command_ended")[-1].from_git == ["shop/price.py"]
     assert ws.events("edit") == []
+
+
+def test_an_edit_that_is_committed_and_rebased_in_a_nested_repository_stays_the_agents(ws):
+    ws.install("ty")
+    ws.seed({f"shop/{path}": text for path, text in PYTHON.items()})
+    commit = f"git add -A && {GIT} commit -m next"
+    upstream = f"git checkout -b upstream && touch notes && {commit} && git checkout -"
+    shell(ws, f"cd shop && git init && {commit} && {upstream}")
+    ws.turn()
+    run(ws, f"cd shop && {ADD_TAX} && {commit} && {GIT} rebase upstream")
+    assert ws.events("command_ended")[-1].from_git == []
+    assert "## shop/use.py" in wait_until(lambda: ws.turn(stopping=True))
 
 
 def test_ty_is_asked_about_a_file_that_is_tracked_against_an_ignore_rule(ws):
