@@ -149,14 +149,18 @@ class _Sweep:
             path: session.pool.project(path, spec, session.config) for path in self._changes
         }
         edited = [p for p, own in self._layout.items() if own.instance in session.instances(p)]
-        await self._check(edited, "edited")
         if spec.independent:
+            await self._check(edited, "edited")
             self._record("rest", edited)
             return
-        self._record("edited", edited)
 
-        await self._sweeps.quiet("likely")
-        likely, rest = await self._plan()
+        plan = asyncio.create_task(self._plan())  # The edited files may wait for a build.
+        try:
+            await self._check(edited, "edited")
+            self._record("edited", edited)
+            likely, rest = await plan
+        finally:
+            plan.cancel()
         await self._check(likely, "likely")
         self._record("likely", likely)
 
@@ -178,6 +182,7 @@ class _Sweep:
     async def _plan(self) -> tuple[list[str], list[str]]:
         """The likely files and the rest, of all the instances that the changes can reach."""
         session, spec, disk = self._session, self._spec, self._session.disk
+        await self._sweeps.quiet("likely")
         index = await disk.load(spec.sources)
         distances = index.importers(self._changes)
         own = {project.instance for project in self._layout.values()}

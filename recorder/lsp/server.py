@@ -108,6 +108,7 @@ class Server:
                 [*launch.false_alarms],
                 [*launch.formatting],
                 launch.only_errors,
+                [*launch.halting],
             )
         )
         client.notify("initialized", {})

@@ -104,6 +104,8 @@ class Launch(Struct, frozen=True):
     only_errors: bool = False
     # It offers pulls only to a client that it may ask to pull again.
     pulls_need_refresh: bool = False
+    # The `source code` of errors at which it stops looking for others, such as those of syntax.
+    halting: tuple[str, ...] = ()
     # A regular expression for what it logs when it can no longer answer truly. It is restarted.
     fatal_log: str = "(?!)"
     # It is installed with lsptape, and so need not be on PATH.

@@ -62,7 +62,7 @@ class Reflog:
     ) -> tuple[set[str], set[str]]:
         """The files whose text git brought since that size, and all that HEAD's moves changed."""
         commits, moved, committed = list[str | None](), set[str](), set[str]()
-        # A run of moves counts as one: a rebase takes a commit's changes away, and brings them back.
+        # A run of moves counts as one: a rebase takes a commit's changes away, and returns them.
         for is_own, run in groupby(self._moves(since), lambda m: bool(_OWN_COMMIT.match(m[2]))):
             moves = list(run)
             old, new = moves[0][0], moves[-1][1]

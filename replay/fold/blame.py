@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from ..model.diagnostic import Diagnostic
 from ..model.events import MAIN_AGENT, NOBODY, Checked, server_name
+from ..protocol.diagnostics import is_halted
 from .matching import match_findings
 from .state import Document, Finding, OwnChange, Result, State, Sweep
+from .traffic import traffic_with
 
 _LAYOUT = str.maketrans("'", '"', " \t\r\n,;()")
 _NONE = frozenset[str]()
@@ -48,27 +50,49 @@ def trace(
         # A first wave may be empty. What a later one brings is judged against the previous text.
         result.earlier = replace(previous, earlier=None) if text_changed else previous.earlier
         if result.earlier and not text_changed:
-            held = {match.diagnostic.id for match in matches if match}
-            lapsed = [f for f in result.earlier.findings if f.diagnostic.id not in held]
-            fresh = [d for d, match in zip(diagnostics, matches, strict=True) if not match]
-            returned = iter(match_findings(lapsed, result.earlier.text, fresh, result.text))
-            matches = [match or next(returned) for match in matches]
+            matches = _match_rest(matches, diagnostics, result.text, result.earlier)
+
+    result.halted = is_halted(diagnostics, traffic_with(state, event.server).halting)
+    result.first_whole_at = previous.first_whole_at if previous else 0
+    if not result.halted:
+        result.first_whole_at = result.first_whole_at or state.seq
+    whole = previous.last_whole if previous and previous.halted else previous
+    if whole and result.halted:
+        result.last_whole = replace(whole, earlier=None)
+    if whole and whole is not previous:
+        hidden = [replace(finding, revealed_at=state.seq) for finding in whole.findings]
+        matches = _match_rest(matches, diagnostics, result.text, replace(whole, findings=hidden))
 
     origin = None if all(matches) else _origin(state, event, result, pushed)
     reworded = {place(f.diagnostic): f for f in previous.findings} if previous and origin else {}
     for diagnostic, match in zip(diagnostics, matches, strict=True):
         if match:
-            number = match.diagnostic.id
+            numbered = replace(diagnostic, id=match.diagnostic.id)
         else:
-            number = state.last_diagnostic = state.last_diagnostic + 1
+            numbered = _numbered(state, diagnostic)
             match = (not text_changed and reworded.get(place(diagnostic))) or None
         if match:
-            result.findings.append(replace(match, diagnostic=replace(diagnostic, id=number)))
+            result.findings.append(replace(match, diagnostic=numbered))
         elif origin:
             owners, certain, suspects = origin
             proven = owners if certain else frozenset()
-            numbered = replace(diagnostic, id=number)
             result.findings.append(Finding(numbered, state.seq, owners, certain, suspects, proven))
+
+
+def _match_rest(
+    matches: list[Finding | None], diagnostics: list[Diagnostic], text: str, earlier: Result
+) -> list[Finding | None]:
+    """Gives the diagnostics that continue no finding yet those that have lapsed since `earlier`."""
+    held = {match.diagnostic.id for match in matches if match}
+    lapsed = [f for f in earlier.findings if f.diagnostic.id not in held]
+    fresh = [d for d, match in zip(diagnostics, matches, strict=True) if not match]
+    returned = iter(match_findings(lapsed, earlier.text, fresh, text))
+    return [match or next(returned) for match in matches]
+
+
+def _numbered(state: State, diagnostic: Diagnostic) -> Diagnostic:
+    state.last_diagnostic += 1
+    return replace(diagnostic, id=state.last_diagnostic)
 
 
 def attribute(
@@ -79,13 +103,23 @@ def attribute(
     agent, view = state.agent(name), state.add_view(name, event.path)
     sweep = agent.sweeps.get(server_name(event.server))
     certain = sweep is None or is_certain(state, sweep, event.path)
+    opened_at = sweep.opened_at if sweep else state.seq
+    change = sweep.changes.get(event.path) if sweep else None
+    old_text = (change.old.text or "") if change and change.old else result.text
+    if is_halted(older, traffic_with(state, event.server).halting):
+        certain &= 0 < result.first_whole_at < opened_at  # Else it may have been hidden all along.
+    elif not result.first_whole_at and not partial:
+        olds = [Finding(_numbered(state, each), 0, _NONE, True) for each in older]
+        result.last_whole = replace(result, findings=olds, text=old_text, halted=False)
+        result.first_whole_at = state.seq
+
     if partial and not (event.baseline and (event.baseline.requests or event.baseline.earlier)):
         were_there = [True] * len(result.findings)
-    elif sweep and (change := sweep.changes.get(event.path)) and change.old:
-        olds = [Finding(each, 0, frozenset(), False) for each in older]
+    elif change and change.old:
+        olds = [Finding(each, 0, _NONE, False) for each in older]
         now = [finding.diagnostic for finding in result.findings]
         applied = state.document(event.path).applied
-        matches = match_findings(olds, change.old.text or "", now, result.text, applied)
+        matches = match_findings(olds, old_text, now, result.text, applied)
         were_there = [*map(bool, matches)]
     else:
         places = set(map(place, older))
@@ -96,8 +130,8 @@ def attribute(
             finding.seen_at == state.seq and not finding.certain
         )
         finding.suspects -= {name}
-        if not was_there:
-            if certain and sweep and finding.seen_at < sweep.opened_at:
+        if not was_there and finding.revealed_at < opened_at:
+            if certain and sweep and finding.seen_at < opened_at:
                 # Another mended it, unheard of.
                 finding.seen_at, finding.owners, finding.proven = state.seq, _NONE, _NONE
                 view.told.pop(finding.diagnostic, None)
@@ -151,7 +185,7 @@ def _origin(
     for name, sweep in sweeps.items() if len(sweeps) == 1 else ():
         old = change.old if (change := sweep.changes.get(event.path)) else None
         is_new_file = old is not None and old.text is None
-        is_lone = previous is not None and is_alone(state, name, previous.asked_at)
+        is_lone = previous and previous.first_whole_at and is_alone(state, name, previous.asked_at)
         if (is_new_file or is_lone) and is_certain(state, sweep, event.path):
             return frozenset({name}), True, frozenset()
     if sweeps:

@@ -29,7 +29,7 @@ class Finding(Struct, gc=False):
 
     `owners` may have made the change that it appeared with, and `proven` are those of them who
     did. Unless its origin is `certain`, it may be older. `suspects` are the agents whose edits it
-    has yet to be compared with.
+    has yet to be compared with. It was `revealed_at` the end of a syntax error that had hidden it.
     """
 
     diagnostic: Diagnostic
@@ -38,6 +38,7 @@ class Finding(Struct, gc=False):
     certain: bool
     suspects: frozenset[str] = frozenset()
     proven: frozenset[str] = frozenset()
+    revealed_at: int = 0
 
     def add_owner(self, name: str, certain: bool) -> None:
         self.owners |= {name}
@@ -56,6 +57,10 @@ class Result(Struct):
     events: list[int]
     # For pushes, which come in waves: the last result for the previous text.
     earlier: "Result | None" = None
+    # The server stopped at an error. What that may hide is in the last result where it did not.
+    halted: bool = False
+    last_whole: "Result | None" = None
+    first_whole_at: int = 0
 
 
 class OldText(Struct, frozen=True):
@@ -228,6 +233,7 @@ class Traffic(Struct):
     false_alarms: list[str] = []
     formatting: list[str] = []
     only_errors: bool = False
+    halting: list[str] = []
     requests: OpenRequests[int] = field(default_factory=lambda: OpenRequests(MAX_UNCITED))
     replies: dict[RequestId, ServerMessage] = {}
     pushes: dict[str, ServerMessage] = {}

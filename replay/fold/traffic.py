@@ -34,8 +34,8 @@ def on_server_ready(state: State, event: ServerReady) -> None:
     state.warnings.pop(server_subject(server_name(event.server)), None)  # It may fail anew.
     traffic.encoding = event.encoding
     traffic.diagnostic_encoding = event.diagnostic_encoding or event.encoding
-    traffic.false_alarms = event.false_alarms
     traffic.formatting, traffic.only_errors = event.formatting, event.only_errors
+    traffic.false_alarms, traffic.halting = event.false_alarms, event.halting
 
 
 def on_sent(state: State, event: Sent) -> None:

@@ -326,7 +326,7 @@ class ServerReady(Base, frozen=True, tag="server_ready"):
 
     A diagnostic is dropped if its `Severity: message` matches one of `false_alarms`, or its
     code one of `formatting`. With `only_errors`, its command line gives as an error what it calls
-    a warning.
+    a warning. An error whose `source code` is one of `halting` may hide others.
     """
 
     server: str
@@ -336,6 +336,7 @@ class ServerReady(Base, frozen=True, tag="server_ready"):
     false_alarms: list[str] = []
     formatting: list[str] = []
     only_errors: bool = False
+    halting: list[str] = []
 
 
 class ServerExited(Base, frozen=True, tag="server_exited"):

@@ -1,5 +1,6 @@
 """Diagnostics out of the three kinds of message that carry them."""
 
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -69,6 +70,12 @@ def read_diagnostics(
 def is_false_alarm(diagnostic: Diagnostic, patterns: list[str]) -> bool:
     severity = SEVERITY_NAMES[diagnostic.severity]
     return any(fnmatchcase(f"{severity}: {diagnostic.message}", each) for each in patterns)
+
+
+def is_halted(diagnostics: Iterable[Diagnostic], halting: Collection[str]) -> bool:
+    """Whether there are errors, and only of the kinds at which the server stops looking."""
+    errors = {f"{d.source} {d.code}".strip() for d in diagnostics if d.severity == ERROR}
+    return bool(errors) and errors.issubset(halting)
 
 
 def _from_tsserver(item: Any) -> Json:

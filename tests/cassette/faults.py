@@ -128,13 +128,17 @@ FAULTS = [
             "None",
         ),
         a_baseline_is_not_followed_across_edits=(
-            "elif sweep and (change :=",
-            "elif False and (change :=",
+            "elif change and change.old:",
+            "elif False:",
         ),
         an_uncertain_change_proves_an_owner=(
             "finding.add_owner(name, certain)\n",
             "finding.add_owner(name, True)\n",
         ),
+        a_hidden_error_is_forgotten=("if whole and result.halted:", "if False:"),
+        a_hidden_baseline_is_forgotten=("result.last_whole = replace(result,", "replace(result,"),
+        what_was_always_hidden_is_new=("certain &= 0 <", "0 <"),
+        a_halted_result_is_a_baseline=(" and previous.first_whole_at and ", " and "),
         a_partial_baseline_clears=("elif suspected and partial:", "elif False:"),
         a_suspect_is_never_cleared=(
             "_clear(finding, name, older_for_sure=sweep is not None)",

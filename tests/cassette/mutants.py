@@ -6,37 +6,32 @@ With words, only the faults whose name or file has one of them are tried.
 A crash does not count: the cassette must differ. Exits 1 if a fault goes unnoticed.
 """
 
-import re
+import json
 import shutil
 import subprocess
 import sys
+from importlib.util import cache_from_source
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.cassette.faults import FAULTS
 from tests.support.programs import REPOSITORY
 
-PYTEST = [
-    sys.executable,
-    "-m",
-    "pytest",
-    "-qx",
-    "-p",
-    "lsptape.replay.testing.pytest_plugin",
-    "-p",
-    "no:cacheprovider",
-]
+REPLAY = [sys.executable, "-c", "from lsptape.recorder.cli.main import main; main()", "replay"]
 
 
 def first_failure(copy):
     """The cassette that differs, or None if all pass."""
-    # Were bytecode kept, a fault of the same size in the same second could go unseen.
-    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
-    done = subprocess.run([*PYTEST, "cassettes"], cwd=copy, env=env, capture_output=True, text=True)
-    if done.returncode == 0:
-        return None
-    assert "\n+++ replayed\n" in done.stdout, done.stdout + done.stderr
-    return re.search(r"^FAILED cassettes/(.*)/", done.stdout, re.MULTILINE)[1]
+    done = subprocess.run([*REPLAY, "--json", "cassettes"], cwd=copy, capture_output=True, env={})
+    assert done.returncode in (0, 1), done.stderr
+    differing = (each for each in json.loads(done.stdout) if each["outcome"] == "different")
+    return next((Path(each["cassette"]).parent.name for each in differing), None)
+
+
+def rewrite(file, text):
+    """Its bytecode goes too: that would hide a change of the same size in the same second."""
+    file.write_text(text)
+    Path(cache_from_source(file)).unlink(missing_ok=True)
 
 
 def main(words):
@@ -50,9 +45,9 @@ def main(words):
         caught = 0
         for fault in faults:
             source = (copy / fault.file).read_text()
-            (copy / fault.file).write_text(fault.applied_to(source))
+            rewrite(copy / fault.file, fault.applied_to(source))
             failure = first_failure(copy)
-            (copy / fault.file).write_text(source)
+            rewrite(copy / fault.file, source)
             caught += failure is not None
             print(f"{fault.name:40} {f'fails {failure}' if failure else 'UNNOTICED'}", flush=True)
     print(f"{caught} of {len(faults)} faults fail a cassette test")

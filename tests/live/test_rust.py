@@ -198,6 +198,20 @@ def test_what_cargo_does_not_reach_is_not_covered(ws, beyond):
     assert "until" not in text
 
 
+def test_an_older_error_that_a_syntax_error_hid_is_not_new(ws):
+    inner = "sums/src/inner.rs"
+    text = "pub mod inner;\n" + ADD + MOVED
+    seed(ws, SHOP | {SUMS: text, inner: MOVED})
+    warm(ws)
+    ws.edit(SUMS, text + 'pub fn own() -> u8 {\n    "one"\n')
+    assert set(broken(listing := swept(ws))) == {SUMS}
+    assert "inner.rs" in listing.partition("Not covered")[2]
+    ws.edit(SUMS, text + 'pub fn own() -> u8 {\n    "one"\n}\n')
+    assert inner not in swept(ws)
+    ((path, row),) = errors(ws.turn(stopping=True))
+    assert (path, "E0308" in row) == (SUMS, True)
+
+
 def test_a_file_that_cargo_does_not_reach_is_not_clean(ws):
     seed(ws, SHOP | {SUMS: ADD + MOVED})
     warm(ws)

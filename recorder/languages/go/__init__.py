@@ -74,6 +74,7 @@ GO = ServerSpec(
             checks_unopened=True,
             finds_unsaved=True,
             counts_bom=True,
+            halting=("syntax",),
             excludes=exclusion,
             checker=GoChecker,
         ),

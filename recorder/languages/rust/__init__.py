@@ -46,6 +46,8 @@ RUST = ServerSpec(
             fit=cargo_target,
             pushes_unopened=True,
             counts_bom=True,
+            # Errors of syntax have no code. The other two are cycles among types.
+            halting=("rustc", "rustc E0072", "rustc E0391", "rust-analyzer syntax-error"),
             checker=CargoChecker,
         ),
     ),

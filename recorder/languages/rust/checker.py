@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ....replay.model.diagnostic import ERROR, WARNING
+from ....replay.model.diagnostic import ERROR, WARNING, Diagnostic
 from ....replay.model.events import Json, Received
+from ....replay.protocol.diagnostics import is_halted, read_diagnostics
 from ....replay.render.text import one_line
 from ...lsp.client import EventSink, Excluded, ServerError, ServerTimeout
 from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
@@ -46,15 +47,22 @@ LIKE_CARGO = {
 }
 
 
+class _Failures(NamedTuple):
+    """The targets with errors, and those of them in which rustc stopped early."""
+
+    broken: frozenset[Target] = frozenset()
+    halted: frozenset[Target] = frozenset()
+
+
 class _Build(NamedTuple):
     """`pushes` keeps an earlier build's push for a file whose findings this one hides."""
 
     pushes: dict[str, Received]
-    broken: frozenset[Target]
+    failures: _Failures
     # The targets that it has findings in, and so has reached.
     reported: frozenset[Target]
-    # What was broken in each build so far, this one included.
-    history: frozenset[frozenset[Target]]
+    # Those of each build so far, this one included.
+    history: frozenset[_Failures]
     ended_at: float
 
 
@@ -76,7 +84,7 @@ class CargoChecker(Checker):
         self._can_build = True
         self._complaint: str | None = None
         # The latest finished build; whether it is of the present texts; those of earlier texts.
-        self._latest = _Build({}, frozenset(), frozenset(), frozenset(), 0)
+        self._latest = _Build({}, _Failures(), frozenset(), frozenset(), 0)
         self._is_current = False
         self._builds: dict[int, _Build] = {}
         self._crates = Crates(server)
@@ -141,7 +149,7 @@ class CargoChecker(Checker):
 
     def earlier_push(self, path: str, version: int) -> Json | None:
         build = self._builds[version]
-        if path not in build.pushes and all(self._blocker(path, each) for each in build.history):
+        if path not in build.pushes and all(self._hides(each, path) for each in build.history):
             raise KeyError(path)
         return build.pushes[path].message if path in build.pushes else None
 
@@ -230,16 +238,26 @@ class CargoChecker(Checker):
     def _keep_build(self, ended_at: float) -> None:
         """Cargo skips what depends on a broken target, and rustc most lints of one."""
         pushes = dict(self.server.documents.pushes)
-        broken = frozenset(self._target(p) for p, push in pushes.items() if _findings(push, ERROR))
+        failures = self._failures(pushes)
         reported = frozenset(self._target(p) for p, push in pushes.items() if _findings(push))
-        for path, before in self._latest.pushes.items() if broken else ():
-            target = self._target(path)
-            is_skipped = target not in reported and self._blocker(path, broken)
-            lacks_lints = target in broken and _findings(pushes.get(path)) < _findings(before)
-            if is_skipped or (lacks_lints and not _findings(before, ERROR)):
+        for path, before in self._latest.pushes.items() if failures.broken else ():
+            target, now = self._target(path), pushes.get(path)
+            is_skipped = target not in reported and self._blocker(path, failures)
+            is_hidden = target in failures.halted and not _findings(now, ERROR)
+            lacks_lints = target in failures.broken and _findings(now) < _findings(before)
+            if is_skipped or is_hidden or (lacks_lints and not _findings(before, ERROR)):
                 pushes[path] = before
-        history = self._latest.history | {broken}
-        self._latest, self._is_current = _Build(pushes, broken, reported, history, ended_at), True
+        history = self._latest.history | {failures}
+        self._latest, self._is_current = _Build(pushes, failures, reported, history, ended_at), True
+
+    def _failures(self, pushes: dict[str, Received]) -> _Failures:
+        errors: dict[Target, list[Diagnostic]] = {}
+        for path, push in pushes.items():
+            if _findings(push, ERROR):
+                found = read_diagnostics([push.message], "", "utf-16", "/", "")
+                errors.setdefault(self._target(path), []).extend(found)
+        halted = (each for each in errors if is_halted(errors[each], self.server.launch.halting))
+        return _Failures(frozenset(errors), frozenset(halted))
 
     def _obstacle(self, path: str) -> str | None:
         """Why the latest build says nothing of a file as it is now."""
@@ -248,8 +266,13 @@ class CargoChecker(Checker):
                 f"{self.server.client.label} cannot build the project (if a dependency is missing, "
                 f"run `cargo fetch`): {one_line(self.server.client.masked(self._complaint), 250)}"
             )
-        blocker = self._blocker(path, self._latest.broken)
-        if blocker is None or self._target(path) in self._latest.reported:
+        target, failures = self._target(path), self._latest.failures
+        blocker = None if target in self._latest.reported else self._blocker(path, failures)
+        if target in failures.halted and not _findings(
+            self.server.documents.pushes.get(path), ERROR
+        ):
+            blocker = target
+        if blocker is None:
             return None
         if blocker == OUTSIDE:
             return "cargo does not check it until its dependencies outside the workspace build"
@@ -258,8 +281,12 @@ class CargoChecker(Checker):
         )
         return f"cargo does not check it until the {blocker.kind} of {name or blocker.crate} builds"
 
-    def _blocker(self, path: str, broken: frozenset[Target]) -> Target | None:
+    def _hides(self, failures: _Failures, path: str) -> bool:
+        return self._target(path) in failures.halted or bool(self._blocker(path, failures))
+
+    def _blocker(self, path: str, failures: _Failures) -> Target | None:
         """A broken target that the file's own needs: cargo stops there."""
+        broken = failures.broken
         return min(broken & self._needs(self._target(path)), default=None) if broken else None
 
     def _forget_manifests(self) -> None:

@@ -35,21 +35,26 @@ class Crates:
         self._server = server
         # The server takes long over its first answer after an edit, so these are kept.
         self._built: set[str] = set()
+        self._exclusions: dict[str, str | None] = {}
 
     def on_changes(self, changes: list[Change]) -> None:
+        changed = {change.path for change in changes}
+        # A new table: an answer that is on its way goes into the old one.
+        self._exclusions = {p: cause for p, cause in self._exclusions.items() if p not in changed}
         for path, _, before, text, *_ in changes:
             declared = [_DECLARATION.findall(each) for each in (before, text) if each is not None]
             if len(declared) < 2 or declared[0] != declared[1] or not path.endswith(".rs"):
                 self.forget()
 
     def forget(self) -> None:
-        self._built = set()
+        self._built, self._exclusions = set(), {}
 
     async def exclusion(self, path: str) -> str | None:
         """Why no build checks the file, if none does."""
-        with suppress(ServerRefusal):
-            return await self._why_unbuilt(path, ()) or await self._why_inactive(path)
-        return None
+        if path not in (known := self._exclusions):
+            with suppress(ServerRefusal):
+                known[path] = await self._why_unbuilt(path, ()) or await self._why_inactive(path)
+        return known.get(path)
 
     async def _why_unbuilt(self, path: str, children: tuple[str, ...]) -> str | None:
         if path in (built := self._built):

@@ -1,0 +1,5 @@
+package shop
+
+var Older int = "one"
+func own() bool {
+	return "two"

@@ -1,0 +1,3 @@
+package shop
+
+var Older int = "one"
