@@ -6,6 +6,7 @@ traffic goes on the server's own tape, and is copied to the session's only where
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -29,7 +30,8 @@ from .session import KeepUp, LiveSession
 
 # Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
 WIDTH = 4
-# The files that share one look at the old texts are gathered for this long, up to this many.
+# The files that share one look at the old texts are gathered for this long at first, up to this
+# many. Each look makes the server start its work anew, so every next batch gets twice the time.
 BATCH_SECONDS, BATCH_FILES = 1.0, 64
 
 
@@ -81,17 +83,17 @@ class Comparison:
         self._width = WIDTH if self.server.checker.checks_unopened else 1
 
     async def run(self) -> None:
-        """Settles one batch of `todo`. Once it has the mirror it goes on: another agent's batch
-        in between would have that change its texts, and check them all anew.
+        """Settles `todo`, or gives way to pressing work after a batch, unless it has the mirror:
+        another agent's batch in between would have that change its texts, and check them all anew.
         """
         spec, disk = self.server.spec, self.session.disk
         self._users = await packages.users(disk, spec.sources, spec.packaging, self._irreversible)
-        await self._batch()
-        while self._has_mirror and self.todo:
-            await self._batch()
+        await self._batch(seconds := BATCH_SECONDS)
+        while self.todo and (self._has_mirror or not self.server.pressing_jobs):
+            await self._batch(seconds := 2 * seconds)
 
-    async def _batch(self) -> None:
-        deadline, troubled = time.monotonic() + BATCH_SECONDS, dict[str, CheckResult]()
+    async def _batch(self, seconds: float) -> None:
+        deadline, troubled = math.inf, dict[str, CheckResult]()
         state, label = self.session.state, self.instance.label
         for path in self.todo.keys() & self._exists.keys():  # Its own check may have settled it.
             if label not in state.awaited(path) and not owed.is_suspect(state, self.agent, [path]):
@@ -100,7 +102,7 @@ class Comparison:
         self._old_version = self.instance.baselines.version_after(
             (path, old, self.session.disk.peek(path)) for path, old in self._old_texts.items()
         )
-        while len(troubled) < BATCH_FILES and (time.monotonic() < deadline or not troubled):
+        while len(troubled) < BATCH_FILES and time.monotonic() < deadline:
             if not (chunk := list(islice(paths, self._width))):
                 break
             affected = [path for path in chunk if await self._can_affect(path)]
@@ -113,6 +115,7 @@ class Comparison:
             for path, result in zip(affected, results, strict=True):
                 if result and not self._settle_at_once(path, result):
                     troubled[path] = result
+                    deadline = min(deadline, time.monotonic() + seconds)
         if troubled:
             await self._compare(troubled)
 

@@ -234,7 +234,7 @@ class _Sweep:
                 comparison = Comparison(
                     session, agent, instance, server, todo, self._tally, sweeps.keep_up
                 )
-                if not await server.when_idle(comparison.run):
+                if not await server.when_idle(comparison.run, pressing=stage != "rest"):
                     await sweeps.quiet(stage)
             except ServerCrash:
                 if crashed:

@@ -51,6 +51,7 @@ class Server:
         self.version = ""
         self.has_answered = False
         self.started_at = time.monotonic()
+        self.pressing_jobs = 0
         self._urgent = 0
         self._swept_last = False
         self._background: asyncio.Future[None] | None = None
@@ -211,20 +212,28 @@ class Server:
             self._urgent -= 1
             self.capabilities.wake()
 
-    async def when_idle(self, job: Callable[[], Awaitable[None]]) -> bool:
-        """Runs a job once nothing is urgent. Returns whether it ended uninterrupted."""
-        async with self._one_in_background:
+    async def when_idle(self, job: Callable[[], Awaitable[None]], pressing: bool) -> bool:
+        """Runs a job once nothing is urgent. Returns whether it ended uninterrupted.
+
+        While it waits for another, one that is `pressing` counts in `pressing_jobs`.
+        """
+        self.pressing_jobs += pressing
+        try:
+            await self._one_in_background.acquire()
+        finally:
+            self.pressing_jobs -= pressing
+        try:
             await self.until(lambda: not self._urgent)
             self._swept_last = True
             self._background = running = asyncio.ensure_future(job())
-            try:
-                await asyncio.wait([running])
-            finally:
-                self._interrupt()
-            if running.cancelled():
-                return False
-            running.result()
-            return True
+            await asyncio.wait([running])
+        finally:
+            self._interrupt()
+            self._one_in_background.release()
+        if running.cancelled():
+            return False
+        running.result()
+        return True
 
     def _interrupt(self) -> None:
         if self._background:

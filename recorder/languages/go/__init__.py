@@ -16,6 +16,8 @@ from ...workspace.tree import upwards
 from .builds import GoChecker, embedded, exclusion
 
 _OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
+# `go vet` runs none of these, and they take as long as all the rest.
+_LIKE_VET = {"staticcheck": False, "analyses": {"nilness": False, "unusedwrite": False}}
 
 
 def go_workspace(workspace: str, module: str) -> str:
@@ -68,7 +70,7 @@ GO = ServerSpec(
         Launch(
             ("gopls",),
             # It is always asked, so its own pass after each change would only compete with that.
-            options={"pullDiagnostics": True, "diagnosticsTrigger": "Save"},
+            options={"pullDiagnostics": True, "diagnosticsTrigger": "Save", **_LIKE_VET},
             env=_OFFLINE,
             needs="go",
             checks_unopened=True,
