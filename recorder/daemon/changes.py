@@ -188,8 +188,6 @@ class Changes:
         ended = events.CommandEnded(command, agent=request.agent)
         await self._notice_installs(session)
         if touched := {p: None for p in touched_by(agent, command) if not is_package(p)}:
-            since = min(c.reflog for name, c in agent.commands.items() if command in (None, name))
-        if touched := touched_by(agent, command):
             first = next(c for name, c in agent.commands.items() if command in (None, name))
             from_git, merged = await asyncio.to_thread(
                 brought, self._disk.root, touched, first.reflogs, text
