@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ..lsp.refactoring import Refactoring
 from ..lsp.spec import Launch
 from . import c, css, go, html, json, python, rust, shell, typescript, vue, yaml
+from .go.module_files import GO_MOD
 from .go.refactoring import GoRefactoring
 from .python.refactoring import PythonRefactoring
 from .rust.refactoring import RustRefactoring
@@ -17,7 +18,7 @@ from .typescript.refactoring import TypeScriptRefactoring
 # These go on serving an extension that an `lsp.json` entry names too. The others give way.
 SHARING = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,
-    yaml.YAML, shell.BASH, c.C, tsconfig.TSCONFIG,
+    yaml.YAML, shell.BASH, c.C, tsconfig.TSCONFIG, GO_MOD,
 )  # fmt: skip
 BUILT_IN = (
     *SHARING,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ...replay.model.events import Json
 from ...replay.protocol.framing import FrameReader, frame
+from ...replay.protocol.sync import PULL
 from ...replay.protocol.uris import to_path
 
 _INTERNAL_ERROR = -32603
@@ -25,6 +26,20 @@ def answer_on_stdio(answer: Callable[[str, Json], object]) -> None:
             if "id" in message:
                 sys.stdout.buffer.write(frame({"jsonrpc": "2.0", "id": message["id"], **outcome}))
                 sys.stdout.buffer.flush()
+
+
+def answer_pulls(diagnostics: Callable[[str], list[Json]]) -> None:
+    """Serves nothing but the `diagnostics` of a file on disk, given its absolute path."""
+
+    def answer(method: str, params: Json) -> Json | None:
+        if method == "initialize":
+            pulls = {"interFileDependencies": True, "workspaceDiagnostics": False}
+            return {"capabilities": {"diagnosticProvider": pulls}}
+        if method == PULL:
+            return {"kind": "full", "items": diagnostics(location_of(params))}
+        return None
+
+    answer_on_stdio(answer)
 
 
 def location_of(params: Json) -> str:

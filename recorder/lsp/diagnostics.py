@@ -31,6 +31,8 @@ class CheckResult(NamedTuple):
     push: Received | None = None
     # The findings are true, but a slow build may add to them.
     partial: bool = False
+    # What a run of the compiler found besides, in the form of answers.
+    added: tuple[Json, ...] = ()
 
     @property
     def requests(self) -> list[RequestId]:
@@ -47,7 +49,7 @@ class CheckResult(NamedTuple):
     def messages(self) -> list[Json]:
         """Those that carry diagnostics."""
         replies = [] if self.proof == "built" else [each.received for each in self.responses]
-        return [event.message for event in (*replies, self.push) if event]
+        return [*(event.message for event in (*replies, self.push) if event), *self.added]
 
     @property
     def diagnostics(self) -> list[Json]:
@@ -57,7 +59,8 @@ class CheckResult(NamedTuple):
             return []  # The fold reports it, as unknown.
 
     def event(self, server: "Server", path: str) -> Checked:
-        return Checked(server.client.label, path, self.proof, self.requests, self.version)
+        label, added = server.client.label, [*self.added]
+        return Checked(label, path, self.proof, self.requests, self.version, added=added)
 
     def shows(self, severity: int = WARNING) -> bool:
         """Whether any diagnostic is at least this severe."""
@@ -215,3 +218,10 @@ class Checker:
             raise ServerError(f"{path} was closed before {self.server.client.label} answered")
         version, push = documents.open[path].version, documents.pushes[path]
         return CheckResult(documents.push_proof, [], version, push)
+
+
+class DiskChecker(Checker):
+    """For a server that runs a program on what is on disk: a baseline must come from a mirror."""
+
+    def earlier_push(self, path: str, version: int) -> Json | None:
+        raise KeyError(path)

@@ -40,6 +40,7 @@ class Server:
         self.spec = spec
         self.launch = launch
         self.disk = disk
+        self.scratch = site.scratch
         self.partner = partner
         self.client = Client(label, site, own_tape, self)
         self.capabilities = Capabilities()

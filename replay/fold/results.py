@@ -17,7 +17,8 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     document = state.document(event.path)
     try:
         answers = traffic.take_result(state, event)
-        diagnostics = read(state, event.server, [a.message for a in answers], document.text or "")
+        messages = [*(answer.message for answer in answers), *event.added]
+        diagnostics = read(state, event.server, messages, document.text or "")
         older = _older(state, event, event.baseline) if event.baseline else None
         asked_at = answers[0].asked_at
     except (LookupError, ValidationError) as error:

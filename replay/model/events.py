@@ -398,6 +398,7 @@ class Checked(Base, frozen=True, tag="checked"):
 
     The result is the replies to `requests`, plus the latest push if that answers document
     `version`. `blame` is whose edits it may come from, and `baseline` is what it is without them.
+    `added` has, in the form of replies, what only a run of the server's compiler could tell.
     """
 
     server: str
@@ -407,6 +408,7 @@ class Checked(Base, frozen=True, tag="checked"):
     version: int | None = None
     blame: str | None = None
     baseline: Baseline | None = None
+    added: list[Json] = []
 
 
 class Unchecked(Base, frozen=True, tag="unchecked"):

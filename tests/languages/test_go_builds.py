@@ -89,3 +89,30 @@ def test_modules_in_and_out_of_a_go_work(ws):
     ws.edit("shop/price/price.go", PRICE.replace("int", "uint"))
     listing = ws.query("diagnostics")
     assert broken(listing) == {"in/till.go", "out/till.go"} and "Not covered" not in listing
+
+
+def test_a_broken_go_mod_is_an_error_that_holds_a_stop(ws):
+    start(ws, {"go.mod": module("shop"), "price/price.go": PRICE})
+    run(ws, "echo 'requires x' >> go.mod")
+    assert broken(ws.query("diagnostics")) == {"go.mod"}
+    assert "Error (4:1) [go]: unknown directive: requires" in ws.turn(stopping=True)
+    assert ws.check("price/price.go").startswith("price/price.go: unknown")
+
+
+def test_module_files_are_judged_as_go_loads_them(ws):
+    ws.install("go")
+    ws.env["GOFLAGS"] = "-mod=mod"
+    wrong = {
+        "unnamed/go.mod": "go 1.22\n",
+        "version/go.mod": module("a", "require example.invalid/b one two\r\n"),
+        "group/go.work": "go 1.22\n\nuse ./gone\n",
+    }
+    sound = {"old/go.mod": "module old\n", "group/apart/go.mod": module("apart")}
+    unknown = {"future/go.mod": "module a\ngo 1.999.0\n", "new/go.mod": "module {{ .Name }}\n"}
+    ws.seed(wrong | sound | unknown | {"old/a.go": PRICE})
+
+    verdicts = ws.check(*wrong, *sound, *unknown)
+    assert broken(verdicts) == set(wrong), verdicts
+    assert all(f"{path}: clean" in verdicts for path in sound), verdicts
+    assert all(f"{path}: unknown" in verdicts for path in unknown), verdicts
+    assert ws.read("old/go.mod") == sound["old/go.mod"]

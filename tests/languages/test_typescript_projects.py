@@ -99,6 +99,65 @@ def test_a_sweep_judges_a_file_in_the_project_that_holds_it_from_elsewhere(ts):
     assert broken(ts.query("diagnostics")) == {"shared/due.ts"}
 
 
+def test_a_file_is_judged_in_each_stricter_project_that_imports_it(ts):
+    exports = '{"name": "@shop/named", "exports": {"./*": "./src/*.ts"}}'
+    options = {"strict": True, "module": "esnext", "moduleResolution": "bundler"}
+    aliased = {"paths": {"@x/*": ["../lib/*"]}}
+    wrong = {
+        "lib/relative.ts": UNCHECKED,
+        "lib/aliased.ts": UNCHECKED,
+        "lib/deep.ts": UNCHECKED,
+        "lib/both.ts": WRONG,
+        "named/src/a.ts": UNCHECKED,
+        "lib/newer.ts": 'export const has = "a".includes("b");\n',
+    }
+    ts.seed(wrong | {"lib/unused.ts": UNCHECKED, "named/package.json": exports})
+    ts.seed(
+        {
+            "lib/tsconfig.json": config(options | {"lib": ["es2015"]}),
+            "named/tsconfig.json": config(options),
+            "named/src/b.ts": 'import "../../lib/deep";\n',
+            "app/tsconfig.json": config(options | STRICT | aliased | {"lib": ["es2015"]}),
+            "app/main.ts": 'import "../lib/relative";\nimport "../lib/both";\n'
+            'import "@x/aliased";\nimport "@shop/named/a";\nimport "@shop/named/b";\n',
+            "old/tsconfig.json": config(options),
+            "old/main.ts": 'import "../lib/newer";\n',
+        }
+    )
+    (ts.root / "node_modules/@shop").mkdir(parents=True)
+    (ts.root / "node_modules/@shop/named").symlink_to("../../named")
+
+    verdicts = ts.check(*wrong, "lib/unused.ts")
+    assert broken(verdicts) == set(wrong) and verdicts.count("Error (") == len(wrong)
+    assert "lib/unused.ts: clean" in verdicts
+    assert not [*ts.root.glob("*/*.js"), *ts.root.glob("*/*.tsbuildinfo")]
+    ts.write("app/main.ts", "export {};\n")
+    assert ts.check("lib/relative.ts") == "lib/relative.ts: clean"
+
+
+def test_an_agent_hears_what_it_broke_for_a_stricter_project(ts):
+    user = 'import { price } from "./price";\nexport const due: number = price;\n'
+    ts.seed({"lib/tsconfig.json": config({"strict": True}), "lib/due.ts": user + UNCHECKED})
+    ts.seed({"lib/price.ts": "export const price = 1;\n", "lib/spare.ts": UNCHECKED})
+    ts.seed({"app/tsconfig.json": config(STRICT), "app/a.ts": 'import "../lib/due";\n'})
+    ts.turn()
+
+    ts.edit("lib/price.ts", "export const price = [1][0];\n")
+    assert broken(ts.query("diagnostics")) == {"lib/due.ts"}
+    assert (held := ts.turn(stopping=True)).count("Error (") == 1 and "Error (2:14)" in held
+    ts.edit("app/a.ts", 'import "../lib/due";\nimport "../lib/spare";\n')
+    assert broken(ts.query("diagnostics")) == {"lib/due.ts", "lib/spare.ts"}
+
+
+def test_a_check_from_further_up_counts_unless_it_is_the_projects_base(ws):
+    ws.install(*TYPESCRIPT_7[1:])
+    relaxed = config({"noUncheckedIndexedAccess": False}, extends="../tsconfig.json")
+    ws.seed({"tsconfig.json": config(STRICT), "own/tsconfig.json": config({"strict": True})})
+    ws.seed({"relaxed/tsconfig.json": relaxed, "top.ts": ""})
+    ws.seed(files := dict.fromkeys(["own/a.ts", "relaxed/a.ts"], UNCHECKED))
+    assert broken(verdicts := ws.check(*files)) == {"own/a.ts"} and "a.ts: clean" in verdicts
+
+
 def test_a_script_with_no_tsconfig_is_judged_alone(ts):
     script = "const rate = 1;\nfunction main() {}\n"
     sound = dict.fromkeys(["a.ts", "b.ts", "c.js"], script)

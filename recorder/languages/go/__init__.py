@@ -15,7 +15,7 @@ from ...workspace.sources import read_if_possible
 from ...workspace.tree import upwards
 from .builds import GoChecker, embedded, exclusion
 
-_OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
+OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
 # `go vet` runs none of these, and they take as long as all the rest.
 _LIKE_VET = {"staticcheck": False, "analyses": {"nilness": False, "unusedwrite": False}}
 
@@ -35,11 +35,15 @@ def links_outside(disk: Disk, folder: str, importers: object) -> bool:
 
 
 def fit_to_module(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    return _installed_toolchain(outside_its_group(spec, around), around)
+
+
+def outside_its_group(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """A module below a `go.work` that does not list it builds only without that."""
     is_left_out = _nearest_group(around.workspace, around.folder) not in (None, around.folder)
     if is_left_out and not around.env.get("GOWORK"):
-        spec = replace(spec, env={"GOWORK": "off"} | spec.env)
-    return _installed_toolchain(spec, around)
+        return replace(spec, env={"GOWORK": "off"} | spec.env)
+    return spec
 
 
 def _nearest_group(workspace: str, module: str) -> str | None:
@@ -53,7 +57,7 @@ def _installed_toolchain(spec: ServerSpec, around: Surroundings) -> ServerSpec:
         subprocess.run(
             ["go", "version"],
             cwd=os.path.join(around.workspace, around.folder),
-            env={**around.env, **_OFFLINE, **spec.env},
+            env={**around.env, **OFFLINE, **spec.env},
             capture_output=True,
             check=True,
             timeout=spec.startup_seconds,
@@ -71,7 +75,7 @@ GO = ServerSpec(
             ("gopls",),
             # It is always asked, so its own pass after each change would only compete with that.
             options={"pullDiagnostics": True, "diagnosticsTrigger": "Save", **_LIKE_VET},
-            env=_OFFLINE,
+            env=OFFLINE,
             needs="go",
             checks_unopened=True,
             finds_unsaved=True,

@@ -12,8 +12,10 @@ from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.imports import ImportStyle
 from ...workspace.manifests import read_jsonc
 from ...workspace.tree import upwards
-from .checkers import IMPORT, NativeChecker, TsserverChecker
+from .checkers import TsserverChecker
 from .dialects import COMPONENTS, exclusion
+from .modules import IMPORT
+from .native import NativeChecker
 from .packages import NODE_MODULES
 from .trust import hold_back_typescript, own_typescript
 from .tsconfig_files import CONFIG_NAMES, bases_of

@@ -5,11 +5,11 @@ import os
 import posixpath
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from msgspec.structs import replace
@@ -27,6 +27,7 @@ from ...workspace.tree import Kind, upwards
 from .dialects import unresolved_components
 from .includers import Includers
 from .loose_scripts import LooseScripts
+from .modules import IMPORT, Imports
 from .tsconfig_files import DEFAULT_NAMES
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
@@ -44,7 +45,9 @@ _PACKAGE = re.compile(r"(?:^|/)node_modules/(?:@[^/]+/)?[^./][^/]*(?:/package\.j
 # Where Prisma and pnpm write, but not what Vue's plugin writes at each start.
 _HIDDEN_TYPES = re.compile(r"node_modules/\.(?!vue-global-types/).*\.[cm]?ts$")
 _IN_NO_PROJECT = "no tsconfig.json includes it"
-IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")
+# So many of a config's files are opened, in search of one that has the server load it.
+MAX_ENTRANCES = 5
+_NOT_IN_THE_PROJECT = "Could not find source file"
 
 
 @dataclass
@@ -72,12 +75,17 @@ class ProjectChecker(Checker):
         # The config that checks each file: empty where none is meant to, None where none does.
         self._configs: dict[str, str | None] = {}
         self._loaded: dict[str, Project] = {}
+        # By config, the stricter ones that have judged its files. They stay loaded with it.
+        self._companions: dict[str, set[str]] = {}
+        self._in_use = Counter[str]()
         self._deleted_at: dict[str, float] = {}
+        self._imports = Imports(server.disk)
         self._scripts = LooseScripts(server, self._is_loose)
         self._forget_includers()
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
-        return await self._scripts.alone(path, partial(super().result, path, tape, hurried))
+        own = await self._scripts.alone(path, partial(super().result, path, tape, hurried))
+        return await self._add_stricter(own, path, tape)
 
     async def admit(self, path: str, text: str) -> None:
         await super().admit(path, text)
@@ -107,6 +115,9 @@ class ProjectChecker(Checker):
             self._configs[path] = config
         if (project := self._projects.get(config)) is None or project.files is None:
             return True
+        for other in await self._stricter(path) if changed else ():
+            if not changed.keys().isdisjoint(await self._includers.reach(other)):
+                return True
         return any(
             each in project.files
             or not self.server.spec.covers(each)
@@ -120,6 +131,10 @@ class ProjectChecker(Checker):
         return self._configs[path] or path
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        own = await self._peek_in_own_project(path, text, whole)
+        return await self._add_stricter(own, path, self.server.client.own)
+
+    async def _peek_in_own_project(self, path: str, text: str, whole: bool) -> CheckResult:
         if project := self._projects.get(self._configs.get(path) or ""):
             self._keep_loaded(project, path, text)
             if self.can_name_project and self._lies_in(project, path):
@@ -149,9 +164,13 @@ class ProjectChecker(Checker):
                 self._projects, self._configs = {}, {}
             elif change.kind is Kind.DELETED:
                 self._deleted_at[change.path] = time.monotonic()
+            self._imports.forget(change.path)
             is_source = self.server.spec.covers(change.path)
-            if not is_source or change.kind is not Kind.CHANGED or _changes_imports(change):
+            if not is_source or change.kind is not Kind.CHANGED:
                 self._forget_includers()
+            elif _changes_imports(change):
+                self._includers.forget_imports(change.path)
+                self._loose = set[str]()
             for project in self._projects.values():
                 project.is_stale = project.is_stale or self._may_grow(project, change)
 
@@ -164,12 +183,60 @@ class ProjectChecker(Checker):
         return change.path in files and (_changes_imports(change) or change.kind is Kind.DELETED)
 
     def _forget_includers(self) -> None:
-        self._includers = Includers(self.server, self._nearest_config)
+        self._includers = Includers(self.server, self._nearest_config, self._imports)
         # The files that no project was found to hold from another folder.
-        self._loose: set[str] = set()
+        self._loose = set[str]()
 
     async def _peek(self, path: str, whole: bool) -> CheckResult:
         return await self.ask(path, self.server.client.own)
+
+    async def _stricter(self, path: str) -> list[str]:
+        owner = self._owner(path)
+        return await self._includers.stricter(path, owner) if owner else []
+
+    def _owner(self, path: str) -> str | None:
+        if config := self._configs.get(path):
+            return relative(self.server.client.workspace, config)
+        return self._includers.owner(path) if _can_be_input(path) else None
+
+    async def _add_stricter(self, result: CheckResult, path: str, tape: EventSink) -> CheckResult:
+        """`tsc` gives a file's errors in each project that holds it, by that one's options."""
+        judged: list[str] = []
+        for config in await self._stricter(path):
+            if not all(self._includers.is_stricter(config, each, path) for each in judged):
+                continue
+            together = {self._absolute(each) for each in (self._owner(path) or "", config)}
+            self._in_use.update(together)
+            try:
+                project = await self._load(config)
+                if project and (project.files is None or path in project.files):
+                    owner = self._absolute(self._owner(path) or "")
+                    self._companions.setdefault(owner, set()).add(project.config)
+                    result = await self._add_verdict(result, project, path, tape)
+                    judged += [config] if project.files else []
+            finally:
+                self._in_use.subtract(together)
+        return result
+
+    async def _add_verdict(
+        self, result: CheckResult, project: Project, path: str, tape: EventSink
+    ) -> CheckResult:
+        """A file's result, with what another project finds in it."""
+        raise NotImplementedError
+
+    async def _load(self, config: str) -> Project | None:
+        """The project of a config, with its files if they can be listed."""
+        return await self._open(config)
+
+    async def _open(self, config: str) -> Project | None:
+        """Has the server load a config's project, and keep it."""
+        for entrance in self._includers.members(config)[:MAX_ENTRANCES]:
+            text = self.server.disk.text(entrance) or ""
+            project = await self._know_project(entrance, text)
+            if project and project.config == self._absolute(config):
+                self._keep_loaded(project, entrance, text)
+                return project
+        return None
 
     async def _config_of(self, path: str) -> str:
         """The config of an open file's project; empty if it is in none."""
@@ -190,11 +257,9 @@ class ProjectChecker(Checker):
         if self._configs.get(path) or path in self._loose or not _can_be_input(path):
             return
         includers, loose = self._includers, self._loose
-        index = await self.server.disk.load(self.server.spec.sources)
-        for entrance in includers.entrances(path, index):
-            entrance_text = self._text(entrance) or ""
-            if project := await self._know_project(entrance, entrance_text):
-                self._keep_loaded(project, entrance, entrance_text)
+        nearest = self._nearest_config(path)
+        for config in await includers.holding(path):
+            if config != nearest and (project := await self._open(config)):
                 with suppress(ServerRefusal):  # TypeScript 7 updates a project only when asked.
                     await self._config_of(project.anchor)
                 self._reopen(path)
@@ -246,7 +311,14 @@ class ProjectChecker(Checker):
             project.files, project.size = own | (project.files or set()), len(listed)
             nearest, folders = self._nearest_config(path), set(map(posixpath.dirname, own))
             folders = {each for each in folders if self._nearest_config(f"{each}/.") == nearest}
-            members = (file for file in own if posixpath.dirname(file) in folders)
+            # A file that it merely imports may be that of a second config in the same folder.
+            name, includers = relative(self.server.client.workspace, config), self._includers
+            members = (
+                file
+                for file in own
+                if posixpath.dirname(file) in folders
+                and (includers.names(name, file) or includers.owner(file) == name)
+            )
             self._configs = dict.fromkeys(members, config) | self._configs
         return project
 
@@ -264,8 +336,12 @@ class ProjectChecker(Checker):
         if earlier.anchor != project.anchor:
             documents.give_back(earlier.anchor)
         room = 0 if self.server.launch.keeps_one_project else MAX_LOADED_FILES
-        while len(self._loaded) > 1 and sum(p.size for p in self._loaded.values()) > room:
-            oldest = self._loaded.pop(next(iter(self._loaded)))
+        needed = {project.config, *+self._in_use}
+        needed = needed.union(*(self._companions.get(each, ()) for each in needed))
+        for config in [each for each in self._loaded if each not in needed]:
+            if sum(each.size for each in self._loaded.values()) <= room:
+                break
+            oldest = self._loaded.pop(config)
             held = [each for each, document in documents.open.items() if document.holders]
             in_use = {self._configs.get(each) for each in held[-1:]}
             for each in held if oldest.config not in in_use else ():
@@ -298,49 +374,6 @@ class ProjectChecker(Checker):
         return posixpath.join(self.server.client.workspace, path)
 
 
-class NativeChecker(ProjectChecker):
-    """TypeScript 7's server lists no project's files, but its command line does, and loads none."""
-
-    async def _find_project(self, path: str, text: str) -> None:
-        """Looks as the server would, in each config above the file, for as long as lists tell."""
-        for config in self._configs_above(path) if self._needs_project(path) else ():
-            project = self._projects.get(self._absolute(config))
-            if project is None or project.is_stale:
-                listed = await self._list(self._absolute(config))
-                project = self._note_project(self._absolute(config), listed, config)
-            if project.files is None:
-                break
-            if path in project.files:
-                self._configs[path] = project.config
-                return
-        else:
-            self._configs[path] = None if self._needs_project(path) else ""
-            return
-        await super()._find_project(path, text)
-
-    async def _config_of(self, path: str) -> str:
-        client = self.server.client
-        params = {"textDocument": {"uri": self.server.documents.uri(path)}}
-        info = await client.request("custom/projectInfo", params, client.own, CHECK_SECONDS)
-        return str((info.result or {}).get("configFilePath") or "")
-
-    async def _describe(self, path: str) -> tuple[str, list[str] | None]:
-        config = await self._config_of(path)
-        return config, await self._list(config) if config else None
-
-    async def _list(self, config: str) -> list[str] | None:
-        """None for a project with references: it would list their outputs, not their sources."""
-        if '"references"' in (read_if_possible("/", config) or ""):
-            return None
-        program = (word for word in self.server.launch.command if word not in ("--lsp", "--stdio"))
-        command = *program, "--project", config, "--listFilesOnly"
-        lister = await asyncio.create_subprocess_exec(
-            *command, stdout=PIPE, stderr=DEVNULL, cwd=self.server.client.root, env=self.server.env
-        )
-        lines = os.fsdecode((await lister.communicate())[0]).splitlines()
-        return [line for line in lines if line.startswith("/")] or None
-
-
 class TsserverChecker(ProjectChecker):
     """Asks tsserver itself, which answers at once, and knows the files of each project."""
 
@@ -360,6 +393,18 @@ class TsserverChecker(ProjectChecker):
                 (await self._passes(TSSERVER_PASSES[2:], path, own, project)).responses
             )
         return result
+
+    async def _add_verdict(
+        self, result: CheckResult, project: Project, path: str, tape: EventSink
+    ) -> CheckResult:
+        file = {"file": self._absolute(path), "projectFileName": project.config}
+        try:
+            more = await tsserver(self.server, "semanticDiagnosticsSync", file, tape, path)
+        except ServerRefusal as error:
+            if _NOT_IN_THE_PROJECT in str(error):  # The import is gone, or an old text is shown.
+                return result
+            raise
+        return result._replace(responses=[*result.responses, more])
 
     async def _config_of(self, path: str) -> str:
         return (await self._describe(path, with_files=False))[0]

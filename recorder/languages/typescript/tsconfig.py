@@ -7,9 +7,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ....replay.model.events import Json
 from ....replay.model.file_names import extension
-from ...lsp.diagnostics import Checker
+from ...lsp.diagnostics import DiskChecker
 from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.disk import Disk
 from . import TYPESCRIPT
@@ -17,7 +16,7 @@ from .trust import installed_beside, own_typescript
 from .tsconfig_files import CONFIG_NAMES, bases_of, input_patterns, with_bases
 
 
-class TsconfigChecker(Checker):
+class TsconfigChecker(DiskChecker):
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
         root = self.server.client.workspace
         bases = with_bases(posixpath.join(root, path))
@@ -26,10 +25,6 @@ class TsconfigChecker(Checker):
             return True
         return any(os.path.realpath(f"{root}/{each}") in bases for each in changed)
 
-    def earlier_push(self, path: str, version: int) -> Json | None:
-        """`tsc` reads only the disk, so a baseline must come from a mirror."""
-        raise KeyError(path)
-
 
 def needed_inputs(disk: Disk, deleted: list[str]) -> list[str]:
     """The sources that were in a config's `files`, or the last of their kind in their folders."""
@@ -37,7 +32,7 @@ def needed_inputs(disk: Disk, deleted: list[str]) -> list[str]:
         return []
     files = disk.tree.files
     configs = [f"{disk.root}/{each}" for each in filter(TSCONFIG.sources.configures, files)]
-    named = {pattern for config in configs for pattern in input_patterns(config)}
+    named = {pattern for config in configs for pattern in input_patterns(config) or ()}
     left = {(posixpath.dirname(each), extension(each)) for each in files}
     return [
         path

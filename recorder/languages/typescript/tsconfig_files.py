@@ -41,24 +41,49 @@ def compiler_options(file: str) -> dict[str, Any]:
     return {key: value for each in tables if isinstance(each, dict) for key, value in each.items()}
 
 
-def input_patterns(file: str) -> list[str]:
-    """The absolute patterns of a config's `include` and `files`, which it may inherit."""
-    configs, patterns = with_bases(file), list[str]()
-    for key in ("include", "files"):
-        if owner := next((each for each in configs if key in configs[each]), None):
-            patterns += (_beside(owner, name, file) for name in names_in(configs[owner][key], ""))
-    return patterns
+def input_patterns(file: str) -> list[str] | None:
+    """The absolute patterns of a config's `include` and `files`, if it has or inherits any."""
+    configs = with_bases(file)
+    owners = {
+        key: each
+        for key in ("include", "files")
+        for each in reversed(configs)
+        if key in configs[each]
+    }
+    named = (
+        (owner, name) for key, owner in owners.items() for name in names_in(configs[owner][key], "")
+    )
+    return [_beside(owner, name, file) for owner, name in named] if owners else None
 
 
-def alias_patterns(file: str) -> list[str]:
-    """The absolute patterns that a config's `paths` lead to."""
-    for owner, config in with_bases(file).items():
-        match config.get("compilerOptions"):
-            case {"paths": dict(paths), **options}:
-                base = next(names_in(options.get("baseUrl"), ""), ".")
-                targets = names_in([*paths.values()], "")
-                return [_beside(owner, posixpath.join(base, each), file) for each in targets]
-    return []
+def aliases(file: str) -> dict[str, list[str]]:
+    """The absolute patterns that each of a config's `paths` leads to. `baseUrl` is an alias too."""
+    base, paths, holder = "", {}, file
+    for owner, config in reversed(with_bases(file).items()):
+        if isinstance(options := config.get("compilerOptions"), dict):
+            base = next(
+                (_beside(owner, e, file) for e in names_in(options.get("baseUrl"), "")), base
+            )
+            if isinstance(options.get("paths"), dict):
+                paths, holder = options["paths"], owner
+    return ({"*": [f"{base}/*"]} if base else {}) | {
+        alias: [
+            _beside(f"{base}/" if base else holder, each, file) for each in names_in(targets, "")
+        ]
+        for alias, targets in paths.items()
+    }
+
+
+def references(file: str) -> list[str]:
+    """The absolute paths of the configs that one refers to, directly or through others."""
+    found = [file]
+    for config in found:
+        for name in names_in(read_jsonc(config).get("references"), "path"):
+            path = _beside(
+                config, name if name.endswith(".json") else f"{name}/tsconfig.json", file
+            )
+            found += [] if path in found else [path]
+    return found[1:]
 
 
 def resolved(file: Path, name: str, suffixes: tuple[str, ...]) -> Iterator[Path]:
