@@ -16,6 +16,11 @@ BARE = {"PATH": ""}
 ERROR = "Type 'number' is not assignable to type 'string'."
 
 
+def without_version_and_times(path):
+    header, *events, _ = path.read_bytes().split(b"\n")[:-1]
+    return [re.sub(rb',"version":"[^"]*"', b"", header), *events]
+
+
 def test_calc_replays_byte_for_byte_in_another_folder(ws):
     shutil.copy(CALC, copy := ws.root / "copy.jsonl")
     replayed = ws.run("replay", "copy.jsonl", "--print", env=BARE)
@@ -24,7 +29,7 @@ def test_calc_replays_byte_for_byte_in_another_folder(ws):
     assert "copy.jsonl" not in replayed.stdout
 
     write_cassette(copy, Cassette(copy).header, rederive(Cassette(copy)))
-    assert copy.read_bytes().splitlines()[1:-1] == CALC.read_bytes().splitlines()[1:-1]
+    assert without_version_and_times(copy) == without_version_and_times(CALC)
 
 
 def test_a_lower_severity_shows_the_hint_and_sums_up_what_it_costs(ws):
@@ -72,7 +77,7 @@ def test_a_bad_cassette_hides_no_other_and_update_accepts_a_change(ws):
     ]
 
     assert ws.run("replay", "b-changed.jsonl", "--update").returncode == 0
-    assert ws.read("b-changed.jsonl").splitlines()[1:-1] == CALC.read_text().splitlines()[1:-1]
+    assert without_version_and_times(ws.root / "b-changed.jsonl") == without_version_and_times(CALC)
 
 
 def test_a_cassette_cut_short_anywhere_is_refused(tmp_path):
