@@ -17,10 +17,8 @@ from ...replay.render.text import one_line
 from ..client.places import Places
 from ..servers import trust
 from ..servers.config import Config
+from ..workspace.guarded import is_writable_in
 from ..workspace.sources import decode, read_if_possible
-
-# What is written in these could name a program to run.
-_GUARDED = {".git", ".lsptape"}
 
 
 class WorkspaceCopy:
@@ -32,9 +30,7 @@ class WorkspaceCopy:
         """Where a file of the cassette is in the copy, or beside it if it was outside."""
         base = self._folder / "outside" if path.startswith("/") else self.root
         target = Path(os.path.realpath(f"{base}/{path}".replace("\0", "")))
-        if not target.is_relative_to(base) or _GUARDED & set(
-            str(target.relative_to(base)).lower().split("/")
-        ):
+        if not is_writable_in(base, target):
             raise LsptapeError(f"the cassette names {one_line(path)}, which verify may not touch")
         return str(target)
 
