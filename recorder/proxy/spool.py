@@ -4,23 +4,28 @@ import marshal
 import os
 import signal
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any
+
+from msgspec.structs import replace
 
 from ...replay.errors import LsptapeError
 from ...replay.model import events
-from ...replay.model.events import Entry
-from ...replay.protocol.framing import FrameReader, FrameTooLarge
+from ...replay.model.events import Checksums, Entry, Json
+from ...replay.protocol.framing import FrameReader
 from ...replay.protocol.sync import client_root
-from ...replay.testing.project import checksum
 from ..client.places import find_workspace
+from .checksum_taker import ChecksumTaker
 from .tap import CLIENT_LEFT, EXITED, STDIN, STDOUT, Piece
-from .transcriber import Transcriber
+from .transcriber import Transcriber, read_items
 
-# Two more kinds of piece: the command with its folders, and the project that `initialize` named.
-_STARTED, _PROJECT = -1, -2
+# More kinds of piece: the command with its folders, the project that `initialize` named, and the
+# checksums that go with a message.
+_STARTED, _PROJECT, _CHECKSUMS = -1, -2, -3
 
 
 class Spool:
@@ -30,18 +35,27 @@ class Spool:
         self._descriptor = descriptor
         self._is_lost = False
         self._cwd = os.getcwd()
-        self._opening: FrameReader | None = FrameReader()
+        self._readers = {STDIN: FrameReader(), STDOUT: FrameReader()}
+        self._counts = Counter[int]()
+        self._taker, self._taking = ChecksumTaker(self._cwd), Lock()
         self._append(_STARTED, marshal.dumps((command, find_workspace(self._cwd))))
 
     def copy(self, stream: int, data: bytes) -> None:
         self._append(stream, data)
-        if stream == STDIN and self._opening:
-            with suppress(FrameTooLarge):
-                if said := [each for each in self._opening.feed(data) if isinstance(each, dict)]:
-                    self._opening, root = None, client_root(said[0])
-                    # A client that names no root works in its current folder.
-                    project = checksum(root or self._cwd), None if root else self._cwd
-                    self._append(_PROJECT, marshal.dumps(project))
+        for item in read_items(self._readers[stream], data) if stream in self._readers else ():
+            if isinstance(item, dict):
+                with self._taking:
+                    self._look_at_disk(stream, item)
+
+    def _look_at_disk(self, stream: int, message: Json) -> None:
+        taker = self._taker
+        self._counts[stream] += 1
+        if (checksums := taker.take(message, stream == STDIN)) is not None:
+            self._append(_CHECKSUMS, marshal.dumps((stream, self._counts[stream], checksums)))
+        if stream == STDIN and message.get("method") == "initialize":
+            # A client that names no root works in its current folder.
+            project = taker.project.overall_checksum(), None if client_root(message) else self._cwd
+            self._append(_PROJECT, marshal.dumps(project))
 
     def note(self, kind: int) -> None:
         self._append(kind, b"")
@@ -70,10 +84,15 @@ class SpooledTape:
         self._size = os.fstat(descriptor).st_size
         self._spoken_to = False
         facts: dict[int, Any] = {}
+        # By the stream of their message, and its number there.
+        self._checksums: dict[tuple[int, int], Checksums] = {}
         for kind, at, data in _pieces(descriptor, self._size):
             self._spoken_to |= kind == STDIN and bool(data)
             if kind in (_STARTED, _PROJECT):
                 facts[kind] = at, *marshal.loads(data)
+            elif kind == _CHECKSUMS:
+                stream, number, checksums = marshal.loads(data)
+                self._checksums[stream, number] = checksums
         if _STARTED not in facts:
             raise LsptapeError("a recording was lost: its temporary file could not be written")
         self.started_at, command, workspace = facts[_STARTED]
@@ -89,13 +108,18 @@ class SpooledTape:
         yield from ((self.started_at, event) for event in (self._started, self._server))
         server = self._server.server
         transcriber, printed = Transcriber(self._started.root, server), bytearray()
+        counts = Counter[int]()
         for kind, at, data in self._run():
             if kind == STDOUT and not self._spoken_to:  # As by `--version`: all of it is kept.
                 printed += data
                 continue
             if kind == EXITED and printed:
                 yield at, events.Garbled(server, "its output", printed.decode(errors="replace"))
-            yield from ((at, event) for event in transcriber.transcribe(kind, data))
+            for event in transcriber.transcribe(kind, data):
+                if isinstance(event, events.Message):
+                    counts[kind] += 1
+                    event = replace(event, checksums=self._checksums.get((kind, counts[kind])))
+                yield at, event
 
     def _run(self) -> Iterator[Piece]:
         at = self.started_at

@@ -15,6 +15,14 @@ from .tap import CLIENT_LEFT, DROPPED, EXITED, SERVER_LEFT, STDERR, STDIN, STDOU
 _UNASKED = "its client was still there"
 
 
+def read_items(reader: FrameReader, data: bytes) -> list[Json | Noise]:
+    """A frame that is too large counts as noise: it is passed on all the same."""
+    try:
+        return reader.feed(data)
+    except framing.FrameTooLarge as error:
+        return [*error.before, Noise(str(error), "")]
+
+
 class Transcriber:
     def __init__(self, root: str, server: str) -> None:
         self._root = root
@@ -29,11 +37,7 @@ class Transcriber:
 
     def transcribe(self, kind: int, data: bytes) -> Iterator[events.Input]:
         if kind in self._readers:
-            try:
-                items = self._readers[kind].feed(data)
-            except framing.FrameTooLarge as error:  # It was passed on all the same.
-                items = [*error.before, Noise(str(error), "")]
-            yield from self._items(kind, items)
+            yield from self._items(kind, read_items(self._readers[kind], data))
         elif kind == STDERR:
             kept = data[: self._stderr_room]
             self._stderr_room -= len(kept)

@@ -41,10 +41,11 @@ def export(
     part, loss = beginning(tape, last)
     part, only = narrowed(part, files) if files else (part, None)
 
-    contents, ready, differs = Contents(only=only), [], False
+    contents, ready, differs, has_checksums = Contents(only=only), [], False, False
     for each in play(part):
         differs |= each.differs
         contents.add(event := each.entry.event)
+        has_checksums |= bool(getattr(event, "checksums", None))
         if isinstance(event, events.ServerReady):
             ready.append(event)
     # What is left out may show that something else is a secret.
@@ -65,8 +66,29 @@ def export(
         as_recorded=differs,
         loss=masker.mask_rendered(loss),
     )
+    if has_checksums:
+        part = _without_telling_checksums(part, masker)
     write_cassette(path, header, (as_recorded if differs else derived_again)(part, masker))
     return header
+
+
+def _without_telling_checksums(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
+    """Beside the masked text of its file, a checksum would confirm a guess at the secret."""
+    secrets = masker.secrets.values
+    telling = {
+        seen.path
+        for entry in tape
+        if isinstance(seen := entry.event, Seen)
+        if masker.private.is_private(seen.path) or any(s in (seen.text or "") for s in secrets)
+    }
+    for entry in tape:
+        if isinstance(event := entry.event, events.Message | events.Call) and event.checksums:
+            kept = {
+                path: events.ANY_TEXT if checksum and path in telling else checksum
+                for path, checksum in event.checksums.items()
+            }
+            entry = replace(entry, event=replace(event, checksums=kept))
+        yield entry
 
 
 def derived_again(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:

@@ -15,6 +15,8 @@ from .settings import RuleSettings
 
 Json = dict[str, Any]
 RequestId = int | str
+# Of files on disk, by path.
+Checksums = dict[str, str]
 # A line and a character, as people count them.
 Place = tuple[int, int]
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
@@ -30,6 +32,8 @@ OTHER_SESSION = "(another session)"
 NOBODY = "(nobody)"
 # In place of a path: files that a sweep could not even list.
 OTHER_FILES = "other files"
+# In place of a checksum: the file is not there; any text will do.
+ABSENT, ANY_TEXT = "", "*"
 # The cause of a proxied server's exit that was no crash.
 ENDED_BY_CLIENT = "its client hung up, or signalled it"
 
@@ -105,12 +109,16 @@ class Ended(Base, frozen=True, tag="ended"):
 
 
 class Call(Base, frozen=True, kw_only=True):
-    """A request that gets an answer, with its client's switches. Calls count up within a tape."""
+    """A request that gets an answer, with its client's switches. Calls count up within a tape.
+
+    Only a test's recording has `checksums`: those of the project's files that are news.
+    """
 
     call: int
     agent: str = MAIN_AGENT
     read_only: bool = False
     disabled: bool = False
+    checksums: Checksums | None = None
 
 
 class Edit(Call, frozen=True, tag="edit"):
@@ -359,12 +367,17 @@ class Garbled(Base, frozen=True, tag="garbled"):
 
 
 class Message(Base, frozen=True):
-    """A whole JSON-RPC message. `method` and `path` are those of the request, for a reply."""
+    """A whole JSON-RPC message. `method` and `path` are those of the request, for a reply.
+
+    A recorded client's has the `checksums` that are news, of the files that its answer can depend
+    on. Its server's has those of the files that it names.
+    """
 
     server: str
     method: str
     message: Json
     path: str | None = None
+    checksums: Checksums | None = None
 
 
 class Sent(Message, frozen=True, tag="sent"):

@@ -8,6 +8,14 @@ from ..errors import UnreadableTape, UsageError
 from ..model import events
 from ..model.events import Entry
 
+# SIGHUP, SIGINT, SIGKILL, SIGPIPE and SIGTERM.
+_STOP_SIGNALS = 1, 2, 9, 13, 15
+
+
+def is_stop_signal(status: int) -> bool:
+    """Whether a process, or the shell around it, says that it was stopped from outside."""
+    return (-status if status < 0 else status - 128) in _STOP_SIGNALS
+
 
 @dataclass
 class Run:

@@ -95,15 +95,13 @@ def _version(document: Json) -> int:
 def _changed(text: str, change: Any, encoding: Encoding) -> str:
     match change:
         case {"range": {"start": start, "end": end}, "text": str(new)}:
-            return (
-                text[: _offset(text, start, encoding)] + new + text[_offset(text, end, encoding) :]
-            )
+            return text[: offset(text, start, encoding)] + new + text[offset(text, end, encoding) :]
         case {"text": str(new)}:
             return new
     return text
 
 
-def _offset(text: str, position: Any, encoding: Encoding) -> int:
+def offset(text: str, position: Any, encoding: Encoding) -> int:
     """A position's index in the text. One past the end of a line, or the text, is that end."""
     match position:
         case {"line": int(number), "character": int(units)} if 0 <= number <= len(text):

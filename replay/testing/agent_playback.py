@@ -1,7 +1,7 @@
 """An agent's cassette in place of the daemon: each recorded call gets its answer again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from math import inf
 
@@ -12,9 +12,12 @@ from ..cassette.placeholders import PLACEHOLDER, is_masked_form
 from ..cassette.player import rederive
 from ..errors import UsageError
 from ..model import events
-from ..model.events import Entry, Json, Offered
-from .choosing import Miss
+from ..model.events import Checksums, Entry, Json, Offered
+from .choosing import Miss, no_match
+from .dependencies import Dependencies, language_of
 from .matching import parameter_differences, plain_text, text_differences
+from .project import Project
+from .recorded_disk import differing, file_change
 
 
 class Step(Struct, eq=False):
@@ -26,6 +29,8 @@ class Step(Struct, eq=False):
     ended: int
     # The text of each of its files by then. None: it is gone.
     texts: dict[str, str | None] = {}
+    # The checksums of the project's files by then, if the recording has any.
+    disk: Checksums | None = None
     answer: Offered | None = None
     # What an `apply` made of its files.
     writes: dict[str, str | None] = {}
@@ -55,6 +60,15 @@ def _paths(asked: Json) -> list[str]:
     return list(asked.get("paths") or filter(None, [asked.get("path")]))
 
 
+def checksums_for(asked: Json, project: Project, known: Collection[str]) -> Checksums:
+    """Those of all files in the languages of a call's own: an edit is followed through them all."""
+    project.expire()
+    dependencies = Dependencies(project, known)
+    documents: Iterable[str | None] = {language_of(p): p for p in _paths(asked)}.values() or [None]
+    sources = {path for document in documents for path in dependencies.sources(document)}
+    return project.checksums(sources | dependencies.settings(sources & {*project.files}))
+
+
 class AgentPlayback:
     """Answers are derived with today's rules. Calls that overlapped may come in any order."""
 
@@ -73,6 +87,7 @@ class AgentPlayback:
         # An `apply` is on tape as a query that announces its files, and then as an edit of them.
         self._applying: Step | None = None
         self._announced: list[str] = []
+        self._disk: Checksums = {}
         for entry in self._entries:
             self._on_entry(entry)
 
@@ -90,6 +105,8 @@ class AgentPlayback:
             case _ if asked := question(event):
                 self._steps.append(step := Step(asked, _paths(asked), entry.seq, entry.seq))
                 self._calls[getattr(event, "call", 0)] = step
+                if (news := getattr(event, "checksums", None)) is not None:
+                    step.disk = self._disk = self._disk | news
                 if asked["kind"] == "apply":
                     self._applying, self._announced = step, []
 
@@ -114,11 +131,17 @@ class AgentPlayback:
         left = [step for step in self._steps if step not in self._played]
         return [f"never played: {self._cite(step)}" for step in left]
 
-    def play(self, asked: Json, read: Callable[[str], str | None]) -> Step:
+    def play(self, asked: Json, project: Project, read: Callable[[str], str | None]) -> Step:
         """The recording of a call. `read` gives a file's text on disk. Raises `Miss`."""
         due, read = self._due(), cache(read)
+        checksums = checksums_for(asked, project, self._disk) if self._disk else {}
+
+        @cache
+        def differences(step: Step) -> list[str]:
+            return self._differences(step, asked, read) or self._changes(step, checksums, read)
+
         for step in due:
-            if not self._differences(step, asked, read):
+            if not differences(step):
                 if step.writes and (absent := set(step.paths) - step.writes.keys()):
                     raise Miss(f"{self._cite(step)} changed {min(absent)}, whose text is not there")
                 self._played.add(step)
@@ -128,12 +151,8 @@ class AgentPlayback:
         kin = [step for step in due if step.question["kind"] == asked["kind"]]
         if not kin:
             raise Miss(f"no {asked['kind']} was recorded here; next is {self._cite(due[0])}")
-        differences = {step: self._differences(step, asked, read) for step in kin}
-        nearest = min(kin, key=lambda step: len(differences[step]))
-        raise Miss(
-            f"no recording matches this {asked['kind']}; the nearest is {self._cite(nearest)}, "
-            f"but {'; '.join(differences[nearest][:3])}"
-        )
+        nearest = min(kin, key=lambda step: (step.question != asked, len(differences(step))))
+        raise Miss(no_match(f"this {asked['kind']}", self._cite(nearest), differences(nearest)))
 
     def _due(self) -> list[Step]:
         """The calls that may come now. A query may come, also again, between the same others."""
@@ -160,6 +179,17 @@ class AgentPlayback:
                 else:
                     found += text_differences({path: texts[-1]}, {path: now})
         return found
+
+    def _changes(self, step: Step, now: Checksums, read: Callable[[str], str | None]) -> list[str]:
+        """A file that some call names may be written early, with any text that is on tape."""
+        named = {path for each in self._steps for path in each.paths}
+
+        def is_on_tape(path: str) -> bool:
+            text = (text := read(path)) and plain_text(text)
+            return text is None or any(_is_same(then, text) for then in self._versions[path])
+
+        found = sorted(differing([] if step.disk is None else [step.disk], now))
+        return [file_change(p, *pair) for p, pair in found if not (p in named and is_on_tape(p))]
 
     def _cite(self, step: Step) -> str:
         what = " ".join([step.question.get("operation") or step.question["kind"], *step.paths])

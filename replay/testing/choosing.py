@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from . import matching
+from .disk import Look
 from .exchanges import NEW_TEXT, Exchange
 from .matching import fingerprint, parameter_differences, same_texts, text_differences
 from .recording import Recording
@@ -20,6 +21,10 @@ Found = tuple[Recording, Exchange]
 
 class Miss(Exception):
     pass
+
+
+class ChangedFile(Miss):
+    """The message was recorded, but with other files on disk."""
 
 
 class Pool:
@@ -69,10 +74,12 @@ class Chooser:
         self._places = dict.fromkeys(eligible, 0)
         self._spent: set[Exchange] = set()
 
-    def choose(self, live: Exchange) -> Found:
+    def choose(self, live: Exchange, look: Look | None) -> Found:
         matches = self._matches(live)
         if not matches:
             raise Miss(self._nearest(live))
+        if look:
+            matches = self._with_same_files(matches, live, look)
         choices = [
             (recording, exchange)
             for recording, exchanges in matches.items()
@@ -132,6 +139,22 @@ class Chooser:
                     return matches
         return {}
 
+    def _with_same_files(
+        self, matches: dict[Recording, list[Exchange]], live: Exchange, look: Look
+    ) -> dict[Recording, list[Exchange]]:
+        changes = {
+            (recording, exchange): recording.disk.changes(exchange, live, look)
+            for recording, exchanges in matches.items()
+            for exchange in exchanges
+        }
+        same = defaultdict(list)
+        for recording, exchange in (found for found in changes if not changes[found]):
+            same[recording].append(exchange)
+        if not same:
+            nearest = min(changes, key=lambda each: (self._distance(each[0]), len(changes[each])))
+            raise ChangedFile(no_match(live.subject, cite(*nearest), changes[nearest]))
+        return same
+
     def _alike(self, live: Exchange) -> Iterator[Found]:
         """The slow way, which sees through masks, and finds a file that one side has not opened."""
         for found in self._pool.by_method.get(live.method, ()):
@@ -180,11 +203,12 @@ class Chooser:
             *text_differences(nearest.texts, live.texts),
             *parameter_differences(nearest.parameters, live.parameters, field),
         ] or [nearest.obstacle(live)]
-        how = "; ".join(differences[:_MAX_DIFFERENCES])
-        return (
-            f"no recording matches {live.subject}; "
-            f"the nearest is {cite(recording, nearest)}, but {how}"
-        )
+        return no_match(live.subject, cite(recording, nearest), differences)
+
+
+def no_match(subject: str, nearest: str, differences: list[str]) -> str:
+    how = "; ".join(differences[:_MAX_DIFFERENCES])
+    return f"no recording matches {subject}; the nearest is {nearest}, but {how}"
 
 
 def cite(recording: Recording, exchange: Exchange) -> str:

@@ -1,11 +1,12 @@
 """What a client said and what came of it, and the state that gives a message its meaning."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from ..model.events import Encoding, Json
+from ..model.events import Checksums, Encoding, Json
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, LIBRARIES
 from ..protocol.uris import document_uri, is_inside
@@ -15,7 +16,6 @@ from .results import FULL_TOKENS, TOKEN_DELTA, Contents, Held, ResultsHeld
 
 # Opening a file with a text and changing it to that text are the same news to a server.
 NEW_TEXT = "the text of"
-WATCHED = "workspace/didChangeWatchedFiles"
 # These say no more than which file it is, and its text.
 _SAVES = (sync.SAVE, "textDocument/willSave")
 _LIBRARY_FILES = tuple(f"{EXTERNAL}/{name}/" for name in LIBRARIES)
@@ -55,6 +55,10 @@ class Exchange(Struct, eq=False):
     overtaken_by: "Exchange | None" = None
     # The server exited after it, unasked, with this status.
     crash: int | None = None
+    # Each state that the disk may have been in when it was sent, and the files that the server
+    # then named. A recording with no checksums has neither.
+    disks: Sequence[Checksums] = ()
+    named: Checksums = {}
     # Of a live request: its file is open, with another text than is on disk.
     is_unsaved: bool = False
     # Of a live message: it comes from the client that was recorded.
@@ -144,7 +148,7 @@ class ClientState:
         parameters: Any = path
         if path is not None and method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
             method = NEW_TEXT if self._synchronise(path, message) else method
-        elif method in ("initialize", "initialized", "shutdown", "exit", WATCHED):
+        elif method in ("initialize", "initialized", "shutdown", "exit", sync.WATCHED):
             parameters = None
         elif "id" in message or path is None or method not in _SAVES:
             parameters = meaning(message.get("params"), self.paths) or None

@@ -34,11 +34,11 @@ def plain_text(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def read_plain_text(path: str) -> str | None:
+def read_plain_text(path: str, limit: int = -1) -> str | None:
     """None if there is no such file."""
     if os.path.isfile(path):
         with suppress(OSError), open(path, errors="replace", encoding="utf-8", newline="") as file:
-            return plain_text(file.read())
+            return plain_text(file.read(limit))
     return None
 
 
@@ -81,6 +81,7 @@ def shared_length(one: str, other: str) -> int:
 
 
 def _shared_start(one: str, other: str) -> int:
+    """By halving, since each recorded text of a file may be compared at one keystroke."""
     ends = range(1, min(len(one), len(other)) + 1)
     return bisect_left(ends, True, key=lambda end: one[:end] != other[:end])
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from urllib.parse import quote, unquote
 
+from ..model.events import Json
+from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, in_named_root
 from ..protocol.uris import FILE_SCHEME, to_path
 
@@ -26,8 +28,16 @@ class PathNames:
         self.other_folders = list(other_folders)
         self._names: dict[str, str] = {}
         self.add(root, ".")
+        # What stands before the name of a file in each workspace folder.
+        self.prefixes = {root: ""}
         for number, folder in enumerate(self.other_folders, start=2):
-            self.add(folder, f"{EXTERNAL}/folder-{number}")
+            self.add(folder, name := f"{EXTERNAL}/folder-{number}")
+            self.prefixes[folder] = f"{name}/"
+
+    @classmethod
+    def of_client(cls, initialize: Json, cwd: str) -> "PathNames":
+        """A client that names no root works in its current folder."""
+        return cls(sync.client_root(initialize) or cwd, sync.other_folders(initialize))
 
     def add(self, folder: str, name: str) -> None:
         if (folder := folder.rstrip("/")) not in self._names:

@@ -1,6 +1,7 @@
 """One start of a served server: messages and the time go in, and messages come out."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -8,14 +9,15 @@ from ..model.events import Json
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL
 from ..render.text import one_line
-from .choosing import Chooser, Miss, Pool, cite
-from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange
+from .choosing import ChangedFile, Chooser, Found, Miss, Pool, cite, no_match
+from .disk import Disk
+from .exchanges import NEW_TEXT, ClientState, Effect, Exchange
 from .faults import CRASH_STATUS, NO_FAULTS, Faults
 from .locator import Locator
 from .matching import argument_distance, difference, meaning, parameter_differences
 from .outbox import Outbox, Step
 from .paths import PathNames
-from .project import checksum
+from .project import MAX_FILES
 from .recording import Recording, setup
 from .scripts import PATIENCE_SECONDS, ScriptWriter, answer_to
 from .translation import Translator
@@ -23,7 +25,7 @@ from .translation import Translator
 CANCELLED, CONTENT_MODIFIED, REQUEST_FAILED = -32800, -32801, -32803
 _ERROR_MESSAGE = 1
 # Whether these are sent is a matter of timing.
-_OPTIONAL = {"initialized", "exit", sync.CLOSE, WATCHED}
+_OPTIONAL = {"initialized", "exit", sync.CLOSE, sync.WATCHED}
 # The client's answers to these change what a server says next.
 _CONSULTATIONS = ("workspace/configuration", "window/showMessageRequest")
 
@@ -85,7 +87,7 @@ class Playback:
         if self._distance[0]:
             nearest = self._started_alike[0]
             how = difference("the list of arguments", nearest.command[1:], self._start.arguments)
-            raise Miss(f"no recording matches this start; the nearest is {nearest.name}, but {how}")
+            raise Miss(no_match("this start", nearest.name, [how]))
         if any(each.exchanges for each in self._started_alike):
             return None
         return next((each for each in self._started_alike if each.status is not None), None)
@@ -141,13 +143,15 @@ class Playback:
 
     def _begin(self, initialize: Json) -> None:
         """The client's folders stand for the recorded ones."""
-        root = sync.client_root(initialize) or self._start.cwd
-        self._client = ClientState(PathNames(root, sync.other_folders(initialize)))
+        self._client = ClientState(paths := PathNames.of_client(initialize, self._start.cwd))
         eligible = self._eligible(initialize) if initialize else self._started_alike
-        project = checksum(root) if initialize and len({e.project for e in eligible}) > 1 else ""
+        self._disk = Disk(self._client, {path for each in eligible for path in each.disk.latest})
+        self._has_checksums = any(each.disk.states for each in eligible)
+        are_several = initialize and len({each.project for each in eligible}) > 1
+        project = self._disk.project.overall_checksum() if are_several else ""
         self._chooser = Chooser(self._pool, eligible, project, self._options.repeat)
         programs = dict.fromkeys(each.program for each in eligible)
-        locator = Locator(self._options.maps, self._start.env, root, programs, self._note)
+        locator = Locator(self._options.maps, self._start.env, paths.root, programs, self._note)
         self._translator = Translator(self._client, initialize, locator)
         self._scripts = ScriptWriter(self._client, self._translator, self._faults.pace)
         for name, folder in self._options.maps.items():
@@ -168,8 +172,7 @@ class Playback:
             found += parameter_differences(each.capabilities, capabilities, "params.capabilities")
         nearest = sorted(differences, key=lambda each: len(differences[each]))
         if nearest and (how := differences[nearest[0]]) and self._options.same_client:
-            cited = cite(nearest[0], nearest[0].exchanges[0])
-            self.miss(f"no recording matches initialize; the nearest is {cited}, but {how[0]}")
+            self.miss(no_match("initialize", cite(nearest[0], nearest[0].exchanges[0]), how))
         alike = [each for each in nearest if not differences[each]] or nearest
         return [each for each in alike if each.capabilities == capabilities] or alike
 
@@ -194,7 +197,9 @@ class Playback:
         if method == sync.CHANGE:
             self._on_change(live)
         try:
-            recording, exchange = self._chooser.choose(live)
+            recording, exchange = self._choose(live)
+        except ChangedFile as miss:
+            self._refuse(live, str(miss))
         except Miss as miss:
             self._on_miss(live, str(miss))
         else:
@@ -202,6 +207,22 @@ class Playback:
         self._is_shut_down |= method == "shutdown"
         if method == "exit":
             self._send(live, [Step(0 if self._is_shut_down else 1, self._now)])
+
+    def _choose(self, live: Exchange) -> Found:
+        """Files that differ get a second look, as the client may be writing them just now."""
+
+        def attempt() -> Found:
+            look = self._disk.look(live) if self._has_checksums else None
+            if look and self._disk.project.is_too_large:
+                look, self._has_checksums = None, False
+                self._note(f"the project has over {MAX_FILES:,} files, so they are not compared")
+            return self._chooser.choose(live, look)
+
+        if not self.misses:
+            with suppress(ChangedFile):
+                return attempt()
+            self._disk.settle()
+        return attempt()
 
     def _on_change(self, live: Exchange) -> None:
         """A text that was being typed is out of date now, and so is what was asked about it."""

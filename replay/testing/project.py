@@ -1,30 +1,164 @@
-"""A checksum of a project's files, which tells apart two starts that ask the same."""
+"""A client's project on disk, without its caches and build output. It runs no program."""
 
 import os
+import re
+import time
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import translate
+from functools import lru_cache
+from itertools import groupby, islice
+from typing import NamedTuple
 
+from ..model.events import ABSENT, Checksums
+from .matching import read_plain_text
+from .paths import PathNames
+from .settings_files import relevant_part
+
+MAX_FILES = 50_000
 # A test's own project is small, and a large one is the same for every start.
-MAX_ENTRIES = 200
-MAX_FILE_BYTES = 64 * 1024
-_GENERATED = {"__pycache__", "cassettes", "node_modules", "target"}
+_TELLING_FILES, _TELLING_BYTES = 200, 64 * 1024
+# A second write within a tick of the clock would leave the same times.
+_TICK_SECONDS = 0.05
+
+_NEVER_SOURCES = {"__pycache__", "node_modules", "site-packages"}
+_MARKS_OF_OUTPUT = {"CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", "pyvenv.cfg"}
+# Deeper in a project, a folder with such a name may hold sources.
+_OUTPUT_AT_THE_TOP = "/build\n/cassettes\n/coverage\n/dist\n/out\n/target\n"
 
 
-def checksum(root: str) -> str:
-    """The same in any folder, and with any line endings."""
-    total = 0
-    for path in islice(_entries(root), MAX_ENTRIES):
-        total = zlib.crc32(os.fsencode(path.removeprefix(root)), total)
-        if os.path.isfile(path):
-            with suppress(OSError), open(path, "rb") as file:
-                total = zlib.crc32(file.read(MAX_FILE_BYTES).replace(b"\r\n", b"\n"), total)
-    return f"{total:08x}"
+class _File(NamedTuple):
+    signature: object
+    text: str
+    checksum: str
 
 
-def _entries(root: str) -> Iterator[str]:
-    for folder, folders, files in os.walk(root):
-        for names in folders, files:
-            names[:] = sorted(name for name in names if name[0] != "." and name not in _GENERATED)
-            yield from (os.path.join(folder, name) for name in names)
+_NO_FILE = _File(None, "", ABSENT)
+
+
+class _IgnoreRule(NamedTuple):
+    """A line of the `.gitignore` in the folder `base`."""
+
+    base: str
+    pattern: re.Pattern[str]
+    is_anchored: bool
+    is_negated: bool
+
+
+class Project:
+    """The workspace folders. Each file is read once between two calls of `expire`."""
+
+    def __init__(self, paths: PathNames) -> None:
+        self._paths = paths
+        # How many files it had when they were last listed.
+        self.size = 0
+        self._files: Mapping[str, str] | None = None
+        self._earlier: dict[str, _File] = {}
+        self._current: dict[str, _File] = {}
+
+    def expire(self) -> None:
+        self._earlier |= self._current
+        self._files, self._current = None, {}
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        """The location of each file, by its name in a cassette. Empty past `MAX_FILES`."""
+        if self._files is None and not self.is_too_large:
+            self._files = dict(islice(self._listing(), MAX_FILES + 1))
+            self.size = len(self._files)
+        return {} if self.is_too_large else self._files or {}
+
+    @property
+    def is_too_large(self) -> bool:
+        return self.size > MAX_FILES
+
+    def text(self, name: str) -> str:
+        return self._file(name).text
+
+    def checksums(self, names: Iterable[str]) -> Checksums:
+        """They are the same in any folder, and with any line endings."""
+        return {name: self._file(name).checksum for name in sorted(names)}
+
+    def overall_checksum(self) -> str:
+        """That of its first files, of whatever kind. It tells apart starts that ask the same."""
+        first = islice(self._listing(), _TELLING_FILES)
+        texts = (f"{name}\0{read_plain_text(at, _TELLING_BYTES)}" for name, at in first)
+        return _checksum("\0".join(texts))
+
+    def _file(self, name: str) -> _File:
+        if name not in self._current:
+            self._current[name] = self._read(name)
+        return self._current[name]
+
+    def _read(self, name: str) -> _File:
+        try:
+            status = os.stat(self.files[name])
+        except (KeyError, OSError):
+            return _NO_FILE
+        signature = status.st_ino, status.st_size, status.st_ctime_ns
+        if (earlier := self._earlier.get(name)) and earlier.signature == signature:
+            return earlier
+        is_settled = time.time() > status.st_ctime + _TICK_SECONDS
+        text = read_plain_text(self.files[name])
+        if text is None or (part := relevant_part(name, text)) is None:
+            return _NO_FILE
+        return _File(signature if is_settled else None, text, _checksum(self._paths.in_text(part)))
+
+    def _listing(self) -> Iterator[tuple[str, str]]:
+        """The name and the location of each file."""
+        for top, prefix in self._paths.prefixes.items():
+            rules = _ignore_rules("", _OUTPUT_AT_THE_TOP)
+            if os.path.isdir(top):
+                for path in _walk(top, "", rules, {os.path.realpath(top)}):
+                    yield prefix + path, f"{top}/{path}"
+
+
+def _checksum(text: str) -> str:
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def _walk(top: str, folder: str, rules: list[_IgnoreRule], entered: set[str]) -> Iterator[str]:
+    """The files below `top/folder`. `entered` has the places that no link may lead to again."""
+    try:
+        with os.scandir(f"{top}/{folder}") as listing:
+            entries = {entry.name: entry for entry in listing if entry.name.isprintable()}
+    except OSError:
+        return
+    if folder and not _MARKS_OF_OUTPUT.isdisjoint(entries):
+        return
+    if ".gitignore" in entries:
+        rules = rules + _ignore_rules(folder, read_plain_text(entries[".gitignore"].path) or "")
+    for name, entry in sorted(entries.items()):
+        if _is_ignored(path := folder + name, name, rules):
+            continue
+        if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
+            yield path
+        elif name[0] != "." and name not in _NEVER_SOURCES:
+            if entry.is_symlink():
+                target = os.path.realpath(entry)
+                if any(f"{place}/".startswith(f"{target.rstrip('/')}/") for place in entered):
+                    continue
+                entered.add(target)
+            yield from _walk(top, f"{path}/", rules, entered)
+
+
+@lru_cache(256)
+def _ignore_rules(base: str, text: str) -> list[_IgnoreRule]:
+    """Neighbouring lines of one kind are one rule, so that a long file takes few matches."""
+    lines = [line.strip().rstrip("/") for line in text.split("\n") if not line.startswith("#")]
+    rules = []
+    for is_negated, run in groupby(filter(None, lines), lambda line: line[0] == "!"):
+        globs = [line.removeprefix("!").removeprefix("**/") for line in run]
+        for is_anchored in False, True:
+            if alike := [translate(g.lstrip("/")) for g in globs if ("/" in g) == is_anchored]:
+                rules.append(
+                    _IgnoreRule(base, re.compile("|".join(alike)), is_anchored, is_negated)
+                )
+    return rules
+
+
+def _is_ignored(path: str, name: str, rules: list[_IgnoreRule]) -> bool:
+    for base, pattern, is_anchored, is_negated in reversed(rules):
+        if pattern.match(path.removeprefix(base) if is_anchored else name):
+            return not is_negated
+    return False

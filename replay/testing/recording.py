@@ -1,7 +1,6 @@
 """One server's side of a tape, with each of its messages given to the exchange that caused it."""
 
 import os
-import signal
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import reduce
@@ -12,12 +11,13 @@ from ..model import events
 from ..model.events import ENDED_BY_CLIENT, Entry, Json, Received, Sent
 from ..protocol import sync
 from ..protocol.pairing import OpenRequests
-from ..protocol.runs import chosen_servers
+from ..protocol.runs import chosen_servers, is_stop_signal
 from ..protocol.uris import document_uri
 from ..render.text import one_line
-from .exchanges import NEW_TEXT, WATCHED, ClientState, Effect, Exchange, progress_token
+from .exchanges import NEW_TEXT, ClientState, Effect, Exchange, progress_token
 from .matching import TOKENS, fingerprint, meaning
 from .paths import PathNames
+from .recorded_disk import RecordedDisk
 from .results import Unknown, joined
 
 _COMMAND = "workspace/executeCommand"
@@ -31,8 +31,7 @@ _UNPROMPTED = {
     "experimental/serverStatus",
 }
 # After one of these, the same text may have other diagnostics.
-_CHANGES = {sync.CHANGE, sync.SAVE, WATCHED, _COMMAND, "workspace/didChangeConfiguration"}
-_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGPIPE, signal.SIGTERM)
+_CHANGES = {sync.CHANGE, sync.SAVE, sync.WATCHED, _COMMAND, "workspace/didChangeConfiguration"}
 
 
 def read_recordings(
@@ -64,13 +63,12 @@ class Recording:
         sent = (entry.event for entry in entries if isinstance(entry.event, Sent))
         opening = next((each.message for each in sent if each.method == "initialize"), {})
         # The recorded client's own root may lie below the workspace.
-        self.paths = PathNames(
-            sync.client_root(opening) or started.root, sync.other_folders(opening)
-        )
+        self.paths = PathNames.of_client(opening, started.root)
         self.capabilities, self.options = setup(opening, self.paths)
         self.command: list[str] = []
         self.project = ""
         self.exchanges: list[Exchange] = []
+        self.disk = RecordedDisk()
         # The name of each file, by the URI that the recorded client wrote for it.
         self.spellings: dict[str, str] = {}
         # All that there is of a run such as `--version`.
@@ -96,15 +94,16 @@ class Recording:
                 self.command, self.project = command, project
                 self._runs += 1
                 self._begin_run()
-            case Sent(message={"method": _} as message):
-                self._on_client(self._client.receive(message, entry.seq, entry.at))
+            case Sent(message={"method": _} as message, checksums=checksums):
+                self._on_client(exchange := self._client.receive(message, entry.seq, entry.at))
+                self.disk.on_client(exchange, checksums)
             case Sent(message=message):
                 if request := self._asked_of_client.answered_by(message):
                     request.answer = message
-            case Received(message={"method": _} as message):
-                self._on_server(Effect(entry.at, message))
-            case Received(message=message):
-                self._on_reply(message, entry.at)
+            case Received(message={"method": _} as message, checksums=checksums):
+                self.disk.on_server(self._on_server(Effect(entry.at, message)), checksums)
+            case Received(message=message, checksums=checksums):
+                self.disk.on_server(self._on_reply(message, entry.at), checksums)
             case events.Garbled(text=text):
                 self.stdout += text
             case events.Stderr(text=text):
@@ -135,7 +134,7 @@ class Recording:
         self._asked.add(exchange.message, exchange)
         if exchange.path is not None:
             self.spellings[document_uri(exchange.message) or ""] = exchange.path
-        if exchange.method == WATCHED and self._busy and self.is_a_clients:
+        if exchange.method == sync.WATCHED and self._busy and self.is_a_clients:
             return  # The server's own work likely wrote the file, and a served one will not.
         if not exchange.is_request or exchange.method in ("initialize", _COMMAND):
             self._last_news = exchange
@@ -146,7 +145,8 @@ class Recording:
         if exchange.method in (NEW_TEXT, sync.CLOSE):
             self._awaiting_push[exchange.path] = exchange
 
-    def _on_reply(self, message: Json, at: float) -> None:
+    def _on_reply(self, message: Json, at: float) -> Exchange | None:
+        """Returns the exchange that it answers."""
         if cancelled := self._cancelled.answered_by(message):
             self._whole(cancelled, message)  # It is no answer, but a later one may rest on it.
         elif exchange := self._asked.answered_by(message):
@@ -157,6 +157,8 @@ class Recording:
             for earlier in self._asked.notes.values():
                 if self.is_a_clients and earlier.seq < exchange.seq:
                     earlier.overtaken_by = earlier.overtaken_by or exchange
+            return exchange
+        return None
 
     def _whole(self, exchange: Exchange, reply: Json) -> Json | None:
         if "result" not in reply:
@@ -173,12 +175,14 @@ class Recording:
             return reply
         return reply | {"result": whole}
 
-    def _on_server(self, effect: Effect) -> None:
+    def _on_server(self, effect: Effect) -> Exchange | None:
+        """Returns the exchange that caused it."""
         self._asked_of_client.add(effect.message, effect)
         cause = self._cause(effect.message) or self._last_news
         (cause.effects if cause else self._early).append(effect)
         if cause:
             self._follow_progress(effect.message, cause)
+        return cause
 
     def _follow_progress(self, message: Json, cause: Exchange) -> None:
         """Work ends with the exchange that began it, lest a filtered run wait for ever."""
@@ -215,7 +219,7 @@ class Recording:
         return next(reversed(self._asked.notes.values()), None)
 
     def _on_exit(self, status: int, cause: str) -> None:
-        if (-status if status < 0 else status - 128) in _STOP_SIGNALS:
+        if is_stop_signal(status):
             return
         self.status = status if status >= 0 else 128 - status
         # Release 0.1.0 recorded no cause. A server that only lost its input owes no answer.

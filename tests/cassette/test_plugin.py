@@ -1,6 +1,7 @@
 """The pytest plugin, as another project's tests use it."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -164,6 +165,7 @@ import asyncio, os, lsptape
 def test_agent(lsptape_agent, tmp_path):
     file = tmp_path / "a.txt"
     file.write_text("fine")
+    (tmp_path / "unopened.txt").write_text(os.environ.get("UNOPENED", ""))
     with lsptape.Session(tmp_path) as session:
         assert [tool.name for tool in session.tools] == ["lsp"]
         assert "fine" in session.query("hover", "a.txt", 1, 1).text
@@ -212,6 +214,11 @@ def test_an_agent_is_recorded_then_served_with_no_server_and_leaves_no_daemon(pr
     undone.assert_outcomes(failed=1)
     undone.stdout.fnmatch_lines(['*this turn; * is "fine", and was "ERROR broken"'])
     monkeypatch.delenv("UNREPORTED")
+    monkeypatch.setenv("UNOPENED", "other")
+    changed = project.runpytest_inprocess("test_agent.py")
+    changed.assert_outcomes(failed=1)
+    changed.stdout.fnmatch_lines(["*this query; * but unopened.txt has changed on disk"])
+    monkeypatch.delenv("UNOPENED")
     monkeypatch.setenv("TEXT", "ERROR other")
     stale = project.runpytest_inprocess("test_agent.py")
     stale.assert_outcomes(failed=1)
@@ -245,7 +252,8 @@ def test_an_agents_rename_is_made_again_but_never_outside_its_workspace(project,
     monkeypatch.setenv("ENDING", "\r\n")
     project.runpytest_inprocess("test_apply.py", "--lsptape-record=none").assert_outcomes(passed=1)
 
-    cassette.write_text(cassette.read_text().replace('"use.py"', '"../use.py"'))
+    outside = re.sub(r'"use.py"(?!:"\w{8}")', '"../use.py"', cassette.read_text())  # No checksum.
+    cassette.write_text(outside)
     project.makeconftest("""
         import pytest
 

@@ -57,6 +57,8 @@ def test_a_suite_is_recorded_then_served_filtered_shuffled_and_in_parallel(ws, r
     stale = run(f"{SUITE} scripted 'ERROR too'")
     assert stale.returncode == 1
     assert 'line 1 of a.txt is "ERROR too", and was "ERROR two"' in stale.stderr
+    unopened = run(f"{SUITE} scripted 'NEEDS it+HAS other'")
+    assert unopened.returncode == 1 and "but other.txt has changed on disk" in unopened.stderr
     unplayed = run(f"{SUITE} scripted 'ERROR one'", "--require-played")
     assert (unplayed.returncode, unplayed.stderr.count("never played")) == (1, 3)
     other = run("scripted --strict </dev/null; true")

@@ -1,0 +1,197 @@
+"""The files of a project on which a server's answer can depend.
+
+In Python and JavaScript those are what the document imports, step by step. In any other language
+they are all the files of that language. Where a name could mean several files, each one counts.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
+
+from ..model.file_names import extension, is_code
+from .matching import Texts
+from .project import Project
+from .settings_files import is_settings_file
+
+PYTHON, JAVASCRIPT = ".py", ".js"
+_LANGUAGES = {
+    each: kin.split()[0]
+    for kin in (
+        ".py .pyi",
+        ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro",
+        ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .m .mm",
+        ".java .kt .scala",
+        ".css .scss .less",
+        ".sh .bash",
+        ".yaml .yml",
+    )
+    for each in kin.split()
+}
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?/|spec/|__tests__/|test_|conftest\.)[^/]*$"
+    r"|(?:[._-](?:tests?|spec)|Tests?)\.\w+$"
+)
+_PYTHON_IMPORT = re.compile(r"(?:\bfrom[ \t]+[\w.]+[ \t]+)?\bimport\b(?:[ \t]*\([^)]*|(?:\\\n|.)*)")
+_SPECIFIER = re.compile(r"""\b(?:from|import|require|path *=)[\s(]*["'`]([^"'`\n]+)""")
+_MODULE_SYNTAX = re.compile(
+    r"^[ \t]*(?:import|export)\b(?!\()|\brequire\(|\bexports\b", re.MULTILINE
+)
+_AUGMENTATION = re.compile(r"\bdeclare +(?:global|module)\b")
+_ALIASES = re.compile(r'"(?:paths|imports)"\s*:')
+
+
+def language_of(path: str) -> str:
+    """Its main extension. A file with none is alone with those of its name."""
+    return _LANGUAGES.get(suffix := extension(path), suffix or posixpath.basename(path))
+
+
+class Dependencies:
+    """`known` are files that were there at some time. They are named even if they are gone."""
+
+    def __init__(self, project: Project, known: Collection[str]) -> None:
+        self._project = project
+        self._has_aliases = cache(self._find_aliases)
+        self._by_language: dict[str, list[str]] = defaultdict(list)
+        self._by_folder: dict[str, list[str]] = defaultdict(list)
+        self._by_module: dict[str, list[str]] = defaultdict(list)
+        for path in {*project.files, *known}:
+            folder, _, name = path.rpartition("/")
+            self._by_folder[folder].append(path)
+            if not name.startswith("."):
+                self._by_language[language_of(path)].append(path)
+                self._by_module[_module(path).rpartition("/")[2]].append(path)
+
+    def of(self, document: str | None, texts: Texts, search: re.Pattern[str] | None) -> set[str]:
+        """`texts` are those of the open files. A file in which `search` finds something counts too.
+
+        A test may be the suite's own code, so it counts only if an import leads to it, or from it
+        to the document in a search.
+        """
+        sources = self.sources(document)
+        found = {document} if document else set()
+        others = {path for path in sources if not _is_test(path, document or "")}
+        if search:
+            hits = (path for path in sources if search.search(self._project.text(path)))
+            found |= {
+                path
+                for path in hits
+                if path in others or any(document in each for each in self._imports(path, texts))
+            }
+        if document and language_of(document) == JAVASCRIPT:
+            found |= {path for path in others if _is_global(path, self._project.text(path))}
+        elif document and language_of(document) != PYTHON:
+            found |= others
+        waiting, followed = list(found), set[frozenset[str]]()
+        while waiting:
+            for imported in set(self._imports(waiting.pop(), texts)) - followed:
+                followed.add(imported)
+                waiting += imported - found
+                found |= imported
+        present = (path for path in found if path == document or path in self._project.files)
+        return found | self.settings(present)
+
+    def sources(self, document: str | None) -> list[str]:
+        """All the files in a document's language; with none, in any programming language."""
+        if document:
+            return self._by_language.get(language_of(document), [])
+        return [path for paths in self._by_language.values() for path in filter(is_code, paths)]
+
+    def settings(self, paths: Iterable[str]) -> set[str]:
+        """The settings files in the folders of these files, and above them."""
+        places = {(path.rpartition("/")[0], language_of(path)) for path in paths}
+        above = {(folder, language) for start, language in places for folder in _upwards(start)}
+        return {
+            path
+            for folder, language in above
+            for path in self._by_folder.get(folder, ())
+            if is_settings_file(path, language)
+        }
+
+    def _imports(self, path: str, texts: Texts) -> Iterator[frozenset[str]]:
+        """What a file imports, in groups. Many files may share one large group."""
+        text = texts[path] if path in texts else self._project.text(path)
+        if (language := language_of(path)) == PYTHON:
+            yield frozenset(self._python_imports(path, text))
+        elif language == JAVASCRIPT:
+            yield from (self._specified(posixpath.dirname(path), s) for s in _specifiers(text))
+
+    def _python_imports(self, importer: str, text: str) -> Iterator[str]:
+        """A package's module is reached from inside that package, or through the package's name."""
+        own = list(_upwards(posixpath.dirname(importer)))
+        names = _imported_names(text)
+        for name in {*names, "__builtins__", *map(posixpath.basename, own)}:
+            for path in self._by_module.get(name, ()):
+                module = _module(path)
+                package = posixpath.dirname(module)
+                is_named = name in names and (
+                    package in own
+                    or posixpath.basename(package) in names
+                    or f"{package}/__init__.py" not in self._project.files
+                )
+                if language_of(path) == PYTHON and (is_named or module in (*own, "__builtins__")):
+                    yield path
+
+    def _specified(self, folder: str, specifier: str) -> frozenset[str]:
+        """Under aliases, a specifier could mean any script. Else it ends in a file or a package."""
+        if not specifier.startswith("."):
+            name = "" if self._has_aliases(folder) else posixpath.basename(_module(specifier))
+            return self._scripts_by_name.get(name, frozenset())
+        target = posixpath.normpath(posixpath.join(folder, specifier))
+        target = "" if target == "." else target
+        return frozenset(
+            path
+            for module in (_module(target), target)  # A file, or a folder with an index.
+            for path in self._by_module.get(posixpath.basename(module), ())
+            if path == target or (language_of(path) == JAVASCRIPT and _module(path) == module)
+        )
+
+    def _find_aliases(self, folder: str) -> bool:
+        settings = self.settings([posixpath.join(folder, "index.js")])
+        return any(_ALIASES.search(self._project.text(path)) for path in settings)
+
+    @cached_property
+    def _scripts_by_name(self) -> dict[str, frozenset[str]]:
+        """Each script but the tests is under its own name, those of its folders, and ""."""
+        found = defaultdict(list)
+        for path in self._by_language.get(JAVASCRIPT, ()):
+            for name in () if _is_test(path, "") else ("", *_module(path).split("/")):
+                found[name].append(path)
+        return {name: frozenset(paths) for name, paths in found.items()}
+
+
+def _module(path: str) -> str:
+    """The path by which a file is imported: with no extension, and as its folder if it is that."""
+    folder, slash, name = path.rpartition("/")
+    stem = name.partition(".")[0]
+    return folder if stem in ("__init__", "index") and stem != name else folder + slash + stem
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while folder:
+        yield (folder := folder.rpartition("/")[0])
+
+
+def _is_test(path: str, document: str) -> bool:
+    """Samples may lie in a folder of tests, so beside the document only a file's name counts."""
+    folder, _, name = path.rpartition("/")
+    is_beside = bool(document) and folder == posixpath.dirname(document)
+    return is_code(path) and bool(_TEST.search(name if is_beside else path))
+
+
+@lru_cache(4096)
+def _imported_names(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", " ".join(_PYTHON_IMPORT.findall(text))))
+
+
+@lru_cache(4096)
+def _specifiers(text: str) -> frozenset[str]:
+    return frozenset(_SPECIFIER.findall(text))
+
+
+@lru_cache(4096)
+def _is_global(path: str, text: str) -> bool:
+    """Whether what it declares needs no import."""
+    return ".d." in path or not _MODULE_SYNTAX.search(text) or bool(_AUGMENTATION.search(text))

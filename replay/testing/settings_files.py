@@ -1,0 +1,47 @@
+"""The files in which a language's servers find their settings, and what of each they heed."""
+
+import posixpath
+import re
+from contextlib import suppress
+
+import msgspec
+
+_BY_LANGUAGE = {
+    ".py": r"pyproject\.toml|setup\.cfg|pyrightconfig\.json|\.?(ty|pyrefly|ruff)\.toml"
+    r"|mypy\.ini|\.flake8|\.?pylintrc",
+    ".js": r"[jt]sconfig.*\.json|package\.json|(deno|biome)\.jsonc?"
+    r"|\.eslintrc.*|eslint\.config\..*",
+    ".go": r"go\.(mod|work)",
+    ".rs": r"Cargo\.toml|rust-project\.json|\.?(rust-analyzer|rustfmt|clippy)\.toml",
+    ".c": r"compile_commands\.json|compile_flags\.txt|\.clangd|\.clang-(format|tidy)",
+    ".java": r"pom\.xml|(build|settings)\.gradle(\.kts)?",
+    ".php": r"composer\.json",
+}
+_OF_ANY_OTHER = r"\.?(\w*config|settings|\w+rc)\.(toml|ini|cfg|jsonc?|ya?ml)|\.\w+\.toml"
+
+_PYTHON_CHECKERS = re.compile(
+    r"^requires-python.*|^\[+(?:tool\.)?"
+    r"(?:ty|\w*pyright|pyrefly|ruff|mypy|pylsp\w*|pylint|flake8|pycodestyle)\b.*(?:\n(?!\[).*)*",
+    re.MULTILINE,
+)
+_MODULE_RESOLUTION = "name", "type", "main", "types", "typings", "exports", "imports", "workspaces"
+_OWN_VERSION = re.compile(r"^version *=.*", re.MULTILINE)
+
+
+def is_settings_file(path: str, language: str) -> bool:
+    """`language` is named by its main extension."""
+    return bool(re.fullmatch(_BY_LANGUAGE.get(language, _OF_ANY_OTHER), posixpath.basename(path)))
+
+
+def relevant_part(path: str, text: str) -> str | None:
+    """A file's text. A manifest's is without what each release changes, or None if that is all."""
+    match posixpath.basename(path):
+        case "pyproject.toml" | "setup.cfg":
+            return "\n".join(map(str.strip, _PYTHON_CHECKERS.findall(text))) or None
+        case "Cargo.toml":
+            return _OWN_VERSION.sub("", text, count=1)
+        case "package.json":
+            with suppress(ValueError, RecursionError):
+                fields = msgspec.json.decode(text, type=dict)
+                return repr([fields.get(name) for name in _MODULE_RESOLUTION])
+    return text

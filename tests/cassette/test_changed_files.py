@@ -1,0 +1,247 @@
+"""A file that the client never opens is a miss once it changes, if an answer can depend on it."""
+
+import shutil
+
+import pytest
+from msgspec.structs import replace
+
+from lsptape.recorder.proxy.checksum_taker import ChecksumTaker
+from lsptape.recorder.proxy.tap import STDIN
+from lsptape.replay.model.events import Message
+from lsptape.replay.testing import disk, project
+from tests.cassette.served import Served, exported
+from tests.cassette.shelf import Traffic, at
+
+PYPROJECT = '[project]\nversion = "1"\n\n[tool.pyright]\nstrict = []\n\n[tool.pytest]\n'
+FILES = {
+    "main.py": "from shop import (\n    cart,\n)\nimport absent, util\ntotal = 1\n",
+    "shop/__init__.py": "",
+    "shop/cart.py": "from .prices import price\n",
+    "shop/prices.py": "price = 1\n",
+    "shop/unused.py": "",
+    "util.py": "",
+    "user.py": "from main import total\n",
+    "client/__init__.py": "",
+    "client/util.py": "",
+    "test_client.py": "assert 'total'\n",
+    "pyproject.toml": PYPROJECT,
+    "README.md": "",
+    "web/app.ts": 'import { a } from "./a.js";\nimport "../lib";\nimport "@own/kit";\n',
+    "web/a.ts": 'export * from "./deep/b";\n',
+    "web/deep/b.ts": "export const a = 1;\n",
+    "web/b.ts": "export {};\n",
+    "web/globals.d.ts": "",
+    "lib/index.ts": "export {};\n",
+    "packages/kit/src/main.ts": "export {};\n",
+    "package.json": '{"version": "1", "type": "module"}',
+    "tsconfig.json": "{}",
+    "go/main.go": "package main\n",
+    "go/other.go": "package main\n",
+    "go/go.mod": "module m\n",
+    ".gitignore": "# Output\ngen*/\n!general/\n",
+}
+
+
+class Taping(Traffic):
+    """Traffic with the checksums that a recorder takes as each message passes."""
+
+    def __init__(self, root):
+        self._taker = ChecksumTaker(str(root))
+        super().__init__(str(root))
+
+    def carry(self, stream, data):
+        super().carry(stream, data)
+        if isinstance(event := self._events[-1], Message):
+            taken = self._taker.take(event.message, stream == STDIN)
+            self._events[-1] = replace(event, checksums=taken)
+
+
+def write(root, files):
+    for name, text in files.items():
+        (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+        path.unlink() if text is None else path.write_bytes(text.encode())
+    return root
+
+
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr(disk, "SETTLING_SECONDS", 0)
+
+
+@pytest.fixture
+def misses(tmp_path):
+    """Records `ask` on one copy of the project, and serves it on another that has `changes`."""
+
+    def misses(ask, changes, files=FILES, answer=lambda uri: None, **options):
+        ask(traffic := Taping(write(tmp_path / "then", files)))
+        traffic.reply(answer(traffic.uri))
+        root = write(write(tmp_path / "now", files), changes)
+        (root / "go/loop").unlink(missing_ok=True)
+        (root / "go/loop").symlink_to(root)
+        ask(client := Served(exported(tmp_path, traffic), root, **{"same_client": True} | options))
+        return " ".join(client.misses)
+
+    return misses
+
+
+def hovering(path):
+    return lambda client: (client.open(path, FILES[path]), client.hover(path))
+
+
+def searching(client):
+    client.open("main.py", FILES["main.py"])
+    client.ask("references", "main.py", position=at(4, 2))
+
+
+@pytest.mark.parametrize(
+    ("document", "path", "text", "how"),
+    [
+        ("main.py", "shop/prices.py", "price = ''\n", "has changed on"),
+        ("main.py", "shop/__init__.py", "cart = 1\n", "has changed on"),
+        ("main.py", "util.py", None, "is gone from"),
+        ("main.py", "src/absent.pyi", "", "is new on"),
+        ("main.py", "pyproject.toml", PYPROJECT.replace("[]", '["."]'), "has changed on"),
+        ("main.py", "pyrightconfig.json", "{}", "is new on"),
+        ("web/app.ts", "web/deep/b.ts", "export {};", "has changed on"),
+        ("web/app.ts", "lib/index.ts", None, "is gone from"),
+        ("web/app.ts", "packages/kit/src/main.ts", "export {a};", "has changed on"),
+        ("web/app.ts", "web/globals.d.ts", "declare const a: 1;", "has changed on"),
+        ("web/app.ts", "script.js", "var a;", "is new on"),
+        ("web/app.ts", "package.json", "{}", "has changed on"),
+        ("web/app.ts", "tsconfig.json", None, "is gone from"),
+        ("go/main.go", "go/other.go", "package other\n", "has changed on"),
+        ("go/main.go", "go/general/new.go", "", "is new on"),
+        ("go/main.go", "go/go.mod", "module n\n", "has changed on"),
+    ],
+)
+def test_a_file_that_the_document_depends_on_is_named(misses, document, path, text, how):
+    said = misses(hovering(document), {path: text})
+    assert f"no recording matches the text of {document}; the nearest is event #" in said
+    assert said.endswith(f"but {path} {how} disk")
+
+
+HARMLESS = {
+    **{name: "\ufeff" + text.replace("\n", "\r\n") for name, text in FILES.items()},
+    **dict.fromkeys(("README.md", "server.log", "test_new.py", "tests/helper.py"), "total"),
+    **dict.fromkeys(("shop/unused.py", "client/util.py", "client/new.py"), "x = 1"),
+    **dict.fromkeys(("web/b.ts", "web/new.ts"), "export const b = 1;"),
+    **dict.fromkeys(("web/app.test.ts", "dist/app.js", "node_modules/kit/index.js"), ""),
+    **dict.fromkeys(("go/new_test.go", "go/generated/a.go", ".cache/a.go", "go/.#main.go"), ""),
+    **dict.fromkeys(("env/pyvenv.cfg", "env/absent.py", "build/lib/util.py"), ""),
+    "test_client.py": "assert 'total' and 'more'\n",
+    "pyproject.toml": PYPROJECT.replace('"1"', '"2"') + "timeout = 1\n",
+    "package.json": '{"version": "2", "type": "module"}',
+}
+
+
+@pytest.mark.parametrize(
+    "ask", [*map(hovering, ("main.py", "web/app.ts", "go/main.go")), searching]
+)
+def test_other_files_and_other_line_endings_are_no_miss(misses, ask):
+    assert misses(ask, HARMLESS) == ""
+
+
+def test_under_aliases_a_specifier_may_mean_any_script(misses):
+    files = FILES | {"tsconfig.json": '{"compilerOptions": {"paths": {"@own/kit": ["web/b"]}}}'}
+    assert "web/b.ts has changed" in misses(
+        hovering("web/app.ts"), {"web/b.ts": "export {b};"}, files
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("user.py", "pass\n"),
+        ("new.py", "print(total)\n"),
+        ("test_main.py", "from main import total"),
+    ],
+)
+def test_a_search_depends_on_the_files_that_have_its_name_or_had_it(misses, path, text):
+    said = misses(searching, {path: text}, answer=lambda uri: [{"uri": uri("user.py")}])
+    assert said.count("no recording") == 1 and "matches textDocument/references" in said
+    assert f"but {path} " in said
+
+
+def test_a_request_needs_no_open_file(misses):
+    def ask(client):
+        client.request("workspace/symbol", query="prc")
+
+    assert "shop/prices.py has changed" in misses(ask, {"shop/prices.py": "price = 2\n"})
+    assert "main.py has changed" in misses(lambda client: client.hover("main.py"), {"main.py": ""})
+
+
+def test_any_client_may_do_without_the_project_but_not_with_another(misses):
+    ask = hovering("main.py")
+    assert misses(ask, dict.fromkeys(FILES), same_client=False) == ""
+    assert "util.py is gone" in misses(ask, {"util.py": None}, same_client=False)
+
+
+def test_a_file_is_compared_as_it_was_at_each_step(tmp_path):
+    def play(client, root, *texts):
+        said = client.open("a.txt", "")
+        for text in texts:
+            write(root, {"b.txt": text})
+            said = client.hover("a.txt")
+            if isinstance(client, Taping):
+                client.reply(text)
+        return said
+
+    write(root := tmp_path / "project", {"b.txt": "first"})
+    play(traffic := Taping(root), root, "first", "second")
+    pool = exported(tmp_path, traffic)
+    for last, key in ("second", "result"), ("third", "error"):
+        client = Served(pool, write(root, {"b.txt": "first"}), same_client=True)
+        (reply,) = play(client, root, last)
+        assert ("second" if key == "result" else "b.txt has changed") in str(reply[key])
+
+
+def test_a_client_that_does_not_wait_may_be_writing_or_deleting_its_project(tmp_path, monkeypatch):
+    traffic = Taping(root := write(tmp_path / "project", {"b.txt": "first"}))
+    traffic.open("a.txt", "")
+    write(root, {"b.txt": "second"})
+    traffic.hover("a.txt")
+    pool = exported(tmp_path, traffic)
+
+    def misses(text, meanwhile):
+        monkeypatch.setattr(disk.time, "sleep", lambda _: meanwhile())
+        client = Served(pool, write(root, {"b.txt": text}), same_client=True)
+        client.open("a.txt", "")
+        return client.misses
+
+    assert misses("second", lambda: None) == []
+    assert misses("sec", lambda: write(root, {"b.txt": "second"})) == []
+    assert misses("", lambda: shutil.rmtree(root)) == []
+    assert len(misses("third", lambda: None)) == 1
+
+
+def test_a_filtered_run_need_not_write_the_other_tests_files(tmp_path):
+    traffic = Taping(root := tmp_path / "project")
+    for name in "a.txt", "b.txt":
+        write(root, {name: name})
+        traffic.open(name, name)
+    client = Served(exported(tmp_path, traffic), write(root, {"a.txt": None}), same_client=True)
+    assert client.open("b.txt", "b.txt") == client.misses == []
+
+
+def test_a_cassette_has_each_checksum_once_and_none_that_gives_a_secret_away(tmp_path):
+    secret = "password = 'hunter2hunter2'\n"
+    traffic = Taping(root := write(tmp_path / "project", FILES | {"util.py": secret}))
+    hovering("main.py")(traffic)
+    traffic.open("util.py", secret)
+    (recording,) = exported(tmp_path, traffic).recordings
+    assert sorted(recording.disk.latest) == [
+        *("main.py", "pyproject.toml", "shop/__init__.py", "shop/cart.py", "shop/prices.py"),
+        "util.py",
+    ]
+    assert recording.disk.latest["util.py"] == "*"
+    assert next(tmp_path.glob("*.jsonl")).read_text().count("shop/cart.py") == 1
+    hovering("main.py")(client := Served(exported(tmp_path, traffic), root, same_client=True))
+    assert client.misses == []
+
+
+def test_a_project_that_is_too_large_is_said_to_be(tmp_path, monkeypatch):
+    hovering("main.py")(traffic := Taping(root := write(tmp_path / "project", FILES)))
+    monkeypatch.setattr(project, "MAX_FILES", 3)
+    client = Served(exported(tmp_path, traffic), root, same_client=True)
+    client.open("main.py", FILES["main.py"])
+    assert client.misses == [] and "files, so they are not compared" in client.stderr[0]
