@@ -43,6 +43,9 @@ class Process(asyncio.SubprocessProtocol):
         if not self._stdin.is_closing():
             self._stdin.write(framing.frame(message))
 
+    def close_input(self) -> None:
+        self._stdin.close()
+
     def descendants(self) -> list[psutil.Process]:
         if self._transport.get_returncode() is None:
             with suppress(psutil.Error):

@@ -31,8 +31,9 @@ from tests.cassette.wire import (
     server,
     tape,
 )  # fmt: skip
+from tests.support.workspace import SCRIPTED_SERVER
 
-BUILD = [sys.executable, "-S", str(Path(__file__).with_name("scripted_build.py"))]
+BUILD = [sys.executable, "-S", str(Path(SCRIPTED_SERVER).with_name("scripted_build.py"))]
 PUSH, HOVER = "textDocument/publishDiagnostics", "textDocument/hover"
 
 
@@ -103,6 +104,7 @@ def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette):
         {"field": "result.contents", "recorded": "ERROR one", "now": "ERROR one!"}
     ]
     assert "lsptape-verify" not in path.read_text()
+    assert '"checksums":{"a.txt":' in path.read_text()
     assert ws.run("verify", path, "--", *changed).returncode == 0
 
 
@@ -117,6 +119,37 @@ def test_a_second_answer_is_a_difference_unless_the_recorded_server_gave_one(cas
     ((_, reason),) = differences(play(cassette(*SESSION[:4]), "twice"))
     assert "answered a request twice" in reason
     assert differences(play(cassette(*SESSION[:4], said("ERROR one")), "twice")) == []
+
+
+def test_the_exit_status_is_compared_unless_a_signal_ended_the_recorded_server(cassette):
+    assert differences(play(cassette(), "status=3")) == [("exit", [Change("status", 0, 3)])]
+    assert differences(play(cassette(), "status=3", ignore=["exit:status"])) == []
+    assert differences(play(cassette(), "lingers", timeout=1))[-1] == (
+        "exit",
+        "the server still ran after 1 s",
+    )
+    for status in b"3", b"-15":
+        assert differences(play(cassette(ending=[*BYE[:3], (EXITED, status)]), "status=3")) == []
+
+
+@pytest.mark.parametrize(
+    ("recorded", "live", "is_same"),
+    [
+        ("python-stdlib/json/__init__.py", "/opt/lib/python3.9/json/__init__.py", True),
+        ("python-stdlib/json/__init__.py", "/opt/lib/python3.9/html/__init__.py", False),
+        ("node-modules/a/lib/index.d.ts", "/opt/node_modules/b/lib/index.d.ts", False),
+        ("go-modules/a.org/m@v1.0.0/a.go", "/opt/pkg/mod/a.org/m@v1.2.0/a.go", True),
+        ("node-modules/server/stubs/json/__init__.pyi", "/opt/build/json/__init__.pyi", True),
+        ("node-modules/server/stubs/json/__init__.pyi", "/opt/build/html/__init__.pyi", False),
+        ("1/__init__.py", "/opt/lib/python3.9/json/__init__.py", True),
+    ],
+)
+def test_an_outside_file_is_compared_by_as_much_as_is_on_tape(cassette, recorded, live, is_same):
+    path = cassette(*asked("definition", {"uri": f"file:///external/{recorded}"}))
+    found = [
+        each.recorded for _, some in differences(play(path, f"library={live}")) for each in some
+    ]
+    assert found == ([] if is_same else [f"/external/{recorded}"])
 
 
 def test_what_only_got_slower_is_shown_and_exits_0(ws, cassette):

@@ -23,28 +23,17 @@ Further arguments are quirks of `pull`:
 A pull for a file gets no answer while the folder `.git` beside it has a file `NAME.stall`.
 """
 
-import json
 import sys
 from pathlib import Path
 from urllib.parse import unquote
+
+from scripted_stdio import receive, send
 
 MODE, *QUIRKS = sys.argv[1:]
 PULL = "textDocument/diagnostic"
 SEVERITIES = {"ERROR": 1, "WARNING": 2, "HINT": 4}
 texts = {}
 held = []
-
-
-def send(message):
-    body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-    sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-    sys.stdout.buffer.flush()
-
-
-def receive():
-    while header := sys.stdin.buffer.readline():
-        sys.stdin.buffer.readline()
-        yield json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
 
 
 def path_of(params):

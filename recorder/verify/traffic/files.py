@@ -13,7 +13,7 @@ from ...workspace.tree import Kind
 from ..scratch import WorkspaceCopy
 from .conversation import Call
 from .live import LiveServer
-from .script import WATCHED, Script, Write
+from .script import Script, Write
 
 
 class Files:
@@ -45,7 +45,7 @@ class Files:
         if write.unreported and write.path not in self._open:
             event = {"uri": to_uri(self.root, write.path)}
             event_type = int(Kind.DELETED if write.text is None else kind)
-            live.send(rpc(WATCHED, {"changes": [event | {"type": event_type}]}))
+            live.send(rpc(sync.WATCHED, {"changes": [event | {"type": event_type}]}))
 
     @contextmanager
     def borrowed(self, call: Call, live: LiveServer) -> Iterator[None]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import psutil
+from msgspec.structs import replace
 
 from ....replay.errors import UsageError
 from ....replay.model import events
@@ -15,6 +16,7 @@ from ....replay.model.events import Entry, Json
 from ....replay.protocol.framing import Noise, frame
 from ....replay.protocol.sync import PUSH
 from ...lsp.process import Process
+from ...proxy.checksum_taker import ChecksumTaker
 from ...proxy.tap import STDIN, STDOUT
 from ...proxy.transcriber import Transcriber
 from .client_replies import ClientReplies
@@ -29,10 +31,11 @@ _SAMPLE_SECONDS, _WORK_SECONDS = 0.2, 0.02
 class LiveServer:
     """`entries` is its traffic, as a proxy would have taped it.
 
-    `noise` is the first thing on its stdout that was no message.
+    `noise` is the first thing on its stdout that was no message. If the traffic `is_kept`, it
+    has the checksums of the project's files.
     """
 
-    def __init__(self, label: str, paths: Paths, replies: ClientReplies) -> None:
+    def __init__(self, label: str, paths: Paths, replies: ClientReplies, is_kept: bool) -> None:
         self.entries: list[Entry] = []
         self.conversation = Conversation(paths.root, paths.recorded_path)
         self.noise: Noise | None = None
@@ -43,6 +46,7 @@ class LiveServer:
         self._news = asyncio.Event()
         self._process.exited.add_done_callback(lambda _: self._news.set())
         self._transcriber = Transcriber(paths.root, label)
+        self._taker = ChecksumTaker(paths.root) if is_kept else None
         self._ids = itertools.count(1)
         self._active_at = self._sampled_at = time.time()
         self._cpu = 0.0
@@ -68,6 +72,13 @@ class LiveServer:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise UsageError(f"cannot run {command[0]}: {cause}") from None
+
+    async def wait_for_exit(self, seconds: float) -> int | None:
+        """Its status after `exit`. Some servers go only once their input is closed too."""
+        await asyncio.wait([self._process.exited], timeout=EXIT_SECONDS)
+        self._process.close_input()
+        await asyncio.wait([self._process.exited], timeout=seconds)
+        return self.status
 
     async def stop(self) -> None:
         """Gives a server that was told to exit a moment to do so, then ends all that it started."""
@@ -132,6 +143,8 @@ class LiveServer:
 
     def _transcribe(self, stream: int, message: Json) -> None:
         for event in self._transcriber.transcribe(stream, frame(message)):
+            if self._taker and isinstance(event, events.Message):
+                event = replace(event, checksums=self._taker.take(message, stream == STDIN))
             self._record(event)
 
     def _record(self, event: events.Input) -> None:

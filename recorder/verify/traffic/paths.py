@@ -1,23 +1,35 @@
 """The cassette's paths, and those that the live server knows the same files by."""
 
 import os
-from collections import defaultdict, deque
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import zip_longest
+from posixpath import basename
 from typing import Any
 
 from ....replay.cassette.path_masking import PathMasker
-from ....replay.cassette.placeholders import PLACEHOLDER
+from ....replay.cassette.placeholders import PLACEHOLDER, is_masked_form
 from ....replay.model.events import Json
 from ....replay.protocol import sync
-from ....replay.protocol.libraries import without_outside_folders
+from ....replay.protocol.libraries import (
+    EXTERNAL,
+    LIBRARIES,
+    in_named_root,
+    without_outside_folders,
+)
 from ....replay.protocol.uris import is_inside, to_path, to_uri
 from ....replay.testing.locator import Locator
 from ....replay.testing.paths import PathNames, Relocation
 from ...workspace.sources import read_if_possible
+from .changes import Change
 from .script import Script
 
 _SOURCE_FIELDS = ("text", "newText")
+_LINK = re.compile(r"(?<=\]\()file:/[^\s)]+")
+_NAMED_ROOTS = tuple(f"{EXTERNAL}/{name}" for name in (*LIBRARIES, "folder-"))
+# The version at the end of a folder's name, or a folder that is named after a commit.
+_VERSION = re.compile(r"(?:(?:@v?|-)\d+\.[^/]*|/[0-9a-f]{40})(?=/)")
 
 
 class Paths:
@@ -60,12 +72,23 @@ class Paths:
 
     def learn(self, recorded: Any, live: Any) -> None:
         """Pairs the files outside the workspace that two answers name."""
-        named: dict[str, deque[str]] = defaultdict(deque)
-        for uri in dict.fromkeys(_outside_uris(live, self.root)):
-            named[self.spell_live(uri)].append(uri)
-        for uri in dict.fromkeys(_outside_uris(recorded, self._recorded_root)):
-            if uris := named[self.spell_recorded(uri)]:
-                self._outside[to_path(self._recorded_root, uri)] = uris.popleft()
+        files = _outside_files(live, self.root)
+        for path in _outside_files(recorded, self._recorded_root):
+            if found := next((each for each in files if _may_be(path, each)), None):
+                self._outside[path] = files.pop(found)
+
+    def namesakes(self, recorded: Any, live: Any) -> Iterator[Change]:
+        """The outside files that two otherwise equal answers name alike, but that are not one."""
+        then = _outside_files(recorded, self._recorded_root)
+        now = [
+            path
+            for path, uri in _outside_files(live, self.root).items()
+            if not is_inside(to_path(self._recorded_root, self._recorded_text(uri)))
+        ]
+        gone = [old for old in then if not any(_may_be(old, new) for new in now)]
+        come = [new for new in now if not any(_may_be(old, new) for old in then)]
+        for old, new in zip_longest(*(sorted(each, key=basename) for each in (gone, come))):
+            yield Change("a file outside the workspace", old, new and (in_named_root(new) or new))
 
     def recorded_path(self, uri: str) -> str:
         """The cassette's path for a live URI."""
@@ -73,7 +96,7 @@ class Paths:
         return self._sent_as.get(path) or to_path(self._recorded_root, self._recorded_text(uri))
 
     def spell_recorded(self, text: str) -> str:
-        """A text as it is compared. Outside the workspace, only a file's name counts."""
+        """A text as it is compared. The folders of outside files are left to `namesakes`."""
         if text.startswith("file:/") and len(text.split()) == 1:
             text = to_uri("/", to_path("/", text))
         return without_outside_folders(text)
@@ -108,9 +131,29 @@ def _mapped(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
-def _outside_uris(value: Any, root: str) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _outside_uris(item, root)
-    elif isinstance(value, str) and value.startswith("file:/"):
-        yield from [] if is_inside(to_path(root, value)) else [value]
+def _outside_files(answer: Any, root: str) -> dict[str, str]:
+    """The URI of each file outside the workspace that an answer names or links to, by its path."""
+    uris: list[str] = []
+
+    def note(text: str) -> str:
+        uris.extend([text] if text.startswith("file:/") else _LINK.findall(text))
+        return text
+
+    _mapped(answer, note)
+    return {path: uri for uri in uris if not is_inside(path := to_path(root, uri.split("#")[0]))}
+
+
+def _may_be(recorded: str, live: str) -> bool:
+    """Whether a cassette's path can stand for a file on this machine, in any version of a library.
+
+    Below one named root the whole path counts. In another kind of installation, as in a server's
+    own checkout, the file's folder does. Of a numbered folder, a cassette keeps only the name.
+    """
+    then, now = (
+        _VERSION.sub("", path).split("/") for path in (recorded, in_named_root(live) or live)
+    )
+    root, below = then[:3], then[3:]
+    if root == now[:3]:
+        return is_masked_form("/".join(then), "/".join(now))
+    kept = min(len(below), 2) if recorded.startswith(_NAMED_ROOTS) else 1
+    return is_masked_form("/".join(then[-kept:]), "/".join(now[-kept:]))

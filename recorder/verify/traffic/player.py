@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Any
 
 from ....replay.model.events import Garbled, Json
@@ -52,7 +53,7 @@ class Player:
         if not self._is_ending:
             await self._pace.pause_until(last.at)
             await self._end_span(last.seq, last.at, is_last=True)
-        results = [*self._results.values()]
+        results = [*self._results.values(), *await self._compare_exit()]
         reasons = [each for each in self._failures() if all(r.reason != each for r in results)]
         results += [Result(seq, "", "", "different", reason=reason) for reason in reasons]
         return sorted(results, key=lambda result: result.event)
@@ -146,6 +147,18 @@ class Player:
             for result in self._pushes.end_span(seq, at, is_last):
                 self._results[seq, result.place] = result
 
+    async def _compare_exit(self) -> list[Result]:
+        """The result of `exit`, if the server does not end as the recorded one did."""
+        live, recorded = self._live, self._script.exit_status
+        if recorded is None or not live.conversation.is_ending:
+            return []
+        title = next(call for call in self._script.calls if call.method == "exit").title
+        limit = self._pace.limit(0)
+        if (status := await live.wait_for_exit(limit)) is None:
+            return [Result(*title, "different", reason=f"the server still ran after {limit:.0f} s")]
+        found = self._compare("exit", {"status": recorded}, {"status": status})
+        return [Result.of(*title, found, None)] if found else []
+
     def _failures(self) -> list[str]:
         """An exit that nobody asked for, and output that no client could use."""
         live, failures = self._live, []
@@ -163,9 +176,9 @@ class Player:
         self._handles.learn(self._live.paths.as_live(recorded), live, path)
 
     def _compare(self, method: str, recorded: Json, live: Json) -> list[Change]:
-        then = self._volatile.removed(method, recorded, self._live.paths.spell_recorded)
-        now = self._volatile.removed(method, live, self._live.paths.spell_live)
-        return list(changes(then, now))
+        paths, removed = self._live.paths, partial(self._volatile.removed, method)
+        found = changes(removed(recorded, paths.spell_recorded), removed(live, paths.spell_live))
+        return [*found] or [*paths.namesakes(removed(recorded, str), removed(live, str))]
 
     def _compare_diagnostics(self, recorded: Any, live: Any) -> list[Change]:
         return self._compare(sync.PUSH, {"diagnostics": recorded}, {"diagnostics": live})

@@ -8,15 +8,14 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from ....replay.model.events import Encoding, Seen, ServerStarted
+from ....replay.model.events import Encoding, Seen, ServerExited, ServerStarted
 from ....replay.protocol import sync
-from ....replay.protocol.runs import Run
+from ....replay.protocol.runs import Run, is_stop_signal
 from ....replay.protocol.uris import to_path
 from ....replay.testing.results import WORKSPACE_PULL
 from ...workspace.tree import Kind
 from .conversation import ENDINGS, Call, Conversation, Push
 
-WATCHED = "workspace/didChangeWatchedFiles"
 # Less than this lies between two events that an excerpt has copied from elsewhere.
 _COPY_SECONDS = 0.001
 
@@ -58,6 +57,16 @@ class Script:
                 case {"textDocument": {"languageId": str(language)}}:
                     return language
         return ""
+
+    @property
+    def exit_status(self) -> int | None:
+        """The server's own after `exit`. None if it got no `exit`, or a signal ended it."""
+        if self.run.whole and any(call.method == "exit" for call in self.calls):
+            for entry in self.run.entries:
+                match entry.event:
+                    case ServerExited(status=int(status)) if not is_stop_signal(status):
+                        return status
+        return None
 
     def seconds(self, request: Call) -> float | None:
         """How long a request took, if known. `initialize` counts from the server's start."""
@@ -161,7 +170,7 @@ def _is_about(push: Push, latest: Call | None) -> bool:
 
 
 def _file_events(call: Call, root: str) -> Iterator[tuple[str, int]]:
-    changes = call.params.get("changes") if call.method == WATCHED else None
+    changes = call.params.get("changes") if call.method == sync.WATCHED else None
     for change in changes if isinstance(changes, list) else ():
         match change:
             case {"uri": str(uri), "type": int(kind)}:

@@ -54,7 +54,8 @@ def verify_server(
         with TemporaryDirectory(prefix="lsptape-verify-", ignore_cleanup_errors=True) as folder:
             files = Files(script, project, Path(folder))
             paths = Paths(script, files.root, original, maps or {})
-            played, live = asyncio.run(_play(script, command, files, paths, volatile, timeout))
+            playing = _play(script, command, files, paths, volatile, timeout, bool(update))
+            played, live = asyncio.run(playing)
             results += played
             if update:
                 _record_anew(cassette, live, played, update)
@@ -87,8 +88,9 @@ async def _play(
     paths: Paths,
     volatile: Volatile,
     timeout: float | None,
+    is_kept: bool,
 ) -> tuple[list[Result], LiveServer]:
-    live = LiveServer(script.run.server, paths, ClientReplies(script.run))
+    live = LiveServer(script.run.server, paths, ClientReplies(script.run), is_kept)
     # The command may name files in the current folder. A server that is given no root takes that.
     if script.hello and sync.client_root(script.hello.message):
         await live.start(command, ".")

@@ -9,10 +9,10 @@ A line `ERROR message` is a diagnostic. A hover gives its line, or on these line
     slow=N     seconds before each result       waves      an empty push comes first
     debounce   a push after 0.3 s with no change  pulls    no pushes
     busy       the first hover is turned down   stale      a pull with an id is always `unchanged`
-    twice      each answer comes twice
+    twice      each answer comes twice          status=N   the exit status after `exit`
+    lingers    `exit` does not end it           library=P  a definition is in the file P
 """
 
-import json
 import os
 import sys
 import threading
@@ -20,22 +20,11 @@ import time
 from pathlib import Path
 from urllib.parse import unquote
 
+from scripted_stdio import receive, send
+
 BUILD = dict(word.partition("=")[::2] for word in sys.argv[1:])
 SUFFIX, OWN = BUILD.get("suffix", ""), os.getpid()
-texts, timers, lock = {}, {}, threading.Lock()
-
-
-def send(**message):
-    body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-    with lock:
-        sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-        sys.stdout.buffer.flush()
-
-
-def receive():
-    while header := sys.stdin.buffer.readline():
-        sys.stdin.buffer.readline()
-        yield json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
+texts, timers = {}, {}
 
 
 def diagnose(uri):
@@ -50,7 +39,8 @@ def diagnose(uri):
 
 
 def publish(uri, diagnostics):
-    send(method="textDocument/publishDiagnostics", params={"uri": uri, "diagnostics": diagnostics})
+    params = {"uri": uri, "diagnostics": diagnostics}
+    send({"method": "textDocument/publishDiagnostics", "params": params})
 
 
 def on_text(uri, text):
@@ -76,9 +66,8 @@ def hover(uri, line):
         case "!disk":
             words = Path(unquote(uri[7:])).with_name("b.txt").read_text()
         case "!setting":
-            send(
-                id="c", method="workspace/configuration", params={"items": [{"section": "colour"}]}
-            )
+            params = {"items": [{"section": "colour"}]}
+            send({"id": "c", "method": "workspace/configuration", "params": params})
             words = next(receive())["result"][0]
     if BUILD.pop("busy", None) is not None:
         return {"error": {"code": -32801, "message": "content modified"}}
@@ -91,6 +80,8 @@ def answer(method, params, uri):
             return {"result": {"capabilities": {"textDocumentSync": 2, "hoverProvider": True}}}
         case "textDocument/hover":
             return hover(uri, params["position"]["line"])
+        case "textDocument/definition":
+            return {"result": {"uri": f"file://{BUILD['library']}"}}
         case "workspace/executeCommand" | "own/count":
             return {"result": {"name": "lines", "data": f"1{SUFFIX}"}}
         case "textDocument/completion":
@@ -110,11 +101,12 @@ for message in receive():
     method, params = message.get("method"), message.get("params") or {}
     uri = params.get("textDocument", {}).get("uri")
     if method == "exit":
-        break
+        time.sleep(60 * ("lingers" in BUILD))
+        sys.exit(int(BUILD.get("status", 0)))
     if method == "textDocument/didOpen":
         on_text(uri, params["textDocument"]["text"])
     elif method == "textDocument/didChange":
         on_text(uri, params["contentChanges"][0]["text"])
     elif "id" in message and (outcome := answer(method, params, uri)):
         for _ in range(1 + ("twice" in BUILD)):
-            send(id=message["id"], **outcome)
+            send({"id": message["id"], **outcome})
