@@ -15,7 +15,8 @@ FOLDER holds what the suites need:
 
 Each suite runs once live and once recorded, in one copy. It is then served in a new copy for each
 run, at another path, with none of those programs on PATH. A run passes if the suite exits 0 with no
-miss. Each run's time, that of the whole command, goes to stderr: the live one first.
+miss. Each run's time, that of the whole command, goes to stderr: the live one first. The output of
+a run that fails is kept in FOLDER.
 """
 
 import argparse
@@ -148,6 +149,8 @@ class Bench:
         seconds, said = time.monotonic() - began, done.stdout.decode(errors="replace")
         telling = re.findall(r"^.*(?:lsptape run|FAILED|ERROR t|\d+ passed|^Ran ).*", said, re.M)
         print(f"  {seconds:6.1f} s, exit {done.returncode}", *telling, sep="; ", file=sys.stderr)
+        if done.returncode:
+            (self.folder / f"failed-{time.time_ns()}.log").write_text(said)
         return None if done.returncode else seconds
 
     def measure(self, name, suite, runs, anew):
