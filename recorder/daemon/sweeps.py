@@ -2,6 +2,7 @@
 
 import asyncio
 import glob
+import os
 import time
 import traceback
 from collections.abc import Callable, Collection, Iterable
@@ -175,6 +176,9 @@ class _Sweep:
         self._tally.missed |= dict.fromkeys(filterfalse(spec.covers, unread), cause)
         cause = Verdict.NOT_REACHED, "it is a link, and a file is checked only at its real path"
         self._tally.missed |= dict.fromkeys(filter(spec.covers, session.disk.tree.links), cause)
+        misnamed = (os.fsencode(p).decode(errors="replace") for p in session.disk.tree.misnamed)
+        cause = Verdict.NOT_REACHED, "its name is not UTF-8"
+        self._tally.missed |= dict.fromkeys(filter(spec.covers, misnamed), cause)
         if blind_spot := session.disk.tree.blind_spot:
             self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, blind_spot
         self._record("rest", self._tally.missed)

@@ -42,6 +42,8 @@ class OpenDocument:
     answered_version: int = 0
     # Another file changed, and the server pushes again only if it is nudged.
     doubted: bool = False
+    # So many changes were sent before the push for the one before had come.
+    overtaken: int = 0
 
     @property
     def answered(self) -> bool:
@@ -198,6 +200,8 @@ class DocumentSync:
         if pushed and not self._versions_pushes and wait > 0:
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)
             return
+        if pushed and self._server.launch.pushes_once:
+            document.overtaken += document.answered_version < document.version
         self._send(path, document, document.text)
         if self._heeds_pushes(path):
             self._save(path, document.text)
@@ -264,6 +268,10 @@ class DocumentSync:
             and not event.message["params"].get("diagnostics")
         ):
             return  # The empty list that follows a close is no verdict.
+        elif document.overtaken:  # It may be for either text, so another is called for.
+            document.overtaken -= 1
+            self._send(event.path, document, document.text)
+            return
         else:
             version = document.version
         first = version > document.answered_version

@@ -298,14 +298,19 @@ class Disk:
         self.regions.note(touched)
         if patient or touched != set():
             self.regions.explore(PATIENT_SECONDS if patient else EXPLORING_SECONDS)
-        own = self.tree.changes(touched)
+        links, own = self.tree.links, self.tree.changes(touched)
+        if touched is not None:
+            links &= {relative(self.root, each) for each in touched}
+        # The text behind a link is kept current, but the file changes under its own name.
+        self.generated.update({a: kind for p, kind in own.items() for a in self.aliases(p)})
         found = ((relative(self.root, p), kind) for p, kind in self.regions.changes().items())
         kinds = {path: kind for path, kind in found if path not in self.tree.files}
         others = {p: Change(p, kind, None, None, ignored=True) for p, kind in kinds.items()}
         kinds |= {alias: kind for p, kind in kinds.items() for alias in self.linked_as(p)}
+        kinds = self.generated.relink(links) | kinds
         for path, before in self.generated.update(kinds).items():
-            text = self.generated.text(path)
-            others[path] = Change(path, kinds[path], before, text, ignored=True)
+            if (text := self.generated.text(path)) != before or path in others:
+                others[path] = Change(path, kinds[path], before, text, ignored=True)
         self._find_generated()
         return own, others
 

@@ -1,5 +1,5 @@
 """The sources that git ignores and that code may import: generated modules, built declarations. So
-too those behind a link that leads outside the workspace, which go by their names through the link.
+too those behind a link, which go by their names through that.
 
 Their texts are kept in memory alone, so that what a command's change to one broke can be told from
 what was broken before.
@@ -47,6 +47,11 @@ class Generated:
         self._searched.update(due)
         return [top for top in sorted(due) if sum(map(self._add, self._files(top)))]
 
+    def relink(self, links: Collection[str]) -> dict[str, Kind]:
+        """The changes that follow where these links may lead elsewhere now."""
+        self._searched.difference_update(links)
+        return {path: Kind.CHANGED for link in links for path in self._texts if holds(link, path)}
+
     def update(self, changes: Mapping[str, Kind]) -> dict[str, str | None]:
         """Takes in changes on disk. Returns the text that each file had, if that was kept."""
         before = {path: self.text(path) for path in changes if path in self._texts}
@@ -75,7 +80,8 @@ class Generated:
         location = f"{self._root}/{top}"
         if is_link := os.path.islink(location):
             target = os.path.realpath(location)
-            if holds(self._root, target) or holds(target, self._root) or is_installed(target):
+            is_own_package = is_installed(f"/{top}") and holds(self._root, target)
+            if is_own_package or holds(target, location) or is_installed(target):
                 return
             self._links = tuple({*self._links, f"{top}/"})
         marks = _MARKS_OF_OTHER_FOLDERS if is_link else {*_MARKS_OF_OTHER_FOLDERS, ".git"}

@@ -35,6 +35,8 @@ class Tree:
         self.root = root
         self.files: dict[str, int] = {}
         self._links: set[str] = set()
+        # Those whose names are not UTF-8, and so are not among the `files`. It is replaced whole.
+        self.misnamed = frozenset[str]()
         self.newest = 0.0
         # The files that the last call of `changes` dropped without a word.
         self.newly_ignored: set[str] = set()
@@ -146,6 +148,8 @@ class Tree:
     def _stat(self, path: str) -> os.stat_result | None:
         folder, name = posixpath.split(path)
         if path not in self._tops:
+            if not is_utf8(name) and (name in self._list(folder)) != (path in self.misnamed):
+                self.misnamed ^= {path}
             if name in NEVER_WATCHED or path == self._home or not is_utf8(name):
                 return None
             # Where case does not count, only the listing shows that `a.py` has become `A.py`.

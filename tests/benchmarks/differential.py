@@ -5,7 +5,7 @@ Usage: python -m tests.benchmarks.differential FOLDER CHECKER
 FOLDER is a checkout with no uncommitted change, whose packages are installed: Python's in `.venv`.
 CHECKER is one of tsc, pyright, basedpyright, ty, go and cargo. Its package manager (npm or pnpm,
 uv, go, cargo) must be on PATH. lsptape is not told the checker, and no environment is activated for
-it.
+it. Linters are switched off.
 
 One session, which hears of no edit, checks every source file in each of these states: as it is;
 with two new files, which use a module that git ignores and a package; with that module generated;
@@ -19,6 +19,7 @@ status is 1 if there is either. Errors in files where the checker stopped early 
 counted.
 """
 
+import json
 import os
 import random
 import re
@@ -28,6 +29,7 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from posixpath import dirname
 
+from lsptape.recorder.languages.linters import LINTERS
 from tests.support.agent import Lsptape
 from tests.support.breaks import Breaks
 from tests.support.compilers import Error, Go, Pyright, Report, Rust, Ty, TypeScript
@@ -40,7 +42,8 @@ UNKNOWN = re.compile(r"^(\S.*?): unknown: (.*)", re.MULTILINE)
 
 
 class OwnTsc(TypeScript):
-    """The project's own tsc, on each tsconfig. A file's judge is the nearest one that lists it."""
+    """The project's own tsc, on each tsconfig. Its errors in any file count, except that a
+    config above the nearest one that lists a file does not judge that."""
 
     def _find_projects(self, name):
         return {}
@@ -54,9 +57,10 @@ class OwnTsc(TypeScript):
                 checkout.run(*tsc[:1], "--build", config)
             output = self._output(*tsc, "-p", config, "--noEmit", "--listFiles")
             listed = (checkout.relative(each) for each in output.splitlines() if each[0] == "/")
-            own = {path for path in listed if not folder or path.startswith(f"{folder}/")} - judged
+            prefix = f"{folder}/".lstrip("/")
+            own = {path for path in listed if path.startswith(prefix)} - judged
             found = (Error(p, int(n), *rest) for p, n, *rest in self.ERROR.findall(output))
-            errors |= {error for error in found if error.path in own}
+            errors |= {e for e in found if e.path in own or not e.path.startswith(prefix)}
             judged |= own
         return Report(errors, set())
 
@@ -207,6 +211,8 @@ def compare(compiler, lsptape):
 def main(folder, checker):
     compiler, total = CHECKERS[checker](folder), Counter()
     with compiler.checkout as checkout, ExitStack() as undo:
+        (home := checkout.scratch / "home/.lsptape").mkdir()
+        (home / "lsp.json").write_text(json.dumps({each.name: False for each in LINTERS}))
         lsptape = Lsptape(checkout)
         undo.callback(lsptape.run, "stop")
         for state in states(compiler, undo):

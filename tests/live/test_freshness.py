@@ -1,10 +1,11 @@
 """Never stale, never falsely clean: races that the scripted server stages on demand."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.workspace import wait_until
+from tests.support.workspace import SCRIPTED_SERVER, wait_until
 
 
 def start(ws, mode, **rules):
@@ -68,6 +69,15 @@ def test_without_versions_one_change_is_in_flight(ws):
     assert "stale" in ws.verdicts("a.txt")
     assert {each.proof for each in ws.events("checked")} == {"sole_change"}
     ws.keep("scripted-stale-plain")
+
+
+def test_a_push_that_outlasts_the_hold_is_not_taken_for_the_next_changes(ws):
+    """The last word gives the scripted server the quirks of the built-in one."""
+    ws.env["LSPTAPE_YAML_CMD"] = f"{sys.executable} {SCRIPTED_SERVER} plain yaml-language-server"
+    ws.edit("a.yaml", "!late\nERROR gone by now\n")
+    wait_until(lambda: "textDocument/didOpen" in [each.method for each in ws.events("sent")])
+    ws.write("a.yaml", "!late\nfixed\n")
+    assert ws.check("a.yaml") == "a.yaml: clean"
 
 
 def test_a_pending_error_that_another_file_mends_is_not_delivered(ws):

@@ -81,3 +81,13 @@ def test_an_edit_of_a_linked_package(ws):
 
     run(ws, "sed -i 's/n: number/n: string/' ../price/index.d.ts")
     assert listed(ws) == broken(ws.turn(stopping=True)) == {"src/use.ts"}
+
+
+@pytest.mark.parametrize("command", ["ln -sfn v2 common", "rm common"])
+def test_a_link_that_is_pointed_elsewhere_or_removed(ws, command):
+    user = PYTHON["use.py"].replace("from price", "from common.price") + OLDER_PY
+    files = {"v1/price.py": PYTHON["price.py"], "v2/price.py": "", "use.py": user}
+    start(ws, "ty", files, "ln -s v1 common")
+    run(ws, command)
+    assert listed(ws) == {"use.py"}
+    assert (held := ws.turn(stopping=True)).count("Error (") == 1 and "Error (1:" in held

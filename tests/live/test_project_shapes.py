@@ -133,10 +133,11 @@ def test_an_untracked_file_that_is_moved_beside_a_checkout(ws):
     assert listed(ws) == {"use.py"}
 
 
-def test_a_notebook_is_named_as_not_covered(ws):
-    start(ws, "ty", PYTHON | {"till.ipynb": "{}"})
+def test_a_notebook_and_a_name_that_is_not_utf8_are_named_as_not_covered(ws):
+    start(ws, "ty", PYTHON | {"till.ipynb": "{}", "caf\udce9.py": PYTHON["use.py"]})
     run(ws, ADD_TAX)
-    assert "Not covered: till.ipynb: " in ws.query("diagnostics")
+    listing = ws.query("diagnostics")
+    assert "till.ipynb: the python server" in listing and "caf\ufffd.py: its name is not" in listing
 
 
 def test_a_stash_may_hold_anyones_work(ws):
