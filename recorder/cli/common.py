@@ -4,7 +4,7 @@ import gc
 import getpass
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -68,7 +68,7 @@ def open_tape(session: str | None, cassette: Path | None) -> "Iterable[Entry]":
 def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Machine":
     """What an export must hide: home, user, `masks`, those in each `masks.txt`, private files."""
     from ...replay.cassette.masking import Machine
-    from ..workspace.private_files import private_files
+    from ..workspace.private_files import maybe_ignored, private_files
 
     places = places or Places.of()
     patterns = [compiled_mask(mask, "--mask") for mask in masks]
@@ -77,8 +77,12 @@ def this_machine(masks: Iterable[str] = (), places: Places | None = None) -> "Ma
     with suppress(KeyError, OSError):  # In a container, a user may have no name.
         user = getpass.getuser()
 
-    def private(root: str, named: Collection[str]) -> dict[str, str]:
-        # The workspace may have been renamed since.
-        return private_files(root if os.path.isdir(root) else places.root, named)
+    def present(root: str) -> str:
+        """The workspace may have been renamed since."""
+        return root if os.path.isdir(root) else places.root
 
-    return Machine(os.path.realpath(Path.home()), user, tuple(patterns), os.environ, private)
+    return Machine(
+        *(os.path.realpath(Path.home()), user, tuple(patterns), os.environ),
+        lambda root, named: private_files(present(root), named),
+        lambda root, values: maybe_ignored(present(root), values),
+    )

@@ -14,6 +14,7 @@ from ..model.events import Event, Output
 from ..protocol.sync import other_folders
 from ..protocol.uris import to_path
 from .contents import Contents
+from .literals import Literals
 from .path_masking import PathMasker
 from .private_values import PrivateValues
 from .secrets import Secrets, is_a_word, spellings
@@ -27,7 +28,8 @@ class Machine(NamedTuple):
     """What the exporting side knows that the tape does not.
 
     `private_files` takes a workspace and some paths. It gives the text on disk of those that git
-    ignores, and of the workspace's other private files.
+    ignores, and of the workspace's other private files. `maybe_ignored` takes a workspace and some
+    values, and gives those that may stand in no file of it but one that git ignores.
     """
 
     home: str = ""
@@ -35,6 +37,7 @@ class Machine(NamedTuple):
     patterns: tuple[re.Pattern[str], ...] = ()
     env: Mapping[str, str] = {}
     private_files: Callable[[str, Collection[str]], Mapping[str, str]] = lambda root, paths: {}
+    maybe_ignored: Callable[[str, list[str]], Collection[str]] = lambda root, values: ()
 
 
 _MAX_CARRIED = 4096
@@ -60,6 +63,7 @@ class Masker:
         names = {name.partition(".")[0] for path in paths for name in path.split("/")}
         self.secrets = Secrets(machine.patterns, names)
         self.private = PrivateValues(on_disk.keys(), self.secrets.placeholder)
+        self._literals = Literals(self.secrets.placeholder)
         self._contents = contents
         self._paths = PathMasker(root, machine.home, machine.user)
         for place in (root, machine.home):  # Servers name their logs and caches after a path.
@@ -80,6 +84,7 @@ class Masker:
         for event in chain([first], tape):
             if not isinstance(event, Output):  # It says nothing that the inputs do not.
                 self._learn(event)
+        self._literals.settle(partial(machine.maybe_ignored, root), tuple(self._places))
 
     def mask(self, event: E) -> E:
         kept: Event = event
@@ -139,6 +144,10 @@ class Masker:
             self._paths.learn(["/" + to_path("/", text)])
         elif what is Is.LOG:
             self._paths.learn(_LOGGED_PATH.findall(text))
+        elif what is Is.FILE:
+            self._literals.learn_public(text)
+        elif what is Is.PROSE:
+            self._literals.learn_said(text)
         if what in (Is.FILE, Is.SOURCE) and path:
             given = self.secrets.learn(text, dialect := dialect_of(path))
             if dialect is not Dialect.CODE:  # An outline of settings shows each bare value.
@@ -161,7 +170,7 @@ class Masker:
             case Is.PATH if text.startswith("/"):
                 return self.secrets.mask(self._paths.path(text))
             case Is.PROSE | Is.LOG if not text.startswith("file:/"):
-                text = self.private.mask_prose(text, path)
+                text = self.private.mask_prose(self._literals.mask(text), path)
         text = self.secrets.mask(self._paths.in_text(text))
         return self._user.sub("user", text) if what is Is.LOG else text
 

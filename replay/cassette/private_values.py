@@ -72,8 +72,8 @@ class PrivateValues:
         return path in self._ignored or named_like_a_secret(path)
 
     def learn(self, path: str, text: str) -> None:
-        """An installed library is no one's secret, and its strings fill a server's answers."""
-        if in_named_root(f"/{path}") and not named_like_a_secret(path):
+        """A library's code is left to `Literals`, so that its documentation stays readable."""
+        if is_code(path) and in_named_root(f"/{path}"):
             return
         for value in _values(path, text):
             if (path, value) not in self._learned:
@@ -159,7 +159,7 @@ def _values(path: str, text: str) -> Iterator[str]:
         if not (after.isspace() or _JOINED.fullmatch(after)):
             forms.append(_ESCAPE.sub(_as_in_a_type, joined))
             joined = ""
-        yield from (each for each in forms if each not in symbols and _is_a_value(each))
+        yield from (each for each in forms if each not in symbols and is_a_value(each))
 
 
 def _as_in_a_type(escape: re.Match[str]) -> str:
@@ -168,7 +168,7 @@ def _as_in_a_type(escape: re.Match[str]) -> str:
     return _RESPELLED.get(escape[0], escape[0])
 
 
-def _is_a_value(text: str) -> bool:
+def is_a_value(text: str) -> bool:
     return len(text) >= MIN_VALUE_LENGTH and not _NO_VALUE.fullmatch(text)
 
 
@@ -179,5 +179,5 @@ def _value_spans(path: str, text: str) -> Iterator[tuple[int, int]]:
             value = (quoted := match[match.lastindex]).strip(_QUOTES)
             start = match.start(match.lastindex) + quoted.index(value)
             for line in _LINE.finditer(text, start, start + len(value)):
-                if _is_a_value(line[1]):
+                if is_a_value(line[1]):
                     yield line.span(1)

@@ -27,7 +27,7 @@ def shared(ws):
         ("replay", "../s.jsonl"),
         ("report", "-o", "../r.html"),
     ):
-        done = ws.run(*command)
+        done = ws.run_here(*command)
         assert done.returncode == 0, done.stdout + done.stderr
     page = ws.read("../r.html")
     boxes = (gzip.decompress(base64.b64decode(box)) for box in re.findall(r"H4sI[\w+/=]+", page))
@@ -98,17 +98,60 @@ def test_a_path_through_a_link_leaves_the_other_files_private(ws):
 
 def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quotes_it(ws):
     ws.install("ty")
-    ws.write(".gitignore", "local*.py\n")
-    ws.write("local_unopened.py", "from typing import Final\nDB: Final = 'LEAKa'\n")
-    ws.write(
-        "secrets/credentials.py", "from local_unopened import DB\nNAME = 'shop'\nn: int = DB\n"
-    )
+    ws.write(".gitignore", "local*\nsite-packages/\n")
+    ws.write("ty.toml", "[environment]\nextra-paths = ['site-packages']\n")
+    constants = {
+        "local_unopened.py": "'LEAKa'",
+        "local_folder/keys.py": "'LEAKb'",
+        "site-packages/vault.py": "'LEAKc'",
+        "roles.py": "'cashier'",
+    }
+    uses = "NAME = 'shop'\n"
+    for n, (path, value) in enumerate(constants.items()):
+        ws.write(path, f"from typing import Final\nDB: Final = {value}\n")
+        module = path.removeprefix("site-packages/").removesuffix(".py").replace("/", ".")
+        uses += f"import {module}\nn{n}: int = {module}.DB\n"
+    ws.write("secrets/credentials.py", uses)
     ws.write("local.py", "def port() -> int:\n    return 'LEAK2'\n")
     told = ws.check("secrets/credentials.py", "local.py")
-    assert "LEAKa" in told and "LEAK2" in told
+    assert all(f"LEAK{each}" in told for each in "abc2")
+    assert "LEAKc" in ws.query("hover", "secrets/credentials.py", 7, 17)
     for text in shared(ws):
-        assert "def port()" in text and "NAME = 'shop'" in text
+        assert "def port()" in text and "NAME = 'shop'" in text and "cashier" in text
         assert "LEAK" not in text
+    assert verified(ws)
+
+
+def said_of_unread_files(said):
+    tape = [Started("test", "/app"), Seen("a.ts", "f('mine')"), Received("s", "", {"result": said})]
+    masker = Masker(tape, Machine(maybe_ignored=lambda root, values: values))
+    return masker.mask(tape[-1]).message["result"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        """Type '"§"' is not assignable to type '{ a: "§" | "mine"; b: ["§", "§"]; }'.""",
+        """Type '"§...' is not assignable to type '"§"'.""",
+        """Argument of type "Literal['§', 1, b'§']" cannot be assigned to "key" of type "int".""",
+        'Object of type `Literal["§", b"§"]` is not assignable',
+        "```python\n(function) def connect(key: str = '§') -> None\n```",
+        'cannot use Key (untyped string constant "§") as int value',
+        "```go\nconst Key = `§\n§`\n```",
+        '#define KEY "§"',
+    ],
+)
+@pytest.mark.parametrize("value", ["LEAK", "a LEAK \\\\ of é"])
+def test_a_literal_that_may_be_from_an_ignored_file_is_masked(said, value):
+    masked = said_of_unread_files(said.replace("§", value))
+    assert is_masked_form(masked, said.replace("§", "?" * len(value))), masked
+    assert all(kept in masked for kept in said.split("§"))
+
+
+def test_a_long_number_is_a_literal_and_names_and_paths_are_none():
+    assert "4821" not in said_of_unread_files("const PIN: 482113; Literal[482114]")
+    said = """Overload 1 of 2, '(a: Cart): void', of "list[int]" in 'typeof import("/app/a")'"""
+    assert said_of_unread_files(said) == said.replace("/app", "/workspace")
 
 
 @pytest.mark.parametrize(
@@ -124,6 +167,7 @@ def test_ignored_source_keeps_its_code_and_a_value_stays_home_when_a_server_quot
         ("a.ts", "const a = `LEAKa\r\nLEAKb`;", r'Type "LEAKa\nLEAKb"'),
         ("a.ts", r"""const a = 'LEAK\u00e9 \'s "q"';""", r"""Type "LEAKé 's \"q\""."""),
         ("node_modules/a/.env", "A=LEAK-1234\n", "LEAK-1234"),
+        ("node_modules/a/settings.json", '{"a": "LEAK-1234"}', "LEAK-1234"),
     ],
 )
 def test_a_value_of_an_ignored_file_stays_home_however_it_is_written(path, text, said):

@@ -1,12 +1,17 @@
 """A scratch project with its own HOME, in which tests act as a user or an agent would."""
 
+import io
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
+from lsptape.recorder.cli import app
 from lsptape.recorder.client.connection import Connection
 from lsptape.recorder.client.control import stop_daemon
 from lsptape.recorder.client.places import Places
@@ -103,6 +108,22 @@ class Workspace:
             capture_output=True,
             text=True,
         )
+
+    def run_here(self, *arguments, env=None, cwd=None):
+        """As `run`, but in this process, which spares a start. Not for a call to the daemon."""
+        out, err, status = io.StringIO(), io.StringIO(), 0
+        with (
+            patch.dict(os.environ, self.env | (env or {}), clear=True),
+            patch.object(sys, "argv", [LSPTAPE, *map(str, arguments)]),
+            chdir(cwd or self.root),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            try:
+                app.run()
+            except SystemExit as ending:
+                status = ending.code
+        return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
     # As an agent: over a standing connection. Keywords are those of daemon/requests.py.
 
