@@ -23,11 +23,14 @@ from ..errors import LsptapeError, UnreadableTape
 from ..model.events import Entry, Event, Json, Started
 from ..protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
 from ..render.text import one_line
+from .forms import START, FormReader, FormWriter
 from .patches import MARK, MIN_PART_SIZE, Patcher
 
 FORMAT = 2
 SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 2 * MAX_FRAME_BYTES
+# So much of a cassette is spelled out. The rest is terse.
+PLAIN_BYTES = 100_000
 # In seconds. A calendar has no date for much later.
 _LATEST = 10**11
 
@@ -91,14 +94,16 @@ class Cassette:
     def __iter__(self) -> Iterator[Entry]:
         started, ms = self._end.started, self._end.ms
         times = chain(ms, repeat(ms[-1] if ms else 0))
-        seq, patcher = 0, Patcher()
+        seq, patcher, forms = 0, Patcher(), FormReader()
         with self._opened() as file:
             file.seek(self._events_at)
             for line in _lines(file):
                 try:
                     if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, MAX_NESTING + 1):
                         raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
-                    event = _read_event(line, patcher)
+                    event = _read_event(
+                        forms.restored(line) if line[:3] == START else line, patcher
+                    )
                     if seq == 0 and not isinstance(event, Started):
                         raise ValueError("the first event must be `started`")
                 except (ValueError, RecursionError) as error:
@@ -165,12 +170,12 @@ def _read_event(line: bytes, patcher: Patcher) -> Event:
     return event
 
 
-def _event_line(event: Event, patcher: Patcher) -> bytes:
+def _event_line(event: Event, patcher: Patcher, terse: bool) -> bytes:
     line = msgspec.json.encode(event)
-    if len(line) >= MIN_PART_SIZE or MARK.encode() in line:
-        patcher.shorten(fields := _decode_fields(line))
+    if terse or len(line) >= MIN_PART_SIZE or MARK.encode() in line:
+        patcher.shorten(fields := _decode_fields(line), terse)
         line = msgspec.json.encode(fields)
-    return line + b"\n"
+    return line
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
@@ -198,10 +203,12 @@ def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None
     def lines() -> Iterator[bytes]:
         yield msgspec.json.encode(replace(header, lsptape=FORMAT, version=own_version())) + b"\n"
         times: list[float] = []
-        patcher = Patcher()
+        patcher, forms, size = Patcher(), FormWriter(), 0
         for entry in entries:
             times.append(entry.at)
-            yield _event_line(entry.event, patcher)
+            line = _event_line(entry.event, patcher, terse := size >= PLAIN_BYTES)
+            size += len(line)
+            yield (forms.shortened(line) if terse else line) + b"\n"
         started = round(times[0], 3) if times else 0
         ms = [round((at - times[0]) * 1000, 1) for at in times]
         yield msgspec.json.encode(EndMarker(started, ms)) + b"\n"

@@ -10,45 +10,39 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby, islice
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Meta, Struct
 
 from ..fold.matching import shared_start
 from ..model.events import Json
 from ..protocol.framing import MAX_FRAME_BYTES
+from .pieces import Notation, Piece
 
 MARK = "$patch"
 # A smaller part is always written out, and is no base.
 MIN_PART_SIZE = 300
 # The ids in a decision are few bytes, but come again with each edit.
 _MIN_IDS_SIZE = 40
+# A terse patch pays even for so small a part.
+_MIN_TERSE_SIZE = 80
 # A shorter run is written out again, which takes less room than naming it.
 _MIN_RUN_SIZE = 30
 _MIN_REPEATS = 10
 _MAX_EARLIER_ITEMS = 200
 _MAX_WHOLE_LINE = 2000
+_ID_LISTS = {"own", "older"}
 _AFTER_A_SEPARATOR = re.compile(r"(?<=[,; ])")
 _LINE_NUMBER = re.compile(r'(?:(?<=[{,]"line":)|(?<=[{,]"end_line":))(-?\d+)(?=[,}])')
 
 _Sort = tuple[str, ...]
-_Number = Annotated[int, Meta(ge=1)]
-
-
-class _Piece(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """Adds something new, or keeps the base's units from one to another, with their lines moved."""
-
-    keep: tuple[_Number, _Number] | None = None
-    shift: int = 0
-    add: str | list[Any] | Json = ""
-    times: _Number = 1
 
 
 class _Part(NamedTuple):
     """`holder[key]` is the part. Those of one `sort` are likely to be alike.
 
-    Lists whose sorts begin with the same two words are likely to share items.
+    The sort of a file's text is its path alone. Lists whose sorts begin with the same two words
+    are likely to share items.
     """
 
     holder: Json
@@ -61,37 +55,63 @@ class Patcher:
 
     def __init__(self) -> None:
         self._latest: dict[_Sort, Any] = {}
+        # A sweep shows a server a file's old text and its new one by turns.
+        self._texts_before: dict[_Sort, str] = {}
+        # A file that was moved has the text of another. These are by the text's hash.
+        self._files: dict[int, str] = {}
         self._earlier_items: dict[_Sort, dict[str, None]] = defaultdict(dict)
+        self._notation = Notation()
 
-    def shorten(self, event: Json) -> None:
+    def shorten(self, event: Json, terse: bool) -> None:
+        ids = _ids(event) if terse else None
         for holder, key, sort in _parts(event):
             value = holder[key]
             if _is_patch(value):  # A server's own words must not be read as ours.
-                holder[key] = {MARK: [_Piece(add=value)]}
-            elif _is_large(sort, value):
-                is_same = _is_same(self._latest.get(sort), value)
-                patch = "same" if is_same else _pieces(self._base(sort, value), value)
-                if _size(patch) < _size(value) * 0.8:
-                    holder[key] = {MARK: patch}
+                holder[key] = {MARK: [Piece(add=value)]}
+            elif ids and key in _ID_LISTS and value == ids:
+                holder[key] = {MARK: "ids"}
+            elif _is_large(sort, value) or (terse and _has_size(value, _MIN_TERSE_SIZE)):
+                holder[key] = self._shortest(sort, value, terse)
             self._remember(sort, value)
 
     def restore(self, event: Json) -> None:
         """Raises `ValueError` for a patch that does not fit."""
         for holder, key, sort in _parts(event):
             if _is_patch(holder[key]):
-                patch = msgspec.convert(holder[key][MARK], Literal["same"] | list[_Piece])
-                holder[key] = self._patched(sort, patch)
+                patch = holder[key][MARK]
+                holder[key] = _ids(event) if patch == "ids" else self._patched(sort, patch)
             self._remember(sort, holder[key])
 
-    def _patched(self, sort: _Sort, patch: str | list[_Piece]) -> Any:
-        if isinstance(patch, str):
-            if sort not in self._latest:
-                raise ValueError("it patches what no earlier line holds")
-            return self._latest[sort]
+    def _shortest(self, sort: _Sort, value: Any, terse: bool) -> Any:
+        if is_same(self._latest.get(sort), value):
+            return {MARK: "same"}
+        if terse and isinstance(value, str):
+            if value == self._texts_before.get(sort):
+                return {MARK: "before"}
+            if value == self._latest.get((path := self._files.get(hash(value), ""),)):
+                return {MARK: {"of": path}}
+        pieces = _pieces(self._base(sort, value), value)
+        patch = self._notation.terse(pieces) if terse else pieces
+        # Later patches may rest on the problems in a terse list.
+        is_needed = terse and isinstance(value, list)
+        return {MARK: patch} if is_needed or _size(patch) < _size(value) * 0.8 else value
+
+    def _patched(self, sort: _Sort, patch: object) -> Any:
+        try:
+            match patch:
+                case "same":
+                    return self._latest[sort]
+                case "before":
+                    return self._texts_before[sort]
+                case {"of": str(path)}:
+                    return self._latest[path,]
+        except KeyError:
+            raise ValueError("it patches what no earlier line holds") from None
+        pieces = list(self._notation.read(patch))
         # Only a list can keep anything before there is a part of its sort.
-        added = (piece.add for piece in patch if piece.keep is None)
+        added = (piece.add for piece in pieces if piece.keep is None)
         like = next(added, self._latest.get(sort, []))
-        return _applied(patch, self._base(sort, like), like)
+        return _applied(pieces, self._base(sort, like), like)
 
     def _base(self, sort: _Sort, like: Any) -> list[str]:
         """The units that a patch can keep: the latest part's and, for a list, earlier items."""
@@ -102,6 +122,10 @@ class Patcher:
 
     def _remember(self, sort: _Sort, value: Any) -> None:
         if _is_large(sort, value):
+            if len(sort) == 1 and isinstance(value, str):
+                self._files[hash(value)] = sort[0]
+                if (latest := self._latest.get(sort, value)) != value:
+                    self._texts_before[sort] = latest
             self._latest[sort] = value
             if isinstance(value, list):
                 items = self._earlier_items[sort[:2]]
@@ -119,7 +143,7 @@ def _parts(event: Json) -> Iterator[_Part]:
             yield from _message_part(message, server, path, f"{kind} {event.get('method')}")
         case {"kind": "decided", "diagnostics": _}:
             yield _Part(event, "diagnostics", (kind, path, verdict := str(event.get("verdict"))))
-            for key in event.keys() & {"own", "older"}:
+            for key in event.keys() & _ID_LISTS:
                 yield _Part(event, key, (key, path, verdict, "ids"))
         case {"kind": "offered", "text": _}:
             yield _Part(event, "text", (kind, str(event.get("channel"))))
@@ -153,17 +177,17 @@ def _message_part(message: Any, server: str, path: str, method: str) -> Iterator
                 yield _Part(message, key, (server, path, method, key))
 
 
-def _pieces(base: list[str], value: Any) -> list[_Piece]:
+def _pieces(base: list[str], value: Any) -> list[Piece]:
     """Most changes leave both ends alone, and those are found many times faster than the rest."""
     units = _units(value)
     head = shared_start(base, units)
     tail = shared_start(base[head:][::-1], units[head:][::-1])
     middle = _runs(base[head : len(base) - tail], units[head : len(units) - tail], head, value)
-    before = [_Piece((1, head))] if head else []
-    return [*before, *middle, *([_Piece((len(base) - tail + 1, len(base)))] if tail else [])]
+    before = [Piece((1, head))] if head else []
+    return [*before, *middle, *([Piece((len(base) - tail + 1, len(base)))] if tail else [])]
 
 
-def _runs(base: list[str], units: list[str], skipped: int, like: Any) -> list[_Piece]:
+def _runs(base: list[str], units: list[str], skipped: int, like: Any) -> list[Piece]:
     """Greedy, and so linear: a run starts at the unit's next place in the base, or its first."""
     is_text = isinstance(like, str)
     shapes = [(unit, 0) for unit in base] if is_text else list(map(_shape, base))
@@ -172,7 +196,7 @@ def _runs(base: list[str], units: list[str], skipped: int, like: Any) -> list[_P
     for place, (shape, _) in enumerate(shapes):
         places[shape].append(place)
 
-    pieces, written, at, end = list[_Piece](), 0, 0, 0
+    pieces, written, at, end = list[Piece](), 0, 0, 0
     while at < len(units):
         shape, line = wanted[at]
         length = 1
@@ -184,22 +208,22 @@ def _runs(base: list[str], units: list[str], skipped: int, like: Any) -> list[_P
             if sum(map(len, units[at : at + length])) >= _MIN_RUN_SIZE:
                 pieces += _additions(units[written:at], like)
                 end, written = start + length, at + length
-                pieces.append(_Piece((skipped + start + 1, skipped + end), shift))
+                pieces.append(Piece((skipped + start + 1, skipped + end), shift))
         at += length
     return [*pieces, *_additions(units[written:], like)]
 
 
-def _additions(units: list[str], like: Any) -> Iterator[_Piece]:
+def _additions(units: list[str], like: Any) -> Iterator[Piece]:
     """A unit that comes many times in a row, as a withheld line does, is written once."""
     runs = [list(run) for _, run in groupby(units)]
     for is_long, group in groupby(runs, lambda run: len(run) >= _MIN_REPEATS):
         if is_long:
-            yield from (_Piece(add=_joined(run[:1], like), times=len(run)) for run in group)
+            yield from (Piece(add=_joined(run[:1], like), times=len(run)) for run in group)
         else:
-            yield _Piece(add=_joined([unit for run in group for unit in run], like))
+            yield Piece(add=_joined([unit for run in group for unit in run], like))
 
 
-def _applied(patch: list[_Piece], base: list[str], like: Any) -> Any:
+def _applied(patch: list[Piece], base: list[str], like: Any) -> Any:
     units, size = [], 0
     for piece in patch:
         if piece.keep is None and type(piece.add) is type(like):
@@ -253,16 +277,27 @@ def _shifted(unit: str, shift: int) -> str:
     return _LINE_NUMBER.sub(lambda number: str(int(number[0]) + shift), unit)
 
 
+def _ids(event: Json) -> list[Any]:
+    """Those of a decision's diagnostics."""
+    found = event.get("diagnostics")
+    return (
+        [each.get("id") for each in found if isinstance(each, dict)] if type(found) is list else []
+    )
+
+
 def _is_patch(value: Any) -> bool:
     return isinstance(value, dict) and MARK in value
 
 
 def _is_large(sort: _Sort, value: Any) -> bool:
-    least = _MIN_IDS_SIZE if sort[3:] == ("ids",) else MIN_PART_SIZE
+    return _has_size(value, _MIN_IDS_SIZE if sort[3:] == ("ids",) else MIN_PART_SIZE)
+
+
+def _has_size(value: Any, least: int) -> bool:
     return isinstance(value, (str, list, dict)) and _size(value) >= least
 
 
-def _is_same(base: Any, value: Any) -> bool:
+def is_same(base: Any, value: Any) -> bool:
     """To Python, `1` and `true` are equal."""
     return bool(base == value) and (isinstance(value, str) or _json(base) == _json(value))
 

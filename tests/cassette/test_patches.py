@@ -2,26 +2,31 @@
 
 import json
 import re
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.json import encode
 
+from lsptape.replay.cassette import format
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, own_version, write_cassette
 from lsptape.replay.errors import UnreadableTape
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import Decided, Entry, Received, Seen, Started
+from lsptape.replay.model.events import Decided, Entry, Received, Seen, Sent, Started
 from lsptape.replay.protocol.sync import PULL
-from tests.cassette.shelf import CALC, problem
+from tests.cassette.shelf import CALC, EVERY, problem
+from tests.store.format_fixtures import FORMATS
 
 LINES = [f"line {number} of a file that is long enough to patch\n" for number in range(1300)]
 TEXT = "".join(LINES)
 
 
-def written(path, events):
+def written(path, events, plain_bytes=10**9):
     tape = [Started("test", "/workspace"), *events]
-    write_cassette(path, Header(FORMAT), (Entry(n, 0, each) for n, each in enumerate(tape, 1)))
-    assert [entry.event for entry in Cassette(path)] == tape
+    with patch.object(format, "PLAIN_BYTES", plain_bytes):
+        write_cassette(path, Header(FORMAT), (Entry(n, 0, each) for n, each in enumerate(tape, 1)))
+    assert encode([entry.event for entry in Cassette(path)]) == encode(tape)
     return path.read_text().splitlines()[2:-1]
 
 
@@ -37,10 +42,10 @@ def test_fifty_edits_of_a_large_file_with_old_errors_take_under_300_kb(ws):
     for edit in range(50):
         lines.insert(edit * 25, f"added by edit {edit}\n")
         ws.edit("a.txt", "".join(lines))
-    assert ws.run("export", "out.jsonl").returncode == ws.run("replay", "out.jsonl").returncode == 0
+    assert [ws.run_here(each, "out.jsonl").returncode for each in ("export", "replay")] == [0, 0]
     cassette = Cassette(ws.root / "out.jsonl")
     assert len(TEXT) > 60_000 and cassette.path.stat().st_size < 300_000
-    assert '{"add":"added by edit 49\\n"}' in cassette.path.read_text()
+    assert '"added by edit 49\\n"' in cassette.path.read_text()
     texts = [entry.event.text for entry in cassette if entry.event.kind == "seen"]
     assert texts == [seen.text for seen in ws.events("seen")]
 
@@ -71,25 +76,101 @@ def test_a_run_of_withheld_lines_is_a_count(tmp_path):
     assert json.loads(line)["text"] == {"$patch": [{"add": "⋯\n", "times": 500}, {"add": "kept\n"}]}
 
 
+def sweep(files):
+    """Each file is asked about, has the same two problems, and gets a verdict on them."""
+    for n in range(files):
+        path = f"packages/shop/src/till{n % 3}.ts"
+        uri, said = f"file:///workspace/{path}", "'/workspace/price' has no export 'tax'"
+        yield Sent("ts", PULL, {"id": n, "params": {"textDocument": {"uri": uri}}}, path)
+        items = [problem(said, n), problem(said, n + 5)]
+        yield Received("ts", PULL, {"id": n, "result": {"kind": "full", "items": items}}, path)
+        said = said.replace("/workspace/", "")
+        found = [Diagnostic(n + k, 1, n + k, 4, 1, "ts", "", said, 10 * n + k) for k in (1, 6)]
+        yield Decided(path, Verdict.PENDING, "it is due", [n], found, own=[d.id for d in found])
+
+
+def test_a_long_cassette_says_each_thing_once(tmp_path):
+    lines = written(tmp_path / "t.jsonl", sweep(5), plain_bytes=0)
+    assert "".join(lines).count("has no export") == "".join(lines).count("it is due") == 1
+    assert lines[-3] == '{"$like":"sent diagnostic","path":"…/till1.ts","id":4}'
+    assert json.loads(lines[-1]) == {
+        "$like": "pending",
+        "events": [4],
+        "diagnostics": {"$patch": [{"again": [[2, 5, 1, 5, 4, 41], [2, 10, 1, 10, 4, 46]]}]},
+    }
+
+
+def changes():
+    text, excerpt = "".join(LINES[:9]), "⋯\n" * 50 + "kept\n" + "⋯\n" * 3
+    return map(Seen, "aaabc", [text, text + "more", text, text, excerpt])
+
+
+def test_a_terse_cassette_as_it_was_first_written_still_reads():
+    _, *events = (entry.event for entry in Cassette(FORMATS / "cassette-2-terse.jsonl"))
+    assert events == [*sweep(5), *changes()]
+
+
+def test_a_long_cassette_names_a_text_that_is_back_or_has_moved(tmp_path):
+    _, *lines = written(tmp_path / "t.jsonl", changes(), plain_bytes=0)
+    patches = [json.loads(line)["text"]["$patch"] for line in lines]
+    assert patches == [[[1, 9], "more"], "before", {"of": "a"}, [50, "kept\n", 3]]
+
+
+def test_every_cassette_reads_back_from_its_terse_form(tmp_path):
+    events = [entry.event for path in EVERY.values() for entry in Cassette(path)][::3]
+    assert '{"$like":' in "".join(written(tmp_path / "t.jsonl", events, format.PLAIN_BYTES))
+
+
 lines = st.sampled_from(
-    ["", "x\n" * 12, "\n", "\r", "}\n", "\u2028", "é" * 90 + "\n", "a, b; " * 400]
+    ["", "x\n" * 12, "\n", "\r", "}\n", "\u2028", "é" * 90 + "\n", "a, b; " * 400, "⋯\n" * 45]
 )
+paths = st.sampled_from(["a.txt", "src/a.txt", "lib/a.txt", "…/a.txt", ""])
 items = st.sampled_from([1, True, None, "$patch", '"line":1,' * 9, [], {"$patch": "same"}])
-items |= st.builds(problem, st.sampled_from("ab"), st.integers(-1, 3))
-keys = st.sampled_from(["$patch", "items", "line", "x" * 200])
+items |= st.builds(problem, st.sampled_from(["a", "/workspace/a"]), st.integers(-1, 3))
+keys = st.sampled_from(["$patch", "$like", "items", "line", "path", "0", "x" * 200])
 results = st.lists(items, max_size=12) | st.dictionaries(keys, items | st.lists(items))
 texts = st.none() | st.lists(lines).map("".join)
+answers = st.fixed_dictionaries({"result": results | texts | paths.map("file:///{}".format)})
+events = st.builds(Received, st.just("s"), st.just(PULL), answers, st.none() | paths)
+events |= st.builds(Seen, paths, texts)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.builds(reply, results | texts) | st.builds(Seen, st.just("a.txt"), texts)))
+@given(st.lists(events))
 def test_any_events_read_back_as_they_were(tmp_path_factory, events):
-    written(tmp_path_factory.getbasetemp() / "any.jsonl", events)
+    for plain_bytes in (0, 500, 10**9):
+        written(tmp_path_factory.getbasetemp() / "any.jsonl", events + events[::-1], plain_bytes)
+
+
+def test_events_that_only_look_alike_share_no_form(tmp_path):
+    results = [{"a": [{"b": 1}]}, {"a": {"0": {"b": 1}}}, {"a": {"b": 1}, "c": 1}]
+    results += [{"c": 1, "a": {"b": 1}}, {"c": True, "a": {"b": 1}}, {"path": "a"}, {"path": "b"}]
+    written(tmp_path / "t.jsonl", [Received("s", "m", each) for each in results], plain_bytes=0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"$form":"pending"', '"$form":"other"', "no earlier line has the form 'pending'"),
+        ('"events":[1]', '"evens":[1]', "its form has no 'evens'"),
+        ('"it is due"', f'"{"long" * 500}"', "its form is over 2000 bytes"),
+        ('"says":1', '"says":7', "no earlier line has problem 7"),
+        ("[2,2,1,2,4,11]", "[2,2,1]", "its row does not fit problem 2"),
+    ],
+    ids=["no form", "no field", "too large", "no problem", "short row"],
+)
+def test_a_damaged_terse_line_is_refused(tmp_path, old, new, cause):
+    written(path := tmp_path / "t.jsonl", sweep(2), plain_bytes=0)
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(UnreadableTape, match=f"is damaged: {cause}"):
+        list(Cassette(path))
 
 
 def test_a_part_may_change_its_type(tmp_path):
     listed = [problem(f"number {n}") for n in range(9)]
-    written(tmp_path / "t.jsonl", map(reply, [listed, {"x": listed}, listed, TEXT, listed]))
+    for plain_bytes in (0, 10**9):
+        results = [listed, {"x": listed}, listed, TEXT, listed]
+        written(tmp_path / "t.jsonl", map(reply, results), plain_bytes)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +200,7 @@ def test_replay_says_when_a_difference_comes_with_an_upgrade(ws):
 
     def replay(text, *options):
         path.write_text(text)
-        return ws.run("replay", path, *options).stdout
+        return ws.run_here("replay", path, *options).stdout
 
     assert "upgrade" not in replay(today.replace("calc.ts:6:30", "calc.ts:6:31"))
     assert "upgrade" not in replay(older, "--rule", "min_severity=hint")
