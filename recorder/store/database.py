@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, text
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
 from ...replay.errors import UnreadableTape
 from . import files
-from .schema import REVISION
+from .schema import REVISION, alembic_version, metadata
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # What the write-ahead log shrinks back to after a burst.
@@ -74,27 +74,40 @@ def shows_damage(error: BaseException | None) -> bool:
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    """None for a new file, and empty for one that is before the first migration."""
+    if not inspect(connection).has_table(alembic_version.name):
         return None
-    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+    return connection.scalar(alembic_version.select()) or ""
 
 
 def _migrate(connection: Connection, path: Path) -> None:
-    from alembic import command, config  # Slow to import, and rarely needed.
-
     with files.exclusively(path):
         found = _revision(connection)
-        if found == REVISION:
-            return
-        if found is not None and found > REVISION:
+        if found is None:
+            _create(connection)
+        elif found < REVISION:
+            _upgrade(connection)
+        elif found > REVISION:
             raise UnreadableTape(
                 f"the log {path} has format {found}, newer than this lsptape's {REVISION}; "
                 "upgrade lsptape"
             )
-        if found is None:
-            connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
-        with transaction(connection):
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(settings, "head")
+
+
+def _create(connection: Connection) -> None:
+    """Makes what the migrations would. Importing Alembic would hold up a workspace's first call."""
+    connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
+    connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+    with transaction(connection):
+        metadata.create_all(connection, checkfirst=False)
+        alembic_version.create(connection)
+        connection.execute(alembic_version.insert(), {"version_num": REVISION})
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config
+
+    with transaction(connection):
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(settings, "head")

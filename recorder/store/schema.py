@@ -1,4 +1,4 @@
-"""The tables as they are today. Migrations create them; `alembic check` keeps the two alike.
+"""The tables as they are today. Migrations bring an older log to them; a test keeps the two alike.
 
 Rows lie in the order of their keys, so a tape is read, and pruned, as one run of pages.
 """
@@ -65,6 +65,12 @@ snapshots = Table(
     Column("tape", Integer, primary_key=True),
     Column("code", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
+)
+
+
+# Alembic's own, and so no part of what it compares.
+alembic_version = Table(
+    "alembic_version", MetaData(), Column("version_num", Text, primary_key=True)
 )
 
 

@@ -48,16 +48,18 @@ def test_a_log_of_each_format_replays_and_resumes(revision, tmp_path):
     assert sql(path, "SELECT version_num FROM alembic_version") == [(REVISION,)]
 
 
-def test_alembic_check_finds_the_schema_and_the_migrations_alike(tmp_path):
-    path = tmp_path / "log.sqlite"
-    files.create(path)
-    Log(path).close()
+def test_the_migrations_make_the_schema_that_a_new_log_has(tmp_path):
+    new, migrated = tmp_path / "new.sqlite", tmp_path / "migrated.sqlite"
+    sql(migrated, "CREATE TABLE alembic_version (version_num TEXT)")
+    schemas = []
+    for path in (new, migrated):
+        files.create(path)
+        Log(path).close()
+        assert sql(path, "SELECT * FROM alembic_version") == [(REVISION,)] == [(REVISIONS[-1],)]
+        schemas.append(
+            set(sql(path, "SELECT sql FROM sqlite_master WHERE tbl_name NOT LIKE 'al%'"))
+        )
+    assert schemas[0] == schemas[1] and len(schemas[0]) > 5
 
-    def check():
-        command = [sys.executable, "-m", "alembic", "-x", f"url=sqlite:///{path}", "check"]
-        return subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
-
-    assert REVISIONS[-1] == REVISION
-    assert check().returncode == 0
-    sql(path, "DROP INDEX events_by_kind")
-    assert "events_by_kind" in check().stdout
+    command = [sys.executable, "-m", "alembic", "-x", f"url=sqlite:///{new}", "check"]
+    assert subprocess.run(command, cwd=REPOSITORY, capture_output=True).returncode == 0
