@@ -37,7 +37,7 @@ def ws(tmp_path_factory):
 
 
 def exported(ws, *options, cwd=None):
-    done = ws.run("export", path := ws.folder / "cut.jsonl", *options, cwd=cwd)
+    done = ws.run_here("export", path := ws.folder / "cut.jsonl", *options, cwd=cwd)
     assert done.returncode == 0, done.stderr
     assert first_difference(Cassette(path)) is None
     return Cassette(path)
@@ -56,7 +56,7 @@ def test_a_file_keeps_its_verdicts_and_nothing_of_the_others(ws):
     cassette = exported(ws, "--file", "own.txt", cwd=ws.root / "src")
     assert verdicts(cassette, "src/own.txt") == verdicts(ws.entries(), "src/own.txt") != []
     assert not any(word in cassette.path.read_text() for word in ("apart", "aside", "lib", "app.t"))
-    why = ws.run("why", "app.txt", "--cassette", cassette.path, "--json").stdout
+    why = ws.run_here("why", "app.txt", "--cassette", cassette.path, "--json").stdout
     assert [each["verdict"] for each in json.loads(why)] == ["not_recorded"]
 
 
@@ -69,7 +69,7 @@ def test_a_broken_file_keeps_the_edit_that_broke_it(ws):
 
 def test_a_file_with_no_event_keeps_the_sweeps_that_spared_it(ws):
     cassette = exported(ws, "--file", "spared.txt")
-    why = ws.run("why", "spared.txt", "--cassette", cassette.path, "--json").stdout
+    why = ws.run_here("why", "spared.txt", "--cassette", cassette.path, "--json").stdout
     assert ([each["verdict"] for each in json.loads(why)], cassette.header.files) == (
         ["unharmed"],
         [],
@@ -99,13 +99,13 @@ def test_to_keeps_what_came_up_to_an_event_with_its_outputs(ws):
     ],
 )
 def test_what_the_session_lacks_is_refused(ws, option, value, cause):
-    refused = ws.run("export", "none.jsonl", option, value)
+    refused = ws.run_here("export", "none.jsonl", option, value)
     assert (refused.returncode, cause in refused.stderr) == (2, True)
     assert not (ws.root / "none.jsonl").exists()
 
 
 def test_the_workspace_is_a_folder_too(ws):
-    assert "lib.txt" in ws.run("export", "../all.jsonl", "--file", ".").stdout
+    assert "lib.txt" in ws.run_here("export", "../all.jsonl", "--file", ".").stdout
 
 
 @pytest.mark.parametrize("name", ["shop", "scripted-budgets", "scripted-shell", "importer-rust"])

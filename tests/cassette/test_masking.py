@@ -276,12 +276,12 @@ def test_secrets_in_source_settings_a_hover_and_stderr_are_in_no_export_or_diff(
 
     assert ws.run("export", "out.jsonl", "--mask", "Project (Zebra)").returncode == 0
     assert first_difference(Cassette(ws.root / "out.jsonl")) is None
-    what_if = ws.run("replay", "out.jsonl", "--rule", "min_severity=hint").stdout
+    what_if = ws.run_here("replay", "out.jsonl", "--rule", "min_severity=hint").stdout
     assert "Hint (2:1)" in what_if
     for secret in (*secrets, TOKEN[:8], str(ws.folder), str(REPOSITORY)):
         assert secret not in ws.read("out.jsonl") + what_if
 
-    refused = ws.run("export", "out.jsonl", "--mask", "(")
+    refused = ws.run_here("export", "out.jsonl", "--mask", "(")
     assert refused.returncode == 2
     assert "--mask is not a regular expression" in refused.stderr
 

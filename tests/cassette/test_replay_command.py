@@ -33,7 +33,7 @@ def test_calc_replays_byte_for_byte_in_another_folder(ws):
 
 
 def test_a_lower_severity_shows_the_hint_and_sums_up_what_it_costs(ws):
-    replayed = ws.run("replay", CALC, "--rule", "min_severity=hint", env=BARE)
+    replayed = ws.run_here("replay", CALC, "--rule", "min_severity=hint", env=BARE)
     assert replayed.returncode == 1
     row = "  Hint (9:7) [typescript] 6133: 'bad' is declared but its value is never read."
     assert f"\n+  | {row}\n" in replayed.stdout
@@ -56,7 +56,7 @@ def test_dedup_follows_the_deliveries_that_were_derived(lsptape_replay):
 
 
 def test_a_rule_that_changes_what_is_asked_is_refused(ws):
-    refused = ws.run("replay", CALC, "--rule", "edit_timeout_ms=1")
+    refused = ws.run_here("replay", CALC, "--rule", "edit_timeout_ms=1")
     assert refused.returncode == 2
     assert "lsptape verify" in refused.stderr
 
@@ -76,7 +76,7 @@ def test_a_bad_cassette_hides_no_other_and_update_accepts_a_change(ws):
         "3 cassettes: 1 different, 1 unreadable",
     ]
 
-    assert ws.run("replay", "b-changed.jsonl", "--update").returncode == 0
+    assert ws.run_here("replay", "b-changed.jsonl", "--update").returncode == 0
     assert without_version_and_times(ws.root / "b-changed.jsonl") == without_version_and_times(CALC)
 
 
@@ -111,13 +111,13 @@ def test_an_imported_cassette_is_a_session_like_any_other(ws):
     assert [entry.event for entry in ws.entries("calc")][1:] == [e.event for e in Cassette(CALC)][
         1:
     ]
-    decisions = json.loads(ws.run("why", "calc.ts:9", "--json").stdout)
+    decisions = json.loads(ws.run_here("why", "calc.ts:9", "--json").stdout)
     assert ("injected", ERROR) in [(each["verdict"], each["message"]) for each in decisions]
 
-    again = ws.run("import", EVERY["calc-restart"], "--session", "calc")
+    again = ws.run_here("import", EVERY["calc-restart"], "--session", "calc")
     assert again.returncode == 1
     assert "calc" in again.stderr
-    assert ws.run("export", "again.jsonl").stdout.endswith("It holds text from: calc.ts\n")
+    assert ws.run_here("export", "again.jsonl").stdout.endswith("It holds text from: calc.ts\n")
     assert ws.read("again.jsonl").splitlines()[2:-1] == CALC.read_text().splitlines()[2:-1]
 
 
@@ -138,12 +138,12 @@ def test_replay_is_the_same_under_any_hash_seed_locale_and_time_zone():
 
 
 def test_json_has_an_object_for_each_cassette(ws):
-    replayed = ws.run("replay", CALC, "gone.jsonl", "--json", "--rule", "min_severity=hint")
+    replayed = ws.run_here("replay", CALC, "gone.jsonl", "--json", "--rule", "min_severity=hint")
     different, unreadable = json.loads(replayed.stdout)
     assert replayed.returncode == 3
     assert (different["outcome"], different["effect"]["diagnostics_gained"]) == ("different", 3)
     assert any(line.startswith("+") and "never read" in line for line in different["diff"])
     assert (unreadable["cassette"], unreadable["outcome"]) == ("gone.jsonl", "unreadable")
 
-    (same,) = json.loads(ws.run("replay", CALC, "--json", "--print").stdout)
+    (same,) = json.loads(ws.run_here("replay", CALC, "--json", "--print").stdout)
     assert (same["outcome"], same["transcript"][0][:7]) == ("same", "$ query")

@@ -123,7 +123,7 @@ def test_since_counts_only_what_happened_within_it(ws, here):
     week = stats("--since", "7d")
     assert [(s["name"], s["edits"]) for s in week["sessions"]] == [("long", 1)]
     assert week["steps_to_fix"]["count"] == 1
-    assert "is not a number with a unit" in ws.run("stats", "--since", "7").stderr
+    assert "is not a number with a unit" in ws.run_here("stats", "--since", "7").stderr
 
 
 def test_the_figures_are_the_same_however_they_are_reached(ws, here, monkeypatch):
@@ -174,7 +174,7 @@ def test_a_decision_that_cites_an_unknown_id_changes_no_figure(tmp_path):
 
 
 def test_an_unreadable_cassette_is_not_taken_for_an_empty_log(ws):
-    refused = ws.run("stats", "absent.jsonl")
+    refused = ws.run_here("stats", "absent.jsonl")
     assert (refused.returncode, refused.stdout) == (3, "") and "absent.jsonl" in refused.stderr
 
 

@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from copy import deepcopy
 from pathlib import Path
 
 import psutil
@@ -96,7 +95,7 @@ def test_a_full_disk_is_told_once_and_leaves_a_gap_on_record(warm):
     hear(warm, "afterwards")
 
     assert any("afterwards" in offer.text for offer in warm.events("offered"))
-    assert "It ends at a gap" in warm.run("export", "tape.jsonl").stdout
+    assert "It ends at a gap" in warm.run_here("export", "tape.jsonl").stdout
     assert first_difference(Cassette(warm.root / "tape.jsonl")) is None
     warm.stop()
     hear(warm, "anew")
@@ -177,7 +176,8 @@ def test_a_snapshot_is_only_a_cache(tmp_path, monkeypatch):
 def test_a_snapshot_at_any_point_of_any_cassette_changes_no_output():
     for path in find_cassettes([CASSETTES]):
         plain, cached = State(), State()
-        for entry in with_outputs(Cassette(path)):
+        # Each state gets events of its own.
+        for entry, twin in zip(*(with_outputs(Cassette(path)) for _ in range(2)), strict=True):
             if not isinstance(entry.event, Output):
                 cached = thaw(freeze(cached).data)
-                assert step(cached, deepcopy(entry.event)) == step(plain, entry.event), path
+                assert step(cached, twin.event) == step(plain, entry.event), path

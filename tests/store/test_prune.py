@@ -33,15 +33,19 @@ def test_by_age_and_size_the_oldest_go_and_their_space_comes_back(ws):
         sql(log, "UPDATE tapes SET used_at = ? WHERE name = ?", time.time() - days * DAY, name)
     before, kept, full = log.read_bytes(), stored(log, "new"), log_bytes(log)
 
-    assert "Would delete 2 sessions" in ws.run("prune", "--older-than", "30d", "--dry-run").stdout
-    assert ws.run("prune", env={"LSPTAPE_SESSION": "new"}).returncode == 2
-    assert "such as 30d" in ws.run("prune", "--older-than", "30").stderr
-    assert "no session 'typo'" in ws.run("prune", "--session", "new", "--session", "typo").stderr
+    assert (
+        "Would delete 2 sessions" in ws.run_here("prune", "--older-than", "30d", "--dry-run").stdout
+    )
+    assert ws.run_here("prune", env={"LSPTAPE_SESSION": "new"}).returncode == 2
+    assert "such as 30d" in ws.run_here("prune", "--older-than", "30").stderr
+    assert (
+        "no session 'typo'" in ws.run_here("prune", "--session", "new", "--session", "typo").stderr
+    )
     assert log.read_bytes() == before
 
     assert "Deleted 2 sessions" in ws.run("prune", "--older-than", "30d").stdout
     assert list(listed(log)) == ["new", "week"] and log_bytes(log) < 0.55 * full
-    ws.run("prune", "--max-size", f"{full // 3}B")
+    ws.run_here("prune", "--max-size", f"{full // 3}B")
     assert list(listed(log)) == ["new"] and log_bytes(log) <= full // 3
     assert stored(log, "new") == kept
 
@@ -60,7 +64,7 @@ def test_beside_a_daemon_only_a_named_session_is_taken_from_it(ws):
         ws.edit("a.txt", f"ERROR again in {name}\n", session=name)
         assert first_difference(ws.entries(name)) is None
     assert len(ws.events("edit", "doomed")) == 1 and len(ws.events("edit", "kept")) == 2
-    assert ws.run("export", ws.folder / "kept.jsonl", "--session", "kept").returncode == 0
+    assert ws.run_here("export", ws.folder / "kept.jsonl", "--session", "kept").returncode == 0
 
 
 def test_a_race_with_a_writer_or_a_reader_misleads_neither(tmp_path):
