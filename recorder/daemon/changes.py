@@ -167,7 +167,7 @@ class Changes:
             path: session.text(path) for path in session.state.documents if session.tracks(path)
         }
         for path in tracked:
-            session.track(path)
+            session.track(path, asked=False)
         changed = [path for path, text in tracked.items() if session.text(path) != text]
         if session.runs_a_command:
             changed += [p for p in await self._written(session, since) if p not in tracked]

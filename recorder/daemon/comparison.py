@@ -242,7 +242,7 @@ class Comparison:
                 self.instance.baselines.put(self._old_version, answer.path, messages)
         session, news = self.session, list(filter(self._is_news, answers))
         for answer in news:
-            session.track(answer.path)
+            session.track(answer.path, asked=False)
         now = [event for answer in news for event in answer.now.traffic]
         then = [event for answer in news if answer.then for event in answer.then.traffic]
         for event in (*now, *shown, *then, *restored) if news else ():

@@ -197,7 +197,7 @@ class Engine:
             session = calls.session
             session.configure(Config(self._places, env))
             for path in [path for path in session.state.documents if session.tracks(path)]:
-                session.track(path)
+                session.track(path, asked=False)
             session.doubt_results()
         await self._pool.stop()
 

@@ -66,13 +66,19 @@ class LiveSession:
         ignored = self.disk.tree.ignored
         return [] if any(each in ignored for each in upwards(path)) else self.config.linting(path)
 
-    def track(self, path: str) -> Unchecked | None:
-        """Puts the file's text on the tape, or the reason why no server will see it."""
+    def track(self, path: str, asked: bool = True) -> Unchecked | None:
+        """Puts the file's text on the tape, or the reason why no server will see it.
+
+        Linters see it only once the session has `asked` for it, and not for being a dependent.
+        """
         projects = [
             self.pool.project(path, each, self.config) for each in self.config.covering(path)
         ]
         self.projects.update(projects)
-        servers = [each.label for each in (*(p.instance for p in projects), *self._lint(path))]
+        servers = [project.instance.label for project in projects]
+        was_linted = any(map(self.state.is_linter, self.state.document(path).servers))
+        if asked or was_linted or path in self._linters:
+            servers += [instance.label for instance in self._lint(path)]
         # No server judges a file of settings, but a baseline needs its texts.
         is_followed = servers or (self.tracks(path) and self.config.concerned(path))
         text = self.disk.text(path) if is_followed else None
@@ -121,7 +127,7 @@ class LiveSession:
             if spec.linter and names.intersection(spec.linter.names):
                 own += filter(spec.covers, self._linters)  # It may have come, or gone.
         for path in dict.fromkeys(own):
-            self.track(path)
+            self.track(path, asked=False)
 
     @property
     def runs_a_command(self) -> bool:

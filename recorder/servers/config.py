@@ -258,7 +258,7 @@ class Config:
         own, on_path = self._own(launch, spec, folder), self._which(launch.command[0], spec)
         if program := (on_path or own) if launch.is_users else (own or on_path):
             return replace(launch, command=(program, *launch.command[1:]))
-        absent = f"the project has its configuration, but it is not installed ({spec.install})"
+        absent = f"{spec.name} is configured, but not installed ({spec.install})"
         return replace(launch, refusal=self.waiting.get(spec.name, absent))
 
     def _waits(self, program: str) -> str:

@@ -52,7 +52,7 @@ def trace(
         if result.earlier and not text_changed:
             matches = _match_rest(matches, diagnostics, result.text, result.earlier)
 
-    result.halted = is_halted(diagnostics, traffic_with(state, event.server).halting)
+    result.halted = _is_halted(state, event.server, diagnostics)
     result.first_whole_at = previous.first_whole_at if previous else 0
     if not result.halted:
         result.first_whole_at = result.first_whole_at or state.seq
@@ -90,6 +90,12 @@ def _match_rest(
     return [match or next(returned) for match in matches]
 
 
+def _is_halted(state: State, server: str, diagnostics: list[Diagnostic]) -> bool:
+    """A linter that cannot parse a file still applies some rules, such as that of line length."""
+    groups = [[each] for each in diagnostics] if state.is_linter(server) else [diagnostics]
+    return any(is_halted(group, traffic_with(state, server).halting) for group in groups)
+
+
 def _numbered(state: State, diagnostic: Diagnostic) -> Diagnostic:
     state.last_diagnostic += 1
     return replace(diagnostic, id=state.last_diagnostic)
@@ -106,7 +112,7 @@ def attribute(
     opened_at = sweep.opened_at if sweep else state.seq
     change = sweep.changes.get(event.path) if sweep else None
     old_text = (change.old.text or "") if change and change.old else result.text
-    if is_halted(older, traffic_with(state, event.server).halting):
+    if _is_halted(state, event.server, older):
         certain &= 0 < result.first_whole_at < opened_at  # Else it may have been hidden all along.
     elif not result.first_whole_at and not partial:
         olds = [Finding(_numbered(state, each), 0, _NONE, True) for each in older]

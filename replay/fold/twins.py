@@ -20,7 +20,7 @@ _KINDS = {
     "|.*(isnotaccessed|isunused|butunused|butneverused)",
     "useless": "b018|b015|reportunusedexpression",
     "redefined": "f811|reportredeclaration|noredeclare|no(dupe|duplicate)classmembers|2300|2393"
-    "|2451|redefinitionofunused.*",
+    "|2451|redefinitionofunused.*|.*hasalreadybeendeclared",
     "repeated key": "nodupekeys|noduplicateobjectkeys|1117",
     "reassigned": "no(const|import|class|func|function)assign|2588|2629|263[02]",
     "unreachable": "nounreachable|7027",

@@ -58,6 +58,27 @@ def test_old_findings_are_old_in_a_file_that_was_never_checked(ws):
     assert "`re`" in held and "`os`" not in held
 
 
+def test_what_a_syntax_error_hid_is_not_new_when_that_is_mended(ws):
+    ws.install("ruff")
+    ws.seed({"ruff.toml": RULES, "a.py": UNUSED, "b.py": f"{UNUSED}def broken(:\n"})
+    ws.check("a.py", "b.py")
+    for text in f"{UNUSED}def broken(:\n", f"{UNUSED}def broken(:\n{'# long' * 20}\n":
+        assert "F401" not in told(ws, "a.py", text, "invalid-syntax")
+    ws.edit("a.py", f"import re\n{UNUSED}", autodiag=False)
+    ws.edit("b.py", UNUSED, autodiag=False)
+    assert rows(held := ws.turn(stopping=True)) == ["Error (1:8) [Ruff] F401"] and "`re`" in held
+    assert "F401" in ws.check("b.py")
+
+
+def test_a_file_that_an_edit_only_broke_is_not_linted(ws):
+    ws.install("ruff")
+    ws.seed({"app/ruff.toml": RULES, "app/a.py": "from b import one\n", "b.py": "one = 1\n"})
+    ws.check("b.py")
+    ws.edit("b.py", "two = 2\n")
+    assert "no member `one`" in ws.turn(stopping=True)
+    assert {name for name, _ in servers(ws)} == {"python"}
+
+
 def test_it_runs_only_where_it_is_configured_and_follows_that(ws):
     ws.install("ruff")
     ws.seed({"one/pyproject.toml": "[tool.ruff]\n", "two/pyproject.toml": "[project]\nname='x'\n"})

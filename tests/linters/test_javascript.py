@@ -127,6 +127,17 @@ def test_the_projects_code_waits_for_trust(ws, name, files):
     assert (ws.root / "ran").exists()
 
 
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_linked_configuration_waits_for_trust_too(ws, is_committed):
+    ws.install("oxlint")
+    ws.seed({".oxlintrc.json": "{}", "a.js": "", "web/real.txt": '{"jsPlugins": ["./own.mjs"]}'})
+    (ws.root / "web/.oxlintrc.json").symlink_to("real.txt")
+    if is_committed:
+        ws.git("add", ".")
+        ws.git("commit", "-qm", "start")
+    assert "web/.oxlintrc.json can run this workspace's own code" in ws.check("a.js")
+
+
 def test_eslint_follows_what_its_configuration_imports_and_suppresses(ws):
     ws.install("eslint")
     config = 'import rules from "./rules.mjs";\nconsole.log("hi");\nexport default [{ rules }];\n'

@@ -63,7 +63,7 @@ async def _projects(session: LiveSession) -> dict[Instance, str]:
         is_code = spec.markers and spec.languages
         if is_code and not any(instance.spec.name == spec.name for instance in in_use):
             files = session.disk.files(spec.sources)
-            if files and not session.track(path := max(files, key=_looks_central)):
+            if files and not session.track(path := max(files, key=_looks_central), asked=False):
                 in_use.update(dict.fromkeys(session.pool.serving(path, session.config), path))
     if not session.config.servers:
         raise Refusal(advice.NO_SERVERS)

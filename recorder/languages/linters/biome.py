@@ -6,7 +6,16 @@ shares with the user's editor.
 
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_jsonc
-from .common import NODE_INSTALLS, SCRIPTS, configs_of, json_bases, may_name, resting_on, served_by
+from .common import (
+    NODE_INSTALLS,
+    SCRIPTS,
+    LintChecker,
+    configs_of,
+    json_bases,
+    may_name,
+    resting_on,
+    served_by,
+)
 
 _SCRIPT_PLUGIN = r'"plugins"\s*:\s*\[[^]]*\.[cm]?[jt]s"'
 
@@ -25,7 +34,15 @@ def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
 BIOME = ServerSpec(
     "biome",
     SCRIPTS | {f".{name}": name for name in ("json", "jsonc", "css", "graphql", "gql")},
-    (Launch(("biome",), fit=served_by(f"{__name__}_server"), encoding="utf-32"),),
+    (
+        Launch(
+            ("biome",),
+            fit=served_by(f"{__name__}_server"),
+            checker=LintChecker,
+            encoding="utf-32",
+            halting=("biome parse",),
+        ),
+    ),
     install="npm i -D @biomejs/biome",
     linter=Linter(("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"), is_root=_is_root),
     independent=True,

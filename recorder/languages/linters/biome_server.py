@@ -3,7 +3,6 @@
 Its arguments are the workspace, a scratch folder, and the command that runs Biome.
 """
 
-import glob
 import json
 import os
 import platform
@@ -112,11 +111,15 @@ def _holds(path: str, text: str) -> bool:
 
 def _native(program: str) -> str:
     """The binary behind npm's script, which would start Node for every file."""
-    package = os.path.realpath(Path(program).parents[1] / "@biomejs/biome")
+    script = Path(program)
+    if script.parent.name == ".bin":  # pnpm writes a script where npm makes a link.
+        script = script.parents[1] / "@biomejs/biome/bin/biome"
+    package, name, _ = os.path.realpath(script).partition("/@biomejs/biome/bin/")
     system = f"{sys.platform}-{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
+    holders = Path(package), Path(package, "@biomejs/biome/node_modules")
+    found = (each for holder in holders for each in holder.glob(f"@biomejs/cli-{system}*/biome"))
     # Of two for Linux, that for musl runs on any.
-    found = glob.glob(f"{glob.escape(os.path.dirname(package))}/cli-{system}*/biome")
-    return max(found, key=len, default=program)
+    return max(map(str, found), key=len, default=program) if name else program
 
 
 def _range(line: int, column: int, end_line: int, end_column: int) -> Json:

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ....replay.model.events import Received
-from ...lsp.client import EventSink, ServerError
+from ...lsp.client import EventSink, ServerError, ServerRefusal
 from ...lsp.diagnostics import Checker, CheckResult
 from ...lsp.server import Server
 from ...lsp.spec import Launch, ServerSpec, Site, Surroundings
@@ -24,10 +24,10 @@ SCRIPTS = TYPESCRIPT.languages | {".vue": "vue", ".svelte": "svelte", ".astro": 
 NODE_INSTALLS = ("node_modules", "node_modules/.bin", "node_modules/.package-lock.json")
 
 
-class StrictChecker(Checker):
-    """For a server that shows an error for a broken configuration, and then lints by other rules.
+class LintChecker(Checker):
+    """Fails with the cause where the command line would lint nothing.
 
-    Its command line would lint nothing.
+    Given a broken configuration, a linter's server shows an error, and then lints by other rules.
     """
 
     def __init__(self, server: Server) -> None:
@@ -40,14 +40,16 @@ class StrictChecker(Checker):
                 self._complaint = self._complaint or words
 
     async def ask(self, path: str, tape: EventSink) -> CheckResult:
-        result, client = await super().ask(path, tape), self.server.client
-        if self._complaint:
+        client = self.server.client
+        try:
+            result = await super().ask(path, tape)
+            if not self._complaint:
+                return result
             logged = "logs" in self._complaint and client.process.last_words(client.masked)
-            cause = logged or client.masked(self._complaint)
-            raise ServerError(
-                cause[max(cause.find("Failed"), 0) :].replace(f"{client.workspace}/", "")
-            )
-        return result
+            cause = re.sub(r".*?\bERROR ", "", logged or client.masked(self._complaint), count=1)
+        except ServerRefusal as error:
+            cause = str(error).partition(": ")[2]
+        raise ServerError(cause.replace(f"{client.workspace}/", ""))
 
 
 def configs_of(

@@ -4,7 +4,7 @@ import posixpath
 
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_jsonc
-from .common import NODE_INSTALLS, SCRIPTS, configs_of, resting_on, served_by
+from .common import NODE_INSTALLS, SCRIPTS, LintChecker, configs_of, resting_on, served_by
 
 FLAT = tuple(f"eslint.config.{each}" for each in ("js", "mjs", "cjs", "ts", "mts", "cts"))
 _LEGACY = tuple(f".eslintrc{each}" for each in (".js", ".cjs", ".yaml", ".yml", ".json", ""))
@@ -31,6 +31,8 @@ ESLINT = ServerSpec(
         Launch(
             ("eslint",),
             fit=served_by(f"{__name__}_server"),
+            checker=LintChecker,
+            halting=("eslint",),
             # jiti would keep a cache in the project. Where CI is set, typescript-eslint would take
             # a second look at a file for a round of `--fix`, and forget its types.
             env={"JITI_FS_CACHE": "false", "TSESTREE_SINGLE_RUN": "false"},

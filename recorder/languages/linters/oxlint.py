@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from ....replay.protocol.uris import to_uri
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
+from ...workspace import git
 from .common import (
     NODE_INSTALLS,
     SCRIPTS,
-    StrictChecker,
+    LintChecker,
     configs_of,
     json_bases,
     may_name,
@@ -20,8 +21,20 @@ _JSON = (".oxlintrc.json", ".oxlintrc.jsonc")
 _CODE = ("oxlint.config.ts", "oxlint.config.mts")
 
 
+def _with_all_cloned(around: Surroundings) -> Surroundings:
+    """oxlint also loads configurations that are links, or lie in folders that are not watched."""
+    folder = Path(around.workspace, around.folder)
+    if not around.is_untrusted(str(folder)):
+        return around
+    if git.head(str(folder)):
+        found = git.items(str(folder), "ls-files", "--recurse-submodules", "--", "*oxlint*")
+    else:
+        found = [str(each.relative_to(folder)) for each in folder.rglob("*oxlint*")]
+    return around._replace(files=[*around.files, *(str(Path(around.folder, f)) for f in found)])
+
+
 def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
-    configs = configs_of(spec, around, json_bases)
+    configs = configs_of(spec, _with_all_cloned(around), json_bases)
     # Rules that need types run `tsgolint`, which is looked for in the project.
     code = (c for c in configs if c.name in _CODE or may_name(c, "jsPlugins|typeAware|typeCheck"))
     # Left to ask for its options, it calls files clean until it has them.
@@ -37,8 +50,9 @@ OXLINT = ServerSpec(
     (
         Launch(
             ("oxlint", "--lsp"),
-            checker=StrictChecker,
+            checker=LintChecker,
             pulls_need_refresh=True,
+            halting=("oxc",),
             false_alarms=("Hint: *",),  # The other places that a finding points to.
             formatting=("prettier(*", "@stylistic(*"),
         ),

@@ -8,7 +8,7 @@ from ...workspace.manifests import read_toml
 from ..python import PYTHON
 from ..python.environments import USUAL_NAMES
 from ..python.settings import table_in
-from .common import StrictChecker, configs_of, resting_on
+from .common import LintChecker, configs_of, resting_on
 
 # The rules for spacing, quotes and commas, which a formatter mends.
 _FORMATTING = (
@@ -35,7 +35,15 @@ def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
 RUFF = ServerSpec(
     "ruff",
     PYTHON.languages,
-    (Launch(("ruff", "server"), checker=StrictChecker, formatting=_FORMATTING, only_errors=True),),
+    (
+        Launch(
+            ("ruff", "server"),
+            checker=LintChecker,
+            formatting=_FORMATTING,
+            only_errors=True,
+            halting=("Ruff invalid-syntax", "Ruff E999", "Ruff"),
+        ),
+    ),
     install="pip install ruff",
     linter=Linter((".ruff.toml", "ruff.toml", "pyproject.toml"), _is_config),
     independent=True,
