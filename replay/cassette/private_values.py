@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 from ..model.file_names import is_code, is_named, named_like_a_secret
 from ..protocol.libraries import in_named_root
 from .placeholders import Placeholders
-from .secrets import MIN_QUOTED_LENGTH, MIN_SECRET_LENGTH, is_a_name
+from .secrets import MIN_QUOTED_LENGTH, MIN_SECRET_LENGTH, QUOTES, is_a_name
 from .telling_names import STRING
 
 MIN_VALUE_LENGTH = 3
@@ -48,7 +48,6 @@ _INNER = re.compile(
 _WORD = re.compile(r"\w+")
 _PIECE = re.compile(r"""[^\s"'`,]+""")
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*?\d)(?=.*?[^\W\d_])")
-_QUOTES = "\"'`"
 
 
 def has_known_format(path: str) -> bool:
@@ -102,7 +101,7 @@ class PrivateValues:
 
     def _add(self, path: str, value: str) -> None:
         is_data, about = not is_code(path), self._about[path]
-        quoted = [quote + value + quote for quote in _QUOTES]
+        quoted = [quote + value + quote for quote in QUOTES]
         about.add(*quoted)
         if len(value) >= MIN_QUOTED_LENGTH and not is_a_name(value):
             self._in_prose.add(value)
@@ -132,7 +131,7 @@ class _Values:
         words = index.keys() & _WORD.findall(text) if index else ()
         found = [value for word in words for value in index[word] if value in text]
         for value in sorted(found, key=lambda each: (-len(each), each)):
-            inner = value.strip(_QUOTES)
+            inner = value.strip(QUOTES)
             pieces = re.split(rf"(?<!\w){re.escape(value)}(?!\w)", text)
             text = value.replace(inner, placeholder(inner)).join(pieces)
         return text
@@ -153,7 +152,7 @@ def _values(path: str, text: str) -> Iterator[str]:
     pieces = [text[start:end] for start, end in pairwise(bounds)]
     symbols, joined = set(_WORD.findall(" ".join(pieces[::2]))), ""
     for value, after in zip(pieces[1::2], pieces[2::2], strict=True):
-        inner = (each[each.lastindex or 0].strip(_QUOTES) for each in _INNER.finditer(value))
+        inner = (each[each.lastindex or 0].strip(QUOTES) for each in _INNER.finditer(value))
         forms = [value, *inner]
         joined += value + after * after.isspace()
         if not (after.isspace() or _JOINED.fullmatch(after)):
@@ -176,7 +175,7 @@ def _value_spans(path: str, text: str) -> Iterator[tuple[int, int]]:
     """Where each line of each value stands, inside its quotes."""
     for match in _pattern(path).finditer(text):
         if match.lastindex:
-            value = (quoted := match[match.lastindex]).strip(_QUOTES)
+            value = (quoted := match[match.lastindex]).strip(QUOTES)
             start = match.start(match.lastindex) + quoted.index(value)
             for line in _LINE.finditer(text, start, start + len(value)):
                 if is_a_value(line[1]):

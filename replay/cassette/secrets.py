@@ -76,7 +76,7 @@ SECRET_SETTING = re.compile(rf"(?i)(?:{_NAMES}|authorization|token|credentials?|
 _SHAPES = [re.compile(shape) for shape in TOKEN_SHAPES]
 _CONTEXTS = [re.compile(context) for context in SECRET_CONTEXTS]
 _MAX_REMEMBERED_LINES = 200_000
-_QUOTES = "\"'`"
+QUOTES = "\"'`"
 
 
 def is_a_word(value: str) -> bool:
@@ -187,7 +187,7 @@ class Secrets:
         for name, start, end in given_secrets(text, dialect):
             before = text[max(name, text.rfind("\n", name, start) + 1) : start]
             # As in a docstring's example, `password=db_password`.
-            may_be_code = dialect in Dialect.CODE | Dialect.PROSE and before[-1:] not in _QUOTES
+            may_be_code = dialect in Dialect.CODE | Dialect.PROSE and before[-1:] not in QUOTES
             self._add_given(before, text[start:end], is_a_name if may_be_code else is_a_word)
             yield text[start:end]
 
@@ -199,7 +199,7 @@ class Secrets:
         elif not PLACEHOLDER.fullmatch(value):
             self._in_place[before + value] = before, value, ""
             if len(value) >= MIN_QUOTED_LENGTH and not is_name:
-                self._in_place.update({q + value + q: (q, value, q) for q in _QUOTES})
+                self._in_place.update({q + value + q: (q, value, q) for q in QUOTES})
 
     @cached_property
     def _respellings(self) -> list[str]:

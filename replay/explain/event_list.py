@@ -84,7 +84,7 @@ def paired(entries: Iterable[Entry]) -> Iterator[EventRow]:
         if isinstance(event, Message):
             asked[event.server, event.kind == "sent"].add(event.message, entry)
             request = asked[event.server, event.kind != "sent"].answered_by(event.message)
-        yield EventRow(entry, request, counter.follow(entry))
+        yield EventRow(entry, request, counter.add(entry))
 
 
 def candidates(tape: Indexed, wanted: Filter, first: int = 1, last: int = END) -> Iterator[Entry]:

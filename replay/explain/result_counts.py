@@ -14,7 +14,7 @@ class ResultCounter:
     def __init__(self) -> None:
         self._state = State()
 
-    def follow(self, entry: Entry) -> dict[str, int] | None:
+    def add(self, entry: Entry) -> dict[str, int] | None:
         """The counts by severity, if the event is a result whose messages came by here."""
         self._state.seq = entry.seq
         match entry.event:

@@ -79,8 +79,8 @@ def _words(event: Event) -> str:
         case events.Started():
             return f"session {event.session}" + (f", from {event.host}" if event.host else "")
         case events.Configured():
-            found = ", ".join(probe.name for probe in event.servers if probe.commands)
-            return f"servers on PATH: {found or 'none'}"
+            names = ", ".join(probe.name for probe in event.servers if probe.commands)
+            return f"servers on PATH: {names or 'none'}"
         case events.Gap():
             return f"{plural(event.lost, 'event')} could not be stored: {event.cause}"
         case events.Ended():

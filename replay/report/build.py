@@ -80,7 +80,7 @@ def _shelves(
 ) -> dict[str, Shelf]:
     changes, lives, events, columns = Changes(tape), Shelf(), Shelf(), Shelf()
     columns.add(timeline.columns)
-    explainer = Explainer(tape, tally.lives.by_id, changes)
+    explainer = Explainer(tape, tally.lifetimes.by_id, changes)
     for row, history in enumerate(histories):
         lives.add(explainer.details(row, history))
     for seq in timeline.columns.seq:

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ..explain.stats.lives import Life, Window
+from ..explain.stats.lifetimes import Lifetime, Window
 from ..model import events
 from ..model.events import Entry, server_name
 from ..model.index import END, Indexed, Slice, backwards
@@ -52,7 +52,7 @@ class Changes:
         self._numbers = list(self.by_number)
         self._within = cache(self._relevant)
 
-    def causes(self, life: Life, code: str) -> list[Cause]:
+    def causes(self, life: Lifetime, code: str) -> list[Cause]:
         """`code` is the line that the diagnostic first stood on."""
         names = frozenset(_NAME.findall(f"{life.diagnostic.message} {code}"))
         causes = self._pick(
@@ -63,7 +63,7 @@ class Changes:
             causes += self._pick(menders, life.path, names, "mended")
         return causes
 
-    def _suspects(self, life: Life) -> list[Change]:
+    def _suspects(self, life: Lifetime) -> list[Change]:
         if life.origin == "older":  # Git's change, say, but none of the session's edits.
             changes = self._within(life.path, life.came)[0] if life.came.after else []
             return [change for change in changes if not change.is_edit]

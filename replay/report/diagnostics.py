@@ -8,7 +8,7 @@ from msgspec import Struct
 from ..explain.explanation import ChainRow, Explanation, explain_history, place, subject
 from ..explain.history import DecisionEntry, History
 from ..explain.stats.checks import UncheckedFile
-from ..explain.stats.lives import Life
+from ..explain.stats.lifetimes import Lifetime
 from ..explain.unchecked import FileRecord
 from ..explain.wording import answer
 from ..model.diagnostic import SEVERITY_NAMES, Verdict
@@ -65,9 +65,9 @@ def list_row(history: History) -> ListRow:
 class Explainer:
     """`effects` gives, for each change, the rows that it broke or mended."""
 
-    def __init__(self, tape: Indexed, lives: dict[int, Life], changes: Changes) -> None:
+    def __init__(self, tape: Indexed, lifetimes: dict[int, Lifetime], changes: Changes) -> None:
         self._tape = tape
-        self._lives = lives
+        self._lifetimes = lifetimes
         self._changes = changes
         self._told: dict[Hashable, Explanation] = {}
         self.effects: dict[int, dict[int, tuple[int, Cause]]] = defaultdict(dict)
@@ -75,7 +75,7 @@ class Explainer:
     def details(self, row: int, history: History) -> Details:
         first = history.decisions[0]
         told, code, causes = self._explained(history), self._code(first), []
-        if first.diagnostic and (life := self._lives.get(first.diagnostic.id)):
+        if first.diagnostic and (life := self._lifetimes.get(first.diagnostic.id)):
             causes = self._changes.causes(life, "".join(r.text for r in code if r.mark == ">"))
             for cause in causes:  # One that two agents could hear has two rows, and counts once.
                 self.effects[cause.seq].setdefault(first.diagnostic.id, (row, cause))

@@ -99,14 +99,18 @@ def measured(name, tape):
         return [name, f"{tape.info.events:,}", *sizes, f"{seconds:.2f} s", held]
 
 
+def print_watches(name, log):
+    servers = (log.tape(info.name) for info in log.tapes() if info.role == "server")
+    watched = (e for tape in servers for e in tape if is_registration(e.event))
+    print(f"{name}: {json_size(watched) / 1000:,.0f} KB of watches stayed in the log")
+
+
 def recorded(name, play, *arguments):
     with scratch_workspace() as ws:
         play(ws, *arguments)
         ws.stop()
         with closing(Log(Path(ws.places.log))) as log:
-            servers = (log.tape(info.name) for info in log.tapes() if info.role == "server")
-            watched = (e for tape in servers for e in tape if is_registration(e.event))
-            print(f"{name}: {json_size(watched) / 1000:,.0f} KB of watches stayed in the log")
+            print_watches(name, log)
             return measured(name, log.tape("default"))
 
 
@@ -121,6 +125,7 @@ def own_sessions():
 def sessions_of(logs):
     for path in logs:
         with closing(Log(Path(path))) as log:
+            print_watches(path, log)
             for info in (info for info in log.tapes() if info.role == "agent"):
                 minutes = (info.last_at - info.started_at) / 60
                 yield measured(f"{info.name}, {minutes:.0f} min", log.tape(info.name))

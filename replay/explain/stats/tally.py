@@ -11,7 +11,7 @@ from ...model.events import Decided, Entry
 from ...model.settings import RuleSettings
 from ..history import is_about_older_text
 from .checks import Checks
-from .lives import Lives
+from .lifetimes import Lifetimes
 from .withheld import Withheld, Withholding
 
 # All that a tally reads. Texts and traffic, which are the bulk of a tape, are not among them.
@@ -33,7 +33,7 @@ class Tally:
         self.started = events.Started("", "")
         self.started_at = self.last_call_at = 0.0
         self.lost = 0
-        self.lives, self.checks = Lives(), Checks()
+        self.lifetimes, self.checks = Lifetimes(), Checks()
         self.unheard: set[int] = set()
         self._rules = RuleSettings()
         self._step = self._last_edit = 0
@@ -42,7 +42,7 @@ class Tally:
         self._offers: dict[int, events.Offered] = {}
         self._begin()
         self._read(self._begun_at(iter(entries), since) if since else entries)
-        self.lives.settle()
+        self.lifetimes.settle()
         # A query's answer needs no confirming, unless it lists diagnostics.
         for offer in self._offers.values():
             if offer.channel != "query":
@@ -139,14 +139,14 @@ class Tally:
         self.unheard.add(offer.call)
 
     def _on_result(self, entry: Entry, checked: events.Checked) -> None:
-        self.lives.on_result(checked.path, entry.seq)
+        self.lifetimes.on_result(checked.path, entry.seq)
         self.checks.on_result(entry, checked)
 
     def _on_decided(self, entry: Entry, decided: Decided) -> None:
         if decided.diagnostics:
             self._withholding.on_decided(decided)
             if decided.diagnostics[0].id and decided.verdict is not Verdict.INVALIDATED:
-                self.lives.on_decided(entry, decided, self._step, self._last_edit)
+                self.lifetimes.on_decided(entry, decided, self._step, self._last_edit)
 
 
 def _without_stale_results(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...model.diagnostic import ERROR, Verdict
 from ...model.events import server_name
 from .checks import Crash, ServerRecord, UncheckedFile
-from .lives import Life
+from .lifetimes import Lifetime
 from .tally import Tally
 from .withheld import Withheld
 
@@ -106,7 +106,7 @@ def spread(values: Iterable[float], scale: float = 1) -> Spread | None:
 def summarise(name: str, tally: Tally, since: float = 0) -> Summary:
     unchecked = tally.checks.unchecked()
     doubtful = {each.path for each in unchecked}
-    errors = [life for life in tally.lives.by_id.values() if life.diagnostic.severity == ERROR]
+    errors = [life for life in tally.lifetimes.by_id.values() if life.diagnostic.severity == ERROR]
     standing = [life for life in errors if life.went is None]
     left = [_left(life, life.path not in doubtful) for life in standing if life.origin != "older"]
     fixed = (life for life in errors if life.went and life.went_at >= since)
@@ -150,7 +150,7 @@ def total(summaries: Iterable[Summary]) -> Stats:
     )
 
 
-def _left(life: Life, rechecked: bool) -> ErrorLeft:
+def _left(life: Lifetime, rechecked: bool) -> ErrorLeft:
     d, certain = life.diagnostic, life.origin == "own"
     return ErrorLeft(
         life.path, d.line, d.character, d.source, d.code, d.message, life.told, certain, rechecked

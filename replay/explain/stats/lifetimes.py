@@ -18,7 +18,7 @@ class Window(Struct, frozen=True, gc=False):
     until: int = 0
 
 
-class Life(Struct, gc=False):
+class Lifetime(Struct, gc=False):
     """`diagnostic` is in its latest words. `steps` are the agent's, from its coming to its end."""
 
     path: str
@@ -32,9 +32,9 @@ class Life(Struct, gc=False):
     steps: int = 0
 
 
-class Lives:
+class Lifetimes:
     def __init__(self) -> None:
-        self.by_id: dict[int, Life] = {}
+        self.by_id: dict[int, Lifetime] = {}
         self._results: dict[str, tuple[int, int]] = {}
         self._own: set[int] = set()
         self._older: set[int] = set()
@@ -44,13 +44,13 @@ class Lives:
 
     def on_decided(self, entry: Entry, decided: Decided, step: int, last_edit: int) -> None:
         earlier, latest = self._results.get(decided.path, (0, 0))
-        lives, verdict = self.by_id, decided.verdict
+        lifetimes, verdict = self.by_id, decided.verdict
         is_resolved, is_told = verdict is Verdict.RESOLVED, verdict is Verdict.INJECTED
         for diagnostic in decided.diagnostics:
-            if (life := lives.get(diagnostic.id)) is None:
+            if (life := lifetimes.get(diagnostic.id)) is None:
                 origin = _apparent_origin(verdict, earlier, last_edit)
-                life = Life(decided.path, diagnostic, origin, Window(earlier, latest), step)
-                lives[diagnostic.id] = life
+                life = Lifetime(decided.path, diagnostic, origin, Window(earlier, latest), step)
+                lifetimes[diagnostic.id] = life
             if not is_resolved:  # After an empty wave of pushes, it may be back.
                 life.diagnostic, life.went = diagnostic, None
                 if is_told:
