@@ -16,11 +16,12 @@ _IN_SINGLE = r"(?:[^'\\\n]|\\.)++"
 _LITERALS = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
-        r""""(?:(?<=[\[(<'`&]")|(?<=[:=|&,?>] ")|(?<=[\[ ]b")|(?<=constant ")|(?<=extends "))"""
+        r""""(?:(?<=[\[(<'`&=]")|(?<=[:=|&,?>] ")|(?<=[\[ ]b")|(?<=constant ")|(?<=extends "))"""
         + _IN_DOUBLE,
         rf'#define \S+ "{_IN_DOUBLE}',
         rf"[\[,] ?b?'({_IN_SINGLE})(?='(?:, (?:b?'{_IN_SINGLE}'|[\w.-]+)){{0,200}}+\])",
-        rf"= b?'({_IN_SINGLE})",
+        rf"= ?b?'({_IN_SINGLE})",
+        r"""\A["']([^"'\n]+)(?=["']\Z)""",
         r"= `([^`]+)",
         r"(?:[:=|] |constant |['\[])-?(\d{4,})\b",
     )

@@ -139,6 +139,8 @@ def said_of_unread_files(said):
         'cannot use Key (untyped string constant "§") as int value',
         "```go\nconst Key = `§\n§`\n```",
         '#define KEY "§"',
+        """connect(key='§', host="§")""",
+        "'§'",
     ],
 )
 @pytest.mark.parametrize("value", ["LEAK", "a LEAK \\\\ of é"])
