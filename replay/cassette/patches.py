@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..fold.matching import shared_start
+from ..fold.matching import shared_ends
 from ..model.events import Json
 from ..protocol.framing import MAX_FRAME_BYTES
 from .pieces import Notation, Piece
@@ -180,8 +180,7 @@ def _message_part(message: Any, server: str, path: str, method: str) -> Iterator
 def _pieces(base: list[str], value: Any) -> list[Piece]:
     """Most changes leave both ends alone, and those are found many times faster than the rest."""
     units = _units(value)
-    head = shared_start(base, units)
-    tail = shared_start(base[head:][::-1], units[head:][::-1])
+    head, tail = shared_ends(base, units)
     middle = _runs(base[head : len(base) - tail], units[head : len(units) - tail], head, value)
     before = [Piece((1, head))] if head else []
     return [*before, *middle, *([Piece((len(base) - tail + 1, len(base)))] if tail else [])]

@@ -72,6 +72,12 @@ def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
 
 
+def shared_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, int]:
+    """How many items are equal at the start, and how many of the rest at the end."""
+    head = shared_start(one, other)
+    return head, shared_start(one[head:][::-1], other[head:][::-1])
+
+
 def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
     """Where each unchanged line went, counting from 1."""
     if len(old) == len(new):
@@ -79,9 +85,7 @@ def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:
         if len(old) - len(same) <= MAX_REWRITTEN_IN_PLACE:
             return dict(zip(same, same, strict=True))
     old, new = old[: len(old) - (old[-1] == "")], new[: len(new) - (new[-1] == "")]
-    shortest = min(len(old), len(new))
-    head = shared_start(old, new)
-    tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
+    head, tail = shared_ends(old, new)
     tail = max(0, tail - CONTEXT_LINES)
     runs = [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]

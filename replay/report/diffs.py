@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from ..fold.matching import MAX_COMPARED_LINES, shared_start
+from ..fold.matching import MAX_COMPARED_LINES, shared_ends
 from ..protocol.positions import split_lines
 
 CONTEXT = 2
@@ -34,19 +34,33 @@ def excerpt(text: str, line: int) -> list[CodeRow]:
 
 
 def _changes(old: list[str], new: list[str]) -> Iterator[CodeRow]:
-    """difflib is quadratic at worst, so it is given only the stretch that changed."""
-    head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
-    start, spare = max(head - CONTEXT, 0), max(tail - CONTEXT, 0)
-    a, b = (lines[start : len(lines) - spare][:MAX_COMPARED_LINES] for lines in (old, new))
-    for number, hunk in enumerate(SequenceMatcher(None, a, b).get_grouped_opcodes(CONTEXT)):
+    for number, hunk in enumerate(_hunks(old, new)):
         if number:
             yield CodeRow("…")
         for change, old_from, old_to, new_from, new_to in hunk:
             if change != "equal":
-                yield from (_row("-", old, start + index) for index in range(old_from, old_to))
+                yield from (_row("-", old, index) for index in range(old_from, old_to))
             mark = " " if change == "equal" else "+"
-            yield from (_row(mark, new, start + index) for index in range(new_from, new_to))
+            yield from (_row(mark, new, index) for index in range(new_from, new_to))
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[list[tuple[str, int, int, int, int]]]:
+    """difflib is quadratic at worst, so it is given only what changed, a stretch at a time."""
+    i = j = 0
+    while old[i:] != new[j:]:
+        head, tail = (max(count - CONTEXT, 0) for count in shared_ends(old[i:], new[j:]))
+        i, j = i + head, j + head
+        a, b = old[i : len(old) - tail], new[j : len(new) - tail]
+        matcher = SequenceMatcher(None, a[:MAX_COMPARED_LINES], b[:MAX_COMPARED_LINES])
+        hunks = [
+            [(change, i + a1, i + a2, j + b1, j + b2) for change, a1, a2, b1, b2 in hunk]
+            for hunk in matcher.get_grouped_opcodes(CONTEXT)
+        ]
+        if len(hunks) > 1 and max(len(a), len(b)) > MAX_COMPARED_LINES:
+            _, i, _, j, _ = hunks.pop()[0]  # It may come only from where the stretch was cut.
+        else:
+            _, _, i, _, j = hunks[-1][-1]
+        yield from hunks
 
 
 @lru_cache(4)

@@ -103,3 +103,15 @@ def test_a_diff_shows_each_change_among_its_neighbours():
         *(" 24", " 25", "-25", " 26", " 27"),
     ]
     assert (rows[2].text, rows[8].text) == ("new", "line 25")
+
+
+def test_a_diff_shows_changes_that_lie_far_apart_and_no_others():
+    old = [f"line {n}" for n in range(1, 7001)]
+    new = ["import tax", *old[:2999], "changed", *old[3000:6500], *old[6501:]]
+    rows = diff("\n".join(old), "\n".join(new))
+    assert [row for row in rows if row.mark in "+-"] == [
+        ("+", 1, "import tax"),
+        ("-", 3000, "line 3000"),
+        ("+", 3001, "changed"),
+        ("-", 6501, "line 6501"),
+    ]
