@@ -77,7 +77,9 @@ class Trial:
         checkout.show({p: f"{checkout.original(p)}\n{self.planted.format(0)}" for p in files})
         found = reported(self.linter, json.loads(self.command_line(folder)))
         theirs = {(path, *rest) for p, *rest in found if (path := checkout.relative(p)) in files}
-        for line in self.lsptape.run("check", *files).stdout.splitlines():
+        if (checked := self.lsptape.run("check", *files)).stderr:
+            sys.exit(checked.stderr)
+        for line in checked.stdout.splitlines():
             unlinted += "did not lint" in line
             if line.startswith("## "):
                 path = line[3:]

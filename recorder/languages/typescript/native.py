@@ -23,7 +23,7 @@ class NativeChecker(ProjectChecker):
         super().__init__(server)
         # By config, the errors in each file since the last change.
         self._compiled: dict[str, asyncio.Task[dict[str, list[Json]]]] = {}
-        self._one_compiler = asyncio.Lock()
+        self._one_compiler, self._one_listing = asyncio.Lock(), asyncio.Lock()
         self._compiled_files: set[str] = set()
 
     def on_changes(self, changes: list[Change], version: int) -> None:
@@ -51,7 +51,10 @@ class NativeChecker(ProjectChecker):
         """Lists it, which takes the server no memory."""
         project = self._projects.get(location := self._absolute(config))
         if project is None or project.is_stale:
-            project = self._note_project(location, await self._list(location), config)
+            async with self._one_listing:  # Else each file of one `check` would run its own `tsc`.
+                project = self._projects.get(location)
+                if project is None or project.is_stale:
+                    project = self._note_project(location, await self._list(location), config)
         return project
 
     async def _find_project(self, path: str, text: str) -> None:
