@@ -105,10 +105,12 @@ class Calls:
         path = query.path
         self.session.tape.record(query)
         if query.operation == "diagnostics" and path is None and not query.disabled:
-            deadline = time.monotonic() + self.session.state.rules.sweep_timeout_ms / 1000
-            await self.sweeps.wait(
-                None if query.agent == MAIN_AGENT else query.agent, "rest", deadline
-            )
+            state, began = self.session.state, time.monotonic()
+            agent = None if query.agent == MAIN_AGENT else query.agent
+            deadline = began + state.rules.sweep_timeout_ms / 1000
+            await self.sweeps.wait(agent, "rest", deadline, state.linters)
+            deadline = min(deadline, began + state.rules.check_timeout_ms / 1000)
+            await self.sweeps.wait(agent, "rest", deadline)
         finished = await QueryRun(self.session, self.checks, query, write).run()
         if path is not None and finished.refusal is None and not write:
             self.checks.ensure(owed.never_checked(self.session.state, [path]))

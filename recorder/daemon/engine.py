@@ -70,6 +70,7 @@ class Engine:
 
         calls = self._sessions.get(request.session) or await self._open_session(request, env)
         tape, calls.session.used_at = calls.session.tape, time.monotonic()
+        calls.session.config.forget_linted()  # Neither installs nor ignored files are watched.
         await self._restart_outdated(request)
         offered = await self._call(calls, request)
         self._restart_triggers.note(self._pool, calls.session.projects)

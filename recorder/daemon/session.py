@@ -125,7 +125,8 @@ class LiveSession:
         names = {posixpath.basename(change.path) for change in changes}
         for spec in self.config.linters:
             if spec.linter and names.intersection(spec.linter.names):
-                own += filter(spec.covers, self._linters)  # It may have come, or gone.
+                self.config.forget_linted()  # It may have come, or gone.
+                own += filter(spec.covers, self._linters)
         for path in dict.fromkeys(own):
             self.track(path, asked=False)
 

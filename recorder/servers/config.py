@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from ...replay.errors import LsptapeError, UsageError
 from ...replay.model.events import Configured, Probe
 from ...replay.model.settings import RuleSettings
+from ...replay.protocol.uris import is_inside
 from ..client.masks import mask_files, read_masks
 from ..client.places import Places
 from ..languages import BUILT_IN, FALLBACKS, SHARING, launch_for
@@ -79,6 +80,7 @@ class Config:
             for spec in LINTERS
             if not any(_stands_for(entry, spec) for entry in entries)
         ]
+        self._linted: dict[tuple[str, str], str | None] = {}
         self._found: dict[str, ServerSpec] = {}
         self._project_programs: set[str] = set()
         self._searched = {""}
@@ -113,7 +115,18 @@ class Config:
 
     def linting(self, path: str) -> list[ServerSpec]:
         """The linters that the file's project has a configuration for, installed or not."""
-        return [s for s in self.linters if linted_from(self.places.root, path, s) is not None]
+        return [spec for spec in self.linters if self.linted_from(path, spec) is not None]
+
+    def linted_from(self, path: str, spec: ServerSpec) -> str | None:
+        """The folder of the linter's instance for a file, remembered until `forget_linted`."""
+        if not (spec.covers(path) and is_inside(path)):
+            return None
+        if (key := (spec.name, posixpath.dirname(path))) not in self._linted:
+            self._linted[key] = linted_from(self.places.root, key[1], spec)
+        return self._linted[key]
+
+    def forget_linted(self) -> None:
+        self._linted = {}
 
     def search(self, folder: str) -> None:
         """Looks for the missing servers among the tools of a folder's projects."""

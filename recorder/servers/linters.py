@@ -1,24 +1,21 @@
 """Where a linter runs for a file: nowhere, unless the file's project has its configuration."""
 
 import os
-import posixpath
 from collections.abc import Iterator
 
-from ...replay.protocol.uris import is_inside
 from ..lsp.spec import ServerSpec
 from ..workspace.tree import upwards
 from .project_tools import tool_folders
 
 
-def linted_from(workspace: str, path: str, spec: ServerSpec) -> str | None:
-    """The folder in which the project would run the linter on a file.
+def linted_from(workspace: str, start: str, spec: ServerSpec) -> str | None:
+    """The folder in which the project would run the linter on the files in `start`.
 
     That is the outermost with a configuration, whose exclusions hold for all below, unless a nearer
     one stands alone or has its own install. Or it is further down, if the only install is.
     """
-    if not (spec.linter and is_inside(path) and spec.covers(path)):
-        return None
-    linter, chain = spec.linter, list(_up_to_repository(workspace, posixpath.dirname(path)))
+    assert spec.linter
+    linter, chain = spec.linter, list(_up_to_repository(workspace, start))
     configs = {folder: found for folder in chain if (found := linter.configs(workspace, folder))}
     if not configs:
         return None

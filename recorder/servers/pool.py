@@ -19,7 +19,6 @@ from ..workspace.disk import Change, Disk
 from ..workspace.tree import Kind
 from .config import Config
 from .instance import Instance
-from .linters import linted_from
 from .mirror import Mirror
 from .roots import project_of, root_of
 
@@ -51,7 +50,8 @@ class Pool:
         return [self.instance_for(path, spec, config) for spec in config.covering(path)]
 
     def instance_for(self, path: str, spec: ServerSpec, config: Config) -> Instance:
-        return self.at(self._project(spec, path), spec, config)
+        folder = config.linted_from(path, spec) if spec.linter else self._project(spec, path)
+        return self.at(folder or "", spec, config)
 
     def at(self, folder: str, spec: ServerSpec, config: Config) -> Instance:
         """The instance for a folder of the workspace, which is not started until it is used."""
@@ -157,8 +157,6 @@ class Pool:
         return Path(self._places.folder, f"used-{_file_name(spec.name)}")
 
     def _project(self, spec: ServerSpec, path: str) -> str:
-        if spec.linter:
-            return linted_from(self._places.root, path, spec) or ""
         if spec.folder is None:
             return root_of(self._places.root, path, spec)
         top = worktree_of(self._places.root, path)

@@ -71,6 +71,11 @@ async def _prepare(session: LiveSession, step: AgentStep) -> None:
         for spec in session.config.covering(step.action.path):
             session.pool.note_use(spec)
     instances = [each for path in step.warm for each in session.pool.serving(path, session.config)]
+    instances += [
+        session.pool.instance_for(path, spec, session.config)
+        for path in step.warm
+        for spec in session.linting(path)
+    ]
     with suppress(ServerError):
         for instance in instances:
             await instance.started()

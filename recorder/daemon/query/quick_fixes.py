@@ -37,15 +37,19 @@ async def ask_for_fixes(context: QueryContext) -> None:
     started = {
         each: context.checks.start(path, instances[each]) for each in servers if each in instances
     }
-    deadline = time.monotonic() + session.state.rules.check_timeout_ms / 1000
-    await wait_for([*started.values(), *linting.values()], deadline)
+    began, rules = time.monotonic(), session.state.rules
+    await wait_for(started.values(), began + rules.check_timeout_ms / 1000)
+    await wait_for(linting.values(), began + rules.edit_timeout_ms / 1000)
     started |= {each.running: check for each, check in linting.items() if each.running}
     finished = {s: c.result() for s, c in started.items() if c.done() and not c.cancelled()}
     if not any(finished.values()):
         raise Refusal(f"The diagnostics of {path} are unknown, so no fix can be asked for.")
     for server, result in finished.items():
-        if result:
+        if result and not server.spec.linter:
             await _ask_one(context, server, result.diagnostics, lines)
+        elif result and result.diagnostics:
+            with suppress(ServerError):  # The others' fixes still stand.
+                await _ask_one(context, server, result.diagnostics, lines)
     if any(r and r.diagnostics and not s.launch.adds_imports for s, r in finished.items()):
         with suppress(ServerError):  # The others' fixes still stand.
             await _ask_for_imports(context, lines)

@@ -62,7 +62,7 @@ class Biome:
         ]
 
     def fixes(self, path: str, text: str, diagnostic: Json) -> list[Json]:
-        """There are none before Biome 2.2, which lacks this reporter."""
+        """There are none from an old Biome, which lacks this reporter."""
         report = json.loads(self._lint(path, text, "rdjson").stdout or "{}")
         return [
             {
