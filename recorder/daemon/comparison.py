@@ -210,6 +210,8 @@ class Comparison:
                 raise
             except ServerError:
                 return _Answer(path, now, Baseline([], partial=True))
+            if then.push:  # On the tape, it would pass for the file's latest.
+                return _Answer(path, now, Baseline([], None, then.messages, self._is_partial(path)))
             baseline = Baseline(then.requests, push, [], self._is_partial(path))
             return _Answer(path, now, baseline, then)
 

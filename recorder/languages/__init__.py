@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ..lsp.refactoring import Refactoring
 from ..lsp.spec import Launch
-from . import c, css, go, html, json, python, rust, shell, typescript, vue, yaml
+from . import c, css, go, html, java, json, kotlin, php, python, rust, shell, typescript, vue, yaml
 from .go.module_files import GO_MOD
 from .go.refactoring import GoRefactoring
 from .python.refactoring import PythonRefactoring
@@ -22,6 +22,7 @@ SHARING = (
 )  # fmt: skip
 BUILT_IN = (
     *SHARING,
+    java.JAVA, kotlin.KOTLIN, php.PHP,
 )  # fmt: skip
 # Each is asked what a file's own servers do not offer.
 FALLBACKS = (python.TY,)

@@ -46,7 +46,9 @@ class ServerCrash(ServerError):
 
 
 class ServerRefusal(ServerError):
-    pass
+    def __init__(self, cause: str, response: "Response | None" = None) -> None:
+        super().__init__(cause)
+        self.response = response
 
 
 class ServerTimeout(ServerError):
@@ -154,7 +156,7 @@ class Client:
         if error:
             cause = error.get("message") if isinstance(error, dict) else error
             words = one_line(self.masked(str(cause)), 300)
-            raise ServerRefusal(f"{self.label} refused {method}: {words}")
+            raise ServerRefusal(f"{self.label} refused {method}: {words}", response)
         return response
 
     def masked(self, words: str) -> str:

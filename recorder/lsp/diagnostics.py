@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import ValidationError
 
 from ...replay.model.diagnostic import WARNING
-from ...replay.model.events import Checked, Json, Proof, Received, RequestId, Sent
+from ...replay.model.events import DATED_PUSHES, Checked, Json, Proof, Received, RequestId, Sent
 from ...replay.model.file_names import extension
 from ...replay.protocol.diagnostics import carried_by
 from ...replay.protocol.sync import PULL
@@ -48,7 +48,7 @@ class CheckResult(NamedTuple):
     @property
     def messages(self) -> list[Json]:
         """Those that carry diagnostics."""
-        replies = [] if self.proof == "built" else [each.received for each in self.responses]
+        replies = [] if self.proof in DATED_PUSHES else [each.received for each in self.responses]
         return [*(event.message for event in (*replies, self.push) if event), *self.added]
 
     @property
@@ -194,6 +194,7 @@ class Checker:
     async def before_start(self) -> None: ...
     def on_started(self) -> None: ...
     def on_message(self, event: Received) -> None: ...
+    def on_document(self, path: str, method: str) -> None: ...
     def on_changes(self, changes: list[Change], version: int) -> None: ...
 
     async def _until_pushed_or_askable(self, path: str, hurried: bool) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ...replay.model.events import Json, Proof, Received, Sent
 from ...replay.protocol.separators import end_counting_separators
 from ...replay.protocol.shapes import listed
-from ...replay.protocol.sync import SAVE
+from ...replay.protocol.sync import CHANGE, CLOSE, OPEN, SAVE, WATCHED
 from ...replay.protocol.uris import to_uri
 from ..workspace.disk import Change
 from ..workspace.tree import Kind
@@ -40,8 +40,6 @@ class OpenDocument:
     # The version that the latest push was for, and the highest that any was.
     pushed_version: int = 0
     answered_version: int = 0
-    # Another file changed, and the server pushes again only if it is nudged.
-    doubted: bool = False
     # So many changes were sent before the push for the one before had come.
     overtaken: int = 0
 
@@ -84,7 +82,7 @@ class DocumentSync:
                 tape.record(Sent(self._client.label, message["method"], message, path))
             if push := self.pushes.get(path):
                 tape.record(push)
-        if document.sent is None or document.doubted:
+        if document.sent is None:
             self._send(path, document, document.text)
             if not self._server.launch.pull_only:  # It may check a file only when that is saved.
                 self._save(path, document.text)
@@ -122,10 +120,6 @@ class DocumentSync:
                     self._catch_up(change.path)
         spelled = (c._replace(path=path) for c in changes for path in (c.path, *c.aliases))
         self.report([c for c in spelled if c.path not in self.open and self._is_wanted(c)])
-        sources = [c.path for c in changes if self._server.spec.concerns(c.path)]
-        if sources and self._server.launch.nudge:
-            for path, document in self.open.items():
-                document.doubted |= sources != [path]
 
     def borrow(self, path: str, text: str) -> OpenDocument:
         """Opens the file for no session, so that its text goes on the server's own tape."""
@@ -175,10 +169,19 @@ class DocumentSync:
         sent = self._client.notify("textDocument/didClose", params)
         self._last_versions[path] = self.open.pop(path).version
         self._closed.add(path)
+        self._server.checker.on_document(path, CLOSE)
         if not self._server.launch.pushes_unopened:
             self.pushes.pop(path, None)
         self._capabilities.wake()
         return sent
+
+    def reopen(self, path: str, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """Has the server close the file and open it again, and so forget what it made of it."""
+        document, tapes = self.open[path], () if path in self._pretended else None
+        text, document.sent = document.sent or "", None
+        self._client.notify(CLOSE, {"textDocument": {"uri": self.uri(path)}}, tapes)
+        meanwhile()
+        self._send(path, document, text, tapes)
 
     def _is_wanted(self, change: Change) -> bool:
         """Some servers register for nothing, or late, and still rely on hearing of their files."""
@@ -221,7 +224,7 @@ class DocumentSync:
     def _send(
         self, path: str, document: OpenDocument, text: str, tapes: tuple[()] | None = None
     ) -> Sent:
-        opening, doubted, document.doubted = document.sent is None, document.doubted, False
+        opening = document.sent is None
         document.version += 1
         change: Json = {"text": text}
         if self._server.checker.counts_separators and (
@@ -231,12 +234,12 @@ class DocumentSync:
             change["range"] = {"start": {"line": 0, "character": 0}, "end": end}
         self.empty_pushes.note_change()
         document.sent, document.sent_at = text, time.monotonic()
+        self._server.checker.on_document(path, OPEN if opening else CHANGE)
         if opening:
             return self._client.notify("textDocument/didOpen", self._opening(path, document), tapes)
         identifier = {"uri": self.uri(path), "version": document.version}
         params = {"textDocument": identifier, "contentChanges": [change]}
-        nudge = self._server.launch.nudge if doubted else None
-        return self._client.notify("textDocument/didChange", params | (nudge or {}), tapes)
+        return self._client.notify("textDocument/didChange", params, tapes)
 
     def _opening(self, path: str, document: OpenDocument) -> Json:
         item = {"uri": self.uri(path), "languageId": self._server.spec.language(path)}
@@ -247,6 +250,8 @@ class DocumentSync:
         if changes:
             events = [{"uri": self.uri(c.path), "type": int(c.kind)} for c in changes]
             self._client.notify("workspace/didChangeWatchedFiles", {"changes": events}, ())
+        for change in changes:
+            self._server.checker.on_document(change.path, WATCHED)
 
     def on_message(self, event: Received) -> None:
         self.watches.on_message(event)

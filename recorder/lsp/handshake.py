@@ -62,7 +62,7 @@ def initialize_params(root: str, launch: "Launch") -> Json:
         "processId": os.getpid(),
         "clientInfo": {"name": "lsptape"},
         "rootUri": to_uri(root, ""),
-        "workspaceFolders": [_folder(root)],
+        "workspaceFolders": [*map(_folder, launch.folders or [root])],
         "initializationOptions": launch.options,
     }
     with _LSPROTOCOL:

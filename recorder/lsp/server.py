@@ -39,6 +39,7 @@ class Server:
     ) -> None:
         self.spec = spec
         self.launch = launch
+        self.site = site
         self.disk = disk
         self.scratch = site.scratch
         self.partner = partner

@@ -25,13 +25,16 @@ if TYPE_CHECKING:
 class Site(NamedTuple):
     """Where a server is about to run. `scratch` is for what it must not write in the workspace.
 
-    `masks` are the user's patterns of what no model may read in its output.
+    `masks` are the user's patterns of what no model may read in its output. `env` is the
+    session's. A mirror's `base` is what its paths have before those of the real workspace.
     """
 
     workspace: str
     project: str
     scratch: str
     masks: tuple[re.Pattern[str], ...] = ()
+    env: Mapping[str, str] = {}
+    base: str = ""
 
 
 class Surroundings(NamedTuple):
@@ -85,8 +88,8 @@ class Launch(Struct, frozen=True):
     counts_bom: bool = False
     # False: its quick fixes import nothing, so a fallback is asked for those.
     adds_imports: bool = True
-    # Added to a didChange that repeats the text, to get a new push after another file changed.
-    nudge: Json | None = None
+    # The folders that it is to work in, if not its project's.
+    folders: tuple[str, ...] = ()
     # The program that finds its diagnostics. Without that, its silence means nothing.
     needs: str | None = None
     # Given the workspace, a file and its text: why it would misjudge that file, if it would.

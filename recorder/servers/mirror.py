@@ -40,7 +40,12 @@ class Mirror:
             site.workspace, f"{site.scratch}/mirror/files", self._enters, self._copies
         )
         base = self._copy.base
-        self._site = Site(base + site.workspace, base + site.project, f"{site.scratch}/mirror")
+        self._site = site._replace(
+            workspace=base + site.workspace,
+            project=base + site.project,
+            scratch=f"{site.scratch}/mirror",
+            base=base,
+        )
 
         def fit(launch: Launch, own: Site) -> Launch:
             return replace(launch, env=original.spec.mirror_env(original, site, own))

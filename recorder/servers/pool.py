@@ -63,7 +63,7 @@ class Pool:
                 return instance
         root = os.path.normpath(os.path.join(self._places.root, folder))
         scratch = f"{self._places.folder}/servers/{_file_name(label)}"
-        site = Site(self._places.root, root, scratch, config.masks)
+        site = Site(self._places.root, root, scratch, config.masks, config.env)
         partner = self.at(folder, spec.partner, config) if spec.partner else None
 
         def around() -> Surroundings:

@@ -37,6 +37,9 @@ class Generated:
     def __contains__(self, path: str) -> bool:
         return path in self._texts
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._texts))
+
     def text(self, path: str) -> str | None:
         packed = self._texts.get(path)
         return None if packed is None else zstandard.decompress(packed).decode()

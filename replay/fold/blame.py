@@ -8,7 +8,7 @@ that agent's edits.
 from msgspec.structs import replace
 
 from ..model.diagnostic import Diagnostic
-from ..model.events import MAIN_AGENT, NOBODY, Checked, server_name
+from ..model.events import DATED_PUSHES, MAIN_AGENT, NOBODY, Checked, server_name
 from ..protocol.diagnostics import is_halted
 from .matching import match_findings
 from .state import Document, Finding, OwnChange, Result, State, Sweep
@@ -36,7 +36,7 @@ def trace(
     text_changed = not document.is_current(previous)
     # A build's result is whole, like a pull's, unless it completes one that came before its end.
     is_partial = "saved" in (event.proof, previous and previous.proof)
-    pushed = is_partial or (event.version is not None and event.proof != "built")
+    pushed = is_partial or (event.version is not None and event.proof not in DATED_PUSHES)
     matches: list[Finding | None] = [None] * len(diagnostics)
     if previous:
         matches = match_findings(

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from ..model.events import (
+    DATED_PUSHES,
     Checked,
     Json,
     Received,
@@ -78,7 +79,7 @@ def take_replies(state: State, server: str, requests: list[RequestId]) -> list[S
 def take_result(state: State, result: Checked) -> list[ServerMessage]:
     """The messages that make up a result. Raises `KeyError` if the tape lacks one."""
     answers = take_replies(state, result.server, result.requests)
-    if result.proof == "built":  # The reply only tells when the push, or its lack, was current.
+    if result.proof in DATED_PUSHES:
         answers = [ServerMessage(each.asked_at, each.at, _NO_FINDINGS) for each in answers]
     if result.version is not None:
         answers.append(latest_push(state, result.server, result.path, result.version))

@@ -23,7 +23,11 @@ Encoding = Literal["utf-8", "utf-16", "utf-32"]
 Channel = Literal["edit", "turn", "query", "check"]
 
 # How a result was tied to the text that it is about.
-Proof = Literal["pull", "tsserver", "version", "sole_change", "built", "saved"]
+Proof = Literal[
+    "pull", "tsserver", "version", "sole_change", "built", "saved", "prompted", "parsed"
+]
+# With these, a reply only dates the result, and the findings are in a push.
+DATED_PUSHES = ("built", "prompted")
 # The order of a sweep: the edited files, their likely dependents, and all the rest.
 Stage = Literal["edited", "likely", "rest"]
 

@@ -1,5 +1,6 @@
-"""Diagnostics out of the three kinds of message that carry them."""
+"""Diagnostics out of the kinds of message that carry them."""
 
+import re
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
@@ -13,10 +14,11 @@ from .separators import discounting, separators
 from .shapes import Position, WireDiagnostic, read_all
 
 _TSSERVER_SEVERITIES = {"error": ERROR, "warning": WARNING, "message": INFO, "suggestion": HINT}
+_PARSE_ERROR = re.compile(r"ParseError: (\d+):(\d+): error: (.*)\s+at \S+ktfmt\.format\.Parser\.")
 
 
 def carried_by(message: Json) -> list[Json]:
-    """The LSP diagnostics in a push, a pull's reply or a tsserver reply.
+    """The LSP diagnostics in a push, a pull's reply, a tsserver reply or a refusal to parse.
 
     Raises `ValidationError` for anything else: an unreadable answer is not a clean one.
     """
@@ -27,7 +29,18 @@ def carried_by(message: Json) -> list[Json]:
             return []
         case {"result": {"success": True, "body": list(items)}}:
             return [_from_tsserver(item) for item in items]
+    if error := parse_error(message):
+        return [error]
     raise ValidationError("it holds no list of diagnostics")
+
+
+def parse_error(message: Json) -> Json | None:
+    """The syntax error for which kotlin-language-server has refused to format a file."""
+    match message:
+        case {"error": {"data": str(trace)}} if found := _PARSE_ERROR.search(trace):
+            place = {"line": int(found[1]) - 1, "character": max(0, int(found[2]) - 1)}
+            return {"range": {"start": place, "end": place}, "severity": ERROR, "message": found[3]}
+    return None
 
 
 def read_diagnostics(

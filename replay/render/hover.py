@@ -11,6 +11,7 @@ MAX_CHARACTERS = 6000
 
 _CODE = re.compile(r"(^```.*?^```|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
 _IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\s]*\)")
+_SOURCE_LINK = re.compile(r"^Source: \*\[[^\]\n]*\]\(\S*\)\*$", re.MULTILINE)
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _FENCE_OR_RULE = re.compile(r"^(?:```.*|-{3,}$)\n?", re.MULTILINE)
 _POSES_AS_OURS = re.compile(r"^(?=#|\[)|^(?= *(?:Error|Warning|Info|Hint) \()", re.MULTILINE)
@@ -35,4 +36,5 @@ def _text(part: Any) -> str:
 
 
 def _prose(markdown: str) -> str:
-    return html.unescape(_ESCAPED.sub(r"\1", _IMAGE.sub("", markdown))).replace("\xa0", " ")
+    plain = _SOURCE_LINK.sub("", _IMAGE.sub("", markdown))
+    return html.unescape(_ESCAPED.sub(r"\1", plain)).replace("\xa0", " ")

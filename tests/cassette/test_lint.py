@@ -307,6 +307,8 @@ def test_the_faults_in_the_cassettes_of_real_servers_are_the_known_ones():
         ("server", "textDocument/diagnostic", "shape"),
         ("server", "workspace/diagnostic/refresh", "offer"),
         ("server", "client/registerCapability", "offer"),
+        ("server", "language/status", "lifecycle"),  # jdtls, before it has answered `initialize`.
+        ("server", "window/workDoneProgress/create", "lifecycle"),
     }
     assert lint(Cassette(CALC)) == []
 

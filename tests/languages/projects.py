@@ -255,6 +255,52 @@ measure 2
     {"": {"line": 9, "symbol": "measure"}},
 )
 
+CPP = Project(
+    {
+        "shapes.cxx": """\
+#include "maths.hh"
+
+/// The area of a tile.
+int measure(int side) {
+  return square(side);
+}
+
+struct Shape {
+  virtual int area() const = 0;
+};
+
+struct Tile : Shape {
+  int area() const override { return measure(2); }
+};
+""",
+        "maths.hh": "template <typename T> T square(T n) { return n * n; }\n",
+    },
+    ("square(side)", "squar(side)"),
+    "Error (5:10)",
+    {"": {"symbol": "measure"}, "goToImplementation": {"symbol": "Shape"}, **TYPES},
+)
+
+PHP = Project(
+    {
+        "shapes.php": """\
+<?php
+require 'maths.php';
+
+/** The area of a tile. */
+function measure(int $side): int
+{
+    return square($side);
+}
+
+echo measure(2);
+""",
+        "maths.php": "<?php\nfunction square(int $n): int\n{\n    return $n * $n;\n}\n",
+    },
+    ("square($side)", "square($side"),
+    "Error (7:24)",
+    {"": {"symbol": "measure"}},
+)
+
 C = Project(
     {
         "shapes.c": """\

@@ -30,6 +30,8 @@ STORIES = {
     "css": (projects.CSS, ["vscode-css-language-server"]),
     "shell": (projects.SHELL, ["bash-language-server", "shellcheck"]),
     "c": (projects.C, ["clangd"]),
+    "cpp": (projects.CPP, ["clangd"]),
+    "php": (projects.PHP, ["intelephense"]),
 }
 NEW_NAMES = {"rename": "gauge"}
 

@@ -16,6 +16,7 @@ _SEARCH = [
     SCRIPTS,
     TOOLS / "node/node_modules/.bin",
     TOOLS / "linters/node_modules/.bin",
+    TOOLS / "php/node_modules/.bin",
     TOOLS / "hosts/node_modules/.bin",
     TOOLS / "conda/bin",
     TOOLS / "python/bin",

@@ -1,0 +1,3 @@
+#include <shop.h>
+int a = add(1);
+int b = older;

@@ -1,0 +1,3 @@
+<?php
+Sums::add(1);
+older();

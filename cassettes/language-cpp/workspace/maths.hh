@@ -1,0 +1,1 @@
+template <typename T> T square(T n) { return n * n; }

@@ -1,0 +1,7 @@
+package shop;
+
+class Maths {
+    static int square(int n) {
+        return n * n;
+    }
+}

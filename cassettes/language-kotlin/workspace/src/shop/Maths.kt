@@ -1,0 +1,3 @@
+package shop
+
+fun square(n: Int) = listOf(n).sum() * n

@@ -1,0 +1,5 @@
+<?php
+function square(int $n): int
+{
+    return $n * $n;
+}

@@ -1,0 +1,38 @@
+"""C and C++: clangd."""
+
+import re
+
+from ...lsp.spec import Launch, ServerSpec
+from ...workspace.imports import ImportStyle
+from .checker import ClangdChecker
+from .flags import CLANGD_FILES, DATABASES, exclusion, hold_back_compilers
+from .includes import FRAGMENTS
+
+_CPP = ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".h++"
+
+C = ServerSpec(
+    "c",
+    {".c": "c", ".h": "c"} | dict.fromkeys(_CPP, "cpp"),
+    (
+        Launch(
+            ("clangd",),
+            finds_unsaved=True,
+            excludes=exclusion,
+            # Flags that only the build's own compiler knows, and advice that no compiler gives.
+            false_alarms=(
+                "Error: Unknown argument*",
+                "Error: Unsupported option*",
+                "*: Unknown warning option*",
+                "Warning: Included header * is not used directly*",
+            ),
+            checker=ClangdChecker,
+        ),
+    ),
+    install="install clangd from your system's packages",
+    markers=(*CLANGD_FILES, *DATABASES),
+    adapt=hold_back_compilers,
+    imports=ImportStyle(re.compile(r"#\s*include.*")),
+    imported=FRAGMENTS,
+    restart_triggers=(*CLANGD_FILES, *DATABASES),
+    sample={"planted.c": "int count(void) { return undefined_name; }\n"},
+)

@@ -1,0 +1,120 @@
+"""Asking clangd about one file, and telling its findings from those of the build."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ....replay.model.events import Json
+from ....replay.protocol.sync import CHANGE, CLOSE, OPEN
+from ...lsp.client import EventSink, Excluded, Response
+from ...lsp.prompting import PromptedChecker
+from ...lsp.server import Server
+from ...workspace.disk import Change
+from ...workspace.sources import read_if_possible
+from ...workspace.tree import Kind
+from .flags import commands, copy_database, database_in, with_flags
+from .includes import Includes, included_names, is_source
+
+_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+# What clang says where a declaration or a macro is missing.
+_LACKS_A_NAME = re.compile(
+    r"unknown_typename|undeclared_|no_template|expected_fn_body|ident_list_in_fn|-Wimplicit-"
+)
+_GENERATED_HEADER = re.compile(r"'(?:\S*/)?(?:(?:ui|moc)_\S+|\S+(?:\.pb\.h|\.moc|generated\.h))'")
+
+
+class ClangdChecker(PromptedChecker):
+    """clangd answers a change from the headers that it has compiled, even if those are outdated.
+
+    So a file is opened anew once its directives, or any file that it may include, have changed.
+    """
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._includes = Includes(server.disk)
+        # For each open file, its directives when it was opened, and the others changed since.
+        self._directives: dict[str, list[str]] = {}
+        self._changed: dict[str, set[str]] = {}
+
+    async def before_start(self) -> None:
+        site, launch = self.server.site, self.server.launch
+        flags = ["--use-dirty-headers", "--clang-tidy=false"]
+        if await asyncio.to_thread(copy_database, site):
+            flags.append(f"--compile-commands-dir={site.scratch}")
+        originals = f"--compile-commands-dir={os.path.dirname(site.scratch)}"  # In a mirror.
+        command = tuple(word for word in launch.command if word != originals)
+        self.server.launch = replace(launch, command=with_flags(command, *flags))
+
+    async def admit(self, path: str, text: str) -> None:
+        if self.server.launch.withheld:
+            raise Excluded(self.server.launch.withheld)
+        if not self.server.site.base:  # A mirror is asked only about what its original admits.
+            await super().admit(path, text)
+
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        if changed and path not in changed and not self._may_include(path, text, changed):
+            return False
+        return await super().can_affect(path, text, changed)
+
+    async def prompt(self, path: str, tape: EventSink) -> Response:
+        text, changed = self.server.documents.open[path].sent or "", self._changed[path]
+        if (
+            self._directives[path] != _DIRECTIVE.findall(text)
+            or not all(map(is_source, changed))
+            or (changed and self._may_include(path, text, changed))
+        ):
+            self.server.documents.reopen(path)
+        self._changed[path], version = set(), self.version(path)
+        response = await self.hover(path, tape)  # It also ends clangd's wait for more typing.
+        if self.version(path) == version:
+            await self.until_pushed(path)
+        return response
+
+    def takes(self, path: str, push: Json) -> bool:
+        return push.get("version") == self.version(path)
+
+    def on_document(self, path: str, method: str) -> None:
+        super().on_document(path, method)
+        if method == OPEN:
+            text = self.server.documents.open[path].sent or ""
+            self._directives[path], self._changed[path] = _DIRECTIVE.findall(text), set()
+        elif method == CLOSE:
+            del self._directives[path], self._changed[path]
+        else:
+            for other, changed in self._changed.items():
+                if method != CHANGE or other != path:
+                    changed.add(path)
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        for change in changes:
+            self._includes.forget(change.path, change.kind is not Kind.CHANGED)
+
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        lost = [str(d.get("message")) for d in diagnostics if d.get("code") == "pp_file_not_found"]
+        if name := next(filter(None, map(_GENERATED_HEADER.search, lost)), None):
+            return f"it includes {name[0]}, which the build has yet to generate"
+        codes = (str(each.get("code")) for each in diagnostics)
+        if is_source(path) or not any(map(_LACKS_A_NAME.match, codes)):
+            return None
+        # clangd compiles a header alone. Only one that is included first is sure to allow that.
+        header = Path(self.server.client.workspace, path)
+        near = (*header.parent.glob("*"), *header.parent.parent.glob(f"*/{header.stem}.c*"))
+        others = (str(e) for e in near if e != header and self.server.spec.covers(str(e)))
+        includes = [included_names(read_if_possible("/", each) or "") for each in others]
+        if not any(includes) or any(names[:1] == [header.name] for names in includes):
+            return None
+        return "it uses names that it does not declare, which the files that include it may supply"
+
+    def _may_include(self, path: str, text: str, others: Iterable[str]) -> bool:
+        client = self.server.client
+        command = commands(database_in(client.root)).get(
+            os.path.realpath(os.path.join(client.workspace, path))
+        )
+        flags = (read_if_possible(client.root, each) for each in ("compile_flags.txt", ".clangd"))
+        forced = re.findall(r"[\w.+-]+", " ".join(filter(None, flags)))
+        forced += command.forced_includes if command else []
+        return self._includes.may_include([*forced, *included_names(text)], others)

@@ -1,0 +1,125 @@
+"""Asking jdtls about one file, without the waits before its own pushes."""
+
+import asyncio
+import re
+import shutil
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ....replay.model.diagnostic import ERROR
+from ....replay.model.events import Json, Received
+from ....replay.protocol.sync import CHANGE, PUSH, WATCHED
+from ....replay.protocol.uris import to_uri
+from ...lsp.client import EventSink, Response, ServerError
+from ...lsp.diagnostics import CHECK_SECONDS
+from ...lsp.server import Server
+from ...lsp.spec import merged
+from ...workspace.tree import Kind
+from ..jvm.checker import BuildChecker
+from .eclipse import write_projects
+
+_OFF = {"enabled": False}
+_NO_BUILDS = {
+    "java": {
+        "import": {"maven": _OFF, "gradle": _OFF},
+        "autobuild": _OFF,
+        "maven": {"downloadSources": False},
+        "eclipse": {"downloadSources": False},
+        "edit": {"validateAllOpenBuffersOnChanges": False},
+        "symbols": {"includeSourceMethodDeclarations": True},
+    }
+}
+_JVM_OPTIONS = "-Xms128m", "-XX:+UseSerialGC", "-Dlog.level=ERROR"
+_NOT_FOUND = re.compile(r"([\w.]+) cannot be resolved")
+# Eclipse's codes for a file that none of its projects compiles, and for a misplaced package.
+_IN_NO_PROJECT, _WRONG_FOLDER = {"16", "32"}, "536871240"
+
+
+class JdtlsChecker(BuildChecker):
+    """A command makes it compile a file and push the result, and only then reply."""
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._has_events = True
+        self._markers_sent = self._markers_seen = 0
+        # The open files whose new declarations the others cannot see until a timer has run.
+        self._unsettled: set[str] = set()
+        self._heard: dict[str, list[object]] = {}
+
+    async def before_start(self) -> None:
+        await super().before_start()
+        launch, scratch = self.server.launch, Path(self.server.site.scratch)
+        await asyncio.to_thread(shutil.rmtree, scratch / "data", ignore_errors=True)
+        await asyncio.to_thread(write_projects, self.sets, scratch / "projects")
+        settings = merged(launch.settings, _NO_BUILDS)
+        options = {"workspaceFolders": [(scratch / "projects").as_uri()], "settings": settings}
+        flags = [f"--jvm-arg={each}" for each in _JVM_OPTIONS]
+        folders = "-data", f"{scratch}/data", "-configuration", f"{scratch}/configuration"
+        self.server.launch = replace(
+            launch,
+            command=(*launch.command, *flags, *folders),
+            options=merged(launch.options or {}, options),
+            settings=settings,
+        )
+
+    async def prompt(self, path: str, tape: EventSink) -> Response:
+        await self._until_events_are_handled()
+        client, version = self.server.client, self.version(path)
+        others = self._unsettled - {path}
+        self._unsettled -= others
+        arguments = [self.server.documents.uri(path), "thisFile", False, bool(others)]
+        command = {"command": "java.project.refreshDiagnostics", "arguments": arguments}
+        heard = self._heard[path] = list[object]()
+        try:
+            response = await client.request(
+                "workspace/executeCommand", command, tape, CHECK_SECONDS, path
+            )
+        except BaseException:
+            self._unsettled |= others
+            raise
+        finally:
+            del self._heard[path]
+        if self.version(path) != version or any(each != heard[0] for each in heard):
+            self.pushes.pop(path, None)  # One of them is its own, and may be of an older text.
+        elif not heard:
+            raise ServerError(f"{client.label} reported nothing on it")
+        return response
+
+    async def _until_events_are_handled(self) -> None:
+        """It queues file events until it has started, and answers a deletion with a push."""
+        if self._has_events:
+            self._has_events, self._markers_sent = False, self._markers_sent + 1
+            marker = {"uri": self._marker, "type": int(Kind.DELETED)}
+            self.server.client.notify(WATCHED, {"changes": [marker]}, ())
+        await self.server.until(lambda: self._markers_seen >= self._markers_sent)
+
+    @property
+    def _marker(self) -> str:
+        return to_uri(self.server.site.scratch, "marker")
+
+    def on_message(self, event: Received) -> None:
+        super().on_message(event)
+        if event.method == PUSH and event.path:
+            if event.path in self._heard:
+                self._heard[event.path].append(event.message["params"])
+            elif self.server.documents.uri(event.path) == self._marker:
+                self._markers_seen += 1
+
+    def on_document(self, path: str, method: str) -> None:
+        super().on_document(path, method)
+        self._has_events |= method == WATCHED
+        if method == CHANGE:
+            self._unsettled.add(path)
+
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        codes = {str(each.get("code")) for each in diagnostics}
+        errors = [str(d.get("message")) for d in diagnostics if d.get("severity") == ERROR]
+        if codes & _IN_NO_PROJECT:
+            return "its classpath is unknown: it lies in no source folder"
+        if _WRONG_FOLDER in codes:
+            return "its folder does not match its package, which javac allows and jdtls does not"
+        if errors and any("lombok" in each for each in self.set_of(path).processors):
+            return "jdtls finds errors in it, but does not see the code that Lombok adds"
+        names = {n for each in errors for m in _NOT_FOUND.findall(each) for n in m.split(".")}
+        return self.unseen_source(path, names, (".java",))

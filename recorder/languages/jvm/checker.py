@@ -1,0 +1,171 @@
+"""What the checkers of Java and Kotlin do alike: judge a file only with its build's classpath."""
+
+import asyncio
+import os
+import posixpath
+import re
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ....replay.render.text import one_line
+from ...lsp.causes import masked
+from ...lsp.client import Excluded
+from ...lsp.globs import compile_glob
+from ...lsp.prompting import PromptedChecker
+from ...lsp.spec import ServerSpec, Surroundings
+from ...workspace.disk import Change
+from ...workspace.imports import ImportStyle
+from ...workspace.paths import holds
+from ...workspace.tree import Kind, upwards
+from . import gradle, maven
+from .source_sets import BuildFault, SourceSet, holder, source_folders
+
+_GRADLE_SETTINGS = "settings.gradle", "settings.gradle.kts"
+_BUILD_FILES = "pom.xml", "build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS
+_CONFIG_FILES = r"pom\.xml|maven\.config|.*\.gradle(\.kts)?|gradle\.properties|.*\.versions\.toml"
+_SUFFIXES = ".java", ".kt"
+
+_NOT_BUILT = "its classpath is unknown: no source set of the build holds it"
+_OTHER_BUILDS = {
+    "build.xml": "Ant", "BUILD.bazel": "Bazel", "BUILD": "Bazel", "MODULE.bazel": "Bazel",
+    "build.sbt": "sbt", "build.mill": "Mill", "project.clj": "Leiningen", ".classpath": "Eclipse",
+}  # fmt: skip
+_GENERATOR = re.compile(
+    r"generat|antlr|proto|jaxb|xjc|avro|javacc|jflex|modello|add-\S*source", re.I
+)
+
+
+def build_root(workspace: str, project: str) -> str:
+    """The folder of the whole build that a module belongs to."""
+    root = project
+    for folder in upwards(project):
+        place = os.path.normpath(f"{workspace}/{folder}")
+        if any(os.path.exists(f"{place}/{name}") for name in _GRADLE_SETTINGS):
+            return folder
+        if maven.lists_module(place, os.path.normpath(f"{workspace}/{root}")):
+            root = folder
+    return root
+
+
+def hold_back_builds(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """A build file can run anything. Until it is trusted, the server has only the sources."""
+    files = (Path(around.workspace, around.folder, name) for name in _BUILD_FILES)
+    cause = around.waiting_for_trust(filter(Path.exists, files))
+    return replace(spec, launches=tuple(replace(each, withheld=cause) for each in spec.launches))
+
+
+def built_language(spec: ServerSpec) -> ServerSpec:
+    """Adds what follows from being built with Maven or Gradle."""
+    return replace(
+        spec,
+        markers=_BUILD_FILES,
+        root=build_root,
+        adapt=hold_back_builds,
+        adapts_to=_CONFIG_FILES,
+        config_files=_CONFIG_FILES,
+        variables=r"JAVA_HOME|MAVEN_(OPTS|ARGS)|GRADLE_(OPTS|USER_HOME)",
+        toolchain=("java", "mvn", "gradle"),
+        imports=ImportStyle(re.compile(r"\b[A-Z]\w+")),  # A package's own need no import.
+        startup_seconds=120,
+    )
+
+
+class BuildChecker(PromptedChecker):
+    """`sets` has each source of the project in some set, with a fault if need be."""
+
+    sets: list[SourceSet]
+
+    async def before_start(self) -> None:
+        site = self.server.site
+        os.makedirs(site.scratch, mode=0o700, exist_ok=True)
+        known, fault = await self._ask_the_build()
+        known = [replace(s, sources=[*filter(os.path.isdir, s.sources)]) for s in known]
+        listed = (f"{site.workspace}/{path}" for path in self.server.disk.tree.files)
+        self.files = [each for each in listed if holds(site.project, each)]
+        rest = [each for each in self.files if each.endswith(_SUFFIXES) and not holder(known, each)]
+        roots = await asyncio.to_thread(source_folders, rest)
+        jars = [] if fault else sorted(map(str, Path(site.project).glob("lib*/**/*.jar")))
+        self.sets = [*known, SourceSet(roots, jars, fault=fault)]
+        self._has_failed = bool(fault) and fault != _NOT_BUILT and not self.server.launch.withheld
+
+    async def _ask_the_build(self) -> tuple[list[SourceSet], str | None]:
+        """The sets that the build knows, and why any other file's classpath is not known."""
+        site, present = self.server.site, set(os.listdir(self.server.site.project))
+        if withheld := self.server.launch.withheld:
+            return [], withheld
+        if present.isdisjoint(_BUILD_FILES):
+            other = next((tool for name, tool in _OTHER_BUILDS.items() if name in present), None)
+            return [], other and f"its classpath is unknown: lsptape cannot ask {other} for it"
+        name, tool = ("Maven", maven) if "pom.xml" in present else ("Gradle", gradle)
+        try:
+            sets, complaint = await tool.source_sets(site)
+        except (BuildFault, OSError) as error:
+            return [], f"its classpath is unknown: {error}"
+        words = one_line(masked(complaint, site.env, self.server.spec, site.masks), 250)
+        step = f"its classpath is unknown until {name} has built it once; offline, it said"
+        return sets, f"{step}: {words}" if complaint else _NOT_BUILT
+
+    def location(self, path: str) -> str:
+        return posixpath.join(self.server.client.workspace, path)
+
+    def set_of(self, path: str) -> SourceSet:
+        found = holder(self.sets, self.location(path))
+        return found[0] if found else self.sets[-1]
+
+    async def admit(self, path: str, text: str) -> None:
+        await super().admit(path, text)
+        found = holder(self.sets, location := self.location(path))
+        if not found or found[0].fault:
+            raise Excluded(self.sets[-1].fault or _NOT_BUILT)
+        inner = os.path.relpath(location, found[1])
+        if any(compile_glob(each).fullmatch(inner) for each in found[0].excludes):
+            raise Excluded("the build excludes it")
+
+    async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
+        own = self.set_of(path)
+        others = (self.set_of(each) if each.endswith(_SUFFIXES) else own for each in changed)
+        if changed and not own.fault and not any(e is own or own.needs(e) for e in others):
+            return False
+        return await super().can_affect(path, text, changed)
+
+    def misses(self, change: Change) -> bool:
+        """A new source folder, another classpath, or a build that may have fetched what lacked."""
+        if change.path.endswith(_SUFFIXES):
+            location = self.location(change.path)
+            is_new = change.kind is Kind.CREATED and holds(self.server.site.project, location)
+            return is_new and not holder(self.sets, location)
+        if change.path.endswith((".class", ".jar")):
+            return self._has_failed or not change.ignored
+        return not change.ignored and self.server.spec.sources.configures(change.path)
+
+    def unseen_source(self, path: str, names: set[str], suffixes: tuple[str, ...]) -> str | None:
+        """Why the build may know these names, which the server did not find.
+
+        The server reads only the sources that have these suffixes.
+        """
+        own = self.set_of(path)
+        for location in self.files if names else ():
+            stem, suffix = os.path.splitext(os.path.basename(location))
+            if suffix in (*_SUFFIXES, ".groovy", ".scala") and stem in names:
+                is_built = not self.set_of(location).fault
+                if suffix not in suffixes or not is_built:
+                    return f"it uses {stem}{suffix}, which the server cannot compile it with"
+        is_generated = any("generated" in each and os.listdir(each) for each in own.sources)
+        generates = _GENERATOR.search(own.settings) or any(map(_has_processor, own.processors))
+        if names and generates and not is_generated:
+            return "it uses names that the build may generate, and that has not run"
+        return None
+
+
+@cache
+def _has_processor(entry: str) -> bool:
+    if not os.path.isabs(entry):  # The build names it as one.
+        return True
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(entry) as jar:
+        return "META-INF/services/javax.annotation.processing.Processor" in jar.namelist()
+    return False

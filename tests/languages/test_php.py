@@ -1,0 +1,27 @@
+"""PHP on the real Intelephense: broken callers, changes that nobody reported, and packages."""
+
+from tests.live.test_sweeps import heard_at_steps
+
+SUMS = "<?php\nclass Sums\n{\n    static function add(int $a) { return $a; }\n}\n"
+FILES = {"Sums.php": SUMS, "app.php": "<?php\nSums::add(1);\nolder();\n"}
+
+
+def test_a_caller_follows_its_class(ws):
+    ws.install("intelephense")
+    ws.seed(FILES)
+    assert ws.check("Sums.php") == "Sums.php: clean"
+    heard = heard_at_steps(ws, ws.edit("Sums.php", SUMS.replace("add", "sum")))
+    assert "## app.php\n  Warning (2:7) [intelephense] P1013: Undefined method 'add'." in heard
+    assert "older" not in heard
+    assert heard_at_steps(ws, ws.edit("Sums.php", SUMS)).strip() == ""
+    ws.keep("importer-php")
+
+    (ws.root / "Sums.php").unlink()
+    assert "Undefined type 'Sums'" in ws.check("app.php")
+    ws.write("Elsewhere.php", SUMS)
+    assert "Sums" not in (found := ws.check("app.php"))
+    assert "older" in found
+
+    ws.write("composer.json", '{"require": {"example/older": "*"}}')
+    ws.write("app.php", "<?php\nolder();\n")
+    assert "`composer install` has not run" in ws.check("app.php")
