@@ -11,7 +11,11 @@ from msgspec.structs import replace
 from lsptape.recorder.cli import stats as command
 from lsptape.recorder.store.importing import store_tape
 from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.explain.stats.tally import Tally
 from lsptape.replay.explain.stats.totals import spread
+from lsptape.replay.model.diagnostic import Diagnostic, Verdict
+from lsptape.replay.model.events import Checked, Configured, Decided, Edit, Entry, Offered, Query
+from lsptape.replay.model.settings import RuleSettings
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.store.support import sql
 from tests.support.workspace import CASSETTES, wait_until
@@ -187,3 +191,22 @@ def test_deleting_a_file_fixes_its_error_in_one_step(ws, here):
     ws.ask("edit", "a.txt")
     ws.ask("end")
     assert stats()["sessions"][0]["steps_to_fix"] == {"1": 1}
+
+
+def test_a_linter_gets_no_tool_call_and_hides_no_change_from_the_type_checkers_errors():
+    def result(server):
+        return Checked(server, "a.py", "pull")
+
+    error = Diagnostic(1, 1, 1, 2, 1, "ty", "", "wrong", 1)
+    events = [
+        Configured(RuleSettings(), linters=["ruff"]),
+        *(result("python"), Edit(["a.py"], call=1), result("ruff"), result("python")),
+        *(Decided("a.py", Verdict.PENDING, "", [], [error]), result("ruff")),
+        *(Query("hover", "a.py", call=2), Offered(2, "query", "int")),
+    ]
+    tally = Tally(Entry(seq, seq, event) for seq, event in enumerate(events, 1))
+
+    (life,) = tally.lifetimes.by_id.values()
+    assert (life.origin, life.came.after, life.came.until) == ("own", 2, 5)
+    queries = {name: each.queries for name, each in tally.checks.servers.items()}
+    assert queries == {"python": [1], "ruff": []}

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...model import events
 from ...model.diagnostic import Verdict
-from ...model.events import OTHER_FILES, Entry
+from ...model.events import OTHER_FILES, Entry, server_name
 
 
 class UncheckedFile(Struct, frozen=True):
@@ -41,6 +41,7 @@ class Checks:
     def __init__(self) -> None:
         self.begin()
         self.is_proxied = False
+        self.linters: list[str] = []
         self._starting: dict[str, float] = {}
         self._judges: dict[str, str] = {}
         # Each file's latest edit, and the servers that have answered since.
@@ -69,7 +70,8 @@ class Checks:
 
     def on_result(self, entry: Entry, checked: events.Checked) -> None:
         path, server = checked.path, checked.server
-        self._judges[path] = server
+        if server_name(server) not in self.linters:
+            self._judges[path] = server
         if failures := self._failures.get(path):
             for mended in (server, "", "disabled"):
                 failures.pop(mended, None)

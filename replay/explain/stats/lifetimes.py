@@ -12,7 +12,7 @@ Origin = Literal["own", "older", "unknown"]
 
 
 class Window(Struct, frozen=True, gc=False):
-    """The events between two results for a file. `after` is 0 where there is no earlier one."""
+    """The events between a server's two results for a file. `after` is 0 if it has only one."""
 
     after: int = 0
     until: int = 0
@@ -35,15 +35,18 @@ class Lifetime(Struct, gc=False):
 class Lifetimes:
     def __init__(self) -> None:
         self.by_id: dict[int, Lifetime] = {}
-        self._results: dict[str, tuple[int, int]] = {}
+        self._results: dict[tuple[str, str], int] = {}
+        # By file: the last two results of the server that reported last.
+        self._windows: dict[str, tuple[int, int]] = {}
         self._own: set[int] = set()
         self._older: set[int] = set()
 
-    def on_result(self, path: str, seq: int) -> None:
-        self._results[path] = self._results.get(path, (0, 0))[1], seq
+    def on_result(self, path: str, server: str, seq: int) -> None:
+        self._windows[path] = self._results.get((path, server), 0), seq
+        self._results[path, server] = seq
 
     def on_decided(self, entry: Entry, decided: Decided, step: int, last_edit: int) -> None:
-        earlier, latest = self._results.get(decided.path, (0, 0))
+        earlier, latest = self._windows.get(decided.path, (0, 0))
         lifetimes, verdict = self.by_id, decided.verdict
         is_resolved, is_told = verdict is Verdict.RESOLVED, verdict is Verdict.INJECTED
         for diagnostic in decided.diagnostics:

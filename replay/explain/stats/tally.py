@@ -100,7 +100,7 @@ class Tally:
         self.last_call_at, self.checks.is_proxied = entry.at, started.role == "proxy"
 
     def _on_configured(self, entry: Entry, event: events.Configured) -> None:
-        self._rules = event.rules
+        self._rules, self.checks.linters = event.rules, event.linters
 
     def _on_gap(self, entry: Entry, gap: events.Gap) -> None:
         self.lost += gap.lost
@@ -139,7 +139,7 @@ class Tally:
         self.unheard.add(offer.call)
 
     def _on_result(self, entry: Entry, checked: events.Checked) -> None:
-        self.lifetimes.on_result(checked.path, entry.seq)
+        self.lifetimes.on_result(checked.path, checked.server, entry.seq)
         self.checks.on_result(entry, checked)
 
     def _on_decided(self, entry: Entry, decided: Decided) -> None:
