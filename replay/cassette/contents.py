@@ -52,6 +52,9 @@ class Contents:
         match event:
             case events.Received(path=str(path)) if path not in self._whole:
                 self._need_lines(path, event.message)
+            case events.Checked(path=path, added=added) if path not in self._whole:
+                for message in added:
+                    self._need_lines(path, message)
             case (
                 events.Seen(path=path, text=str(text))
                 | events.Sent(

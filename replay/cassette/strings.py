@@ -50,7 +50,7 @@ def map_strings(event: Event, change: Change) -> Json:
             refine = _in_message(event.method if isinstance(event, Sent) else None)
             for key in [key for key in value if key not in ("jsonrpc", "method")]:
                 value[key] = _map(value[key], change, refine(key, what), refine)
-        elif name == "baseline":
+        elif name in ("baseline", "added"):
             fields[name] = _map(value, change, Is.PROSE, _in_message(None))
         elif name not in _STRUCTURE:
             refine = _in_event(event.kind)

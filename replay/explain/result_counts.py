@@ -31,7 +31,7 @@ class ResultCounter:
     def _count(self, result: Checked) -> dict[str, int] | None:
         try:
             messages = [each.message for each in traffic.take_result(self._state, result)]
-            found = results.read(self._state, result.server, messages, "")
+            found = results.read(self._state, result.server, [*messages, *result.added], "")
         except (LookupError, ValidationError):
             return None
         severities = [diagnostic.severity for diagnostic in found]

@@ -6,10 +6,11 @@ import re
 
 import pytest
 
+from lsptape.replay.cassette.contents import Contents
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine, Masker
 from lsptape.replay.cassette.placeholders import Placeholders, is_masked_form
-from lsptape.replay.model.events import Finished, Received, Seen, Started
+from lsptape.replay.model.events import Checked, Finished, Received, Seen, Started
 from lsptape.replay.model.file_names import named_like_a_secret
 from tests.cassette.shelf import problem
 from tests.store.support import listed
@@ -54,6 +55,13 @@ def test_of_a_file_that_an_edit_broke_only_the_broken_line_is_kept(ws):
     assert verified(ws)
     played = ws.run("verify", "../s.jsonl", "--workspace", ".", "--", "ty", "server")
     assert played.returncode == 0, played.stdout
+
+
+def test_an_error_that_only_the_compiler_gave_keeps_its_line():
+    added = [{"result": {"items": [problem("wrong", 1)]}}]
+    tape = [Started("test", "/app"), Seen("a.ts", "LEAK\nbroken\n")]
+    tape.append(Checked("s", "a.ts", "pull", added=added))
+    assert Masker(tape, Machine(), Contents(tape)).mask(tape[1]).text == "⋯\nbroken\n"
 
 
 def test_a_file_that_only_others_changed_stays_home_and_its_errors_keep_their_history(ws):
