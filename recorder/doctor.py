@@ -47,6 +47,8 @@ class Outcome(Struct):
     verdict: Literal["ok", "unproven", "outdated", "failed", "missing"]
     detail: str
     advice: str = ""
+    # For a server, how many of the workspace's files it is for.
+    files: int = 0
 
 
 def examine(spec: ServerSpec, config: Config) -> Outcome:

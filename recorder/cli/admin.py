@@ -19,6 +19,7 @@ from .output import Span, Tone, say, table, working
 if TYPE_CHECKING:
     from ..doctor import Outcome
     from ..servers.config import Config
+    from ..servers.survey import Survey
 
 _TONES: dict[str, Tone] = {
     "stopped": "dim",
@@ -34,16 +35,17 @@ _TONES: dict[str, Tone] = {
 
 
 def status(as_json: AsJson = False) -> None:
-    """Show each server's state, root and last failure, config problems, and the log's size."""
+    """Show each server's state, root and last failure, what waits for trust, and the log's size."""
+    config, survey = _surveyed()
+
     from ..daemon.status import overview
 
-    config = _config()
     try:
         daemon = _tell_daemon(config.places, "status")
     except DaemonError as error:
         daemon = None
         config.problems.append(str(error))
-    report = overview(config, daemon and daemon["data"])
+    report = overview(config, survey, daemon and daemon["data"])
     if as_json:
         print(json.dumps(report, indent=2))
     else:
@@ -92,6 +94,17 @@ def trust_with_init(host: str, remove: bool) -> None:
         _tell_daemon(places, "reload")
 
 
+def name_missing_servers() -> None:
+    """Names the workspace's languages that lack a server, each with how to install that."""
+    by_hint: dict[str, list[str]] = {}
+    for spec in _surveyed()[1].lacking():
+        by_hint.setdefault(spec.install or "see lsp.json", []).append(spec.name)
+    if by_hint:
+        say("\nThis workspace has files with no server yet. Install it, then run `lsptape reload`:")
+    for hint, names in by_hint.items():
+        say(one_line(f"  {', '.join(names)}: {hint}"))
+
+
 def _say_trust(places: Places, is_trusted: bool) -> None:
     if is_trusted:
         what = "servers may run its build scripts, macros and plugins"
@@ -111,23 +124,26 @@ def doctor(
 
     from ..doctor import Outcome, examine, examine_hooks, examine_log
 
-    config = _config()
+    config, survey = _surveyed()
     known = [spec.name for spec in (*config.servers, *config.missing)]
     if unknown := [name for name in names or () if name not in known]:
         raise UsageError(f"no server is named {unknown[0]!r}; there are {', '.join(known)}")
 
-    outcomes, width = [], max(map(len, known))
-    for spec in (*config.servers, *config.missing):
-        if names and spec.name not in names:
-            continue
+    outcomes, width = list[Outcome](), max(map(len, known))
+    specs = [spec for spec in (*config.servers, *config.missing) if spec.name in (names or known)]
+    counts = {spec.name: survey.count(spec) for spec in specs}
+    for spec in sorted(specs, key=lambda spec: -counts[spec.name]):
+        if not (as_json or names or counts[spec.name]) and outcomes and outcomes[-1].files:
+            say(("\nNot in this workspace:", "dim"))
         if spec in config.missing:
-            cause = f"{spec.launches[0].command[0]} is not on PATH"
+            cause = config.waiting.get(spec.name, f"{spec.launches[0].command[0]} is not on PATH")
             outcome = Outcome(
                 spec.name, "missing", cause, spec.install and f"Install: {spec.install}"
             )
         else:
             with working(f"Trying {spec.name}"):
                 outcome = examine(spec, config)
+        outcome.files = counts[spec.name]
         outcomes.append(outcome)
         if not as_json:
             _show_outcome(outcome, width)
@@ -138,6 +154,8 @@ def doctor(
         report = msgspec.to_builtins(found)
         print(json.dumps(report, indent=2))
     else:
+        if others:
+            say("")
         for outcome in others:
             _show_outcome(outcome, width)
         _show_problems(config.problems)
@@ -157,6 +175,21 @@ def _config() -> "Config":
     from ..servers.config import Config
 
     return Config(Places.of(), os.environ)
+
+
+def _surveyed() -> tuple["Config", "Survey"]:
+    """Git lists the files while the languages are imported."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from ..workspace.listing import list_files
+
+    with ThreadPoolExecutor(1) as thread:
+        files = thread.submit(list_files, Places.of().root)
+        config = _config()
+
+    from ..servers.survey import Survey
+
+    return config, Survey(config, files.result())
 
 
 def _tell_daemon(places: Places, request: str) -> dict[str, Any] | None:
@@ -194,6 +227,8 @@ def _show_status(report: dict[str, Any]) -> None:
         table(["Server", "State", "Root", "Command", "Last failure"], rows)
     if missing := ", ".join(each["name"] for each in report["missing"]):
         say(("\nNot installed: ", "dim"), one_line(missing), (" (see `lsptape doctor`)", "dim"))
+    for each in report["waiting"]:
+        say(("Waiting: ", "warn"), one_line(f"{', '.join(each['servers'])}: {each['cause']}"))
     _show_problems([*report["problems"], *filter(None, [log["trouble"]])])
 
 

@@ -6,7 +6,7 @@ import typer
 
 from ...replay.errors import LsptapeError, UsageError
 from ..hosts.vocabulary import HOSTS
-from .admin import trust_with_init
+from .admin import name_missing_servers, trust_with_init
 from .common import SessionOption
 
 _ONE_OF = f"one of {', '.join(HOSTS)}"
@@ -48,6 +48,7 @@ def init(
         trust_with_init(host, remove)
     if not remove and not dry_run:
         print("\n".join(installation.advice()))
+        name_missing_servers()
 
 
 def mcp(

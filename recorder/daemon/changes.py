@@ -9,7 +9,7 @@ from itertools import islice
 from ...replay.fold.ownership import has_changed, lacks_old, touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
-from ...replay.model.file_names import named_like_a_secret
+from ...replay.model.file_names import is_code, named_like_a_secret
 from ...replay.protocol.uris import is_inside
 from ..client.places import digest
 from ..servers.pool import Pool
@@ -328,6 +328,10 @@ class Changes:
                     matters = not spec.linter or spec in session.linting(path)
                 elif spec.embedders(path):
                     matters = not change or change.kind is not Kind.CHANGED
+                elif (await self._disk.load(spec.sources)).is_empty:
+                    matters = False
+                elif is_code(path) and path.endswith(spec.imported):
+                    matters = True  # The imports of another language's code are not followed.
                 elif not spec.sources.configures(path):
                     importers = (await self._disk.load(spec.sources)).importers([path])
                     matters = bool(importers) or is_named_by_settings(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ...replay.model.events import Json
 from ..lsp.spec import ServerSpec
 from ..servers.config import Config
+from ..servers.survey import Survey
 from ..store.files import log_bytes
 
 if TYPE_CHECKING:  # The pool imports SQLAlchemy, which `status` should not wait for.
@@ -25,7 +26,7 @@ def instance_rows(pool: "Pool") -> list[Json]:
     return rows
 
 
-def overview(config: Config, daemon: Json | None) -> Json:
+def overview(config: Config, survey: Survey, daemon: Json | None) -> Json:
     """All that `status` shows. `daemon` is the running daemon's answer, if there is one."""
     places, used = config.places, daemon["servers"] if daemon else []
     names = {row["name"] for row in used}
@@ -37,6 +38,9 @@ def overview(config: Config, daemon: Json | None) -> Json:
         "missing": [
             {"name": spec.name, "command": spec.launches[0].command[0], "install": spec.install}
             for spec in config.missing
+        ],
+        "waiting": [
+            {"servers": names, "cause": cause} for cause, names in survey.waiting().items()
         ],
         "problems": config.problems,
         "log": {

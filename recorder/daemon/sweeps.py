@@ -173,7 +173,7 @@ class _Sweep:
         )
         unread = (path for path in session.disk.tree.files if path.endswith(spec.unread))
         cause = Verdict.NOT_REACHED, f"the {name} server is not asked about such files"
-        self._tally.missed |= dict.fromkeys(filterfalse(spec.covers, unread), cause)
+        self._tally.missed |= dict.fromkeys(filterfalse(self._is_swept, unread), cause)
         cause = Verdict.NOT_REACHED, "it is a link, and a file is checked only at its real path"
         self._tally.missed |= dict.fromkeys(filter(spec.covers, session.disk.tree.links), cause)
         misnamed = (os.fsencode(p).decode(errors="replace") for p in session.disk.tree.misnamed)
@@ -182,6 +182,11 @@ class _Sweep:
         if blind_spot := session.disk.tree.blind_spot:
             self._tally.missed[OTHER_FILES] = Verdict.NOT_REACHED, blind_spot
         self._record("rest", self._tally.missed)
+
+    def _is_swept(self, path: str) -> bool:
+        """Whether this server follows up changes to a file, or another does that sees them too."""
+        specs = self._session.config.covering(path)
+        return any(each.name == self._spec.name or each.imported for each in specs)
 
     async def _plan(self) -> tuple[list[str], list[str]]:
         """The likely files and the rest, of all the instances that the changes can reach."""

@@ -6,7 +6,33 @@ from msgspec.structs import replace
 
 from ..lsp.refactoring import Refactoring
 from ..lsp.spec import Launch
-from . import c, css, go, html, java, json, kotlin, php, python, rust, shell, typescript, vue, yaml
+from . import (
+    astro,
+    c,
+    cmake,
+    css,
+    deno,
+    dockerfile,
+    fortran,
+    go,
+    html,
+    java,
+    json,
+    just,
+    kotlin,
+    lua,
+    markdown,
+    php,
+    protobuf,
+    python,
+    rust,
+    shell,
+    svelte,
+    toml,
+    typescript,
+    vue,
+    yaml,
+)
 from .go.module_files import GO_MOD
 from .go.refactoring import GoRefactoring
 from .python.refactoring import PythonRefactoring
@@ -23,9 +49,11 @@ SHARING = (
 BUILT_IN = (
     *SHARING,
     java.JAVA, kotlin.KOTLIN, php.PHP,
+    deno.DENO, svelte.SVELTE, astro.ASTRO, lua.LUA, protobuf.PROTOBUF, cmake.CMAKE, fortran.FORTRAN,
+    toml.TOML, markdown.MARKDOWN, dockerfile.DOCKERFILE, just.JUST,
 )  # fmt: skip
 # Each is asked what a file's own servers do not offer.
-FALLBACKS = (python.TY,)
+FALLBACKS = (python.TY, protobuf.BUF, cmake.MANUAL)
 
 _REFACTORINGS = (
     (typescript.TYPESCRIPT, TypeScriptRefactoring()),
@@ -43,11 +71,18 @@ def refactoring_for(path: str) -> Refactoring:
 def launch_for(command: tuple[str, ...]) -> Launch:
     """The launch of a command: a known program keeps its quirks, whatever starts it."""
     words = {posixpath.basename(word) for word in command}
-    known = (each for spec in BUILT_IN for each in spec.launches if each.program in words)
+    launches = (each for spec in (*BUILT_IN, *FALLBACKS) for each in spec.launches)
+    known = (each for each in launches if each.program in words and not _is_runner(each, command))
     unknown = Launch(
         command,
         pull_only=False,
         checker=UnknownChecker,
         fatal_log=typescript.TSSERVER_EXITED,
     )
-    return replace(next(known, unknown), command=command, is_users=True)
+    closest = max(known, key=lambda each: len(words.intersection(each.command)), default=unknown)
+    return replace(closest, command=command, is_users=True)
+
+
+def _is_runner(launch: Launch, command: tuple[str, ...]) -> bool:
+    """Whether the program only starts another, as in `deno run SERVER`."""
+    return posixpath.basename(command[0]) == launch.program and command[1:2] == ("run",)

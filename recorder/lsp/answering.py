@@ -10,6 +10,7 @@ from ...replay.protocol.sync import PULL
 from ...replay.protocol.uris import to_path
 
 _INTERNAL_ERROR = -32603
+_FULL_TEXTS = 1
 
 
 def answer_on_stdio(answer: Callable[[str, Json], object]) -> None:
@@ -28,15 +29,19 @@ def answer_on_stdio(answer: Callable[[str, Json], object]) -> None:
                 sys.stdout.buffer.flush()
 
 
-def answer_pulls(diagnostics: Callable[[str], list[Json]]) -> None:
-    """Serves nothing but the `diagnostics` of a file on disk, given its absolute path."""
+def answer_pulls(
+    diagnostics: Callable[[str], list[Json]],
+    on_notice: Callable[[str, Json], None] = lambda method, params: None,
+) -> None:
+    """Serves nothing but the `diagnostics` of a file, given its absolute path."""
 
     def answer(method: str, params: Json) -> Json | None:
         if method == "initialize":
             pulls = {"interFileDependencies": True, "workspaceDiagnostics": False}
-            return {"capabilities": {"diagnosticProvider": pulls}}
+            return {"capabilities": {"diagnosticProvider": pulls, "textDocumentSync": _FULL_TEXTS}}
         if method == PULL:
             return {"kind": "full", "items": diagnostics(location_of(params))}
+        on_notice(method, params)
         return None
 
     answer_on_stdio(answer)
@@ -45,3 +50,14 @@ def answer_pulls(diagnostics: Callable[[str], list[Json]]) -> None:
 def location_of(params: Json) -> str:
     """The absolute path of the document that a message is about."""
     return os.path.join("/", to_path("/", params["textDocument"]["uri"]))
+
+
+def diagnostic_at(line: int, column: int, **fields: object) -> Json:
+    """One at a place that is counted from 1."""
+    place = {"line": max(line - 1, 0), "character": max(column - 1, 0)}
+    return {"range": {"start": place, "end": place}, **fields}
+
+
+def own_server(module: str) -> tuple[str, ...]:
+    """The command that runs one of these servers, and imports nothing from the workspace."""
+    return sys.executable, "-E", "-P", "-m", module

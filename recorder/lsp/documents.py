@@ -42,6 +42,8 @@ class OpenDocument:
     answered_version: int = 0
     # So many changes were sent before the push for the one before had come.
     overtaken: int = 0
+    # How many empty pushes for its latest change were passed over.
+    empty_waves: int = 0
 
     @property
     def answered(self) -> bool:
@@ -54,6 +56,8 @@ class DocumentSync:
         self.pushes: dict[str, Received] = {}
         self.empty_pushes = EmptyPushes(possible=not server.launch.pushes_once)
         self.watches = FileWatches(server.client.workspace, server.client.root)
+        # It rises with each text that the server is given, or told to let go of.
+        self.revision = 1
         self._server = server
         self._client = server.client
         self._capabilities = server.capabilities
@@ -118,6 +122,9 @@ class DocumentSync:
                 elif change.text != document.text:  # A server may not answer the same text again.
                     document.text = change.text
                     self._catch_up(change.path)
+            elif self._server.launch.reads_on_open and self._is_source(change):
+                self.borrow(change.path, change.text or "")
+                self.close(change.path)
         spelled = (c._replace(path=path) for c in changes for path in (c.path, *c.aliases))
         self.report([c for c in spelled if c.path not in self.open and self._is_wanted(c)])
 
@@ -170,6 +177,7 @@ class DocumentSync:
         self._last_versions[path] = self.open.pop(path).version
         self._closed.add(path)
         self._server.checker.on_document(path, CLOSE)
+        self.revision += 1
         if not self._server.launch.pushes_unopened:
             self.pushes.pop(path, None)
         self._capabilities.wake()
@@ -182,6 +190,11 @@ class DocumentSync:
         self._client.notify(CLOSE, {"textDocument": {"uri": self.uri(path)}}, tapes)
         meanwhile()
         self._send(path, document, text, tapes)
+
+    def _is_source(self, change: Change) -> bool:
+        """Whether it is in the server's language, and neither built nor installed."""
+        is_followed = not change.ignored or change.text is not None or change.before is not None
+        return is_followed and self._server.spec.language(change.path) is not None
 
     def _is_wanted(self, change: Change) -> bool:
         """Some servers register for nothing, or late, and still rely on hearing of their files."""
@@ -226,6 +239,7 @@ class DocumentSync:
     ) -> Sent:
         opening = document.sent is None
         document.version += 1
+        document.empty_waves, self.revision = 0, self.revision + 1
         change: Json = {"text": text}
         if self._server.checker.counts_separators and (
             end := end_counting_separators(document.sent or "")
@@ -264,14 +278,14 @@ class DocumentSync:
         document = self.open.get(event.path)
         if document is None or not self._heeds_pushes(event.path):
             return
+        is_empty = not event.message["params"].get("diagnostics")
+        if is_empty and document.empty_waves < self._server.launch.empty_waves:
+            document.empty_waves += 1
+            return
         version = event.message["params"].get("version")
         if isinstance(version, int):
             self._versions_pushes = True
-        elif (
-            follows_close
-            and self._versions_pushes
-            and not event.message["params"].get("diagnostics")
-        ):
+        elif follows_close and self._versions_pushes and is_empty:
             return  # The empty list that follows a close is no verdict.
         elif document.overtaken:  # It may be for either text, so another is called for.
             document.overtaken -= 1
@@ -283,9 +297,7 @@ class DocumentSync:
         document.pushed_version = version
         if document.answered_version <= version <= document.version:
             document.answered_version, self.pushes[event.path] = version, event
-            self.empty_pushes.on_push(
-                event.path, first, not event.message["params"].get("diagnostics")
-            )
+            self.empty_pushes.on_push(event.path, first, is_empty)
         self._server.on_push(event.path, listed(event.message["params"].get("diagnostics")))
         self._catch_up(event.path)
         self._capabilities.wake()

@@ -62,7 +62,9 @@ def initialize_params(root: str, launch: "Launch") -> Json:
         "processId": os.getpid(),
         "clientInfo": {"name": "lsptape"},
         "rootUri": to_uri(root, ""),
-        "workspaceFolders": [*map(_folder, launch.folders or [root])],
+        "workspaceFolders": [*map(_folder, launch.folders or [root])]
+        if launch.has_folder
+        else None,
         "initializationOptions": launch.options,
     }
     with _LSPROTOCOL:

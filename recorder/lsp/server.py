@@ -98,7 +98,7 @@ class Server:
             raise
         match response.result:
             case {"capabilities": dict(capabilities)}:
-                self.capabilities.update(capabilities)
+                self.capabilities.update(capabilities | launch.capabilities)
         self.version = server_version(response.message)
         self.encoding = launch.encoding or agreed_encoding(response.message)
         self.started_at = time.monotonic()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...replay.model.events import Encoding, Json
 from ...replay.model.file_names import is_named
@@ -16,6 +17,7 @@ from ..workspace.disk import Disk, Sources
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
 from ..workspace.packages import Packaging
+from .answering import own_server
 from .diagnostics import Checker
 
 if TYPE_CHECKING:
@@ -47,11 +49,25 @@ class Surroundings(NamedTuple):
     # Whether an absolute path leads to a part of the workspace whose code the user has not allowed.
     is_untrusted: Callable[[str], bool]
     is_tracked: Callable[[str], bool | None] = clone.is_tracked
+    # It is told each cause for which something waits for trust.
+    on_waiting: Callable[[str], object] = lambda cause: None
 
     def waiting_for_trust(self, code: Iterable[Path]) -> str | None:
         """The cause, with the step that ends it, if any of this code may not run yet."""
         path = next((each for each in code if self.is_untrusted(str(each))), None)
-        return untrusted(os.path.relpath(path, self.workspace)) if path else None
+        if path is None:
+            return None
+        self.on_waiting(cause := untrusted(os.path.relpath(path, self.workspace)))
+        return cause
+
+
+class Excluding(NamedTuple):
+    """A `Launch.excludes` for all files."""
+
+    cause: str
+
+    def __call__(self, workspace: str, path: str, text: str) -> str:
+        return self.cause
 
 
 class Launch(Struct, frozen=True):
@@ -63,6 +79,10 @@ class Launch(Struct, frozen=True):
     env: dict[str, str] = {}
     # Notifications that it gets after the handshake.
     greetings: tuple[str, ...] = ()
+    # Corrects what it declares: it has some capabilities unsaid, and others do not work.
+    capabilities: Json = {}
+    # False: it is told of no workspace folder.
+    has_folder: bool = True
     # Fits the above to one project, just before the start.
     fit: "Callable[[Launch, Site], Launch] | None" = None
     # Set where a server counts columns otherwise than it says, and where its linter does.
@@ -76,6 +96,10 @@ class Launch(Struct, frozen=True):
     pull_only: bool = True
     # Its first push for a change is its verdict: see empty_pushes.py.
     pushes_once: bool = False
+    # It pushes this many empty lists for a change before one that is its verdict.
+    empty_waves: int = 0
+    # It takes in a change to a closed file only when that is opened.
+    reads_on_open: bool = False
     # Its pushes for files that are not open are results too.
     pushes_unopened: bool = False
     # It is asked one project after another, and so need keep only the latest loaded.
@@ -115,11 +139,23 @@ class Launch(Struct, frozen=True):
     bundled: bool = False
     # Whether the version of its program that a project has installed at a path can serve.
     can_serve: Callable[[str], bool] = lambda program: True
+    # The program that gives its verdicts, where the command only wraps that.
+    wrapped: str = ""
     checker: type[Checker] = Checker
 
     @property
     def program(self) -> str:
-        return posixpath.basename(self.command[0])
+        return self.wrapped or posixpath.basename(self.command[0])
+
+
+def wrapping(module: str) -> Callable[[Launch, Site], Launch]:
+    """A `Launch.fit` that puts one of lsptape's own servers in front of the command."""
+
+    def fit(launch: Launch, site: Site) -> Launch:
+        command = *own_server(module), *launch.command
+        return replace(launch, command=command, wrapped=launch.program)
+
+    return fit
 
 
 class Linter(NamedTuple):
@@ -147,8 +183,12 @@ class ServerSpec(Struct, frozen=True):
     # Language ids by file name pattern: of more files that it serves, and of some that it does.
     names: dict[str, str] = {}
     dialects: dict[str, str] = {}
-    # Patterns for the names of files that it leaves to a server in `lsp.json`.
+    # Patterns for the names of files that it leaves to others, such as a server in `lsp.json`.
     ceded: tuple[str, ...] = ()
+    # Given the workspace and a folder in it, whether it serves that, where it does not serve all.
+    within: Callable[[str, str], bool] | None = None
+    # Its files define no symbols of a program, and may move without its say.
+    is_prose: bool = False
     # A folder with one of these files is a project.
     markers: tuple[str, ...] = ()
     # Given the workspace and a project in it, the folder whose instance serves that project.
@@ -218,8 +258,14 @@ class ServerSpec(Struct, frozen=True):
         return next(named, None) or self.languages.get(file_type(self.workspace, path))
 
     @property
+    def is_program(self) -> bool:
+        """Whether its files are code that uses other files' names, rather than data or prose."""
+        return not (self.independent or self.is_prose)
+
+    @property
     def types(self) -> FileTypes:
-        return FileTypes(self.workspace, tuple(self.languages), tuple(self.names), self.ceded)
+        extensions, names = tuple(self.languages), tuple(self.names)
+        return FileTypes(self.workspace, extensions, names, self.ceded, self.within)
 
     @property
     def sources(self) -> Sources:
@@ -228,7 +274,8 @@ class ServerSpec(Struct, frozen=True):
 
     def concerns(self, path: str) -> bool:
         """Whether a change to the file may change the diagnostics of those that it covers."""
-        is_read = self.sources.concerns(path) or path.endswith(self.imported)
+        imported = (*self.imported, *self.languages) if self.within else self.imported
+        is_read = self.sources.concerns(path) or path.endswith(imported)
         return is_read or bool(self.embedders(path))
 
     def embedders(self, path: str) -> list[str]:

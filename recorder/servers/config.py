@@ -8,7 +8,6 @@ import shutil
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +20,7 @@ from ..client.masks import mask_files, read_masks
 from ..client.places import Places
 from ..languages import BUILT_IN, FALLBACKS, SHARING, launch_for
 from ..languages.linters import LINTERS
+from ..languages.python import TY
 from ..languages.python.python_path import holding_back
 from ..languages.vue import join_halves
 from ..lsp.spec import Launch, ServerSpec, untrusted
@@ -81,6 +81,7 @@ class Config:
             if not any(_stands_for(entry, spec) for entry in entries)
         ]
         self._linted: dict[tuple[str, str], str | None] = {}
+        self._fallbacks = [_yielding(spec, entries) for spec in FALLBACKS]
         self._found: dict[str, ServerSpec] = {}
         self._project_programs: set[str] = set()
         self._searched = {""}
@@ -89,14 +90,18 @@ class Config:
         for spec in self.missing:
             self._explain_absence(spec)
 
-    @cached_property
+    @property
     def fallbacks(self) -> list[ServerSpec]:
-        """The bundled servers that answer what a file's own do not offer."""
+        """The installed servers that answer what a file's own do not offer."""
+        own = {os.path.basename(program): program for program in self._project_programs}
         return [
             replace(spec, launches=(replace(launch, command=command),), workspace=self.places.root)
-            for spec in map(self._overridden, FALLBACKS)
+            for spec in map(self._overridden, self._fallbacks)
             for launch in spec.launches
-            if (program := self._which(launch.command[0], spec, launch.bundled))
+            if (
+                program := self._which(launch.command[0], spec, launch.bundled)
+                or own.get(launch.program)
+            )
             and (command := (program, *launch.command[1:]))
         ]
 
@@ -306,7 +311,7 @@ def _stands_for(entry: ServerSpec, linter: ServerSpec) -> bool:
 
 def _yielding(spec: ServerSpec, entries: list[ServerSpec]) -> ServerSpec:
     """A built-in server, less the files that the user has named a server for."""
-    if not entries or spec in entries or spec in SHARING:
+    if not entries or spec in entries or spec in (*SHARING, TY):
         return spec
     extensions = [each for entry in entries for each in entry.languages]
     names = [each for entry in entries for each in entry.names]
@@ -314,5 +319,5 @@ def _yielding(spec: ServerSpec, entries: list[ServerSpec]) -> ServerSpec:
         spec,
         languages={key: value for key, value in spec.languages.items() if key not in extensions},
         names={key: value for key, value in spec.names.items() if key not in names},
-        ceded=(*names, *(f"*{each}" for each in extensions)),
+        ceded=(*spec.ceded, *names, *(f"*{each}" for each in extensions)),
     )

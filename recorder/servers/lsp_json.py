@@ -100,6 +100,7 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
         settings=entry.settings,
         env={},
         greetings=(),
+        has_folder=True,
         fit=None,
     )
     # Where projects start and how files import each other belong to the language, not the server.
@@ -109,6 +110,8 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
         name=name,
         languages=languages,
         names=entry.filename_to_language,
+        ceded=(),
+        within=None,
         launches=(launch,),
         install="",
         env=entry.env,

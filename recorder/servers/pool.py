@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ...replay.model.file_names import extension
+from ...replay.model.file_names import extension, is_code
 from ..client.places import Places
 from ..lsp.server import Server
 from ..lsp.spec import ServerSpec, Site, Surroundings
 from ..store.live_tape import LiveTape
 from ..workspace.checkouts import worktree_of, worktrees_of
 from ..workspace.disk import Change, Disk
+from ..workspace.file_types import forget_folders
 from ..workspace.tree import Kind
 from .config import Config
 from .instance import Instance
@@ -116,6 +117,8 @@ class Pool:
         return layouts[key]
 
     def apply_changes(self, changes: list[Change]) -> None:
+        if any(not change.ignored and not is_code(change.path) for change in changes):
+            forget_folders()
         for instance in self:
             instance.apply_changes(changes)
         for mirror in self._mirrors.values():

@@ -3,8 +3,9 @@
 import os
 import re
 import stat
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...replay.model.file_names import is_named
@@ -37,12 +38,25 @@ class FileTypes(NamedTuple):
     extensions: tuple[str, ...]
     names: tuple[str, ...]
     ceded: tuple[str, ...] = ()
+    within: Callable[[str, str], bool] | None = None
 
     def covers(self, path: str) -> bool:
         is_listed = self.names and is_named(path, self.names)
         if not is_listed and file_type(self.root, path) not in self.extensions:
             return False
-        return not is_named(path, self.ceded)
+        if self.ceded and is_named(path, self.ceded):
+            return False
+        return not self.within or _is_within(self.within, self.root, path.rpartition("/")[0])
+
+
+def forget_folders() -> None:
+    """Call it when a file that sets up a project may have come, gone or changed."""
+    _is_within.cache_clear()
+
+
+@cache
+def _is_within(within: Callable[[str, str], bool], root: str, folder: str) -> bool:
+    return within(root, folder)
 
 
 def file_type(root: str, path: str) -> str:

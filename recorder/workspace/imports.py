@@ -37,6 +37,11 @@ class ImportIndex:
         self._words: dict[str, tuple[str, ...]] = {}
         self._users: dict[str, set[str]] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the workspace has no source in the language."""
+        return self.is_whole and not self._words
+
     def update(self, path: str, text: str | None) -> None:
         if self._style.embedded:
             note_patterns(self._root, path, self._style.embedded(text or ""))

@@ -24,6 +24,7 @@ _PROOFS = {
     "version": "names the version of the text that it is about",
     "sole_change": "is about the one change that was waiting for an answer",
     "built": "is that of a build of the current texts",
+    "barrier": "was the server's latest when it had checked the current texts",
     "saved": "follows the build of the last save",
     "parsed": "is the parser's first error in the text as it was when asked for",
     "prompted": "was pushed when asked for, and is about the text as it was then",

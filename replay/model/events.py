@@ -24,10 +24,10 @@ Channel = Literal["edit", "turn", "query", "check"]
 
 # How a result was tied to the text that it is about.
 Proof = Literal[
-    "pull", "tsserver", "version", "sole_change", "built", "saved", "prompted", "parsed"
+    "pull", "tsserver", "version", "sole_change", "built", "saved", "prompted", "parsed", "barrier"
 ]
 # With these, a reply only dates the result, and the findings are in a push.
-DATED_PUSHES = ("built", "prompted")
+DATED_PUSHES = ("built", "prompted", "barrier")
 # The order of a sweep: the edited files, their likely dependents, and all the rest.
 Stage = Literal["edited", "likely", "rest"]
 

@@ -168,6 +168,7 @@ def _workspace_symbols(navigation: Navigation) -> list[str]:
         (found.path(symbol.target[0]), symbol.target[1], symbol.name, symbol.kind): (symbol, found)
         for found in navigation.found
         for symbol in read_all(found.result, Symbol)
+        if not symbol.target[0].startswith("deno:")  # Its built-in library is in no file.
     }
     shown, notes = navigation.page([path for path, *_ in distinct])
     return [

@@ -14,6 +14,7 @@ from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.model.events import Seen, ServerStarted
 from lsptape.replay.model.file_names import extension
 from tests.cassette.shelf import REAL
+from tests.languages.test_more_languages import STORIES
 from tests.support.programs import LSPTAPE
 
 
@@ -50,9 +51,10 @@ def unexplained(drift):
 
 
 # These ask about files that their sessions never named, which no cassette holds.
-@pytest.mark.parametrize(
-    "name", [n for n in REAL if not n.startswith(("refactor-", "tool-symbol"))]
-)
+PARTIAL = ("refactor-", "tool-symbol", *(f"language-{n}" for n in STORIES if STORIES[n].breaks))
+
+
+@pytest.mark.parametrize("name", [n for n in REAL if not n.startswith(PARTIAL)])
 def test_the_engine_gives_the_recorded_outputs(ws, name):
     cassette = Cassette(REAL[name])
     for event in (entry.event for entry in cassette):

@@ -309,6 +309,7 @@ def test_the_faults_in_the_cassettes_of_real_servers_are_the_known_ones():
         ("server", "client/registerCapability", "offer"),
         ("server", "language/status", "lifecycle"),  # jdtls, before it has answered `initialize`.
         ("server", "window/workDoneProgress/create", "lifecycle"),
+        ("server", "textDocument/codeAction", "range"),
     }
     assert lint(Cassette(CALC)) == []
 

@@ -105,13 +105,14 @@ def test_vue_takes_two_servers(ws, snapshot):
     ws.keep("language-vue")
 
 
-def test_a_language_outside_the_catalogue_needs_only_an_entry(ws, snapshot):
+def test_a_language_needs_only_an_entry(ws, snapshot):
     ws.install("lua-language-server")
     project = projects.LUA
     path, text = next(iter(project.files.items()))
     ws.seed({path: text.replace(*project.plant)})
-    guidance = ws.query("diagnostics", path, session="before")
-    assert '"extensionToLanguage": {".lua": "lua"}' in guidance
+    ws.write("a.cob", "")
+    guidance = ws.query("diagnostics", "a.cob", session="before")
+    assert '"extensionToLanguage": {".cob": "cob"}' in guidance
 
     entry = {"command": "lua-language-server", "extensionToLanguage": {".lua": "lua"}}
     ws.configure("lsp.json", {"lua": entry | {"args": [f"--logpath={ws.home}"]}})
@@ -120,4 +121,3 @@ def test_a_language_outside_the_catalogue_needs_only_an_entry(ws, snapshot):
     assert navigate(ws, project) | {"codeAction": ws.query("codeAction", path)} == snapshot
     ws.edit(path, text)
     assert ws.query("diagnostics", path) == f"{path}: clean"
-    ws.keep("language-lua", "default")

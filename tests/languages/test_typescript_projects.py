@@ -215,7 +215,7 @@ def test_a_project_on_an_older_typescript_is_not_judged_by_7(ws):
 def test_code_for_another_checker_is_not_judged(ts):
     typed = "export const f = (x: number) => x;\n"
     unknown = {
-        "deno/a.ts": ('import "npm:chalk";\nDeno.exit();\n', "Deno"),
+        "deno/a.ts": ('import "npm:chalk";\nDeno.exit();\n', "npm i -g deno"),
         "flow/a.js": (f"/**\n * @flow strict\n */\n{typed}", "Flow"),
         "vue/main.ts": ('export { default } from "./App.vue";\n', "imports a .vue file"),
     }

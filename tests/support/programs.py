@@ -22,6 +22,10 @@ _SEARCH = [
     TOOLS / "python/bin",
     "/usr/bin",  # Before rustup's stubs.
     TOOLS / "jvm/bin",
+    *(
+        TOOLS / each
+        for each in ("more-node/node_modules/.bin", "more-conda/bin", "more-python/bin")
+    ),
     os.environ.get("PATH", ""),
 ]
 

@@ -1,6 +1,8 @@
+local maths = require("maths")
+
 --- The area of a tile.
 local function measure(side)
-  return side * side
+  return maths.square(side)
 end
 
-prnt(measure(2))
+print(measure(2))

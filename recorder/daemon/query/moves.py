@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import PurePosixPath
 
 from ....replay.model.events import Json
-from ....replay.model.file_names import extension
+from ....replay.model.file_names import extension, is_code
 from ....replay.protocol.edits import is_among
 from ....replay.render.locations import at
 from ...languages import refactoring_for
@@ -30,7 +30,7 @@ async def ask_for_move(context: QueryContext) -> None:
     move = Move(session.disk.root, session.disk.tree.files, old, new)
     moving = [path for path in move.files if holds(old, path)]
     languages = {}
-    for spec in (each for each in session.config.servers if not each.independent):
+    for spec in (each for each in session.config.servers if each.is_program):
         if anchor := await _anchor(context, spec, moving):
             languages[anchor] = spec
     try:
@@ -48,7 +48,7 @@ async def _anchor(context: QueryContext, spec: ServerSpec, moving: list[str]) ->
     """A file of the language that the move concerns: one that moves, or imports one that does."""
     if own := [path for path in moving if spec.covers(path) and not spec.sources.configures(path)]:
         return min(own)
-    imported = [path for path in moving if path.endswith(spec.imported)]
+    imported = [path for path in moving if path.endswith(spec.imported) and not is_code(path)]
     index = await context.session.disk.load(spec.sources) if imported else None
     return min(
         (p for path in imported if index for p in index.direct_importers(path)), default=None
@@ -59,10 +59,12 @@ def _require_whole_languages(context: QueryContext, move: Move, moving: list[str
     """Refuses what would take code out of its language, or leave its importers behind."""
     config = context.session.config
     for path in moving:
-        if any(posixpath.basename(path) in spec.markers for spec in config.servers):
+        if any(
+            posixpath.basename(path) in spec.markers for spec in config.servers if spec.is_program
+        ):
             raise CannotMove(f"{path} sets up a project, and no server follows that")
-        is_code = any(spec.covers(path) and not spec.independent for spec in config.missing)
-        if is_code and not config.covering(path):
+        lacks_server = any(spec.covers(path) and spec.is_program for spec in config.missing)
+        if lacks_server and not config.covering(path):
             raise Refusal(advice.no_server(config, path))
     kind = extension(move.old) if move.old in move.files else ""
     if kind and not all(spec.covers(move.new) for spec in config.covering(move.old)):

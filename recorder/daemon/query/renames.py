@@ -67,9 +67,7 @@ class _Rename:
         shown = f"`{one_line(new, 80)}`"
         if new == old:
             raise Refusal(f"Its name is {shown} already.")
-        is_code = any(
-            not spec.independent for spec in context.session.config.covering(context.path)
-        )
+        is_code = any(spec.is_program for spec in context.session.config.covering(context.path))
         word = new.removeprefix("r#").lstrip("#'").replace("$", "_")
         if new.split() != [new] or (is_code and not word.isidentifier()):
             raise Refusal(f"{shown} cannot be a name.")

@@ -60,7 +60,7 @@ async def _projects(session: LiveSession) -> dict[Instance, str]:
     in_use = {instance: path for instance, path in judges if not instance.spec.linter}
     await asyncio.shield(session.disk.scanned)
     for spec in session.config.servers:
-        is_code = spec.markers and spec.languages
+        is_code = spec.markers and spec.languages and not spec.is_prose
         if is_code and not any(instance.spec.name == spec.name for instance in in_use):
             files = session.disk.files(spec.sources)
             if files and not session.track(path := max(files, key=_looks_central), asked=False):

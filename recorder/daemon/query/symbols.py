@@ -76,8 +76,8 @@ async def _defined_anywhere(context: QueryContext) -> list[Definition]:
     A server's own search passes over projects that it has not loaded, and cuts long lists short.
     """
     session, word = context.session, _QUALIFIER.split(context.query.symbol or "")[-1]
-    for independent in False, True:
-        specs = [spec for spec in session.config.servers if spec.independent is independent]
+    for is_program in True, False:
+        specs = [spec for spec in session.config.servers if spec.is_program is is_program]
         layouts = [await session.pool.layout(spec, session.config, [""]) for spec in specs]
         files = sorted({path for layout in layouts for path in layout})
         having = (await session.disk.mentions(files, [word])).get(word, [])

@@ -1,9 +1,8 @@
 """`go.mod` and `go.work`. gopls cannot be asked about one, so module_server.py runs `go`."""
 
-import sys
-
 from msgspec.structs import replace
 
+from ...lsp.answering import own_server
 from ...lsp.diagnostics import DiskChecker
 from ...lsp.spec import Launch, ServerSpec, Surroundings
 from .. import templates
@@ -15,7 +14,7 @@ def exclusion(workspace: str, path: str, text: str) -> str | None:
 
 
 def with_go(spec: ServerSpec, around: Surroundings) -> ServerSpec:
-    server = sys.executable, "-E", "-P", "-m", f"{__package__}.module_server"
+    server = own_server(f"{__package__}.module_server")
     launches = (
         Launch((*server, *each.command), env=OFFLINE, excludes=exclusion, checker=DiskChecker)
         for each in spec.launches

@@ -4,13 +4,13 @@ import glob
 import os
 import posixpath
 import re
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ....replay.model.events import Received
+from ...lsp.answering import own_server
 from ...lsp.client import EventSink, ServerError, ServerRefusal
 from ...lsp.diagnostics import Checker, CheckResult
 from ...lsp.server import Server
@@ -91,7 +91,7 @@ def served_by(module: str) -> Callable[[Launch, Site], Launch]:
     """A `Launch.fit` that puts one of lsptape's own servers in front of a linter."""
 
     def fit(launch: Launch, site: Site) -> Launch:
-        server = sys.executable, "-E", "-P", "-m", module, site.workspace, site.scratch
+        server = *own_server(module), site.workspace, site.scratch
         return replace(launch, command=(*server, *launch.command))
 
     return fit

@@ -17,6 +17,7 @@ from .dialects import COMPONENTS, exclusion
 from .modules import IMPORT
 from .native import NativeChecker
 from .packages import NODE_MODULES
+from .runtimes import is_for_node
 from .trust import hold_back_typescript, own_typescript
 from .tsconfig_files import CONFIG_NAMES, bases_of
 
@@ -108,6 +109,7 @@ TYPESCRIPT = ServerSpec(
         ),
     ),
     install="npm i -g typescript-language-server typescript",
+    within=is_for_node,
     markers=("tsconfig.json", "jsconfig.json", "package.json"),
     restart_triggers=("node_modules", "node_modules/@types", "node_modules/.package-lock.json"),
     adapt=adapt,

@@ -1,17 +1,14 @@
 """Code that looks like TypeScript's or JavaScript's, and that only another checker reads aright."""
 
-import os
 import posixpath
 import re
 
 from ....replay.model.events import Json
-from ...workspace.tree import upwards
-from .tsconfig_files import DEFAULT_NAMES
+from .runtimes import is_for_deno
 
 # These are inputs to a framework's checker, though not to `tsc`.
 COMPONENTS = (".vue", ".svelte", ".astro")
 
-_DENO = ("deno.json", "deno.jsonc")
 _OPENING_COMMENTS = re.compile(r"(?:\s|#!.*|//.*|/\*(?s:.*?)\*/)*+")
 _FLOW_PRAGMA = re.compile(r"@(?:no)?flow(?![\w/-])")
 _NO_MODULE = 2307
@@ -21,10 +18,8 @@ def exclusion(workspace: str, path: str, text: str) -> str | None:
     comments = _OPENING_COMMENTS.match(text)
     if not path.lower().endswith(("ts", ".tsx")) and comments and _FLOW_PRAGMA.search(comments[0]):
         return "it is written for Flow, whose types TypeScript cannot read"
-    for folder in upwards(posixpath.dirname(path)):
-        for name in (*DEFAULT_NAMES, *_DENO, "package.json"):
-            if os.path.exists(os.path.join(workspace, folder, name)):
-                return "it is in a Deno project, which only Deno judges" if name in _DENO else None
+    if is_for_deno(workspace, posixpath.dirname(path)):
+        return "it is in a Deno project, which only Deno judges"
     return None
 
 

@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-import sys
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from ....replay.model.file_names import extension
+from ...lsp.answering import own_server
 from ...lsp.diagnostics import DiskChecker
 from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.disk import Disk
@@ -60,7 +60,7 @@ def _serving(launch: Launch, around: Surroundings) -> Launch:
         compiler = "node", f"{holder}/node_modules/typescript/bin/tsc"
         if not holder or around.is_untrusted(compiler[1]):
             return replace(launch, refusal="it has no TypeScript beside it, nor has the project")
-    server = sys.executable, "-E", "-P", "-m", f"{__name__}_server"
+    server = own_server(f"{__name__}_server")
     return Launch((*server, *compiler), checks_unopened=True, checker=TsconfigChecker)
 
 
@@ -70,6 +70,7 @@ TSCONFIG = ServerSpec(
     tuple(Launch((each.program,)) for each in TYPESCRIPT.launches),
     install=TYPESCRIPT.install,
     names={"[jt]sconfig*.json": "jsonc"},
+    within=TYPESCRIPT.within,
     markers=TYPESCRIPT.markers,
     restart_triggers=TYPESCRIPT.restart_triggers,
     adapt=with_compiler,

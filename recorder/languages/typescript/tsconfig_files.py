@@ -41,15 +41,10 @@ def compiler_options(file: str) -> dict[str, Any]:
     return {key: value for each in tables if isinstance(each, dict) for key, value in each.items()}
 
 
-def input_patterns(file: str) -> list[str] | None:
-    """The absolute patterns of a config's `include` and `files`, if it has or inherits any."""
+def input_patterns(file: str, keys: tuple[str, ...] = ("include", "files")) -> list[str] | None:
+    """The absolute patterns under a config's `keys`, if it has or inherits any."""
     configs = with_bases(file)
-    owners = {
-        key: each
-        for key in ("include", "files")
-        for each in reversed(configs)
-        if key in configs[each]
-    }
+    owners = {key: each for key in keys for each in reversed(configs) if key in configs[each]}
     named = (
         (owner, name) for key, owner in owners.items() for name in names_in(configs[owner][key], "")
     )

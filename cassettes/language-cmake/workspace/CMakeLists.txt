@@ -1,0 +1,3 @@
+if(MEASURE)
+  message("measured")
+endif()

@@ -1,0 +1,3 @@
+export function square(n: number) {
+  return Number(n) ** 2;
+}

@@ -1,0 +1,4 @@
+FROM scratch AS measure
+
+FROM scratch
+COPY --from=measure /a /a

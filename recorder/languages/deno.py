@@ -1,0 +1,123 @@
+"""TypeScript and JavaScript in a Deno project: `deno lsp`. All other such files are Node's."""
+
+import glob
+import posixpath
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...replay.model.events import Json
+from ..lsp.client import Excluded
+from ..lsp.diagnostics import CHECK_SECONDS, Checker
+from ..lsp.server import Server
+from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
+from ..workspace.disk import Change
+from ..workspace.manifests import read_jsonc
+from ..workspace.tree import upwards
+from .typescript import TYPESCRIPT
+from .typescript.runtimes import DENO_CONFIGS, is_for_deno, members_of
+
+_SELECTION = "textDocument/selectionRange"
+_NOT_DOWNLOADED = ("no-cache", "not-installed-jsr", "not-installed-npm")
+_SETTINGS = {
+    "enable": True,
+    "lint": False,
+    "cacheOnSave": False,
+    "suggest": {"imports": {"autoDiscover": False}},
+}
+
+
+class DenoChecker(Checker):
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._admitted: set[str] = set()
+
+    async def admit(self, path: str, text: str) -> None:
+        """The server calls a file clean that its config excludes, and selects nothing in it."""
+        client, documents = self.server.client, self.server.documents
+        start = {"line": 0, "character": 0}
+        about = {"textDocument": {"uri": documents.uri(path)}, "positions": [start]}
+        tape = next(iter(self.server.holders(path)), client.own)
+        if path not in self._admitted:
+            with documents.borrowed(path, text):
+                ranges = await client.request(_SELECTION, about, tape, CHECK_SECONDS)
+            if ranges.result is None:
+                raise Excluded("deno.json excludes it")
+            self._admitted.add(path)
+
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        """`deno check` would download these."""
+        if lacking := [each for each in diagnostics if each.get("code") in _NOT_DOWNLOADED]:
+            return f"{lacking[0].get('message')} Run `deno install`, or `deno check` on it"
+        return None
+
+    def misses(self, change: Change) -> bool:
+        """It takes in changed settings only after a pause."""
+        return not change.ignored and self.server.spec.sources.configures(change.path)
+
+
+def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """Lints where the project has rules for that. Their plugins are loaded at the start."""
+    files = (p for p in around.files if posixpath.basename(p) in DENO_CONFIGS)
+    rules = {
+        config: lint
+        for config in (Path(around.workspace, path) for path in files)
+        if isinstance(lint := read_jsonc(str(config)).get("lint"), dict)
+    }
+    refusal = around.waiting_for_trust(each for each in rules if rules[each].get("plugins"))
+    lint = {"lint": Path(around.workspace, around.folder) in (each.parent for each in rules)}
+    launches = (
+        each if each.is_users else replace(each, settings=merged(each.settings, {"deno": lint}))
+        for each in spec.launches
+    )
+    cache = glob.escape(_cache(around.env))
+    return replace(
+        spec,
+        launches=tuple(replace(each, refusal=refusal) for each in launches),
+        rests_on=(f"{cache}/remote/*/*", f"{cache}/npm/*"),
+    )
+
+
+def _cache(env: Mapping[str, str]) -> str:
+    usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    caches = env.get("XDG_CACHE_HOME") or f"{env.get('HOME')}/{usual}"
+    return env.get("DENO_DIR") or f"{caches}/deno"
+
+
+def outermost(workspace: str, project: str) -> str:
+    """One server holds a Deno workspace with all its members."""
+    holders = (each for each in upwards(project) if members_of(workspace, each))
+    return next(holders, project)
+
+
+DENO = ServerSpec(
+    "deno",
+    TYPESCRIPT.languages,
+    (
+        Launch(
+            ("deno", "lsp"),
+            options=_SETTINGS,
+            settings={"deno": _SETTINGS},
+            env={"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"},
+            hover_formats=("markdown",),
+            reads_on_open=True,
+            checker=DenoChecker,
+        ),
+    ),
+    install="npm i -g deno",
+    within=is_for_deno,
+    markers=DENO_CONFIGS,
+    root=outermost,
+    restart_triggers=("deno.lock", "node_modules", "vendor"),
+    adapt=adapt,
+    adapts_to=r"deno\.jsonc?",
+    variables="DENO_DIR|XDG_CACHE_HOME|JSR_URL|NPM_CONFIG_REGISTRY",
+    config_files=rf"deno\.jsonc?|import_map\.json|{TYPESCRIPT.config_files}",
+    setting=TYPESCRIPT.setting,
+    imported=TYPESCRIPT.imported,
+    linking_folders=TYPESCRIPT.linking_folders,
+    imports=TYPESCRIPT.imports,
+    sample={"planted.ts": TYPESCRIPT.sample["planted.ts"], "deno.json": "{}\n"},
+)

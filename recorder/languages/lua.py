@@ -1,0 +1,108 @@
+"""Lua: lua-language-server."""
+
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...replay.protocol.sync import PULL
+from ..lsp.barrier import BarrierChecker
+from ..lsp.client import EventSink, Response
+from ..lsp.diagnostics import CHECK_SECONDS
+from ..lsp.spec import Excluding, Launch, ServerSpec, Site, Surroundings, merged
+from ..workspace.disk import Change
+from ..workspace.imports import ImportStyle
+from ..workspace.manifests import read_jsonc
+from ..workspace.sources import read_if_possible
+from ..workspace.tree import Kind
+
+_CONFIGS = (".luarc.json", ".luarc.jsonc")
+# What the common hosts and test runners define. A project's own list replaces this one.
+_GLOBALS = (
+    "vim", "love", "ngx", "hs", "mp", "redis", "KEYS", "ARGV", "jit", "bit", "unpack",
+    "describe", "it", "pending", "setup", "teardown", "before_each", "after_each", "spy", "stub",
+)  # fmt: skip
+_LUACHECK_GLOBALS = r"globals\s*=\s*\{([^}]*)"
+
+
+class LuaChecker(BarrierChecker):
+    async def barrier(self, path: str, tape: EventSink) -> Response:
+        """With `--preview` it takes a pull, checks the file, pushes, and answers with nothing."""
+        about = {"textDocument": {"uri": self.server.documents.uri(path)}}
+        return await self.server.client.request(PULL, about, tape, CHECK_SECONDS)
+
+    def misses(self, change: Change) -> bool:
+        """Its own watcher would tell it, but only after a while."""
+        return change.kind is Kind.DELETED and self.server.spec.covers(change.path)
+
+    def on_changes(self, changes: list[Change], version: int) -> None:
+        """Until that watcher has seen a new file, the server knows it only while it is open."""
+        for change in changes:
+            if change.kind is Kind.CREATED and change.text and self.server.spec.covers(change.path):
+                self.server.documents.borrow(change.path, change.text)
+
+
+def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """A plugin rewrites the sources for the server, which misjudges them without it."""
+    project = Path(around.workspace, around.folder)
+    configs = [each for each in map(project.joinpath, _CONFIGS) if _has_plugin(each)]
+    cause = around.waiting_for_trust(configs)
+    lists = re.findall(_LUACHECK_GLOBALS, read_if_possible(str(project), ".luacheckrc") or "")
+    given = {"globals": [*_GLOBALS, *re.findall(r"\w+", " ".join(lists))]}
+    if not any(map(Path.exists, map(project.joinpath, _CONFIGS))):
+        given["disable"] = [
+            "deprecated",
+            "undefined-doc-name",
+        ]  # Its Lua and libraries are unknown.
+
+    def fitted(launch: Launch) -> Launch:
+        if not launch.is_users:
+            launch = replace(
+                launch, settings=merged(launch.settings, {"Lua": {"diagnostics": given}})
+            )
+        if cause:
+            options = merged(launch.options, {"trustByClient": False})
+            return replace(launch, options=options, excludes=Excluding(cause), withheld=cause)
+        trusting = merged(launch.options, {"trustByClient": True})
+        return replace(launch, options=trusting) if configs else launch
+
+    return replace(spec, launches=tuple(map(fitted, spec.launches)))
+
+
+def _has_plugin(config: Path) -> bool:
+    """A setting's name may be written whole, or as nested objects."""
+    return bool(re.search(r"[.']plugin': (?!''|None|\[])", str(read_jsonc(str(config)))))
+
+
+def with_own_folders(launch: Launch, site: Site) -> Launch:
+    """It would write its logs and definitions where it is installed."""
+    flags = "--preview", f"--logpath={site.scratch}/log", f"--metapath={site.scratch}/meta"
+    return replace(launch, command=(*launch.command, *flags))
+
+
+LUA = ServerSpec(
+    "lua",
+    {".lua": "lua"},
+    (
+        Launch(
+            ("lua-language-server",),
+            settings={
+                "Lua": {
+                    "diagnostics": {"workspaceDelay": -1},  # A sweep asks about the other files.
+                    "workspace": {"checkThirdParty": "Disable"},
+                }
+            },
+            fit=with_own_folders,
+            reads_on_open=True,
+            checker=LuaChecker,
+        ),
+    ),
+    install="install lua-language-server from your system's packages",
+    markers=(*_CONFIGS, ".luacheckrc"),
+    restart_triggers=(*_CONFIGS, ".luacheckrc"),
+    adapt=adapt,
+    adapts_to=r"\.luarc\.jsonc?",
+    config_files=r"\.luarc\.jsonc?",
+    imports=ImportStyle(re.compile(r"\brequire\b.*"), package_stems=("init",)),
+    sample={"planted.lua": "local count = = 1\n"},
+)

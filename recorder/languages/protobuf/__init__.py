@@ -1,0 +1,93 @@
+"""Protobuf. buf's server navigates, but keeps old texts of imports, so server.py runs `buf`."""
+
+import glob
+import os
+import re
+
+from msgspec.structs import replace
+
+from ...lsp.diagnostics import Checker, DiskChecker
+from ...lsp.spec import Launch, ServerSpec, Surroundings, wrapping
+from ...workspace.disk import Change
+from ...workspace.imports import ImportStyle
+from ...workspace.sources import read_if_possible
+from ...workspace.tree import upwards
+
+CONFIGS = ("buf.work.yaml", "buf.yaml")
+# A line of `buf.yaml` by which linting runs or downloads other programs.
+PLUGINS = r"""(?m)(?:^|[{,])\s*["']?(?:plugins|policies)\b"""
+
+
+class NavigationChecker(Checker):
+    def misses(self, change: Change) -> bool:
+        return self.server.spec.concerns(change.path)
+
+
+def workspace_of(workspace: str, project: str) -> str:
+    """The folder of the `buf.work.yaml` above a module, if there is one."""
+    above = (
+        each for each in upwards(project) if os.path.exists(f"{workspace}/{each}/{CONFIGS[0]}")
+    )
+    return next(above, project)
+
+
+def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    """buf has no offline mode, so it is run only where it has nothing to download."""
+    if spec.launches[0].program != "buf":
+        return spec
+    env, prefix = around.env, f"{around.folder}/".lstrip("/")
+    caches = env.get("XDG_CACHE_HOME") or f"{env.get('HOME')}/.cache"
+    modules = f"{glob.escape(env.get('BUF_CACHE_DIR') or f'{caches}/buf')}/v3/modules/*/*/*/*"
+
+    def texts(name: str) -> str:
+        files = (p for p in around.files if p.startswith(prefix) and os.path.basename(p) == name)
+        own = (p for p in files if p == prefix + name or around.folder == _root(around, p))
+        return "\n".join(read_if_possible(around.workspace, path) or "" for path in own)
+
+    needed = [f"{modules}/{each}" for each in re.findall(r"commit: *(\w+)", texts("buf.lock"))]
+    refusal = None
+    if not all(map(glob.glob, needed)):
+        refusal = "the modules in buf.lock are not downloaded. Run `buf build` once"
+    elif spec.name == BUF.name and re.search(PLUGINS, texts("buf.yaml")):
+        refusal = "buf.yaml names plugins, which its server would download or run"
+    launches = tuple(replace(each, refusal=refusal) for each in spec.launches)
+    return replace(spec, launches=launches, rests_on=tuple(needed))
+
+
+def _root(around: Surroundings, manifest: str) -> str:
+    return workspace_of(around.workspace, os.path.dirname(manifest))
+
+
+PROTOBUF = ServerSpec(
+    "protobuf",
+    {".proto": "proto"},
+    (
+        Launch(
+            ("buf",),
+            fit=wrapping(f"{__name__}.server"),
+            checks_unopened=True,
+            halting=("buf",),
+            checker=DiskChecker,
+        ),
+    ),
+    install="npm i -g @bufbuild/buf",
+    markers=CONFIGS,
+    root=workspace_of,
+    adapt=adapt,
+    adapts_to=r"buf\.(lock|yaml)",
+    config_files=r"buf\.(lock|(work\.)?yaml)",
+    variables="BUF_CACHE_DIR|XDG_CACHE_HOME",
+    imports=ImportStyle(re.compile(r"\bimport\b[^;]{0,500}")),
+    sample={"planted.proto": 'syntax = "proto3";\nmessage Planted { Missing field = 1; }\n'},
+)
+BUF = replace(
+    PROTOBUF,
+    name="buf",
+    launches=(
+        Launch(
+            ("buf", "lsp", "serve"),
+            capabilities={"codeActionProvider": False},
+            checker=NavigationChecker,
+        ),
+    ),
+)

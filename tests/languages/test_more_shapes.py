@@ -1,0 +1,222 @@
+"""The servers of test_more_languages.py, in the shapes that real projects have."""
+
+import json
+import socket
+
+import pytest
+
+from tests.languages import more_projects as more
+from tests.languages.test_more_languages import set_up
+from tests.languages.test_trust import STEP, commit, has_run, marking_js
+
+pytestmark = pytest.mark.heavy
+WRONG = 'export const one: number = "one";\n'
+PROTO = 'syntax = "proto3";\n'
+
+
+def verdicts(ws, *paths):
+    """For each file, `clean`, or all that `check` says of it."""
+    return [ws.query("diagnostics", path).removeprefix(f"{path}: ") for path in paths]
+
+
+@pytest.fixture
+def listener():
+    """Its address, for a project to name. The test fails if anything connects to it."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_deno_and_node_each_judge_their_own(ws, listener):
+    ws.install("deno", "typescript-language-server")
+    ws.env |= dict.fromkeys(("NPM_CONFIG_REGISTRY", "JSR_URL"), f"http://{listener}/")
+    ws.seed(
+        {
+            "package.json": "{}",
+            "a.ts": 'export * from "./b";\n',
+            "b.ts": "export const b = 1;\n",
+            "edge/deno.json": '{"exclude": ["made"]}',
+            "edge/a.ts": 'export * from "./b.ts";\n',
+            "edge/b.ts": 'import { b } from "../b.ts";\nDeno.exit(b);\n',
+            "edge/made/c.ts": WRONG,
+            "edge/remote.ts": f'import "npm:a";\nimport "jsr:@a/b";\nimport "http://{listener}/c.ts";\n',
+        }
+    )
+    assert verdicts(ws, "a.ts", "edge/a.ts", "edge/b.ts") == ["clean"] * 3
+    excluded, remote = verdicts(ws, "edge/made/c.ts", "edge/remote.ts")
+    assert excluded == "unknown: deno.json excludes it"
+    assert remote.startswith("unknown") and "`deno install`" in remote
+
+    ws.ask("announce", "b.ts", session="agent")
+    ws.edit("b.ts", 'export const b = "one";\n', session="agent")
+    assert "## edge/b.ts\n  Error (2:11)" in ws.query("diagnostics", session="agent")
+
+
+def test_a_project_goes_to_deno_with_its_config_and_a_lint_plugin_waits(ws):
+    ws.install("deno", "typescript-language-server")
+    ws.seed({"a.ts": "Deno.exit();\n"})
+    assert "Cannot find name 'Deno'" in verdicts(ws, "a.ts")[0]
+    ws.write("deno.json", "{}")
+    assert verdicts(ws, "a.ts") == ["clean"]
+    ws.write("deno.json", '{"lint": {"plugins": ["./plugin.ts"]}}')
+    assert STEP in verdicts(ws, "a.ts")[0]
+
+
+def test_sveltes_config_waits_for_trust_and_navigation_does_not(ws):
+    set_up(ws, "svelte")
+    path, text = next(iter(more.SVELTE.files.items()))
+    config = marking_js(ws, "module.exports = {};")
+    commit(ws, more.SVELTE.files | {"svelte.config.cjs": config, path: f"{text}<div>\n"})
+    assert "Waiting: svelte: svelte.config.cjs" in ws.run("status").stdout
+    assert STEP in (verdict := verdicts(ws, path)[0]) and verdict.startswith("unknown")
+    assert ws.query("goToDefinition", path, 5, symbol="square").startswith("src/maths.ts:1:17")
+    assert not has_run(ws)
+
+    ws.run("trust")
+    assert "`<div>` was left open" in verdicts(ws, path)[0]
+    assert has_run(ws) and "Waiting" not in ws.run("status").stdout
+
+
+def test_a_component_is_not_judged_without_its_generated_types_or_outside_its_project(ws):
+    set_up(ws, "svelte")
+    ws.install("typescript-language-server")
+    script = '<script lang="ts">\n{}</script>\n'.format
+    ws.seed(
+        {
+            "tsconfig.json": '{"include": ["src"], "compilerOptions": {"lib": ["es5"]}}',
+            "src/[id]/+page.svelte": script('import type { PageData } from "./$types";\n'),
+            "src/[id]/Own.svelte": script(WRONG),
+            "src/a.ts": "export {};\n",
+            "docs/Other.svelte": script(WRONG),
+        }
+    )
+    page, own, other = verdicts(
+        ws, "src/[id]/+page.svelte", "src/[id]/Own.svelte", "docs/Other.svelte"
+    )
+    assert page.startswith("unknown") and "`svelte-kit sync`" in page
+    assert "2322" in own
+    assert other == "unknown: tsconfig.json does not include it"
+    ws.edit("src/a.ts", "export const a = 1;\n")
+    assert "is not asked about such files" not in ws.query("diagnostics")
+
+
+def test_astro_runs_no_config_and_a_tracked_package_waits(ws):
+    set_up(ws, "astro")
+    page = "<p>Hello</p>\n<style>\n  p { @apply font-bold; }\n</style>\n"
+    posts = '---\nimport { z } from "astro:content";\n[z].map((post) => post.planted);\n---\n'
+    files = {"a.astro": page, "posts.astro": posts, "astro.config.cjs": marking_js(ws, "")}
+    commit(ws, files | {"tsconfig.json": more.ASTRO.files["tsconfig.json"]})
+    clean, unsynced = verdicts(ws, "a.astro", "posts.astro")
+    assert clean == "clean" and "`astro sync`" in unsynced
+
+    manifest = '{"version": "3.0.0", "main": "index.js"}'
+    package = {"package.json": manifest, "index.js": marking_js(ws, "")}
+    commit(ws, {f"node_modules/prettier/{name}": text for name, text in package.items()})
+    assert STEP in verdicts(ws, "a.astro")[0]
+    assert not has_run(ws)
+
+
+def test_a_lua_plugin_waits_for_trust(ws):
+    set_up(ws, "lua")
+    plugin = f'io.open("{ws.home}/mark", "w"):close()\n'
+    settings = json.dumps({"runtime": {"plugin": "plugin.lua"}})
+    commit(ws, {".luarc.json": settings, "plugin.lua": plugin, "a.lua": "vim.print(1)\n"})
+    assert STEP in verdicts(ws, "a.lua")[0]
+    assert not has_run(ws)
+    ws.run("trust")
+    assert verdicts(ws, "a.lua") == ["clean"]
+    assert has_run(ws)
+
+
+def test_an_older_warning_in_a_lua_dependent_is_not_the_edits(ws):
+    set_up(ws, "lua")
+    ws.seed(more.LUA.files | {"old.lua": 'prnt(require("maths").square(1))\n'})
+    ws.ask("announce", "maths.lua")
+    ws.edit("maths.lua", ws.read("maths.lua").replace("(n)", "()"))
+    found = ws.query("diagnostics")
+    assert "at old.lua:1:30, shapes.lua:5:23" in found and "prnt" not in found
+
+    ws.write("new.lua", "function Greet() end\n")
+    ws.edit("old.lua", "Greet()\n")
+    assert verdicts(ws, "old.lua") == ["clean"]
+    (ws.root / "new.lua").unlink()
+    assert "Undefined global `Greet`" in verdicts(ws, "old.lua")[0]
+
+
+def test_a_link_to_a_file_that_exists_is_not_broken(ws):
+    set_up(ws, "markdown")
+    targets = [".github/a.md", "c.mdx", "d e/f.md", "g.py", "é.md"]
+    links = "".join(f"[a]({each.replace(' ', '%20')})\n" for each in targets)
+    prose = "- [ ] Take `[[a]]`, as in list[0] and [1].\n\n> [!NOTE]\n"
+    commit(ws, {"README.md": links + prose, ".gitignore": "made\n", "a.md": "[b](made/b.md)\n"})
+    ws.seed(dict.fromkeys([*targets, "made/b.md"], "# Here\n"))
+    sound, ignored = verdicts(ws, "README.md", "a.md")
+    assert sound == "clean" and "made/b.md, which exists" in ignored
+    ws.write("é.md", "[a](gone.md)\n")
+    assert "'gone.md'" in verdicts(ws, "é.md")[0]
+
+    ws.git("worktree", "add", "tree")
+    assert "`.marksman.toml`" in verdicts(ws, "tree/README.md")[0]
+
+
+def test_only_the_links_that_a_deletion_broke_are_its_own(ws):
+    set_up(ws, "markdown")
+    ws.seed({"a.md": "[b](b.md)\n[old](old.md)\n", "b.md": ""})
+    ws.ask("announce", "b.md")
+    (ws.root / "b.md").unlink()
+    ws.ask("edited", "b.md")
+    assert "'b.md'" in (found := ws.query("diagnostics")) and "old.md" not in found
+
+
+@pytest.mark.parametrize("name", ["toml-tombi", "toml-taplo"])
+def test_toml_is_judged_by_its_syntax_alone(ws, listener, name):
+    set_up(ws, name)
+    files = {
+        "Cargo.toml": "[package]\nunheard-of = 1\n[a.b]\n[c]\n[a.d]\n",
+        "a.toml": f'#:schema http://{listener}/a.json\r\nname = "{{{{ name }}}}"\r\n',
+        "b.toml": "point = {\n  x = 1,\n}\n",
+    }
+    ws.seed(files | {"made.toml": "{% if a %}\nb = {{ b }}\n{% endif %}\n"})
+    *sound, newer, template = verdicts(ws, *files, "made.toml")
+    assert sound == ["clean"] * 2 and "it is a template" in template
+    assert newer == "clean" or "TOML 1.1" in newer
+    assert not any("catalog" in each.text for each in ws.events("stderr") if "ERROR" in each.text)
+
+
+def test_buf_gives_the_projects_lint_and_a_cause_where_it_gives_nothing(ws):
+    set_up(ws, "protobuf")
+    config = "version: v2\nmodules:\n  - path: api\nlint:\n  use: [MESSAGE_PASCAL_CASE]\n"
+    ws.seed({"buf.yaml": config, "api/a.proto": f"{PROTO}message low {{}}\n", "b.proto": PROTO})
+    linted, outside = verdicts(ws, "api/a.proto", "b.proto")
+    assert "Warning (2:9) [buf] MESSAGE_PASCAL_CASE" in linted and "no module" in outside
+
+    ws.write("api/c.proto", f"{PROTO}message C {{ Missing m = 1; }}\n")
+    ws.write("api/d.proto", f'{PROTO}import "c.proto";\n')
+    ws.write("api/e.proto", f'{PROTO}import "gone.proto";\n')
+    blocked, own = verdicts(ws, "api/d.proto", "api/e.proto")
+    assert "api/c.proto, which does not compile" in blocked and "Error (2:8)" in own
+    ws.write("buf.lock", "deps:\n  - name: example.invalid/a/b\n    commit: 0123abcd\n")
+    assert "are not downloaded" in verdicts(ws, "api/a.proto")[0]
+
+
+def test_without_buf_yaml_imports_start_where_they_are_found(ws):
+    set_up(ws, "protobuf")
+    uses = f'{PROTO}import "shop/b.proto";\nmessage A {{ B b = 1; }}\n'
+    files = {"protos/shop/a.proto": uses, "protos/shop/b.proto": f"{PROTO}message B {{}}\n"}
+    ws.seed(files | {"c.proto": f'{PROTO}import "vendor/d.proto";\n'})
+    *sound, unknown = verdicts(ws, *files, "c.proto")
+    assert sound == ["clean"] * 2 and "no buf.yaml says where to look" in unknown
+
+
+def test_cmake_runs_nothing_of_a_file(ws):
+    set_up(ws, "cmake")
+    text = f'\ufefffile(TOUCH "{ws.home}/mark")\r\nadd_executable(a a.c)\r\n'
+    ws.seed({"a.cmake": text, "b.cmake": f"{text}message(\r\n"})
+    sound, broken = verdicts(ws, "a.cmake", "b.cmake")
+    assert (
+        sound == "clean"
+        and 'Error (3:1) [cmake]: Parse error. Function missing ending ")"' in broken
+    )
+    assert not has_run(ws)
