@@ -1,4 +1,8 @@
-"""One way to break each filtering, invalidation and rendering rule: see mutants.py."""
+"""One way to break each filtering, invalidation and rendering rule: see mutants.py.
+
+One rule is not here. That an edit of nothing is owed nothing is asked before its event is written,
+so no replay can differ by it: tests/live/test_ownership.py has its test.
+"""
 
 from typing import NamedTuple
 
@@ -72,10 +76,6 @@ FAULTS = [
         an_unreported_command_is_certain=("alone and reported and", "alone and"),
         anothers_claim_is_ignored=("claim(state, OTHER_SESSION, event.path)", "pass"),
         an_overwritten_edit_is_certain=("        certain = False\n", "        pass\n"),
-        an_edit_of_nothing_claims_a_change=(
-            "OldText(document.text) if document.is_claimed else ",
-            "",
-        ),
         an_early_result_has_no_owner=("finding.add_owner(maker, certain)", "pass"),
         an_unreported_edit_is_dropped=("[*written, *agent.contested]", "agent.contested"),
         a_contested_change_is_dropped=("[*written, *agent.contested]", "written"),

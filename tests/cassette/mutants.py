@@ -23,7 +23,7 @@ REPLAY = [sys.executable, "-c", "from lsptape.recorder.cli.main import main; mai
 def first_failure(copy):
     """The cassette that differs, or None if all pass."""
     done = subprocess.run([*REPLAY, "--json", "cassettes"], cwd=copy, capture_output=True, env={})
-    assert done.returncode in (0, 1), done.stderr
+    assert not done.stderr, done.stderr
     differing = (each for each in json.loads(done.stdout) if each["outcome"] == "different")
     return next((Path(each["cassette"]).parent.name for each in differing), None)
 
@@ -38,9 +38,8 @@ def main(words):
     faults = [f for f in FAULTS if not words or any(w in f"{f.name} {f.file}" for w in words)]
     with TemporaryDirectory() as folder:
         copy = Path(folder)
-        for name in ("lsptape", "cassettes"):
-            left_out = shutil.ignore_patterns("__pycache__", "workspace")
-            shutil.copytree(REPOSITORY / name, copy / name, ignore=left_out)
+        for name, left_out in {"lsptape": "__pycache__", "cassettes": "workspace"}.items():
+            shutil.copytree(REPOSITORY / name, copy / name, ignore=shutil.ignore_patterns(left_out))
         assert first_failure(copy) is None, "a cassette fails with nothing broken"
         caught = 0
         for fault in faults:

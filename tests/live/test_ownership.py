@@ -239,6 +239,18 @@ def test_anothers_edit_during_a_command_is_not_the_commands(ws, name):
     keep(ws, f"owner-edit-by-another-{name}")
 
 
+def test_a_file_that_a_command_writes_twice_is_still_new(ws):
+    warm(ws)
+    (ws.root / "e.txt").unlink()
+    notice(ws)
+    start(ws)
+    ws.write("e.txt", "half\n")
+    notice(ws)
+    ws.write("e.txt", "ERROR new\n")
+    assert finish(ws) == held_for(ws) == ["e.txt: new"]
+    keep(ws, "owner-written-twice")
+
+
 def test_one_commands_end_leaves_another_running(ws):
     warm(ws)
     start(ws, "1")
@@ -580,6 +592,7 @@ def test_an_edit_takes_back_what_another_has_come_to_need(ws):
     with stalled(ws):
         edit(ws, "a.txt", "HAS salt\nHAS sugar\n")
         assert edit(ws, "e.txt", "NEEDS sugar\n", **OTHER) == []
+        assert rows(ws.query("diagnostics", "e.txt")) == []
         edit(ws, "a.txt", "HAS salt\n")
     assert held_for(ws) == ["e.txt: nothing has sugar"]
     keep(ws, "owed-taken-back")
@@ -606,6 +619,7 @@ def test_a_missed_file_that_answers_again_is_compared(ws):
     warm(ws)
     edit(ws, "a.txt", "fine\n")
     swept(ws)
+    assert "unreadable" in ws.query("diagnostics", "b.txt")
     ws.write("b.txt", "NEEDS salt\n")
     ws.check("b.txt", **SUB)
     assert rows(ws.turn()) == [SALT]
