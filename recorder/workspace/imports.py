@@ -50,7 +50,7 @@ class ImportIndex:
         if text is None:
             return
         statements = self._style.statement.findall(text)
-        words = set(WORD.findall(" ".join(statements).replace("-", "_")))
+        words = set(_words(" ".join(statements)))
         if any(map(_BARE_DOTS.search, statements)):
             words.update(self._style.package_stems)
         if self._style.folder_is_package:
@@ -64,8 +64,7 @@ class ImportIndex:
 
     def leads_to(self, path: str) -> bool:
         """Whether any import names the file, or a folder that it is in. Any thread may ask."""
-        words = WORD.findall(path.rpartition(".")[0].replace("-", "_"))
-        return any(map(self._users.get, words))
+        return any(map(self._users.get, _words(path.rpartition(".")[0])))
 
     def importers(self, paths: Iterable[str]) -> dict[str, int]:
         """The files that import these, directly or through others, each with its distance."""
@@ -88,4 +87,9 @@ class ImportIndex:
             names = [stem, *package, *self._style.package_aliases]
         else:
             names = [stem]
-        return [word for each in names for word in WORD.findall(each.replace("-", "_"))[:1]]
+        return [word for each in names for word in _words(each)[:1]]
+
+
+def _words(text: str) -> list[str]:
+    """A package's name may have a hyphen where its import has an underscore."""
+    return WORD.findall(text.replace("-", "_"))

@@ -108,7 +108,10 @@ FAULTS = [
         a_missed_file_is_not_named=("agent.missed[path] = miss.verdict", "pass"),
         every_refused_file_is_named=('if passing or event.stage != "rest" else', "if True else"),
         a_refused_file_is_named_again=("if path not in agent.missed or (", "if True or ("),
-        coverage_is_not_kept=("agent.swept[event.server] = event", "pass"),
+        coverage_is_not_kept=(
+            "swept[event.server] = event",
+            'swept[event.server] = Swept("", 0, "rest")',
+        ),
         a_passing_miss_closes_the_sweep=(
             "= all(miss.verdict is",
             "= all(True or miss.verdict is",

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.cassette.faults import FAULTS
-from tests.support.programs import REPOSITORY
+from tests.support.programs import REPOSITORY, TOOLS
 
 REPLAY = [sys.executable, "-c", "from lsptape.recorder.cli.main import main; main()", "replay"]
 
@@ -23,7 +23,7 @@ REPLAY = [sys.executable, "-c", "from lsptape.recorder.cli.main import main; mai
 def first_failure(copy):
     """The cassette that differs, or None if all pass."""
     done = subprocess.run([*REPLAY, "--json", "cassettes"], cwd=copy, capture_output=True, env={})
-    assert not done.stderr, done.stderr
+    assert not done.stderr, done.stderr.decode()
     differing = (each for each in json.loads(done.stdout) if each["outcome"] == "different")
     return next((Path(each["cassette"]).parent.name for each in differing), None)
 
@@ -40,6 +40,8 @@ def main(words):
         copy = Path(folder)
         for name, left_out in {"lsptape": "__pycache__", "cassettes": "workspace"}.items():
             shutil.copytree(REPOSITORY / name, copy / name, ignore=shutil.ignore_patterns(left_out))
+        # One rule is for format 1 alone.
+        shutil.copytree(TOOLS / "released/cassettes/scripted-shell", copy / "cassettes/format-1")
         assert first_failure(copy) is None, "a cassette fails with nothing broken"
         caught = 0
         for fault in faults:

@@ -17,7 +17,6 @@ def shop(ws):
 
 
 def edit(ws, text):
-    ws.ask("announce", "shop.go")
     ws.edit("shop.go", text)
     listing = ws.query("diagnostics")
     assert "Covered: " in listing
@@ -28,6 +27,7 @@ def edit(ws, text):
 def test_each_error_comes_back_as_whose_it_was(shop, known):
     shop.seed({"shop.go": OLDER})
     shop.check("shop.go" if known == "checked" else "other.go")
+    shop.turn()
     assert '"one"' not in edit(shop, OLDER + SLIP)
     edit(shop, OLDER + SLIP + "}\n")
     ((_, row),) = errors(shop.turn(stopping=True))

@@ -593,6 +593,7 @@ def test_an_edit_takes_back_what_another_has_come_to_need(ws):
         edit(ws, "a.txt", "HAS salt\nHAS sugar\n")
         assert edit(ws, "e.txt", "NEEDS sugar\n", **OTHER) == []
         assert rows(ws.query("diagnostics", "e.txt")) == []
+        edit(ws, "c.txt", "HAS pepper\n\n", **OTHER)
         edit(ws, "a.txt", "HAS salt\n")
     assert held_for(ws) == ["e.txt: nothing has sugar"]
     keep(ws, "owed-taken-back")
