@@ -69,7 +69,7 @@ def cause_of(error: Exception) -> str:
 
 
 def shows_damage(error: BaseException | None) -> bool:
-    code = getattr(getattr(error, "orig", None), "sqlite_errorcode", 0)
+    code = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0)
     return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 

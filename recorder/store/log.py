@@ -156,12 +156,11 @@ class StoredTape:
     def skim(self, kinds: tuple[str, ...]) -> Iterator[Entry]:
         """All events of these kinds, in one pass over the tape. Quicker than `select` for many."""
         query, end = _skim_query(kinds), self.info.events
-        return chain.from_iterable(
-            self._unpacker.entries(
-                self._page(query, first=first, last=min(first + SKIMMED_PAGE - 1, end))
-            )
+        pages = (
+            self._page(query, first=first, last=min(first + SKIMMED_PAGE - 1, end))
             for first in range(1, end + 1, SKIMMED_PAGE)
         )
+        return chain.from_iterable(map(self._unpacker.entries, pages))
 
     def holes(self) -> list[range]:
         """The runs of numbers that no event has. A gap takes the last number of those it lost."""

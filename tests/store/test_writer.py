@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from lsptape.recorder.store import files, write_queue
+from lsptape.recorder.store.database import shows_damage
 from lsptape.recorder.store.importing import store_tape
 from lsptape.recorder.store.log import Log
 from lsptape.recorder.store.write_queue import WriteQueue
@@ -249,3 +250,15 @@ def test_an_import_is_all_or_nothing_and_takes_no_name_in_use(path):
         store_tape(path, entries, "mine")
     assert stored(path, "mine")[1:] == [entry.event for entry in entries[1:]]
     assert not listed(path)["mine"].is_resumable
+
+
+def test_damage_in_the_middle_of_a_page_of_events_shows_as_damage(tmp_path):
+    path = tmp_path / "log.sqlite"
+    with writing(path) as writer:
+        begin(writer, "s", *(Read(f"file-{n}") for n in range(1000)))
+    content = path.read_bytes()
+    page = content.index(b'{"kind":"read","path":"file-600"}') // 4096 * 4096
+    path.write_bytes(content[:page] + bytes(4096) + content[page + 4096 :])
+    with pytest.raises(UnreadableTape, match="malformed") as refusal:
+        stored(path, "s")
+    assert shows_damage(refusal.value.__cause__)
