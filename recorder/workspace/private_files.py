@@ -12,8 +12,9 @@ from .sources import read_if_possible
 # Beyond these, a file that the session never named is generated data.
 MAX_UNNAMED_FILES = 200
 MAX_UNNAMED_BYTES = 100_000
-# The search for values ends here, and those that it has not found count as private.
-MAX_SEARCHED_CHARACTERS = 50_000_000
+# The search for values ends at either, and those that it has not found count as private.
+MAX_READ_CHARACTERS = 50_000_000
+MAX_COMPARED_CHARACTERS = 2_000_000_000
 
 _LISTING = "ls-files", "--others", "--exclude-standard"
 _IGNORED = *_LISTING, "--ignored", "--directory"
@@ -35,10 +36,12 @@ def maybe_ignored(root: str, values: list[str]) -> list[str]:
     """If git ignores any source code, the values that no other source code has."""
     if not values or not any(_holds_code(f"{root}/{each}") for each in git.items(root, *_IGNORED)):
         return []
-    searched = 0
+    read = compared = 0
     for path in filter(is_code, git.items(root, *_LISTING, "--cached")):
-        if values and searched < MAX_SEARCHED_CHARACTERS and not os.path.islink(f"{root}/{path}"):
-            searched += len(text := read_if_possible(root, path) or "")
+        if not values or read > MAX_READ_CHARACTERS or compared > MAX_COMPARED_CHARACTERS:
+            break
+        if not os.path.islink(f"{root}/{path}") and (text := read_if_possible(root, path)):
+            read, compared = read + len(text), compared + len(text) * len(values)
             values = [value for value in values if value not in text]
     return values
 

@@ -31,6 +31,8 @@ SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 2 * MAX_FRAME_BYTES
 # So much of a cassette is spelled out. The rest is terse.
 PLAIN_BYTES = 100_000
+# Those of a message, of its event, and of a patch in it.
+_MAX_LEVELS = MAX_NESTING + 1 + 3
 # In seconds. A calendar has no date for much later.
 _LATEST = 10**11
 
@@ -99,11 +101,10 @@ class Cassette:
             file.seek(self._events_at)
             for line in _lines(file):
                 try:
-                    if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, MAX_NESTING + 1):
+                    if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, _MAX_LEVELS):
                         raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
-                    event = _read_event(
-                        forms.restored(line) if line[:3] == START else line, patcher
-                    )
+                    whole = forms.restored(line) if line.startswith(START) else line
+                    event = _read_event(whole, patcher)
                     if seq == 0 and not isinstance(event, Started):
                         raise ValueError("the first event must be `started`")
                 except (ValueError, RecursionError) as error:

@@ -99,7 +99,7 @@ class FormWriter:
         return fields
 
     def _new_name(self, event: Json) -> str:
-        method = event.get("method", "").rpartition("/")[2]
+        method = event.get("method", "").rpartition("/")[2].replace("#", "")
         label = event.get("verdict") or f"{event['kind']} {method}".strip()
         self._labels[label] += 1
         return label if self._labels[label] == 1 else f"{label} #{self._labels[label]}"

@@ -58,11 +58,12 @@ class Literals:
         self._private = set(maybe_ignored(unknown))
 
     def mask(self, text: str) -> str:
-        for pattern in _LITERALS if self._private and not text.startswith(_JSON) else ():
-            text = pattern.sub(self._masked, text)
-        return text
-
-    def _masked(self, match: re.Match[str]) -> str:
-        if match[1] not in self._private:
-            return match[0]
-        return match[0].removesuffix(match[1]) + self._placeholder(match[1])
+        if not self._private or text.startswith(_JSON):
+            return text
+        found = (match for each in _LITERALS for match in each.finditer(text))
+        masked = ""
+        # One literal may lie within another.
+        for start, end in sorted(match.span(1) for match in found if match[1] in self._private):
+            if end > (at := len(masked)):
+                masked += text[at:start] + self._placeholder(text[max(start, at) : end])
+        return masked + text[len(masked) :]

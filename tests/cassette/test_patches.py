@@ -14,6 +14,7 @@ from lsptape.replay.cassette.format import FORMAT, Cassette, Header, own_version
 from lsptape.replay.errors import UnreadableTape
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
 from lsptape.replay.model.events import Decided, Entry, Received, Seen, Sent, Started
+from lsptape.replay.protocol.framing import MAX_NESTING
 from lsptape.replay.protocol.sync import PULL
 from tests.cassette.shelf import CALC, EVERY, problem
 from tests.store.format_fixtures import FORMATS
@@ -164,6 +165,11 @@ def test_a_damaged_terse_line_is_refused(tmp_path, old, new, cause):
     path.write_text(path.read_text().replace(old, new, 1))
     with pytest.raises(UnreadableTape, match=f"is damaged: {cause}"):
         list(Cassette(path))
+
+
+def test_a_message_that_is_nested_as_deeply_as_it_may_be_reads_back(tmp_path):
+    deepest = json.loads("[" * (MAX_NESTING - 1) + "]" * (MAX_NESTING - 1))
+    written(tmp_path / "t.jsonl", [reply(deepest)], plain_bytes=0)
 
 
 def test_a_part_may_change_its_type(tmp_path):

@@ -158,6 +158,10 @@ def test_a_literal_that_may_be_from_an_ignored_file_is_masked(said, value):
     assert all(kept in masked for kept in said.split("§"))
 
 
+def test_a_literal_within_another_leaves_neither_in_clear():
+    assert "LEAK" not in said_of_unread_files("""KEY = 'LEAKa: "LEAKb", LEAKc'""")
+
+
 def test_a_long_number_is_a_literal_and_names_and_paths_are_none():
     assert "4821" not in said_of_unread_files("const PIN: 482113; Literal[482114]")
     said = """Overload 1 of 2, '(a: Cart): void', of "list[int]" in 'typeof import("/app/a")'"""
