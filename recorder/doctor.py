@@ -172,7 +172,7 @@ async def _trial(session: LiveSession, instance: Instance) -> Outcome:
         found = False
 
     number = re.findall(r" (\d+\.\d[\d.]*)", server.version)[:1]
-    program = " ".join([server.launch.program, *number])
+    program = " ".join([spec.name if spec.linter else server.launch.program, *number])
     if found:
         detail = f"{program} found the planted error in {time.monotonic() - began:.1f} s"
         skipped = instance.last_failure and f"Passed over {instance.last_failure}"
@@ -184,7 +184,7 @@ async def _trial(session: LiveSession, instance: Instance) -> Outcome:
 
 
 async def _finds_error(session: LiveSession, server: Server, path: str) -> bool:
-    server.documents.hold(path, session.text(path), session.tape)
+    server.documents.hold(path, session.disk.text(path) or "", session.tape)
     result = await server.checker.check(path, session.tape)
     if not result.shows() and not server.capabilities.can_be_asked:
         pushes = server.documents.pushes

@@ -125,17 +125,18 @@ def doctor(
     from ..doctor import Outcome, examine, examine_hooks, examine_log
 
     config, survey = _surveyed()
-    known = [spec.name for spec in (*config.servers, *config.missing)]
+    every = [*config.servers, *config.missing, *map(survey.as_installed, config.linters)]
+    known = [spec.name for spec in every]
     if unknown := [name for name in names or () if name not in known]:
         raise UsageError(f"no server is named {unknown[0]!r}; there are {', '.join(known)}")
 
     outcomes, width = list[Outcome](), max(map(len, known))
-    specs = [spec for spec in (*config.servers, *config.missing) if spec.name in (names or known)]
+    specs = [spec for spec in every if spec.name in (names or known)]
     counts = {spec.name: survey.count(spec) for spec in specs}
     for spec in sorted(specs, key=lambda spec: -counts[spec.name]):
         if not (as_json or names or counts[spec.name]) and outcomes and outcomes[-1].files:
             say(("\nNot in this workspace:", "dim"))
-        if spec in config.missing:
+        if spec in config.missing or (spec.linter and spec.launches[0].refusal):
             cause = config.waiting.get(spec.name, f"{spec.launches[0].command[0]} is not on PATH")
             outcome = Outcome(
                 spec.name, "missing", cause, spec.install and f"Install: {spec.install}"

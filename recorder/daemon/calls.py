@@ -28,7 +28,8 @@ from ...replay.model.operations import canonical
 from ...replay.protocol.uris import is_inside
 from ..servers import advice
 from . import requests
-from .checks import LINT_SECONDS, Checks, CheckTask, Subject, without
+from .checks import Checks, without
+from .linters import EDIT_SECONDS, STEP_SECONDS, wait_for_linters
 from .query.operations import QueryRun, Write
 from .session import KeepUp, LiveSession
 from .sweeps import Sweeps
@@ -83,9 +84,8 @@ class Calls:
             await self.sweeps.wait(edit.agent, "edited", deadline, linters)
         is_linted = any(instance.spec.linter for _, instance in checks)
         if request.autodiag and is_linted and any(instance.warm for _, instance in checks):
-            await self._wait_for_linters(checks, deadline := min(deadline, began + LINT_SECONDS))
-            if owed.is_suspect(session.state, edit.agent, now):
-                await self._wait_for_lint_sweeps(edit.agent, deadline)
+            deadline = min(deadline, began + EDIT_SECONDS)
+            await wait_for_linters(self.sweeps, edit.agent, checks, deadline, EDIT_SECONDS, now)
         return self._finish(Finished(edit.call, expired=expired))
 
     async def turn(self, request: requests.Turn) -> Offered:
@@ -171,8 +171,8 @@ class Calls:
         checks |= self.checks.ensure(owed.held_back(state, agent))
         promising = self.checks.promising(without(state.linters, checks))
         settled = await self.checks.settle(promising, deadline)
-        await self._wait_for_linters(checks, deadline := min(deadline, began + LINT_SECONDS))
-        await self._wait_for_lint_sweeps(agent, deadline)
+        deadline = min(deadline, began + STEP_SECONDS)
+        await wait_for_linters(self.sweeps, agent, checks, deadline, STEP_SECONDS)
         return settled and (swept or not owed.sweeps(state, agent, "likely"))
 
     async def _before_stop(self, agent: str) -> bool:
@@ -191,21 +191,6 @@ class Calls:
         await self.sweeps.wait(agent, "edited", deadline)  # Only a linter's can be left.
         self.checks.note_timeouts(paths, seconds)
         return swept and settled
-
-    async def _wait_for_linters(self, checks: dict[Subject, CheckTask], deadline: float) -> None:
-        quick = without(self._all_but_quick_linters(), checks)
-        await self.checks.settle(quick, deadline)
-        late = (instance for (_, instance), check in quick.items() if not check.done())
-        self.checks.slow_linters.update(instance.spec.name for instance in late)
-
-    async def _wait_for_lint_sweeps(self, agent: str, deadline: float) -> None:
-        """Those reach the edited files that an edit did not, and tell new findings from old."""
-        state, others = self.session.state, self._all_but_quick_linters()
-        if not await self.sweeps.wait(agent, "edited", deadline, others):
-            self.checks.slow_linters.update({s for _, s in owed.sweeps(state, agent)} - others)
-
-    def _all_but_quick_linters(self) -> set[str]:
-        return {spec.name for spec in self.session.config.servers} | self.checks.slow_linters
 
     def _call(self, request: requests.Common) -> dict[str, Any]:
         return {

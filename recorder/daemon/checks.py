@@ -14,8 +14,6 @@ from ..servers.instance import Instance
 from .session import LiveSession
 
 OVERDUE_SECONDS = 8
-# How long an edit or a step waits for linters. One that takes longer is not waited for again.
-LINT_SECONDS = 0.5
 
 CheckTask = asyncio.Task[CheckResult | None]
 Subject = tuple[str, Instance]
@@ -36,7 +34,8 @@ class Checks:
         self._session = session
         self._latest: dict[Subject, CheckTask] = {}
         self._started_at: dict[CheckTask, float] = {}
-        self.slow_linters: set[str] = set()
+        # By the name of the server, how long its last check took once it had started.
+        self.seconds_taken: dict[str, float] = {}
         session.check_again = self.start_all
 
     def start(self, path: str, instance: Instance, hurried: bool = False) -> CheckTask:
@@ -141,12 +140,11 @@ class Checks:
 
     async def _ask(self, server: Server, path: str, hurried: bool) -> CheckResult:
         session, label = self._session, server.client.label
-        due = time.monotonic() + LINT_SECONDS if server.has_answered else math.inf
+        began, was_warm = time.monotonic(), server.has_answered
         with server.urgently(), server.documents.in_use(path):
             server.documents.hold(path, session.text(path), session.tape)
             result = await server.checker.check(path, session.tape, hurried)
-        if time.monotonic() < due:
-            self.slow_linters.discard(server.spec.name)
+        self.seconds_taken[server.spec.name] = time.monotonic() - began if was_warm else 0
         if result.responses or label in session.state.awaited(path):  # Else `on_push` did it.
             session.tape.record(result.event(server, path))
         return result

@@ -18,7 +18,8 @@ def instance_rows(pool: "Pool") -> list[Json]:
     for instance in pool:
         row = _row(instance.spec, instance.root) | {"state": instance.state}
         if instance.server:
-            row["command"] = list(instance.server.launch.command)
+            if not instance.spec.linter:  # lsptape may have put a server in front of a linter.
+                row["command"] = list(instance.server.launch.command)
             row["version"] = instance.server.version or None
         if instance.running:
             row["pid"] = instance.running.client.process.pid
@@ -31,13 +32,19 @@ def overview(config: Config, survey: Survey, daemon: Json | None) -> Json:
     places, used = config.places, daemon["servers"] if daemon else []
     names = {row["name"] for row in used}
     unused = [_row(spec, places.root) for spec in config.servers if spec.name not in names]
+    started = {(row["name"], row["root"]) for row in used}
+    missing = [*config.missing, *survey.missing_linters()]
+    for spec, folder in survey.linters:
+        root = str(Path(places.root, folder))
+        if not (spec.launches[0].refusal or (spec.name, root) in started):
+            unused.append(_row(spec, root))
     return {
         "workspace": places.root,
         "daemon": daemon and {"pid": daemon["pid"]},
         "servers": sorted([*used, *unused], key=lambda row: (row["name"], row["root"])),
         "missing": [
             {"name": spec.name, "command": spec.launches[0].command[0], "install": spec.install}
-            for spec in config.missing
+            for spec in missing
         ],
         "waiting": [
             {"servers": names, "cause": cause} for cause, names in survey.waiting().items()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ..lsp.spec import ServerSpec, Surroundings
 from .config import Config
+from .linters import linted_from
 from .roots import root_of
 
 # A folder with one of these may have tools of its own.
@@ -24,21 +25,44 @@ class Survey:
 
     def count(self, spec: ServerSpec) -> int:
         """How many of the workspace's files are for a server."""
-        return sum(map(spec.types.covers, self._files))
+        own = filter(spec.types.covers, self._files)
+        return sum(not spec.linter or self._config.linted_from(p, spec) is not None for p in own)
+
+    @cached_property
+    def linters(self) -> list[tuple[ServerSpec, str]]:
+        """Each linter that is configured here, as it would start, with the folder it starts in."""
+        config = self._config
+        return [
+            (config.for_project(spec, folder), folder)
+            for spec in config.linters
+            for folder in sorted(set(self._roots(spec)))
+        ]
+
+    def as_installed(self, linter: ServerSpec) -> ServerSpec:
+        """A linter as some project here has it, or else as the workspace's root has."""
+        own = (s for s, _ in self.linters if s.name == linter.name and not s.launches[0].refusal)
+        return next(own, None) or self._config.for_project(linter, "")
+
+    def missing_linters(self) -> list[ServerSpec]:
+        """Those that some project here has a configuration for, and cannot start."""
+        return [*{s.name: s for s, _ in self.linters if s.launches[0].refusal}.values()]
 
     def lacking(self) -> list[ServerSpec]:
-        """The missing servers with files here that no other serves, those with most files first."""
+        """The missing servers with files here that no other serves, those with most files first.
+
+        The missing linters follow.
+        """
         config, counts = self._config, Counter[str]()
         for spec in config.missing:
             own = filter(spec.types.covers, self._files)
             counts[spec.name] = sum(not config.covering(path) for path in own)
         lacking = (spec for spec in config.missing if counts[spec.name])
-        return sorted(lacking, key=lambda spec: -counts[spec.name])
+        return sorted(lacking, key=lambda spec: -counts[spec.name]) + self.missing_linters()
 
     def waiting(self) -> dict[str, list[str]]:
         """For each cause, the servers that wait for trust because of it."""
         config, waiting = self._config, dict[str, list[str]]()
-        for spec in config.missing:
+        for spec in (*config.missing, *self.missing_linters()):
             if cause := config.waiting.get(spec.name):
                 waiting.setdefault(cause, []).append(spec.name)
         specs = (*config.servers, *config.linters)
@@ -61,7 +85,8 @@ class Survey:
         if linter:
             configs = (path for path in self._files if path.endswith(linter.names))
             folders = set(map(posixpath.dirname, configs))
-            yield from (each for each in folders if linter.configs(workspace, each))
+            configured = (each for each in folders if linter.configs(workspace, each))
+            yield from (linted_from(workspace, each, spec) or "" for each in configured)
         elif spec.markers:
             for kind in spec.languages:
                 examples = filter(spec.covers, self._examples.get(kind, {}).values())

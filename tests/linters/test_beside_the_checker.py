@@ -1,5 +1,6 @@
 """What holds for every linter, shown with Ruff beside ty, and with a scripted linter for faults."""
 
+import json
 import shlex
 import sys
 
@@ -17,6 +18,10 @@ MISTYPED = 'count: int = "one"\n'
 def rows(answer):
     """Each row up to its message."""
     return [line.strip().split(": ")[0] for line in answer.splitlines() if line.startswith("  ")]
+
+
+def status(ws):
+    return json.loads(ws.run("status", "--json").stdout)
 
 
 def test_what_both_report_is_told_once_and_old_findings_are_old(ws):
@@ -84,6 +89,10 @@ def test_it_runs_only_where_it_is_configured_and_follows_that(ws):
     ws.seed({"one/pyproject.toml": "[tool.ruff]\n", "two/pyproject.toml": "[project]\nname='x'\n"})
     ws.seed({f"{folder}/a.py": UNUSED for folder in ("one", "two", "one/out")})
     ws.write(".gitignore", "out/\n")
+    assert [row["root"] for row in status(ws)["servers"] if row["name"] == "ruff"] == [
+        str(ws.root / "one")
+    ]
+    assert "found the planted error" in ws.run("doctor", "ruff").stdout
     assert "F401" in ws.check("one/a.py")
     assert ws.check("two/a.py", "one/out/a.py") == "two/a.py: clean\none/out/a.py: clean"
     assert {root for name, root in servers(ws) if name == "ruff"} == {"one"}
@@ -118,6 +127,8 @@ def test_one_that_is_missing_is_told_once_and_found_once_installed(ws):
     ws.seed({"ruff.toml": RULES, "api/a.py": "", ".gitignore": ".venv\n"})
     ws.git("add", ".")
     ws.git("commit", "-qm", "start")
+    assert "ruff" in [each["name"] for each in status(ws)["missing"]]
+    assert "Install: pip install ruff" in ws.run("doctor", "ruff").stdout
     answer = ws.ask("check", "api/a.py")
     assert answer["status"] == 3 and "not installed (pip install ruff)" in answer["text"]
     assert ws.edit("api/a.py", UNUSED).startswith("[lsptape] Not linted by ruff: ")

@@ -82,6 +82,7 @@ def test_an_agents_edits(ws, linter):
 @each_linter
 def test_its_configuration_is_followed_and_no_checker_is_needed(ws, linter):
     ws.install(linter.name, "node")
+    assert "found the planted error" in ws.run("doctor", linter.name).stdout
     file = "web/[id] é.js"
     ws.seed({file: "\ufeffdebugger;\r\ndebugger;\r\n"})
     ws.run("trust")
@@ -118,8 +119,8 @@ MARK = 'import fs from "node:fs";\nfs.writeFileSync("ran", "");\n'
 def test_the_projects_code_waits_for_trust(ws, name, files):
     ws.install(name)
     ws.seed(files | {"a.js": ""})
+    assert f"Waiting: {name}: " in ws.run("status").stdout
     assert "`lsptape trust`" in ws.check("a.js")
-    assert "`lsptape trust`" in ws.run("status").stdout.replace("\n", " ")
     assert not (ws.root / "ran").exists()
 
     ws.run("trust")

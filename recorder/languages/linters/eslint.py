@@ -45,6 +45,7 @@ ESLINT = ServerSpec(
     adapt=_adapt,
     sample={
         "planted.js": "debugger;\n",
-        "eslint.config.mjs": 'export default [{ rules: { "no-debugger": "error" } }];\n',
+        "package.json": '{"type": "module"}\n',
+        "eslint.config.js": 'export default [{ rules: { "no-debugger": "error" } }];\n',
     },
 )
