@@ -145,6 +145,8 @@ def doctor(
             with working(f"Trying {spec.name}"):
                 outcome = examine(spec, config)
         outcome.files = counts[spec.name]
+        if not spec.is_tested:
+            outcome.detail += " (not run by lsptape's tests)"
         outcomes.append(outcome)
         if not as_json:
             _show_outcome(outcome, width)

@@ -10,7 +10,9 @@ from . import (
     astro,
     c,
     cmake,
+    csharp,
     css,
+    dart,
     deno,
     dockerfile,
     fortran,
@@ -25,13 +27,17 @@ from . import (
     php,
     protobuf,
     python,
+    ruby,
     rust,
     shell,
     svelte,
+    swift,
+    terraform,
     toml,
     typescript,
     vue,
     yaml,
+    zig,
 )
 from .go.module_files import GO_MOD
 from .go.refactoring import GoRefactoring
@@ -51,6 +57,7 @@ BUILT_IN = (
     java.JAVA, kotlin.KOTLIN, php.PHP,
     deno.DENO, svelte.SVELTE, astro.ASTRO, lua.LUA, protobuf.PROTOBUF, cmake.CMAKE, fortran.FORTRAN,
     toml.TOML, markdown.MARKDOWN, dockerfile.DOCKERFILE, just.JUST,
+    csharp.CSHARP, ruby.RUBY, swift.SWIFT, zig.ZIG, dart.DART, terraform.TERRAFORM,
 )  # fmt: skip
 # Each is asked what a file's own servers do not offer.
 FALLBACKS = (python.TY, protobuf.BUF, cmake.MANUAL)

@@ -237,6 +237,8 @@ class ServerSpec(Struct, frozen=True):
     linking_folders: str = "(?!)"
     runs_builds: bool = False
     mirror_env: "Callable[[Server, Site, Site], dict[str, str]]" = lambda server, site, mirror: {}
+    # False if it follows its own documentation, and no test has run it.
+    is_tested: bool = True
     # For `doctor`: the smallest project with an error, which is in its first file.
     sample: dict[str, str] = {}
     # The server that it puts questions to, through its client.

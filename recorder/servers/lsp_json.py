@@ -114,6 +114,7 @@ def _spec(name: str, entry: _Entry) -> ServerSpec:
         within=None,
         launches=(launch,),
         install="",
+        is_tested=True,
         env=entry.env,
         startup_seconds=entry.startup_timeout / 1000,
         max_restarts=entry.max_restarts,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ....replay.protocol.uris import is_inside
-from ...lsp.spec import ServerSpec, Site, Surroundings, untrusted
+from ...lsp.spec import ServerSpec, Site, Surroundings
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import upwards
 from .includes import is_source
@@ -102,9 +102,8 @@ def hold_back_compilers(spec: ServerSpec, around: Surroundings) -> ServerSpec:
         return spec
     cloned = [str(database)] if around.is_tracked(str(database)) is not False else []
     supplied = [each for each in crossing if "/" in each]
-    paths = (os.path.join(around.workspace, around.folder, each) for each in (*cloned, *supplied))
-    if waiting := next(filter(around.is_untrusted, paths), None):
-        cause = untrusted(os.path.relpath(waiting, around.workspace))
+    paths = (Path(around.workspace, around.folder, each) for each in (*cloned, *supplied))
+    if cause := around.waiting_for_trust(paths):
         return replace(spec, launches=tuple(replace(e, withheld=cause) for e in spec.launches))
     folders = [*filter(os.path.isabs, around.env.get("PATH", "").split(os.pathsep))]
     allowed = dict.fromkeys(os.path.join(f, each) for each in crossing for f in folders or ["/"])

@@ -12,7 +12,9 @@ from ...workspace.tree import NEVER_WATCHED
 from . import tools
 from .source_sets import SourceSet, subfolders
 
-_GOALS = "compiler:compile@default-compile", "compiler:testCompile@default-testCompile"
+# For a mere prefix, Maven would look for each of the project's other plugins too.
+_PLUGIN = "org.apache.maven.plugins:maven-compiler-plugin"
+_GOALS = f"{_PLUGIN}:compile@default-compile", f"{_PLUGIN}:testCompile@default-testCompile"
 _CONFIGURATION = re.compile(
     r"Configuring mojo .*?maven-compiler-plugin:[^:]*:(testCompile|compile)\b(.*?)-- end config",
     re.DOTALL,
