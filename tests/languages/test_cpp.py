@@ -67,6 +67,11 @@ def test_what_only_clang_objects_to_is_no_error(ws):
     assert not rows(found)
     assert "which the build has yet to generate" in ws.check("b.cpp")
 
+    ws.seed(dict.fromkeys(("unused.h", "win.h"), "#include <windows.h>\n"))
+    ws.write("b.cpp", '#include <stddef.h>\n#ifdef _WIN32\n#include "win.h"\n#endif\n')
+    assert "unknown: no file that the build compiles includes it" in ws.check("unused.h")
+    assert "only on other systems" in ws.check("win.h")
+
 
 def test_a_cloned_cross_compiler_waits_for_trust(ws):
     ws.install("clangd")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ....replay.model.diagnostic import ERROR
 from ....replay.model.events import Json
 from ....replay.protocol.sync import CHANGE, CLOSE, OPEN
 from ...lsp.client import EventSink, Excluded, Response
@@ -24,6 +25,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _LACKS_A_NAME = re.compile(
     r"unknown_typename|undeclared_|no_template|expected_fn_body|ident_list_in_fn|-Wimplicit-"
 )
+_FOR_ANOTHER_SYSTEM = {"pp_file_not_found", "pp_hash_error"}
 _GENERATED_HEADER = re.compile(r"'(?:\S*/)?(?:(?:ui|moc)_\S+|\S+(?:\.pb\.h|\.moc|generated\.h))'")
 
 
@@ -97,17 +99,29 @@ class ClangdChecker(PromptedChecker):
         lost = [str(d.get("message")) for d in diagnostics if d.get("code") == "pp_file_not_found"]
         if name := next(filter(None, map(_GENERATED_HEADER.search, lost)), None):
             return f"it includes {name[0]}, which the build has yet to generate"
-        codes = (str(each.get("code")) for each in diagnostics)
-        if is_source(path) or not any(map(_LACKS_A_NAME.match, codes)):
+        errors = [str(each.get("code")) for each in diagnostics if each.get("severity") == ERROR]
+        if is_source(path):
             return None
-        # clangd compiles a header alone. Only one that is included first is sure to allow that.
+        compiled = commands(database_in(self.server.client.root)).values()
+        first = (n for each in compiled for n in (Path(each.file).name, *each.forced_includes))
+        if errors and compiled and not self._includes.may_include(first, [path]):
+            return "no file that the build compiles includes it"
+        codes = [str(each.get("code")) for each in diagnostics]
+        if any(map(_LACKS_A_NAME.match, codes)):
+            cause = "it uses names that it does not declare, which its includers may supply"
+        elif not _FOR_ANOTHER_SYSTEM.isdisjoint(codes):
+            cause = "it lacks a header or has an #error, and may be included only on other systems"
+        else:
+            return None
+        return None if self._must_stand_alone(path) else cause
+
+    def _must_stand_alone(self, path: str) -> bool:
+        """clangd compiles a header alone. Only one that is included first is sure to allow that."""
         header = Path(self.server.client.workspace, path)
         near = (*header.parent.glob("*"), *header.parent.parent.glob(f"*/{header.stem}.c*"))
         others = (str(e) for e in near if e != header and self.server.spec.covers(str(e)))
         includes = [included_names(read_if_possible("/", each) or "") for each in others]
-        if not any(includes) or any(names[:1] == [header.name] for names in includes):
-            return None
-        return "it uses names that it does not declare, which the files that include it may supply"
+        return not any(includes) or any(names[:1] == [header.name] for names in includes)
 
     def _may_include(self, path: str, text: str, others: Iterable[str]) -> bool:
         client = self.server.client
