@@ -122,6 +122,12 @@ class Config:
         """The linters that the file's project has a configuration for, installed or not."""
         return [spec for spec in self.linters if self.linted_from(path, spec) is not None]
 
+    def lone_linters(self) -> list[ServerSpec]:
+        """The linters at the workspace's root whose language has no server."""
+        examples = ((spec, f"any{next(iter(spec.languages))}") for spec in self.linters)
+        unserved = ((spec, path) for spec, path in examples if not self.covering(path))
+        return [spec for spec, path in unserved if self.linted_from(path, spec) is not None]
+
     def linted_from(self, path: str, spec: ServerSpec) -> str | None:
         """The folder of the linter's instance for a file, remembered until `forget_linted`."""
         if not (spec.covers(path) and is_inside(path)):

@@ -133,7 +133,8 @@ RULES = (
     Rule(
         Verdict.STALE,
         "it waits for a check without the latest edits, which tells whose it is",
-        lambda case: bool(case.finding.suspects) and not case.mine,
+        # An edit seldom waits that long for a linter, and a file may have many old findings.
+        lambda case: bool(case.finding.suspects) and (case.is_lint or not case.mine),
     ),
     Rule(
         Verdict.HELD,

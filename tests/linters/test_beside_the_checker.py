@@ -57,8 +57,10 @@ def test_what_both_report_is_told_once_and_old_findings_are_old(ws):
 def test_old_findings_are_old_in_a_file_that_was_never_checked(ws):
     ws.install("ruff")
     ws.seed({"ruff.toml": RULES, "a.py": UNUSED})
-    ws.ask("announce", "a.py")
-    ws.edit("a.py", f"import re\n{UNUSED}", autodiag=False)
+    ws.configure("rules.json", {"edit_timeout_ms": 0, "turn_timeout_ms": 0})
+    ws.turn()
+    heard = told(ws, "a.py", f"import re\n{UNUSED}", "`os`").splitlines()
+    assert all(("(already there)" in line) == ("`os`" in line) for line in heard)
     held = ws.turn(stopping=True)
     assert "`re`" in held and "`os`" not in held
 

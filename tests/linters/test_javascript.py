@@ -99,6 +99,18 @@ def test_its_configuration_is_followed_and_no_checker_is_needed(ws, linter):
     assert "ebugger" in told(ws, file, "debugger;\n", "(1:1)")
 
 
+@each_linter
+def test_a_commands_first_change_is_told_from_what_was_there(ws, linter):
+    ws.install(linter.name, "node")
+    ws.seed({linter.file: linter.config(), "src/a.js": OLD})
+    ws.run("trust")
+    ws.turn()
+    ws.ask("shell_started", command_id="c")
+    ws.write("src/a.js", f"{OLD}debugger;\n")
+    ws.ask("shell_finished", command_id="c")
+    assert places(ws.turn(stopping=True)) == ["Error (3:1)"]
+
+
 MARK = 'import fs from "node:fs";\nfs.writeFileSync("ran", "");\n'
 
 
