@@ -219,18 +219,17 @@ class Changes:
     async def _behind_links(self, session: LiveSession, paths: list[str]) -> list[str]:
         """The names by which the workspace's code imports those of the files that lie outside."""
         disk, outside = self._disk, [path for path in paths if not is_inside(path)]
-        known = {
-            name for path in outside for name in disk.linked_as(path) if name in disk.generated
-        }
+
+        def followed() -> list[str]:
+            return [name for p in outside for name in disk.linked_as(p) if name in disk.generated]
+
+        known = followed()
         await self.expect_outside(session, paths)
         for spec in (each for path in outside for each in session.config.covering(path)):
             if not spec.independent:
                 await disk.load(spec.sources)
-        names = (
-            name for path in outside for name in disk.linked_as(path) if name in disk.generated
-        )
         # One that was known, and replaced no text, is new or as it was.
-        return [name for name in names if name in self._recent or name not in known]
+        return [name for name in followed() if name in self._recent or name not in known]
 
     async def _synchronise(self, named: Collection[str], patient: bool) -> None:
         async with self._synchronising:

@@ -2,11 +2,13 @@
 
 import asyncio
 import posixpath
+from collections.abc import Mapping
 
+from ..lsp.spec import ServerSpec
 from ..servers.config import Config
 from ..servers.pool import Pool
 from ..workspace.disk import Disk
-from ..workspace.packages import Inventory
+from ..workspace.packages import Inventory, Packaging
 
 
 class Installs:
@@ -18,31 +20,26 @@ class Installs:
 
     async def changes(self, config: Config) -> list[str]:
         """Those since the last call. It needs no running server, and so no watcher."""
-        disk = self._disk
-        specs = [(spec, spec.packaging) for spec in config.servers if spec.packaging]
-        projects = {
-            packaging: {
-                posixpath.dirname(f"{disk.root}/{p}") for p in ("", *disk.settings(spec.sources))
-            }
-            for spec, packaging in specs
-        }
-        in_use = {
-            at: kind for e in self._pool if (kind := e.spec.packaging) for at in e.spec.packages
-        }
-
-        def look() -> list[str]:
-            usual = {
-                at: kind for kind in projects for at in kind.folders(projects[kind], config.env)
-            }
-            return self._inventory.changes(usual | in_use)
-
+        disk, used = self._disk, set[str]()
+        languages = {spec.packaging: spec.sources for spec in config.servers if spec.packaging}
         async with self._looking:
-            changed = await asyncio.to_thread(look)
+            settings = {kind: ["", *disk.settings(sources)] for kind, sources in languages.items()}
+            specs = [instance.spec for instance in self._pool]
+            changed = await asyncio.to_thread(self._look, settings, specs, config.env)
             await disk.follow_links(self._inventory.take_links())
-        return [
-            package
-            for spec, packaging in specs
-            for package in filter(packaging.holds, changed)
-            if (await disk.load(spec.sources)).direct_importers(package.rstrip("/"))
-            or packaging.is_ambient(disk, package)
-        ]
+        for kind, sources in languages.items():
+            if packages := list(filter(kind.holds, changed)):
+                index = await disk.load(sources)
+                used.update(each for each in packages if index.direct_importers(each.rstrip("/")))
+                used |= kind.ambient_among(disk, packages)
+        return sorted(used)
+
+    def _look(
+        self, settings: dict[Packaging, list[str]], specs: list[ServerSpec], env: Mapping[str, str]
+    ) -> list[str]:
+        """Looks beside each file of `settings`, and wherever a server has found its packages."""
+        folders = {at: spec.packaging for spec in specs if spec.packaging for at in spec.packages}
+        for kind, files in settings.items():
+            projects = {posixpath.dirname(f"{self._disk.root}/{each}") for each in files}
+            folders |= dict.fromkeys(kind.folders(projects, env), kind)
+        return self._inventory.changes(folders)

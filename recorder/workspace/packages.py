@@ -24,11 +24,15 @@ class Packaging(NamedTuple):
     # For each package in a folder, by the name that imports it: a value that only a new version,
     # or new types for it, changes.
     versions: Callable[[str], dict[str, object]]
-    # Whether a package can affect a file that no import leads to it from.
-    is_ambient: Callable[[Disk, str], bool] = lambda disk, package: False
+    # A package with one of these in its path can affect a file that does not import it.
+    ambient: Callable[[Disk], tuple[str, ...]] = lambda disk: ()
 
     def holds(self, path: str) -> bool:
         return is_package(path) and self.mark in path
+
+    def ambient_among(self, disk: Disk, packages: Collection[str]) -> set[str]:
+        parts = self.ambient(disk) if packages else ()
+        return {each for each in packages if any(part in each for part in parts)}
 
     def folders(self, projects: Collection[str], env: Mapping[str, str]) -> set[str]:
         values = {name: glob.escape(value) for name, value in env.items() if value}
@@ -83,7 +87,7 @@ async def users(
     """The files that changes to these can affect. None, for all, unless they are plain packages."""
     if not paths:
         return ()
-    if any(not packaging or not is_package(p) or packaging.is_ambient(disk, p) for p in paths):
+    if not packaging or not all(map(is_package, paths)) or packaging.ambient_among(disk, paths):
         return None
     index = await disk.load(sources)
     return index.importers(each.rstrip("/") for each in paths) if index.is_whole else None

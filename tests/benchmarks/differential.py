@@ -31,7 +31,7 @@ from posixpath import dirname
 
 from lsptape.recorder.languages.linters import LINTERS
 from tests.support.agent import Lsptape
-from tests.support.breaks import Breaks
+from tests.support.breaks import Breaks, Edit
 from tests.support.compilers import Error, Go, Pyright, Report, Rust, Ty, TypeScript
 from tests.support.dependencies import PROBES
 
@@ -116,14 +116,19 @@ def sources(compiler):
     return {path for path in listed if path.endswith(compiler.suffixes)}
 
 
+def breaking_edits(compiler, paths):
+    breaks = Breaks(compiler.checkout, paths, compiler.syntax, random.Random(1))
+    with suppress(IndexError):  # A tiny repository may have no name for it to pick.
+        while True:
+            yield breaks.pick()
+    yield from (Edit(path, f"empty {path}", {path: ""}, {}) for path in sorted(paths))
+
+
 def make_broken_branch(compiler):
     """Commits an edit that the checker finds fault with. Returns the edited file's folder."""
     checkout, before = compiler.checkout, compiler._compile()
-    breaks = Breaks(
-        checkout, compiler.sources - before.unreached, compiler.syntax, random.Random(1)
-    )
-    while True:
-        checkout.show((edit := breaks.pick()).texts)
+    for edit in breaking_edits(compiler, compiler.sources - before.unreached):
+        checkout.show(edit.texts)
         if any(error.path not in edit.texts for error in compiler._compile().new_since(before)):
             break
     checkout.git("checkout", "-B", BRANCH)

@@ -22,6 +22,8 @@ def versions(folder: str) -> dict[str, object]:
 
 def _stamp(path: Path) -> object:
     with suppress(OSError):
+        if path.suffix == ".pth":  # An editable project's is written anew at each sync.
+            return path.read_bytes()
         own = [path] if path.is_file() else [*path.glob("__init__.py*")]
         if statuses := [each.stat() for each in own]:
             return sorted((each.st_mtime_ns, each.st_size) for each in statuses)

@@ -61,7 +61,8 @@ class Includers:
 
     async def holding(self, path: str) -> list[str]:
         """The configs that name or import a file."""
-        return [each for each in self._projects if path in await self.reach(each)]
+        naming = self.naming(path)  # No reach has a file that git ignores.
+        return [each for each in self._projects if each in naming or path in await self.reach(each)]
 
     async def stricter(self, path: str, owner: str) -> list[str]:
         """The configs that hold a file, and may find more in it than its own. Strictest first."""

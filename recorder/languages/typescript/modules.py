@@ -12,7 +12,7 @@ from ...lsp.server import Server
 from ...workspace.disk import Disk
 from ...workspace.manifests import read_jsonc
 from ...workspace.tree import upwards
-from .tsconfig_files import aliases
+from .tsconfig_files import aliases, package_of
 
 IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")
 _ENDING = re.compile(r"(?:/index)?(?:\.d)?(?:\.[cm]?[jt]sx?)?$")
@@ -76,7 +76,7 @@ class Modules:
         if name.startswith("#"):
             for home in filter(self._manifests.__contains__, upwards(folder)):
                 yield from self._entries(home, self._manifests[home].get("imports"))
-        package = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
+        package = package_of(name)
         for home in self._homes.get(package, ()):
             yield from self._entries(home, [*map(self._manifests[home].get, _ENTRY_KEYS)])
             yield f"{self._root}/{home}/{name.removeprefix(package)}"

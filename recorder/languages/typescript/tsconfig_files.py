@@ -87,7 +87,11 @@ def resolved(file: Path, name: str, suffixes: tuple[str, ...]) -> Iterator[Path]
     for base in [file.parent] if is_path else (each / "node_modules" for each in file.parents):
         yield from (Path(f"{base / name}{suffix}") for suffix in ("", *suffixes))
         if not is_path:  # The package's `exports` can map the rest of the name to any of its files.
-            yield base.joinpath(*name.split("/")[: 2 if name.startswith("@") else 1])
+            yield base / package_of(name)
+
+
+def package_of(module: str) -> str:
+    return "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
 
 
 def names_in(value: object, key: str) -> Iterator[str]:
