@@ -1,60 +1,32 @@
 """`status`, `reload`, `stop`, `trust` and `doctor`: looking after the daemon and its servers."""
 
 import json
-import os
 import shlex
-from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...replay.errors import UsageError
 from ...replay.render.text import one_line
-from ..client.connection import Connection, DaemonError
 from ..client.control import stop_daemon
 from ..client.places import Places
 from .common import AsJson
-from .output import Span, Tone, say, table, working
+from .output import say, working
+from .status import TONES, current_config, show_problems, show_status, surveyed, tell_daemon
 
 if TYPE_CHECKING:
     from ..doctor import Outcome
     from ..servers.config import Config
-    from ..servers.survey import Survey
-
-_TONES: dict[str, Tone] = {
-    "stopped": "dim",
-    "starting": "warn",
-    "running": "good",
-    "error": "bad",
-    "ok": "good",
-    "unproven": "warn",
-    "outdated": "warn",
-    "failed": "bad",
-    "missing": "dim",
-}
 
 
 def status(as_json: AsJson = False) -> None:
     """Show each server's state, root and last failure, what waits for trust, and the log's size."""
-    config, survey = _surveyed()
-
-    from ..daemon.status import overview
-
-    try:
-        daemon = _tell_daemon(config.places, "status")
-    except DaemonError as error:
-        daemon = None
-        config.problems.append(str(error))
-    report = overview(config, survey, daemon and daemon["data"])
-    if as_json:
-        print(json.dumps(report, indent=2))
-    else:
-        _show_status(report)
+    show_status(as_json)
 
 
 def reload() -> None:
     """Read config and PATH again, and shut the servers down. New ones start at first use."""
-    _reload(_config())
+    _reload(current_config())
 
 
 def trust(
@@ -79,7 +51,7 @@ def trust(
         for spec in (each for each in specs.values() if each.languages or each.names):
             words = [*map("=".join, spec.env.items()), *spec.launches[0].command]
             say(one_line(f"  {spec.name}: {shlex.join(words)}"))
-    _reload(_config())
+    _reload(current_config())
 
 
 def trust_with_init(host: str, remove: bool) -> None:
@@ -91,13 +63,13 @@ def trust_with_init(host: str, remove: bool) -> None:
     (records.revoke if remove else records.trust_code)(places, f"init-{host}")
     if was_untrusted != records.is_untrusted_code(places, places.root):
         _say_trust(places, was_untrusted)
-        _tell_daemon(places, "reload")
+        tell_daemon(places, "reload")
 
 
 def name_missing_servers() -> None:
     """Names the workspace's languages that lack a server, each with how to install that."""
     by_hint: dict[str, list[str]] = {}
-    for spec in _surveyed()[1].lacking():
+    for spec in surveyed()[1].lacking():
         by_hint.setdefault(spec.install or "see lsp.json", []).append(spec.name)
     if by_hint:
         say("\nThis workspace has files with no server yet. Install it, then run `lsptape reload`:")
@@ -124,7 +96,7 @@ def doctor(
 
     from ..doctor import Outcome, examine, examine_hooks, examine_log
 
-    config, survey = _surveyed()
+    config, survey = surveyed()
     every = [*config.servers, *config.missing, *map(survey.as_installed, config.linters)]
     known = [spec.name for spec in every]
     if unknown := [name for name in names or () if name not in known]:
@@ -161,7 +133,7 @@ def doctor(
             say("")
         for outcome in others:
             _show_outcome(outcome, width)
-        _show_problems(config.problems)
+        show_problems(config.problems)
 
     verdicts = {outcome.verdict for outcome in outcomes}
     lacks = "missing" in verdicts and (names or len(verdicts) == 1)
@@ -174,75 +146,16 @@ def stop() -> None:
     say("Stopped." if stop_daemon(Places.of()) else "Not running.")
 
 
-def _config() -> "Config":
-    from ..servers.config import Config
-
-    return Config(Places.of(), os.environ)
-
-
-def _surveyed() -> tuple["Config", "Survey"]:
-    """Git lists the files while the languages are imported."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from ..workspace.listing import list_files
-
-    with ThreadPoolExecutor(1) as thread:
-        files = thread.submit(list_files, Places.of().root)
-        config = _config()
-
-    from ..servers.survey import Survey
-
-    return config, Survey(config, files.result())
-
-
-def _tell_daemon(places: Places, request: str) -> dict[str, Any] | None:
-    """The running daemon's answer, or None: no daemon is started for it."""
-    with closing(Connection(places)) as connection:
-        answer = connection.ask_if_running(request)
-    if answer and answer["status"]:
-        raise DaemonError(answer["text"].removeprefix("lsptape: "))
-    return answer
-
-
 def _reload(config: "Config") -> None:
-    _tell_daemon(config.places, "reload")
+    tell_daemon(config.places, "reload")
     names = ", ".join(spec.name for spec in config.servers) or "none; see `lsptape doctor`"
     say(one_line(f"Reloaded. Servers: {names}"))
-    _show_problems(config.problems)
-
-
-def _show_status(report: dict[str, Any]) -> None:
-    root, daemon, log = report["workspace"], report["daemon"], report["log"]
-    say(("Workspace  ", "dim"), one_line(root))
-    say(("Daemon     ", "dim"), f"running (pid {daemon['pid']})" if daemon else "not running")
-    say(("Log        ", "dim"), f"{one_line(log['path'])} ({log['bytes'] / 1e6:.1f} MB)\n")
-    rows: list[list[Span]] = [
-        [
-            row["name"],
-            (row["state"], _TONES[row["state"]]),
-            os.path.relpath(row["root"], root),
-            shlex.join([os.path.basename(row["command"][0]), *row["command"][1:]]),
-            (row["last_failure"] or "", "bad"),
-        ]
-        for row in report["servers"]
-    ]
-    if rows:
-        table(["Server", "State", "Root", "Command", "Last failure"], rows)
-    if missing := ", ".join(each["name"] for each in report["missing"]):
-        say(("\nNot installed: ", "dim"), one_line(missing), (" (see `lsptape doctor`)", "dim"))
-    for each in report["waiting"]:
-        say(("Waiting: ", "warn"), one_line(f"{', '.join(each['servers'])}: {each['cause']}"))
-    _show_problems([*report["problems"], *filter(None, [log["trouble"]])])
+    show_problems(config.problems)
 
 
 def _show_outcome(outcome: "Outcome", width: int) -> None:
     name = one_line(outcome.name).ljust(width)
-    verdict = outcome.verdict.ljust(8), _TONES[outcome.verdict]
+    verdict = outcome.verdict.ljust(8), TONES[outcome.verdict]
     say(f"{name}  ", verdict, f"  {one_line(outcome.detail)}")
     if outcome.advice:
         say((f"{' ' * (len(name) + 12)}{one_line(outcome.advice)}", "dim"))
-
-
-def _show_problems(problems: list[str]) -> None:
-    for problem in problems:
-        say(("Warning: ", "warn"), one_line(problem))

@@ -1,15 +1,10 @@
 """Every command, in the order of `--help`. Each imports its heavy libraries only when it runs."""
 
-import io
-import os
-import sys
 from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from ...replay.errors import LsptapeError
-from ..client.connection import DaemonError
 from . import (
     admin,
     cassettes,
@@ -25,6 +20,7 @@ from . import (
     verify,
     why,
 )
+from .output import as_a_command
 
 app = typer.Typer(
     help="A language server's knowledge for coding agents: recorded, replayable and explained.",
@@ -67,12 +63,5 @@ def _options(
 
 
 def run() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    with as_a_command():
         app(prog_name="lsptape")
-    except (LsptapeError, DaemonError) as error:
-        print(f"lsptape: {error}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_code", 1))
-    except BrokenPipeError:  # The reader has seen enough.
-        os._exit(0)

@@ -30,6 +30,14 @@ def main() -> None:
             from .serve import serve_cassette
 
             os._exit(serve_cassette(cassette, repeat="--repeat" in flags))
+        case ["status", *flags] if flags in ([], ["--json"]):
+            from .output import as_a_command
+            from .status import show_status
+
+            with as_a_command():
+                show_status(as_json=bool(flags))
+                sys.stdout.flush()
+            os._exit(0)
         case ["edited" | "turn" | "check" | "query" | "apply" as command, *arguments]:
             from . import fast_path
 

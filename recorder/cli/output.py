@@ -3,6 +3,7 @@
 Whatever is printed here stays text: escapes are taken out, and Rich's markup is never read.
 """
 
+import io
 import os
 import sys
 import time
@@ -10,7 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from ...replay.errors import LsptapeError
 from ...replay.render.text import one_line, printable
+from ..client.connection import DaemonError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -86,6 +89,20 @@ def working(label: str) -> Iterator[None]:
 
     with _console(stderr=True).status(Text(label)):
         yield
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    """Ends the program with one line, and the error's exit status, on an error that is foreseen."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    except (LsptapeError, DaemonError) as error:
+        print(f"lsptape: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", 1))
+    except BrokenPipeError:  # The reader has seen enough.
+        os._exit(0)
 
 
 def _tracked(items: Iterator[T], label: str, done: int, total: int | None) -> Iterator[T]:

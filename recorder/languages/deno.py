@@ -60,7 +60,7 @@ class DenoChecker(Checker):
 
 def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """Lints where the project has rules for that. Their plugins are loaded at the start."""
-    files = (p for p in around.files if posixpath.basename(p) in DENO_CONFIGS)
+    files = (p for p in around.cloned_files() if posixpath.basename(p) in DENO_CONFIGS)
     rules = {
         config: lint
         for config in (Path(around.workspace, path) for path in files)

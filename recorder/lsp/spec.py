@@ -16,6 +16,7 @@ from ..workspace import bases, clone, embeds
 from ..workspace.disk import Disk, Sources
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
+from ..workspace.listing import list_files
 from ..workspace.packages import Packaging
 from .answering import own_server
 from .diagnostics import Checker
@@ -51,6 +52,11 @@ class Surroundings(NamedTuple):
     is_tracked: Callable[[str], bool | None] = clone.is_tracked
     # It is told each cause for which something waits for trust.
     on_waiting: Callable[[str], object] = lambda cause: None
+
+    def cloned_files(self) -> list[str]:
+        """The `files`, and until trust all else that git has, such as links."""
+        is_untrusted = self.is_untrusted(self.workspace)
+        return sorted({*self.files, *(list_files(self.workspace) if is_untrusted else ())})
 
     def waiting_for_trust(self, code: Iterable[Path]) -> str | None:
         """The cause, with the step that ends it, if any of this code may not run yet."""

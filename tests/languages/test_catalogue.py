@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from lsptape.recorder.languages.svelte import SVELTE
 from lsptape.recorder.languages.typescript.runtimes import is_for_deno
+from lsptape.recorder.lsp.spec import Surroundings
 from lsptape.recorder.servers.config import Config
 from tests.languages.helpers import odd_entry
 from tests.languages.test_project_tools import put_program
@@ -71,15 +73,16 @@ def test_an_agent_is_not_told_of_a_missing_server_until_it_asks(ws):
 
 def test_doctor_leads_with_the_workspaces_languages_and_init_ends_with_those_unserved(ws):
     ws.seed({"a.py": "", "a.toml": "", "b.toml": "", "edge/deno.json": "{}", "edge/a.ts": ""})
-    ws.seed({".gitignore": "made\n", "made/a.go": ""})
+    ws.seed({".gitignore": "made\n", "made/a.go": "", "ruff.toml": ""})
+    ws.install("ruff")
     rows = json.loads(ws.run("doctor", "--json").stdout)["servers"]
-    present = [(row["name"], row["files"]) for row in rows[:5]]
-    assert present[:4] == [("toml", 2), ("python", 1), ("json", 1), ("deno", 1)]
-    assert present[4][1] == 0
+    present = [(row["name"], row["files"]) for row in rows if row["files"]]
+    assert present == [("toml", 3), ("python", 1), ("json", 1), ("deno", 1), ("ruff", 1)]
+    assert [row["verdict"] for row in rows[:5]] == ["missing", "ok", "missing", "missing", "ok"]
 
     assert ws.run("init", "claude").stdout.splitlines()[-3:] == [
-        "  json: npm i -g vscode-langservers-extracted",
         "  toml: pip install tombi",
+        "  json: npm i -g vscode-langservers-extracted",
         "  deno: npm i -g deno",
     ]
 
@@ -94,3 +97,15 @@ def test_status_names_a_subprojects_server_and_what_waits_with_no_daemon(ws):
     assert waiting == [("svelte", "site/svelte.config.js"), ("eslint", "site/eslint.config.js")]
     ws.run("trust")
     assert json.loads(ws.run("status", "--json").stdout)["waiting"] == []
+
+
+@pytest.mark.parametrize("hidden", ["link", "cache"])
+def test_a_svelte_config_that_the_daemon_does_not_list_waits_too(ws, hidden):
+    ws.seed({"run.js": "", "site/CACHEDIR.TAG": ""})
+    if hidden == "link":
+        (ws.root / "svelte.config.js").symlink_to("run.js")
+    else:
+        ws.write("site/svelte.config.js", "")
+    around = Surroundings(str(ws.root), "", {}, ["run.js"], Config(ws.places, ws.env).is_untrusted)
+    [launch] = SVELTE.adapt(SVELTE, around).launches
+    assert launch.options == {"isTrusted": False} and "svelte.config.js" in launch.withheld

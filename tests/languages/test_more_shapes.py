@@ -7,7 +7,7 @@ import pytest
 
 from tests.languages import more_projects as more
 from tests.languages.test_more_languages import set_up
-from tests.languages.test_trust import STEP, commit, has_run, marking_js
+from tests.languages.test_trust import STEP, commit, commit_script, has_run, marking_js
 
 pytestmark = pytest.mark.heavy
 WRONG = 'export const one: number = "one";\n'
@@ -199,6 +199,16 @@ def test_buf_gives_the_projects_lint_and_a_cause_where_it_gives_nothing(ws):
     assert "api/c.proto, which does not compile" in blocked and "Error (2:8)" in own
     ws.write("buf.lock", "deps:\n  - name: example.invalid/a/b\n    commit: 0123abcd\n")
     assert "are not downloaded" in verdicts(ws, "api/a.proto")[0]
+
+
+def test_a_plugin_of_buf_is_never_run(ws):
+    set_up(ws, "protobuf")
+    commit_script(ws, "plugin", "false")
+    config = "version: v2\nlint:\n  use: [STANDARD]\nplugins:\n  - plugin: ./plugin\n"
+    ws.seed({"buf.yaml": config, "a.proto": f"{PROTO}message A {{}}\n"})
+    assert verdicts(ws, "a.proto") == ["clean"]
+    assert "names plugins" in ws.query("hover", "a.proto", 2, 9)
+    assert not has_run(ws)
 
 
 def test_without_buf_yaml_imports_start_where_they_are_found(ws):

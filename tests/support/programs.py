@@ -30,9 +30,12 @@ _SEARCH = [
 ]
 
 
+SEARCH = os.pathsep.join(map(str, _SEARCH))
+
+
 def require(name):
     """The program's path. Without it the test is skipped, or in CI fails."""
-    found = shutil.which(name, path=os.pathsep.join(map(str, _SEARCH)))
+    found = shutil.which(name, path=SEARCH)
     if found is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,8 +15,8 @@ from ...workspace.sources import read_if_possible
 from ...workspace.tree import upwards
 
 CONFIGS = ("buf.work.yaml", "buf.yaml")
-# A line of `buf.yaml` by which linting runs or downloads other programs.
-PLUGINS = r"""(?m)(?:^|[{,])\s*["']?(?:plugins|policies)\b"""
+# Linting runs or downloads plugins and policies. An escape or a tag could spell either word.
+_PLUGINS = r"(?m)^(?![ \t]*#).*(?:plugins|policies|\\|!!)"
 
 
 class NavigationChecker(Checker):
@@ -35,27 +36,28 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """buf has no offline mode, so it is run only where it has nothing to download."""
     if spec.launches[0].program != "buf":
         return spec
-    env, prefix = around.env, f"{around.folder}/".lstrip("/")
+    env, workspace = around.env, around.workspace
     caches = env.get("XDG_CACHE_HOME") or f"{env.get('HOME')}/.cache"
     modules = f"{glob.escape(env.get('BUF_CACHE_DIR') or f'{caches}/buf')}/v3/modules/*/*/*/*"
-
-    def texts(name: str) -> str:
-        files = (p for p in around.files if p.startswith(prefix) and os.path.basename(p) == name)
-        own = (p for p in files if p == prefix + name or around.folder == _root(around, p))
-        return "\n".join(read_if_possible(around.workspace, path) or "" for path in own)
-
-    needed = [f"{modules}/{each}" for each in re.findall(r"commit: *(\w+)", texts("buf.lock"))]
+    locks = (
+        read_if_possible(workspace, path) or ""
+        for path in around.files
+        if os.path.basename(path) == "buf.lock"
+        and workspace_of(workspace, os.path.dirname(path)) == around.folder
+    )
+    needed = [f"{modules}/{each}" for each in re.findall(r"commit: *(\w+)", "\n".join(locks))]
     refusal = None
     if not all(map(glob.glob, needed)):
         refusal = "the modules in buf.lock are not downloaded. Run `buf build` once"
-    elif spec.name == BUF.name and re.search(PLUGINS, texts("buf.yaml")):
+    elif spec.name == BUF.name and may_name_plugins(Path(workspace, around.folder, "buf.yaml")):
         refusal = "buf.yaml names plugins, which its server would download or run"
     launches = tuple(replace(each, refusal=refusal) for each in spec.launches)
     return replace(spec, launches=launches, rests_on=tuple(needed))
 
 
-def _root(around: Surroundings, manifest: str) -> str:
-    return workspace_of(around.workspace, os.path.dirname(manifest))
+def may_name_plugins(config: Path) -> bool:
+    text = read_if_possible("/", str(config.absolute()))
+    return config.exists() and (text is None or bool(re.search(_PLUGINS, text.replace("\r", "\n"))))
 
 
 PROTOBUF = ServerSpec(

@@ -12,7 +12,7 @@ from ....replay.model.diagnostic import ERROR, WARNING
 from ....replay.model.events import Json
 from ...lsp.answering import answer_pulls, diagnostic_at
 from ...workspace.sources import read_if_possible
-from . import CONFIGS, PLUGINS
+from . import CONFIGS, may_name_plugins
 
 _IMPORT = re.compile(r"""^\s*import\s+(?:public\s+|weak\s+)?["']([^"'\n]+)""", re.MULTILINE)
 _HAS_FINDINGS = 100
@@ -53,9 +53,10 @@ class Build:
     @cached_property
     def _check(self) -> str:
         """A project is linted if it has rules for that, and they need no other program."""
-        configs = "\n".join(read_if_possible(".", str(p)) or "" for p in _configs())
-        has_rules = re.search(r"(?m)^\s*lint:", configs) and not re.search(PLUGINS, configs)
-        return "lint" if has_rules else "build"
+        configs = _configs()
+        texts = (read_if_possible(".", str(each)) or "" for each in configs)
+        has_rules = any(re.search(r"(?m)^\s*lint:", text) for text in texts)
+        return "lint" if has_rules and not any(map(may_name_plugins, configs)) else "build"
 
     @cached_property
     def _whole(self) -> list[Json]:

@@ -37,7 +37,9 @@ class SvelteChecker(ComponentChecker):
 
 def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """Until the workspace is trusted the server only navigates: it then compiles nothing."""
-    code = [Path(around.workspace, path) for path in around.files if _is_code(around, path)]
+    code = [
+        Path(around.workspace, path) for path in around.cloned_files() if _is_code(around, path)
+    ]
     code.sort(key=lambda each: not each.name.startswith("svelte."))
     env = {"NODE_OPTIONS": f"{around.env.get('NODE_OPTIONS', '')} {_PRELOAD}"}
     launches = [

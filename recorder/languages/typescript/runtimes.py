@@ -37,7 +37,8 @@ def is_for_node(workspace: str, folder: str) -> bool:
 
 def members_of(workspace: str, folder: str) -> list[str]:
     """The patterns for the members of the Deno workspace that begins in a folder."""
-    configs = (read_jsonc(f"{workspace}/{folder}/{name}") for name in DENO_CONFIGS)
+    files = (f"{workspace}/{folder}/{name}" for name in DENO_CONFIGS)
+    configs = (read_jsonc(each) for each in files if os.access(each, os.F_OK))
     names = names_in([each.get("workspace") for each in configs], "members")
     return [posixpath.normpath(posixpath.join(folder, name)) for name in names]
 
