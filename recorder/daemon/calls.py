@@ -150,7 +150,7 @@ class Calls:
     async def read_ahead(self) -> None:
         """Reads the workspace's sources: once an edit has come, its old text is gone."""
         disk, config = self.session.disk, self.session.config
-        specs = [spec for spec in config.servers if not spec.independent] + config.lone_linters()
+        specs = [spec for spec in config.servers if spec.is_program] + config.lone_linters()
         loads = [disk.start_loading(spec.sources) for spec in specs]
         if not all(load.done() for load in loads):
             await asyncio.wait(loads, timeout=READING_SECONDS)

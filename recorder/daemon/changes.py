@@ -343,7 +343,8 @@ class Changes:
                 if matters:
                     concerns.setdefault(spec.name, []).append(path)
         for spec in session.config.servers:
-            if spec.packaging and (packages := list(filter(spec.packaging.holds, paths))):
+            packages = list(filter(spec.packaging.holds, paths)) if spec.packaging else []
+            if packages and not (await self._disk.load(spec.sources)).is_empty:
                 concerns.setdefault(spec.name, []).extend(packages)
         gone = [path for path in paths if not os.path.lexists(f"{self._disk.root}/{path}")]
         for spec in session.config.servers if gone else ():

@@ -16,7 +16,7 @@ from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.positions import split_lines
 from ...replay.protocol.uris import is_inside, relative
 from . import bases, git
-from .file_types import FileTypes
+from .file_types import FileTypes, file_type
 from .generated import Generated
 from .imports import ImportIndex, ImportStyle
 from .regions import Region, Regions
@@ -98,6 +98,8 @@ class Disk:
         # First read since the last look at the tree, so perhaps after a change not yet reported.
         self._just_read: set[str] = set()
         self._languages: dict[Sources, _Language] = {}
+        # The tree's files as they last were, and the types among them.
+        self._typed: tuple[object, set[str]] = None, set()
         self._settings: dict[Sources, set[str]] = {}
 
     def text(self, path: str) -> str | None:
@@ -263,7 +265,7 @@ class Disk:
 
     async def _load(self, index: ImportIndex, sources: Sources) -> None:
         await asyncio.shield(self.scanned)
-        if paths := self.files(sources):
+        if paths := self.files(sources) if self._may_have(sources.types) else []:
             await self.read_settings(sources)
         room = MAX_INDEXED_BYTES
         for count, path in enumerate(paths):
@@ -281,6 +283,12 @@ class Disk:
                 room -= len(self.text(path) or "")
         await self._off_loop(lambda: self._find_generated(again=True))
         self._explore()
+
+    def _may_have(self, types: FileTypes) -> bool:
+        """Most languages have no file here, and one pass over the files shows that for all."""
+        if self._typed[0] is not (files := self.tree.files):
+            self._typed = files, {file_type(self.root, path) for path in files}
+        return bool(types.names) or not self._typed[1].isdisjoint(types.extensions)
 
     def _note_settings(self, sources: Sources, path: str) -> None:
         self._settings[sources].add(path)

@@ -18,7 +18,7 @@ from lsptape.recorder.languages import BUILT_IN
 from tests.support.programs import REPOSITORY, SEARCH
 from tests.support.workspace import Workspace
 
-ROUNDS, STARTS = 15, 5
+ROUNDS, STARTS = 15, 9
 ELEVEN_LANGUAGES = "5e73fa5"
 MAIN = "from lsptape.recorder.cli.main import main; main()"
 

@@ -88,7 +88,7 @@ def test_a_component_is_not_judged_without_its_generated_types_or_outside_its_pr
             "tsconfig.json": '{"include": ["src"], "compilerOptions": {"lib": ["es5"]}}',
             "src/[id]/+page.svelte": script('import type { PageData } from "./$types";\n'),
             "src/[id]/Own.svelte": script(WRONG),
-            "src/a.ts": "export {};\n",
+            "src/a.ts": "export const one = 1;\n",
             "docs/Other.svelte": script(WRONG),
         }
     )
@@ -98,6 +98,7 @@ def test_a_component_is_not_judged_without_its_generated_types_or_outside_its_pr
     assert page.startswith("unknown") and "`svelte-kit sync`" in page
     assert "2322" in own
     assert other == "unknown: tsconfig.json does not include it"
+    assert "Own.svelte" in ws.query("rename", "src/a.ts", symbol="one", new_name="two")
     ws.edit("src/a.ts", "export const a = 1;\n")
     assert "is not asked about such files" not in ws.query("diagnostics")
 
@@ -105,7 +106,8 @@ def test_a_component_is_not_judged_without_its_generated_types_or_outside_its_pr
 def test_astro_runs_no_config_and_a_tracked_package_waits(ws):
     set_up(ws, "astro")
     page = "<p>Hello</p>\n<style>\n  p { @apply font-bold; }\n</style>\n"
-    posts = '---\nimport { z } from "astro:content";\n[z].map((post) => post.planted);\n---\n'
+    posts = '---\nimport { getCollection } from "astro:content";\n'
+    posts += '(await getCollection("posts")).map((post) => post.id);\n---\n'
     files = {"a.astro": page, "posts.astro": posts, "astro.config.cjs": marking_js(ws, "")}
     commit(ws, files | {"tsconfig.json": more.ASTRO.files["tsconfig.json"]})
     clean, unsynced = verdicts(ws, "a.astro", "posts.astro")

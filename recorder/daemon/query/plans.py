@@ -131,6 +131,11 @@ async def _list_unsearched(context: QueryContext, changed: set[str]) -> None:
         ignored = await asyncio.to_thread(_ignored_with, session.disk, spec, name, is_move)
         for path in ignored:
             context.leave_out(IGNORED, path)
+        unread = [
+            p for p in session.disk.tree.files if p.endswith(spec.unread) and not spec.covers(p)
+        ]
+        for path in sorted((await session.disk.mentions(unread, [name])).get(name, [])):
+            context.leave_out(f"the {spec.name} server is not asked about such files", path)
         layout = await session.pool.layout(spec, session.config, [context.path])
         unchanged = layout.keys() - changed
         for path in sorted((await session.disk.mentions(unchanged, [name])).get(name, [])):
