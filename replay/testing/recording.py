@@ -148,7 +148,8 @@ class Recording:
     def _on_reply(self, message: Json, at: float) -> Exchange | None:
         """Returns the exchange that it answers."""
         if cancelled := self._cancelled.answered_by(message):
-            self._whole(cancelled, message)  # It is no answer, but a later one may rest on it.
+            # It is no answer, but a later one may rest on it.
+            self._whole(cancelled, message, is_cancelled=True)
         elif exchange := self._asked.answered_by(message):
             exchange.reply, exchange.whole_reply = message, self._whole(exchange, message)
             exchange.ended_at, exchange.effects_before_reply = at, len(exchange.effects)
@@ -160,14 +161,14 @@ class Recording:
             return exchange
         return None
 
-    def _whole(self, exchange: Exchange, reply: Json) -> Json | None:
+    def _whole(self, exchange: Exchange, reply: Json, is_cancelled: bool = False) -> Json | None:
         if "result" not in reply:
             return reply
         partial = filter(exchange.is_partial_result, exchange.effects)
         parts = [*(each.message["params"].get("value") for each in partial), reply["result"]]
         try:
             whole, exchange.contents = self._client.results.complete(
-                exchange.message, exchange.held, reduce(joined, parts)
+                exchange.message, exchange.held, reduce(joined, parts), is_cancelled
             )
         except Unknown:
             return None

@@ -47,10 +47,14 @@ class ResultsHeld:
                     held[path] = key[2], self.contents.get(key)
         return held
 
-    def complete(self, request: Json, held: Held, result: Any) -> tuple[Any, Contents]:
+    def complete(
+        self, request: Json, held: Held, result: Any, is_cancelled: bool
+    ) -> tuple[Any, Contents]:
         """The result as a client that holds nothing needs it, and what is held from now on."""
         self._new = {}
         whole = self._whole(request, held, result)
+        if is_cancelled:  # pyright answers it with no items, under the id of its last report.
+            self._new = {key: new for key, new in self._new.items() if key not in self.contents}
         self.contents |= self._new
         return whole, self._new
 

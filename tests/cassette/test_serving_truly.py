@@ -106,6 +106,20 @@ def test_unchanged_goes_only_to_a_client_that_holds_that_report(served):
         )
 
 
+def test_unchanged_does_not_stand_for_the_empty_reply_to_a_cancelled_pull(served):
+    traffic, full = Traffic(), {"kind": "full", "resultId": "1", "items": [problem("kept")]}
+    traffic.ask("diagnostic", "a.txt")
+    traffic.reply(full)
+    traffic.ask("diagnostic", "a.txt")
+    traffic.notify("$/cancelRequest", id=traffic.last_id)
+    traffic.reply(full | {"items": []})
+    traffic.ask("diagnostic", "a.txt", previousResultId="1")
+    traffic.reply({"kind": "unchanged", "resultId": "1"})
+
+    client = served(traffic)
+    assert [result(client.ask("diagnostic", "a.txt")) for _ in range(3)] == [full] * 3
+
+
 def test_a_workspace_report_is_whole_for_a_client_that_holds_nothing(served):
     def report(client, path, **fields):
         return {"uri": client.uri(path), "version": None, "kind": "full", **fields}

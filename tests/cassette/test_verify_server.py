@@ -212,6 +212,17 @@ def test_unchanged_is_compared_as_what_it_stands_for(cassette):
     ]
 
 
+def test_the_empty_reply_to_a_cancelled_pull_is_not_what_unchanged_stands_for(cassette):
+    full = {"kind": "full", "resultId": "1", "items": [problem("one")]}
+    path = cassette(
+        *(opening("ERROR one"), *asked("diagnostic", full)),
+        *(client("textDocument/diagnostic", FILE, id=2), client("$/cancelRequest", {"id": 2})),
+        server(id=2, result=full | {"items": []}),
+        *asked("diagnostic", {"kind": "unchanged", "resultId": "1"}, previousResultId="1"),
+    )
+    assert differences(play(path, "pulls")) == []
+
+
 def test_partial_results_deltas_and_applied_edits_are_part_of_an_answer():
     delta = {
         "edits": [{"start": 0, "deleteCount": 1, "data": [7, 8]}, {"start": 2, "deleteCount": 1}]

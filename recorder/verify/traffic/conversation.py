@@ -155,5 +155,5 @@ class Conversation:
         result = reduce(joined, [*call.parts, reply.get("result")])
         # What is malformed, or rests on a result that never came, is compared as it is.
         with suppress(Unknown, LookupError, TypeError, AttributeError):
-            result, _ = self._held.complete(call.message, call.held, result)
+            result, _ = self._held.complete(call.message, call.held, result, call.is_cancelled)
         return {"result": result} | ({APPLY_EDIT: call.edits} if call.edits else {})
