@@ -105,16 +105,18 @@ def _coverage(state: State, asker: str) -> list[str]:
 def _file(state: State, agent: str, path: str) -> FileListing:
     fresh = (case for case in cases(state, agent, path) if case.fresh)
     current = [case.finding.diagnostic for case in fresh if not (case.twin and case.twin.fresh)]
-    unknown = unknowns(state, path)
-    judges = [server for server in state.document(path).servers if not state.is_linter(server)]
-    is_only_unlinted = judges and not current and all(state.is_linter(u.server) for u in unknown)
-    preface = (
-        f"{' and '.join(map(server_name, judges))} found nothing, but " if is_only_unlinted else ""
-    )
-    reasons = [
-        preface + f"{server_name(each.server)} did not lint it: {each.reason}"
+    return FileListing(path, current, _why_unknown(state, path, is_bare=not current))
+
+
+def _why_unknown(state: State, path: str, is_bare: bool) -> list[str]:
+    """Of a file with no rows that lacks only linters, their lines give the checker's verdict."""
+    lacking = unknowns(state, path)
+    checkers = [server_name(s) for s in state.document(path).servers if not state.is_linter(s)]
+    is_checked = checkers and all(state.is_linter(each.server) for each in lacking)
+    verdict = f"{' and '.join(checkers)} found nothing, but " if is_checked and is_bare else ""
+    return [
+        f"{verdict}{server_name(each.server)} did not lint it: {each.reason}"
         if state.is_linter(each.server)
         else each.reason
-        for each in unknown
+        for each in lacking
     ]
-    return FileListing(path, current, reasons)

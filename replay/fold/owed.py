@@ -135,8 +135,16 @@ def unchecked_in_scope(state: State, name: str) -> list[str]:
         path
         for path in never_checked(state, agent.views)
         if agent.views[path].in_scope or state.document(path).owned_by(name)
-        if not any(path in each for each in coming)
+        if not any(path in each for each in coming) and not _lacks_only_failed_linters(state, path)
     ]
+
+
+def _lacks_only_failed_linters(state: State, path: str) -> bool:
+    """Those are asked again at an edit or a stop. At each step, they would fail for each file."""
+    document = state.document(path)
+    failed = {s for s, each in document.failures.items() if each.verdict is Verdict.SERVER_FAILED}
+    lacking = (s for s in document.servers if not document.is_current(document.results.get(s)))
+    return all(state.is_linter(server) and server in failed for server in lacking)
 
 
 def held_back(state: State, agent: str) -> list[str]:

@@ -53,7 +53,7 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     state.warnings.pop(_failure_subject(event.server), None)  # It may fail anew.
-    for each in state.agents.values():
+    for each in () if state.is_linter(event.server) else state.agents.values():
         each.missed.pop(event.path, None)
     return [
         decision
@@ -67,7 +67,8 @@ def on_unchecked(state: State, event: Unchecked) -> list[Decided]:
     if state.is_linter(event.server) and event.verdict is Verdict.SERVER_FAILED:
         text = f"Not linted by {event.server}: {event.reason}"
         state.warnings.setdefault(_failure_subject(event.server), text)
-    for name, agent in state.agents.items():  # What waits for this check must not wait unheard of.
+    # What waits for this check must not wait unheard of.
+    for name, agent in () if state.is_linter(event.server) else state.agents.items():
         view = state.view(name, event.path)
         if event.verdict is Verdict.EXCLUDED and view.edited_at:
             agent.missed[event.path] = event.verdict

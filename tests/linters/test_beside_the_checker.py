@@ -58,7 +58,7 @@ def test_old_findings_are_old_in_a_file_that_was_never_checked(ws):
     ws.install("ruff")
     ws.seed({"ruff.toml": RULES, "a.py": UNUSED})
     ws.configure("rules.json", {"edit_timeout_ms": 0, "turn_timeout_ms": 0})
-    ws.turn()
+    ws.ask("announce", "a.py")
     heard = told(ws, "a.py", f"import re\n{UNUSED}", "`os`").splitlines()
     assert all(("(already there)" in line) == ("`os`" in line) for line in heard)
     held = ws.turn(stopping=True)

@@ -69,7 +69,8 @@ def configs_of(
 def json_bases(config: Path) -> list[Path]:
     named = read_jsonc(str(config)).get("extends")
     names = named if isinstance(named, list) else [named]
-    return [config.parent / name for name in names if isinstance(name, str) and name != "//"]
+    folders = {config.parent, Path(os.path.realpath(config)).parent}
+    return [f / name for f in folders for name in names if isinstance(name, str) and name != "//"]
 
 
 def may_name(config: Path, code: str) -> bool:
