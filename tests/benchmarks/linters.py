@@ -59,7 +59,7 @@ class Trial:
         self.home = checkout.scratch / "home/.lsptape"
         self.home.mkdir()
         (self.home / "rules.json").write_text('{"check_timeout_ms": 600000}')
-        self.lsptape = Lsptape(checkout)
+        self.lsptape = Lsptape(checkout, linters=True)
         self.daemon = Connection(Places(str(checkout.root), str(self.home)), checkout.env)
 
     def command_line(self, target):

@@ -7,8 +7,10 @@ import shlex
 import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
+from lsptape.recorder.languages.linters import LINTERS
 from tests.support.blocks import unfolded
 from tests.support.programs import LSPTAPE
 
@@ -36,9 +38,14 @@ class Row(NamedTuple):
 
 
 class Lsptape:
-    def __init__(self, checkout):
+    """Linters are off unless asked for: a compiler cannot judge what they find."""
+
+    def __init__(self, checkout, linters=False):
         self.checkout = checkout
         self.tally = Counter()
+        if not linters:
+            (home := Path(checkout.env["HOME"], ".lsptape")).mkdir(exist_ok=True)
+            (home / "lsp.json").write_text(json.dumps({each.name: False for each in LINTERS}))
         self.run("trust")
 
     def run(self, *arguments, input=""):
