@@ -97,7 +97,7 @@ LUA = ServerSpec(
             checker=LuaChecker,
         ),
     ),
-    install="install lua-language-server from your system's packages",
+    install="brew install lua-language-server, or take it from conda-forge",
     markers=(*_CONFIGS, ".luacheckrc"),
     restart_triggers=(*_CONFIGS, ".luacheckrc"),
     adapt=adapt,

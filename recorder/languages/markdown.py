@@ -98,7 +98,7 @@ MARKDOWN = ServerSpec(
             checker=MarksmanChecker,
         ),
     ),
-    install="install marksman from your system's packages",
+    install="brew install marksman, or take it from conda-forge",
     markers=(".marksman.toml",),
     restart_triggers=(".marksman.toml",),
     is_prose=True,

@@ -2,7 +2,8 @@
 
 Usage: python -m tests.benchmarks.catalogue [COMMIT], where COMMIT has a smaller catalogue. Both
 versions run in the same untrusted workspace, with every server on PATH that `.tools` has. They take
-turns, and the figure is the median. For a command it is processor time, which load hardly alters.
+turns, and the figure is the median of processor time, which load hardly alters. A daemon's start
+is its first step, and all that it then does until it is idle.
 """
 
 import json
@@ -11,14 +12,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from collections import defaultdict
 from pathlib import Path
+
+import psutil
 
 from lsptape.recorder.languages import BUILT_IN
 from tests.support.programs import REPOSITORY, SEARCH
 from tests.support.workspace import Workspace
 
-ROUNDS, STARTS = 15, 9
+ROUNDS, STARTS = 15, 5
 ELEVEN_LANGUAGES = "5e73fa5"
 MAIN = "from lsptape.recorder.cli.main import main; main()"
 
@@ -30,33 +33,40 @@ def processor_seconds():
 
 def measure(ws, versions):
     step = {"session_id": "s", "cwd": str(ws.root), "hook_event_name": "PostToolBatch"}
-    times = {}
+    times = defaultdict(list)
 
-    def run(version, *arguments, case=None, clock=processor_seconds):
+    def run(version, *arguments):
+        """The command's processor time, and its output."""
         home = {"LSPTAPE_HOME": str(ws.home / version), "PYTHONPATH": str(versions[version])}
-        started = clock()
-        subprocess.run(
+        started = processor_seconds()
+        output = subprocess.check_output(
             [sys.executable, "-P", "-c", MAIN, *arguments],
             input=json.dumps(step).encode(),
             cwd=ws.root,
             env=ws.env | home,
-            capture_output=True,
-            check=True,
         )
-        times.setdefault((case, version), []).append(clock() - started)
+        return processor_seconds() - started, output
 
     for _ in range(STARTS):
         for version in versions:
             run(version, "stop")
-            run(version, "turn", case="a daemon's start, wall time", clock=time.perf_counter)
+            seconds, _ = run(version, "turn")
+            pid = json.loads(run(version, "status", "--json")[1])["daemon"]["pid"]
+            times["a daemon's start", version].append(seconds + seconds_until_idle(pid))
     for _ in range(ROUNDS):
         for version in versions:
-            run(version, "status", case="status")
-            run(version, "hook", "claude", case="a hook")
-            run(version, "hook", "claude", case="a hook, wall time", clock=time.perf_counter)
+            times["status", version].append(run(version, "status")[0])
+            times["a hook", version].append(run(version, "hook", "claude")[0])
     for version in versions:
         run(version, "stop")
-    return {key: statistics.median(each) for key, each in times.items() if key[0]}
+    return {key: statistics.median(each) for key, each in times.items()}
+
+
+def seconds_until_idle(pid):
+    daemon = psutil.Process(pid)
+    while daemon.cpu_percent(0.3):
+        pass
+    return sum(daemon.cpu_times()[:2])
 
 
 def main(commit=ELEVEN_LANGUAGES):
