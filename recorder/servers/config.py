@@ -75,10 +75,12 @@ class Config:
             for spec in (_yielding(each, entries) for each in specs.values())
             if spec.languages or spec.names
         }
+        # An entry that only replaces a built-in type checker leaves the linters beside it.
+        added = [each for each in entries if all(each.name != spec.name for spec in BUILT_IN)]
         self.linters = [
             replace(self._overridden(spec), workspace=places.root)
-            for spec in LINTERS
-            if not any(_stands_for(entry, spec) for entry in entries)
+            for spec in (_yielding(each, added) for each in LINTERS)
+            if spec.languages and not any(_stands_for(entry, spec) for entry in entries)
         ]
         self._linted: dict[tuple[str, str], str | None] = {}
         self._fallbacks = [_yielding(spec, entries) for spec in FALLBACKS]

@@ -19,7 +19,6 @@ status is 1 if there is either. Errors in files where the checker stopped early 
 counted.
 """
 
-import json
 import os
 import random
 import re
@@ -29,7 +28,6 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from posixpath import dirname
 
-from lsptape.recorder.languages.linters import LINTERS
 from tests.support.agent import Lsptape
 from tests.support.breaks import Breaks, Edit
 from tests.support.compilers import Error, Go, Pyright, Report, Rust, Ty, TypeScript
@@ -216,8 +214,6 @@ def compare(compiler, lsptape):
 def main(folder, checker):
     compiler, total = CHECKERS[checker](folder), Counter()
     with compiler.checkout as checkout, ExitStack() as undo:
-        (home := checkout.scratch / "home/.lsptape").mkdir()
-        (home / "lsp.json").write_text(json.dumps({each.name: False for each in LINTERS}))
         lsptape = Lsptape(checkout)
         undo.callback(lsptape.run, "stop")
         for state in states(compiler, undo):

@@ -176,6 +176,15 @@ def test_it_can_be_switched_off(ws):
     assert ws.turn() == ""
 
 
+@pytest.mark.parametrize(("name", "running"), [("own", {"python"}), ("python", {"ruff"})])
+def test_an_entry_for_the_extension_switches_it_off_unless_it_is_the_checker(ws, name, running):
+    ws.install("ruff")
+    ws.script(name=name, extension=".py")
+    ws.seed({"ruff.toml": RULES, "a.py": UNUSED})
+    assert ("F401" in ws.check("a.py")) == ("ruff" in running)
+    assert {each for each, _ in servers(ws)} == {name, *running}
+
+
 def test_an_entry_that_runs_the_linter_takes_its_place(ws):
     ws.install("ruff")
     entry = {"command": "ruff", "args": ["server"], "extensionToLanguage": {".py": "python"}}

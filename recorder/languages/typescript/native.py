@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+from contextlib import suppress
 from hashlib import sha256
 from subprocess import DEVNULL, PIPE
 
@@ -112,9 +114,19 @@ class NativeChecker(ProjectChecker):
         program = (word for word in self.server.launch.command if word not in ("--lsp", "--stdio"))
         command = *program, "--project", config, *options
         tsc = await asyncio.create_subprocess_exec(
-            *command, stdout=PIPE, stderr=DEVNULL, cwd=self.server.client.root, env=self.server.env
+            *command,
+            process_group=0,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            cwd=self.server.client.root,
+            env=self.server.env,
         )
-        output, _ = await tsc.communicate()
+        try:
+            output, _ = await tsc.communicate()
+        except asyncio.CancelledError:
+            with suppress(ProcessLookupError):
+                os.killpg(tsc.pid, signal.SIGKILL)  # The compiler is a child of Node's.
+            raise
         return tsc.returncode, os.fsdecode(output)
 
 
