@@ -7,8 +7,11 @@ from lsptape.recorder.languages.typescript.checkers import TSSERVER_PASSES
 from lsptape.recorder.lsp.handshake import answer, initialize_params
 from lsptape.recorder.servers.config import Config
 from lsptape.replay.protocol.framing import FrameReader, frame
+from lsptape.replay.protocol.sync import PUSH
 from lsptape.replay.protocol.uris import to_uri
+from tests.support.jvm import JVM
 from tests.support.programs import TOOLS
+from tests.support.workspace import wait_until
 
 
 class Standing:
@@ -16,7 +19,7 @@ class Standing:
 
     def __init__(self, ws, project):
         self.ws, self.path = ws, project.target
-        ws.query("diagnostics", self.path)
+        wait_until(lambda: "still starting" not in ws.query("diagnostics", self.path), 300)
 
     def verdict(self):
         return self.ws.ask("edited", self.path)["text"]
@@ -62,14 +65,20 @@ class BareServer(Peer):
     def __init__(self, ws, project):
         self.path, self.version = ws.root / project.target, 1
         self.launch = Config(ws.places, ws.env).covering(project.target)[0].launches[0]
-        self.spawn(ws, *self.launch.command)
+        command, params = self.start(ws, project)
+        self.spawn(ws, *command)
         self.reader, self.uri = FrameReader(), to_uri("/", str(self.path))
-        (hello,) = self.ask(("initialize", initialize_params(str(ws.root), self.launch)))
+        self.heard = []
+        (hello,) = self.ask(("initialize", params))
         self.is_tsserver = "tsserverRequest" in json.dumps(hello)
         self.tell("initialized", {})
         item = {"uri": self.uri, "languageId": project.language.name, "version": 1}
         self.tell("textDocument/didOpen", {"textDocument": item | {"text": self.path.read_text()}})
         self.verdict()
+
+    def start(self, ws, project):
+        """Its command, and the parameters of `initialize`."""
+        return self.launch.command, initialize_params(str(ws.root), self.launch)
 
     def tell(self, method, params):
         self.write(frame({"jsonrpc": "2.0", "method": method, "params": params}))
@@ -82,19 +91,31 @@ class BareServer(Peer):
             )
             self.ids += 1
         while len(replies) < len(requests):
-            for message in self.reader.feed(self.process.stdout.read1()):
-                if "method" not in message:
-                    replies[message["id"] - first] = message
-                elif "id" in message:
-                    outcome = answer(message, str(self.ws.root), self.launch.settings)
-                    self.write(frame({"jsonrpc": "2.0", "id": message["id"], **outcome}))
+            replies |= {reply["id"] - first: reply for reply in self.listen()}
         return list(replies.values())
 
+    def listen(self):
+        """Reads once. Returns the replies, and keeps the notifications in `heard`."""
+        data = self.process.stdout.read1()
+        assert data, "the server has exited"
+        messages = list(self.reader.feed(data))
+        for message in (each for each in messages if "method" in each):
+            if "id" in message:
+                outcome = answer(message, str(self.ws.root), self.launch.settings)
+                self.write(frame({"jsonrpc": "2.0", "id": message["id"], **outcome}))
+            else:
+                self.heard.append(message)
+        return [each for each in messages if "method" not in each]
+
     def verdict(self):
+        self.heard = []
         self.version += 1
         document = {"uri": self.uri, "version": self.version}
         change = {"textDocument": document, "contentChanges": [{"text": self.path.read_text()}]}
         self.tell("textDocument/didChange", change)
+        return json.dumps(self.findings())
+
+    def findings(self):
         requests = [("textDocument/diagnostic", {"textDocument": {"uri": self.uri}})]
         if self.is_tsserver:
             file = {"file": str(self.path)}
@@ -105,7 +126,58 @@ class BareServer(Peer):
                 )
                 for name in TSSERVER_PASSES
             ]
-        return json.dumps(self.ask(*requests))
+        return self.ask(*requests)
+
+
+class BarePusher(BareServer):
+    """A server that answers no pull. Its start is copied from the tape of a run by lsptape."""
+
+    def start(self, ws, project):
+        Standing(ws, project)
+        command = ws.events("server_started")[0].command
+        params = next(e.message["params"] for e in ws.events("sent") if e.method == "initialize")
+        ws.stop()
+        return command, params | {"processId": None}
+
+    def until(self, method, is_wanted):
+        """The parameters of the latest such notification since the change, once there is one."""
+        while not (found := list(filter(is_wanted, self.parameters(method)))):
+            self.listen()
+        return found[-1]
+
+    def parameters(self, method):
+        return [each.get("params") for each in self.heard if each["method"] == method]
+
+
+class BareClangd(BarePusher):
+    def findings(self):
+        start = {"textDocument": {"uri": self.uri}, "position": {"line": 0, "character": 0}}
+        self.ask(("textDocument/hover", start))
+        is_first = self.version == 2  # That change repeats the text, and may get no push.
+        return self.until(PUSH, lambda push: is_first or push.get("version") == self.version)
+
+
+class BareJdtls(BarePusher):
+    def findings(self):
+        arguments = [self.uri, "thisFile", False, False]
+        refresh = {"command": "java.project.refreshDiagnostics", "arguments": arguments}
+        self.ask(("workspace/executeCommand", refresh))
+        return self.until(PUSH, lambda push: push["uri"] == self.uri)
+
+
+class BareRustAnalyzer(BarePusher):
+    latest = None
+
+    def findings(self):
+        """Those of `cargo check`, which pushes only what has changed."""
+        if self.version == 2:
+            self.until("experimental/serverStatus", lambda status: status["quiescent"])
+        self.tell("rust-analyzer/runFlycheck", {"textDocument": None})
+        self.until("$/progress", lambda p: "flycheck" in p["token"] and p["value"]["kind"] == "end")
+        self.ask(("workspace/willRenameFiles", {"files": []}))
+        pushes = [push for push in self.parameters(PUSH) if push["uri"] == self.uri]
+        self.latest = pushes[-1] if pushes else self.latest
+        return self.latest
 
 
 class McpPeer(Peer):
@@ -150,6 +222,9 @@ class Serena(McpPeer):
     def __init__(self, ws, project):
         self.path, language = project.target, project.language.name
         settings = {language: {"ls_path": server_command(ws, project)[0]}}
+        if language == "java":
+            jdtls, lombok = str(JVM / "libexec/jdtls"), "/usr/share/java/lombok.jar"
+            settings = {language: {"jdtls_path": jdtls, "lombok_path": lombok}}
         config = {"projects": [], "agent_interface": "tools", "ls_specific_settings": settings}
         (ws.home / ".serena").mkdir()
         (ws.home / ".serena/serena_config.yml").write_text(json.dumps(config))

@@ -1,5 +1,7 @@
 """Java and Kotlin, on their real servers and build tools. `tests/heavy` runs these."""
 
+import re
+
 import pytest
 
 from tests.languages.helpers import servers
@@ -90,6 +92,11 @@ def test_with_no_configuration(ws, snapshot, name):
     assert ws.check(user) == f"{user}: clean"
 
 
+def test_doctor_finds_their_planted_errors(ws):
+    install_jvm(ws, "jdtls", "kotlin-language-server")
+    assert ws.run("doctor", "java", "kotlin").stdout.count("found the planted error") == 2
+
+
 def pom(name, body):
     parent = (
         "<parent><groupId>shop</groupId><artifactId>all</artifactId><version>1</version></parent>"
@@ -138,7 +145,8 @@ MODULES = {
 
 
 def once_started(ws, path):
-    return wait_until(lambda: "still starting" not in (text := ws.check(path)) and text, 200)
+    is_early = re.compile("still starting|did not answer within").search
+    return wait_until(lambda: not is_early(text := ws.check(path)) and text, 200)
 
 
 @pytest.mark.parametrize("tool", BUILDS)
@@ -148,6 +156,7 @@ def test_a_build_gives_each_file_its_classpath_once_it_is_trusted(ws, tool):
     before = set(ws.root.rglob("*"))
     assert "`lsptape trust`" in once_started(ws, APP)
     assert SUMS in ws.query("goToDefinition", APP, 3, symbol="add")
+    assert "lsptape trust" in ws.run("status").stdout
 
     ws.run("trust")
     assert once_started(ws, TEST) == f"{TEST}: clean"

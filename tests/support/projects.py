@@ -33,6 +33,10 @@ TYPESCRIPT = Language(
     "typescript", ".ts", 'export const {0}: "{0}" = 1;', "export const {0} = 1;", "// {0}"
 )
 PYTHON = Language("python", ".py", '{0}: int = "{0}"', "{0} = 1", "# {0}")
+JAVA = Language("java", ".java", "class Planted {{ int n = {0}; }}", "class {0} {{}}", "// {0}")
+CPP = Language("cpp", ".cpp", "int value = {0};", "int {0} = 1;", "// {0}")
+GO = Language("go", ".go", "var Value = {0}", "var X{0} = 1", "// {0}")
+RUST = Language("rust", ".rs", "pub const N: i32 = {0};", "pub fn {0}() {{}}", "// {0}")
 
 
 class Project(NamedTuple):
@@ -63,6 +67,46 @@ def small_python():
             f"def f{n}(x: int) -> int:\n    return f{n // 2}(x) + 1\n"
         )
     return Project("10 files, Python", PYTHON, files, "app/m1.py")
+
+
+def small_java():
+    files = {"src/app/M0.java": "package app;\n\nclass M0 { static int f(int x) { return x; } }\n"}
+    for n in range(1, 10):
+        files[f"src/app/M{n}.java"] = (
+            f"package app;\n\nclass M{n} {{ static int f(int x) {{ return M{n // 2}.f(x); }} }}\n"
+        )
+    return Project("10 files, Java", JAVA, files, "src/app/M1.java")
+
+
+def small_cpp():
+    files = {"compile_flags.txt": "-xc++\n"}
+    for n in range(5):
+        files[f"m{n}.h"] = f"#pragma once\n#include <vector>\nint f{n}(std::vector<int> x);\n"
+        files[f"m{n}.cpp"] = (
+            f'#include "m{n}.h"\n#include "m{n // 2}.h"\n\n'
+            f"int f{n}(std::vector<int> x) {{ return x.empty() ? 0 : f{n // 2}({{}}); }}\n"
+        )
+    return Project("10 files, C++", CPP, files, "m1.cpp")
+
+
+def small_go():
+    files = {"go.mod": "module example.invalid/app\n\ngo 1.21\n"}
+    files["m0/m.go"] = "package m0\n\nfunc F(x int) int { return x }\n"
+    for n in range(1, 10):
+        files[f"m{n}/m.go"] = (
+            f'package m{n}\n\nimport "example.invalid/app/m{n // 2}"\n\n'
+            f"func F(x int) int {{ return m{n // 2}.F(x) + 1 }}\n"
+        )
+    return Project("10 files, Go", GO, files, "m1/m.go")
+
+
+def small_rust():
+    files = {"Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'}
+    files["src/lib.rs"] = "".join(f"pub mod m{n};\n" for n in range(9))
+    files["src/m0.rs"] = "pub fn f(x: i32) -> i32 {\n    x\n}\n"
+    for n in range(1, 9):
+        files[f"src/m{n}.rs"] = f"pub fn f(x: i32) -> i32 {{\n    crate::m{n // 2}::f(x) + 1\n}}\n"
+    return Project("10 files, Rust", RUST, files, "src/m1.rs")
 
 
 def npm_library(name, target=""):
