@@ -17,6 +17,7 @@ import msgspec
 import zstandard
 
 from ...replay.errors import UnreadableTape
+from ...replay.model.diagnostic import Diagnostic
 from ...replay.model.events import Decided, Entry, Event, Message, Offered, Seen, Stderr
 
 # Texts and diagnostics recur, so they are worth cutting out sooner than other parts.
@@ -38,6 +39,9 @@ EventRow = tuple[Any, ...]
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Event).decode
+_decode_decision = msgspec.json.Decoder(Decided).decode
+_decode_diagnostics = msgspec.json.Decoder(list[Diagnostic]).decode
+_DECISION = b'{"kind":"decided"'
 
 
 class Record(NamedTuple):
@@ -143,7 +147,8 @@ class Unpacker:
         self._fetch = fetch
         self._fetch_body = fetch_body
         self._by_template: dict[int, Callable[[bytes], bytes]] = {}
-        self._contents: _Recent[None] = _Recent()
+        # Many decisions have the same diagnostics, which are decoded once.
+        self._contents: _Recent[list[Diagnostic]] = _Recent()
         self._frame = zstandard.ZstdCompressor(_AS_GOOD_AS_STORED).compress
         self._last_of_chain = zstandard.ZstdDecompressor().decompress_content_dict_chain
 
@@ -155,10 +160,18 @@ class Unpacker:
             for seq, at, body, template, digest, part_at, _, _ in rows:
                 if template is not None:
                     body = (by_template(template) or self._decompressor(template, bodies))(body)
-                if digest is not None:
-                    part = known[0] if (known := recent(digest)) else self._content(digest, blobs)
-                    body = body[:part_at] + part + body[part_at:]
-                yield Entry(seq, at, _decode(body))
+                if digest is None:
+                    yield Entry(seq, at, _decode(body))
+                    continue
+                part, diagnostics = recent(digest) or self._content(digest, blobs)
+                if body.startswith(_DECISION):
+                    decided = _decode_decision(body[:part_at] + b"[]" + body[part_at:])
+                    if not diagnostics:
+                        diagnostics += _decode_diagnostics(part)
+                    decided.diagnostics.extend(diagnostics)
+                    yield Entry(seq, at, decided)
+                else:
+                    yield Entry(seq, at, _decode(body[:part_at] + part + body[part_at:]))
         except (ValueError, TypeError, zstandard.ZstdError) as error:
             cause = f"cannot read event #{seq} in the log {self._log}: {error}"
             raise UnreadableTape(cause) from error
@@ -170,9 +183,11 @@ class Unpacker:
         self._by_template[template] = zstandard.ZstdDecompressor(dictionary).decompress
         return self._by_template[template]
 
-    def _content(self, digest: bytes, blobs: dict[bytes, tuple[Any, ...]]) -> bytes:
+    def _content(
+        self, digest: bytes, blobs: dict[bytes, tuple[Any, ...]]
+    ) -> tuple[bytes, list[Diagnostic]]:
         chain: dict[bytes, bytes] = {}
-        content, link = b"", digest or None
+        content, link, diagnostics = b"", digest or None, list[Diagnostic]()
         while link:
             if known := self._contents.get(link):
                 content = known[0]
@@ -184,8 +199,8 @@ class Unpacker:
         for each, data in reversed(chain.items()):
             # A decompressor for each base would take several times as long to make as to use.
             content = self._last_of_chain([self._frame(content), data])
-            self._contents.put(each, content, None)
-        return content
+            self._contents.put(each, content, diagnostics := [])
+        return content, diagnostics
 
 
 def _recurring_part(event: Event) -> tuple[str, bytes]:
