@@ -45,7 +45,7 @@ def test_it_tells_what_each_session_left_fixed_withheld_and_spent(ws, here):
     heard = [ws.edit("c.txt", "ERROR older\nERROR quick\nERROR slow\nHINT unused\n"), ws.turn()]
     heard += [ws.edit("c.txt", "ERROR older\nERROR slow\nHINT unused\n"), ws.turn(), ws.turn()]
     heard += [ws.edit("c.txt", "ERROR older\n"), ws.edit("a.txt", "no more\n")]
-    ws.edit("notes.md", "words\n")
+    ws.edit("notes.xyz", "words\n")
     answer = ws.query("diagnostics")
     ws.ask("end")
     ws.check("a.txt", session="tidy")
@@ -63,7 +63,9 @@ def test_it_tells_what_each_session_left_fixed_withheld_and_spent(ws, here):
         rule["verdict"]: (rule["diagnostics"], rule["errors"]) for rule in found["withheld"]
     }
     assert withheld == {"duplicate": (3, 3), "below_severity": (1, 0), "out_of_scope": (1, 1)}
-    assert [(c["verdict"], c["paths"]) for c in found["unchecked"]] == [("no_server", ["notes.md"])]
+    assert [(c["verdict"], c["paths"]) for c in found["unchecked"]] == [
+        ("no_server", ["notes.xyz"])
+    ]
     assert found["characters"].pop("query") == len(answer)
     assert sum(found["characters"].values()) == len("".join(heard))
     (server,) = found["servers"]
@@ -72,7 +74,7 @@ def test_it_tells_what_each_session_left_fixed_withheld_and_spent(ws, here):
     text = " ".join(lsptape("stats").split())
     assert "Errors left behind: 1 (besides 2 " in text
     assert "default b.txt:1:1 yes [scripted]: nothing has salt Errors fixed: 2" in text
-    assert "no_server notes.md No language server covers .md files." in text
+    assert "no_server notes.xyz No language server covers .xyz files." in text
 
 
 def test_a_crash_counts_once_and_its_file_stays_unchecked_until_a_result_comes(ws, here):
