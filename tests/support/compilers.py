@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 import time
+from itertools import chain
 from pathlib import Path
 from posixpath import dirname
 from typing import NamedTuple
@@ -114,17 +115,21 @@ class TypeScript(Compiler):
         return {path for project in self.projects for path in self._own(project)}
 
     def report(self, state):
-        errors = set()
-        for project in self.projects:
-            errors |= self._remember(self._compile, self._seen_by(project, state), project)
+        found = ((each, self._errors(each, state)) for each in self.projects)
+        errors = {
+            error for each, errors in found for error in errors if _is_under(error.path, each)
+        }
         return Report(errors, self.checkout.tracked - self.editable())
 
     def silences(self, state, row):
-        for project in (each for each in self.projects if _is_under(row.path, each)):
-            errors = self._remember(self._compile, self._seen_by(project, state), project, False)
-            if any(error.matches(row) for error in errors):
-                return True
-        return False
+        """Also those of a project that only imports the file."""
+        holders = [each for each in self.projects if _is_under(row.path, each)]
+        errors = (self._errors(each, state) for each in self.projects)
+        rootless = (self._errors(each, state, False) for each in holders)
+        return any(error.matches(row) for each in chain(errors, rootless) for error in each)
+
+    def _errors(self, project, state, has_root=True):
+        return self._remember(self._compile, self._seen_by(project, state), project, has_root)
 
     def _by_hand(self, state):
         for project in self.projects:
@@ -138,7 +143,7 @@ class TypeScript(Compiler):
         is_refused = output.startswith("error") or any(e.path.endswith(".json") for e in errors)
         if is_refused and has_root:
             raise RuntimeError(f"tsc refuses {project}: {output[:2000]}")
-        return {error for error in errors if _is_under(error.path, project)}
+        return errors
 
     def _find_projects(self, name):
         """Each project's folder, with the tracked files that it compiles."""
