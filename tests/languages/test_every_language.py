@@ -71,7 +71,9 @@ def tell(ws, project):
     return "\n".join(f"> {name}\n{answer}" for name, answer in answers.items())
 
 
-@pytest.mark.parametrize("name", STORIES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.heavy] * (name == "php")) for name in STORIES]
+)
 def test_with_no_configuration(ws, snapshot, name):
     project, programs = STORIES[name]
     ws.install(*programs)

@@ -1,6 +1,10 @@
 """PHP on the real Intelephense: broken callers, changes that nobody reported, and packages."""
 
+import pytest
+
 from tests.live.test_sweeps import heard_at_steps
+
+pytestmark = pytest.mark.heavy
 
 SUMS = "<?php\nclass Sums\n{\n    static function add(int $a) { return $a; }\n}\n"
 FILES = {"Sums.php": SUMS, "app.php": "<?php\nSums::add(1);\nolder();\n"}
