@@ -23,8 +23,11 @@ def is_for_deno(workspace: str, folder: str) -> bool:
         if f"/{each}".endswith("/supabase/functions") or _is_enabled(workspace, each, folder):
             return True
         if has(*DENO_CONFIGS, "deno.lock"):
-            # A Node package may have a `deno.json` only to be published or tested.
+            # A Node package may have a `deno.json` only to be published or tested, and Netlify
+            # leaves a `deno.lock` in one.
             is_node = has(*_NODE_LOCKS) or (has(*DEFAULT_NAMES) and not has("deno.lock"))
+            if not (has(*DENO_CONFIGS) and has("deno.lock")):
+                is_node = is_node or _is_in_node_monorepo(workspace, each)
             return not (has("package.json") and is_node)
         if has("package.json", *DEFAULT_NAMES):
             return not has(*_NODE_LOCKS) and _is_member(workspace, each)
@@ -49,6 +52,11 @@ def _is_member(workspace: str, project: str) -> bool:
         for above in list(upwards(project))[1:]
         for pattern in members_of(workspace, above)
     )
+
+
+def _is_in_node_monorepo(workspace: str, project: str) -> bool:
+    locks = (f"{workspace}/{above}/{name}" for above in upwards(project) for name in _NODE_LOCKS)
+    return any(os.access(each, os.F_OK) for each in locks) and not _is_member(workspace, project)
 
 
 def _is_enabled(workspace: str, holder: str, folder: str) -> bool:
