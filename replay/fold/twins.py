@@ -21,7 +21,7 @@ _KINDS = {
     "useless": "b018|b015|reportunusedexpression",
     "redefined": "f811|reportredeclaration|noredeclare|no(dupe|duplicate)classmembers|2300|2393"
     "|2451|redefinitionofunused.*|.*hasalreadybeendeclared",
-    "repeated key": "nodupekeys|noduplicateobjectkeys|1117",
+    "repeated key": "nodupekeys|noduplicateobjectkeys|1117|520",
     "reassigned": "no(const|import|class|func|function)assign|2588|2629|263[02]",
     "unreachable": "nounreachable|7027",
     "fallthrough": "nofallthrough(switchclause)?|7029",

@@ -192,3 +192,12 @@ def test_an_entry_that_runs_the_linter_takes_its_place(ws):
     ws.seed({"ruff.toml": RULES, "a.py": UNUSED})
     assert rows(ws.check("a.py")) == ["Warning (1:8) [Ruff] F401"]
     assert {name for name, _ in servers(ws)} == {"python", "lint"}
+
+
+def test_ruff_lints_only_what_its_include_has(ws):
+    ws.install("ruff")
+    script = f"#!/usr/bin/env python\n{UNUSED}"
+    ws.seed({"ruff.toml": f'include = ["src/*.py", "named"]\n{RULES}', "tool": script})
+    ws.seed({"named": script, "a.py": UNUSED, "src/a.py": UNUSED})
+    assert ws.check("tool", "a.py") == "tool: clean\na.py: clean"
+    assert "F401" in ws.check("named") and "F401" in ws.check("src/a.py")

@@ -41,6 +41,7 @@ def kept(*reports, told=()):
         (report("lint", "F401"), report("types", "", message="'os' imported but unused")),
         (report("lint", "@typescript-eslint/no-unused-vars"), report("types", "6133")),
         (report("lint", "lint/correctness/noConstAssign"), report("types", "2588")),
+        (report("lint", "lint/suspicious/noDuplicateObjectKeys"), report("types", "520")),
         (report("lint", "", line=9, message="Unexpected token"), report("types", "1005")),
         (report("lint", "invalid-syntax", line=2), report("types", "", message='"(" not closed')),
     ],

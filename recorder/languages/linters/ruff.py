@@ -34,7 +34,8 @@ def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
 
 RUFF = ServerSpec(
     "ruff",
-    PYTHON.languages,
+    # Told that a file is Python, it lints even one that `include` leaves out, such as a script.
+    dict.fromkeys(PYTHON.languages, "plaintext"),
     (
         Launch(
             ("ruff", "server"),
