@@ -52,11 +52,16 @@ SHARING = (
     typescript.TYPESCRIPT, vue.VUE, python.PYTHON, go.GO, rust.RUST, json.JSON, html.HTML, css.CSS,
     yaml.YAML, shell.BASH, c.C, tsconfig.TSCONFIG, GO_MOD,
 )  # fmt: skip
+# `Dockerfile-build.sh` is a script.
+_DOCKERFILE = replace(
+    dockerfile.DOCKERFILE,
+    ceded=(*dockerfile.DOCKERFILE.ceded, *(f"*{end}" for s in SHARING for end in s.languages)),
+)
 BUILT_IN = (
     *SHARING,
     java.JAVA, kotlin.KOTLIN, php.PHP,
     deno.DENO, svelte.SVELTE, astro.ASTRO, lua.LUA, protobuf.PROTOBUF, cmake.CMAKE, fortran.FORTRAN,
-    toml.TOML, markdown.MARKDOWN, dockerfile.DOCKERFILE, just.JUST,
+    toml.TOML, markdown.MARKDOWN, _DOCKERFILE, just.JUST,
     csharp.CSHARP, ruby.RUBY, swift.SWIFT, zig.ZIG, dart.DART, terraform.TERRAFORM,
 )  # fmt: skip
 # Each is asked what a file's own servers do not offer.

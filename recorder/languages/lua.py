@@ -1,5 +1,6 @@
 """Lua: lua-language-server."""
 
+import posixpath
 import re
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import read_jsonc
 from ..workspace.sources import read_if_possible
-from ..workspace.tree import Kind
+from ..workspace.tree import Kind, upwards
 
 _CONFIGS = (".luarc.json", ".luarc.jsonc")
 # What the common hosts and test runners define. A project's own list replaces this one.
@@ -22,6 +23,8 @@ _GLOBALS = (
     "vim", "love", "ngx", "hs", "mp", "redis", "KEYS", "ARGV", "jit", "bit", "unpack",
     "describe", "it", "pending", "setup", "teardown", "before_each", "after_each", "spy", "stub",
 )  # fmt: skip
+_LUAU_FILES = (".luaurc", "default.project.json")  # The second is Rojo's, for Roblox.
+_LUAU_MODE = r"--!(?:strict|nonstrict|nocheck|native)\b"
 _LUACHECK_GLOBALS = r"globals\s*=\s*\{([^}]*)"
 
 
@@ -50,10 +53,8 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     lists = re.findall(_LUACHECK_GLOBALS, read_if_possible(str(project), ".luacheckrc") or "")
     given = {"globals": [*_GLOBALS, *re.findall(r"\w+", " ".join(lists))]}
     if not any(map(Path.exists, map(project.joinpath, _CONFIGS))):
-        given["disable"] = [
-            "deprecated",
-            "undefined-doc-name",
-        ]  # Its Lua and libraries are unknown.
+        # Its Lua and libraries are unknown.
+        given["disable"] = ["deprecated", "unsupport-symbol", "undefined-doc-name"]
 
     def fitted(launch: Launch) -> Launch:
         if not launch.is_users:
@@ -75,9 +76,24 @@ def _has_plugin(config: Path) -> bool:
 
 
 def with_own_folders(launch: Launch, site: Site) -> Launch:
-    """It would write its logs and definitions where it is installed."""
-    flags = "--preview", f"--logpath={site.scratch}/log", f"--metapath={site.scratch}/meta"
+    """It would write its logs and definitions where it is installed, and add the libraries that
+    it detects to a `.luarc.json` that allows it. Only a file that its command names outranks that.
+    """
+    overrides = Path(site.scratch, "overrides.json")
+    overrides.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    overrides.write_text('{"workspace.checkThirdParty": "Disable"}')
+    flags = ["--preview", f"--logpath={site.scratch}/log", f"--metapath={site.scratch}/meta"]
+    if not any(word.startswith("--configpath") for word in launch.command):
+        flags.append(f"--configpath={overrides}")
     return replace(launch, command=(*launch.command, *flags))
+
+
+def exclusion(workspace: str, path: str, text: str) -> str | None:
+    folders = (Path(workspace, each) for each in upwards(posixpath.dirname(path).strip("/")))
+    is_luau = re.match(_LUAU_MODE, text) or any(
+        (folder / name).exists() for folder in folders for name in _LUAU_FILES
+    )
+    return "it is Luau, whose syntax the server does not know" if is_luau else None
 
 
 LUA = ServerSpec(
@@ -86,12 +102,9 @@ LUA = ServerSpec(
     (
         Launch(
             ("lua-language-server",),
-            settings={
-                "Lua": {
-                    "diagnostics": {"workspaceDelay": -1},  # A sweep asks about the other files.
-                    "workspace": {"checkThirdParty": "Disable"},
-                }
-            },
+            # A sweep asks about the other files.
+            settings={"Lua": {"diagnostics": {"workspaceDelay": -1}}},
+            excludes=exclusion,
             fit=with_own_folders,
             reads_on_open=True,
             checker=LuaChecker,

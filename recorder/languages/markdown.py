@@ -5,18 +5,20 @@ import posixpath
 import re
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from ...replay.model.events import Json, Received
 from ..lsp.barrier import BarrierChecker
 from ..lsp.client import EventSink, Excluded, Response, ServerTimeout
 from ..lsp.diagnostics import CHECK_SECONDS
 from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec
+from ..lsp.spec import Launch, ServerSpec, Site
 
 # It pushes in the order of the files' names, and this one comes last.
 _CANARY = "\uffee.md"
 _PROJECT_MARKS = (".git/", ".hg/", ".marksman.toml")
-_LINK_TO_ANOTHER = r"\[\[[^]#\n]|\]\([^):\n]*\.(?:md|markdown)\b"
-_NO_DOCUMENT = r"Link to non-existent document '(.*)'"
+_LINK_TO_ANOTHER = r"\]\([^):\n]*\.(?:md|markdown)\b"
+_NO_DOCUMENT = r"Link to non-existent document '([^/].*)'"
 
 
 class MarksmanChecker(BarrierChecker):
@@ -85,6 +87,13 @@ class MarksmanChecker(BarrierChecker):
         self._asked = revision
 
 
+def without_wiki_links(launch: Launch, site: Site) -> Launch:
+    """Outside a wiki, `[[toc]]` and `[[bin]]` are text. Only such links are errors to marksman."""
+    if launch.is_users or os.path.exists(f"{site.project}/.marksman.toml"):
+        return launch
+    return replace(launch, false_alarms=(*launch.false_alarms, "Error: *"))
+
+
 MARKDOWN = ServerSpec(
     "markdown",
     {".md": "markdown", ".markdown": "markdown"},
@@ -92,6 +101,9 @@ MARKDOWN = ServerSpec(
         Launch(
             ("marksman", "server"),
             capabilities={"diagnosticProvider": {}},
+            fit=without_wiki_links,
+            # An ordinary link names one file, and only a site's generator knows where `/` is.
+            false_alarms=("Warning: Ambiguous link *", "Warning: Link to * document '/*"),
             checks_unopened=True,
             finds_unsaved=True,
             reads_on_open=True,
@@ -102,5 +114,5 @@ MARKDOWN = ServerSpec(
     markers=(".marksman.toml",),
     restart_triggers=(".marksman.toml",),
     is_prose=True,
-    sample={"planted.md": "# Planted\n\n[[#missing]]\n"},
+    sample={"planted.md": "# Planted\n\n[[#missing]]\n", ".marksman.toml": ""},
 )

@@ -6,6 +6,14 @@ from ..lsp.spec import Launch, ServerSpec
 from . import templates
 
 _NO_SCHEMAS = {"schema": {"enabled": False, "catalogs": []}}
+_TOMBI_SETTINGS = {
+    "toml-version": "v1.1.0",
+    "schema": {"enabled": False},
+    # They refuse what a build tool allows, such as Hatch's `name @ {root:uri}/folder`.
+    "extensions": {
+        f"tombi-toml/{each}": {"lint": {"enabled": False}} for each in ("cargo", "pyproject")
+    },
+}
 _NEWER_SYNTAX = "newline is not allowed in an inline table"
 _COMMENTS_AND_STRINGS = r"""(?s:\"\"\".*?\"\"\"|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*"""
 
@@ -30,7 +38,7 @@ TOML = ServerSpec(
     (
         Launch(
             ("tombi", "lsp", "--offline"),
-            settings={"tombi": {"toml-version": "v1.1.0", "schema": {"enabled": False}}},
+            settings={"tombi": _TOMBI_SETTINGS},
             excludes=exclusion,
             false_alarms=("Warning: *",),  # They are about style, or a schema that is not fetched.
         ),

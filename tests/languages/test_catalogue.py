@@ -29,6 +29,9 @@ def names(ws, path):
         ("deno.json package.json pnpm-lock.yaml", False),
         ("deno.json app/package.json", False),
         ("package.json package-lock.json app/deno.json", True),
+        ("pnpm-lock.yaml app/package.json app/deno.json", False),
+        ("pnpm-lock.yaml app/package.json app/tsconfig.json app/deno.lock", False),
+        ("pnpm-lock.yaml app/package.json app/deno.json app/deno.lock", True),
     ],
 )
 def test_the_nearest_manifests_choose_between_deno_and_node(ws, files, is_deno):
@@ -44,10 +47,11 @@ def test_so_do_a_deno_workspace_the_editors_settings_and_supabase(ws):
 
 
 def test_files_that_are_known_by_name(ws):
-    for path in ("Dockerfile", "a/Dockerfile.dev", "Containerfile", "api.Dockerfile"):
+    for path in ("Dockerfile", "a/Dockerfile.dev", "Containerfile", "api.Dockerfile", "dockerfile"):
         assert names(ws, path) == ["dockerfile"]
     assert names(ws, "Dockerfile.dockerignore") == names(ws, "Dockerfile.j2") == []
     assert names(ws, "Dockerfile.md") == ["markdown"]
+    assert (names(ws, "Dockerfile-build.sh"), names(ws, "Dockerfile.txt")) == (["bash"], [])
     assert (names(ws, "a/CMakeLists.txt"), names(ws, "a.txt")) == (["cmake"], [])
 
 

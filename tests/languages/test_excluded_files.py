@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lsptape.recorder.languages import css, html, yaml
+from lsptape.recorder.languages import cmake, css, dockerfile, html, lua, yaml
 from tests.languages.helpers import TYPESCRIPT_7, told
 from tests.support.workspace import wait_until
 
@@ -103,6 +103,37 @@ def test_a_line_of_unclosed_openings_is_no_template(unclosed):
     """Read anew from each opening, it would take hours."""
     text = '"{{" a "' + unclosed * 100_000
     assert [each.exclusion("/", "a.css", text) for each in (css, html, yaml)] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("language", "path", "text", "is_judged"),
+    [
+        (cmake, "config.cmake", "#cmakedefine A\nint a;\n", False),
+        (cmake, "ShopConfig.cmake", "@PACKAGE_INIT@\n", False),
+        (cmake, "version.cpp.cmake", 'auto v = "${V}";\n', False),
+        (cmake, "ios.toolchain.cmake", 'set(A "\n@A@" [=[@B@]=]) # @C@\n', True),
+        (dockerfile, "Dockerfile.java", "class Dockerfile {}\n", False),
+        (dockerfile, "Dockerfile.java", "FROM scratch\n", True),
+        (lua, "typed.lua", "--!strict\nlocal a: number = 1\n", False),
+        (lua, "game/src/a.lua", "a += 1\n", False),
+        (lua, "plain.lua", "a += 1\n", True),
+    ],
+)
+def test_a_name_that_two_kinds_of_file_share(tmp_path, language, path, text, is_judged):
+    (tmp_path / "game").mkdir()
+    (tmp_path / "game/.luaurc").touch()
+    assert (language.exclusion(str(tmp_path), path, text) is None) == is_judged
+
+
+def test_lua_of_an_unknown_version_is_clean_and_its_config_is_left_alone(ws):
+    ws.install("lua-language-server")
+    config = '{"workspace.checkThirdParty": "Apply"}'
+    ws.seed({"jit.lua": "return 1ULL\n", "game/.luarc.json": config})
+    ws.seed({"game/main.lua": "function love.load() end\n"})
+    assert ws.check("jit.lua", "game/main.lua") == "jit.lua: clean\ngame/main.lua: clean"
+    ws.write("game/main.lua", "function love.load() end\nlocal = 1\n")
+    assert "Error (2:" in ws.check("game/main.lua")
+    assert ws.read("game/.luarc.json") == config
 
 
 def test_the_push_for_a_file_that_becomes_a_template_is_no_result(ws):

@@ -163,6 +163,15 @@ def test_a_link_to_a_file_that_exists_is_not_broken(ws):
     assert "`.marksman.toml`" in verdicts(ws, "tree/README.md")[0]
 
 
+def test_double_brackets_are_links_only_in_a_wiki(ws):
+    set_up(ws, "markdown")
+    text = "[[toc]]\n\nAdd a [[bin]] table. [Here](README.md), and [the site](/api.md).\n"
+    ws.seed({"README.md": text, "docs/README.md": "", "docs/api.md": ""})
+    assert verdicts(ws, "README.md") == ["clean"]
+    ws.write(".marksman.toml", "")
+    assert "non-existent document 'bin'" in verdicts(ws, "README.md")[0]
+
+
 def test_only_the_links_that_a_deletion_broke_are_its_own(ws):
     set_up(ws, "markdown")
     ws.seed({"a.md": "[b](b.md)\n[old](old.md)\n", "b.md": ""})
@@ -178,11 +187,12 @@ def test_toml_is_judged_by_its_syntax_alone(ws, listener, name):
     files = {
         "Cargo.toml": "[package]\nunheard-of = 1\n[a.b]\n[c]\n[a.d]\n",
         "a.toml": f'#:schema http://{listener}/a.json\r\nname = "{{{{ name }}}}"\r\n',
+        "pyproject.toml": '[project]\ndependencies = ["b @ {root:uri}/b"]\n',
         "b.toml": "point = {\n  x = 1,\n}\n",
     }
     ws.seed(files | {"made.toml": "{% if a %}\nb = {{ b }}\n{% endif %}\n"})
     *sound, newer, template = verdicts(ws, *files, "made.toml")
-    assert sound == ["clean"] * 2 and "it is a template" in template
+    assert sound == ["clean"] * 3 and "it is a template" in template
     assert newer == "clean" or "TOML 1.1" in newer
     assert not any("catalog" in each.text for each in ws.events("stderr") if "ERROR" in each.text)
 
@@ -220,6 +230,8 @@ def test_without_buf_yaml_imports_start_where_they_are_found(ws):
     ws.seed(files | {"c.proto": f'{PROTO}import "vendor/d.proto";\n'})
     *sound, unknown = verdicts(ws, *files, "c.proto")
     assert sound == ["clean"] * 2 and "no buf.yaml says where to look" in unknown
+    ws.write("newer.proto", 'edition = "2024";\n')
+    assert "Error" not in verdicts(ws, "newer.proto")[0]
 
 
 def test_cmake_runs_nothing_of_a_file(ws):

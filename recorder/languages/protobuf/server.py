@@ -48,6 +48,8 @@ class Build:
         found = self._run("build", str(root), "--path", file)
         if any("does not exist" in each["message"] for each in found):
             raise OSError("one of its imports is not found, and no buf.yaml says where to look")
+        if any("not yet fully supported" in each["message"] for each in found):
+            raise OSError("it needs an edition that protoc may know, and this buf does not")
         return _own(file, found)
 
     @cached_property
