@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...replay.model.diagnostic import ERROR
 from ...replay.model.events import Json
+from ...replay.protocol.globs import compile_glob
 from ..lsp.diagnostics import Checker
-from ..lsp.globs import compile_glob
 from ..lsp.spec import ServerSpec, Surroundings
 from ..workspace.disk import Change
 from ..workspace.manifests import read_jsonc

@@ -6,9 +6,9 @@ from typing import Any
 
 from ...replay.model.events import Json, Received
 from ...replay.model.operations import OPERATIONS
+from ...replay.protocol.globs import compile_glob
 from ...replay.protocol.sync import PULL, SAVE
 from ...replay.protocol.uris import relative, to_path
-from .globs import compile_glob
 
 _PROVIDERS = {each.prepare or each.method: each.capability for each in OPERATIONS.values()}
 _PROVIDERS |= {PULL: "diagnosticProvider", SAVE: "save"}

@@ -14,6 +14,7 @@ from ..model import events
 from ..model.diagnostic import Verdict
 from ..model.events import Entry, Seen, Stderr
 from ..protocol import sync
+from .checksums import without_telling_checksums
 from .contents import Contents
 from .cutting import beginning
 from .format import FORMAT, Header, write_cassette
@@ -45,7 +46,7 @@ def export(
     for each in play(part):
         differs |= each.differs
         contents.add(event := each.entry.event)
-        has_checksums |= bool(getattr(event, "checksums", None))
+        has_checksums |= getattr(event, "checksums", None) is not None
         if isinstance(event, events.ServerReady):
             ready.append(event)
     # What is left out may show that something else is a secret.
@@ -67,28 +68,9 @@ def export(
         loss=masker.mask_rendered(loss),
     )
     if has_checksums:
-        part = _without_telling_checksums(part, masker)
+        part = without_telling_checksums(part, masker)
     write_cassette(path, header, (as_recorded if differs else derived_again)(part, masker))
     return header
-
-
-def _without_telling_checksums(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
-    """Beside the masked text of its file, a checksum would confirm a guess at the secret."""
-    secrets = masker.secrets.values
-    telling = {
-        seen.path
-        for entry in tape
-        if isinstance(seen := entry.event, Seen)
-        if masker.private.is_private(seen.path) or any(s in (seen.text or "") for s in secrets)
-    }
-    for entry in tape:
-        if isinstance(event := entry.event, events.Message | events.Call) and event.checksums:
-            kept = {
-                path: events.ANY_TEXT if checksum and path in telling else checksum
-                for path, checksum in event.checksums.items()
-            }
-            entry = replace(entry, event=replace(event, checksums=kept))
-        yield entry
 
 
 def derived_again(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:

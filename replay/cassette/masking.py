@@ -98,6 +98,10 @@ class Masker:
     def mask_path(self, path: str) -> str:
         return self._hide("", path, Is.PATH)
 
+    def hides_a_value(self, path: str, text: str) -> bool:
+        """Whether a file with this text has anything to mask."""
+        return self.private.is_private(path) or self._in_source(text) != text
+
     def mask_rendered(self, text: str, about: str | None = None) -> str:
         """Masks lsptape's own text, where a secret may be escaped, joined up or cut short.
 

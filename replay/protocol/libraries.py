@@ -1,6 +1,7 @@
 """The folders that hold libraries. In a cassette each is a named root, such as `python-stdlib`."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 EXTERNAL = "/external"
@@ -61,3 +62,9 @@ def in_named_root(path: str) -> str | None:
         if folder := re.match(rf".*/{library.pattern}(?=/|\Z)", path):
             return f"{EXTERNAL}/{name}{path[folder.end() :]}"
     return None
+
+
+def folder_prefixes(root: str, others: Iterable[str]) -> dict[str, str]:
+    """What stands before the name of a file in each of a client's workspace folders."""
+    numbered = enumerate(dict.fromkeys(others), start=2)
+    return {root: ""} | {folder: f"{EXTERNAL}/folder-{number}/" for number, folder in numbered}

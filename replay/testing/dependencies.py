@@ -40,6 +40,11 @@ _MODULE_SYNTAX = re.compile(
 )
 _AUGMENTATION = re.compile(r"\bdeclare +(?:global|module)\b")
 _ALIASES = re.compile(r'"(?:paths|imports)"\s*:')
+_EXTENDS = re.compile(r'"extends"\s*:\s*(\[[^]]*|"[^"]*")')
+_PACKAGE_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
+_PACKAGE = re.compile(r"(?:@[^/]*/)?[^/]*")
+# `a.d.ts` is the module `a`, which its test `a.test.ts` is not.
+_STEM = re.compile(r"[^.]*(?:.*\.(?:test|spec)\b)?")
 
 
 def language_of(path: str) -> str:
@@ -99,15 +104,24 @@ class Dependencies:
         return [path for paths in self._by_language.values() for path in filter(is_code, paths)]
 
     def settings(self, paths: Iterable[str]) -> set[str]:
-        """The settings files in the folders of these files, and above them."""
+        """The settings files in the folders of these files, above them, and those they extend."""
         places = {(path.rpartition("/")[0], language_of(path)) for path in paths}
         above = {(folder, language) for start, language in places for folder in _upwards(start)}
-        return {
+        found = {
             path
             for folder, language in above
             for path in self._by_folder.get(folder, ())
             if is_settings_file(path, language)
         }
+        while bases := {base for path in found for base in self._extended(path)} - found:
+            found |= bases
+        return found
+
+    def _extended(self, path: str) -> Iterator[str]:
+        for name in "".join(_EXTENDS.findall(self._project.text(path))).split('"')[1::2]:
+            base = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            beside = self._by_folder.get(posixpath.dirname(base), ())
+            yield from (each for each in (base, f"{base}.json") if each in beside)
 
     def _imports(self, path: str, texts: Texts) -> Iterator[frozenset[str]]:
         """What a file imports, in groups. Many files may share one large group."""
@@ -115,7 +129,8 @@ class Dependencies:
         if (language := language_of(path)) == PYTHON:
             yield frozenset(self._python_imports(path, text))
         elif language == JAVASCRIPT:
-            yield from (self._specified(posixpath.dirname(path), s) for s in _specifiers(text))
+            for specifier in _specifiers(text):
+                yield from self._specified(posixpath.dirname(path), specifier)
 
     def _python_imports(self, importer: str, text: str) -> Iterator[str]:
         """A package's module is reached from inside that package, or through the package's name."""
@@ -133,14 +148,16 @@ class Dependencies:
                 if language_of(path) == PYTHON and (is_named or module in (*own, "__builtins__")):
                     yield path
 
-    def _specified(self, folder: str, specifier: str) -> frozenset[str]:
-        """Under aliases, a specifier could mean any script. Else it ends in a file or a package."""
+    def _specified(self, folder: str, specifier: str) -> Iterator[frozenset[str]]:
+        """Under aliases, a specifier could mean any script. Else it names a file or a package."""
         if not specifier.startswith("."):
-            name = "" if self._has_aliases(folder) else posixpath.basename(_module(specifier))
-            return self._scripts_by_name.get(name, frozenset())
+            names = posixpath.basename(_module(specifier)), _PACKAGE.findall(specifier)[0]
+            for name in [""] if self._has_aliases(folder) else filter(None, names):
+                yield self._scripts_by_name.get(name, frozenset())
+            return
         target = posixpath.normpath(posixpath.join(folder, specifier))
         target = "" if target == "." else target
-        return frozenset(
+        yield frozenset(
             path
             for module in (_module(target), target)  # A file, or a folder with an index.
             for path in self._by_module.get(posixpath.basename(module), ())
@@ -153,19 +170,24 @@ class Dependencies:
 
     @cached_property
     def _scripts_by_name(self) -> dict[str, frozenset[str]]:
-        """Each script but the tests is under its own name, those of its folders, and ""."""
-        found = defaultdict(list)
+        """Each script but the tests is under its name, its folders', its packages', and ""."""
+        found, packages = defaultdict(list), cache(self._package_names)
         for path in self._by_language.get(JAVASCRIPT, ()):
-            for name in () if _is_test(path, "") else ("", *_module(path).split("/")):
-                found[name].append(path)
+            if not _is_test(path, ""):
+                for name in ("", *_module(path).split("/"), *packages(posixpath.dirname(path))):
+                    found[name].append(path)
         return {name: frozenset(paths) for name, paths in found.items()}
+
+    def _package_names(self, folder: str) -> list[str]:
+        texts = (self._project.text(posixpath.join(f, "package.json")) for f in _upwards(folder))
+        return [found[1] for found in map(_PACKAGE_NAME.search, texts) if found]
 
 
 def _module(path: str) -> str:
     """The path by which a file is imported: with no extension, and as its folder if it is that."""
     folder, slash, name = path.rpartition("/")
-    stem = name.partition(".")[0]
-    return folder if stem in ("__init__", "index") and stem != name else folder + slash + stem
+    stem, index = _STEM.findall(name)[0], "__init__" if language_of(name) == PYTHON else "index"
+    return folder if stem == index else folder + slash + stem
 
 
 def _upwards(folder: str) -> Iterator[str]:

@@ -59,6 +59,8 @@ class Exchange(Struct, eq=False):
     # then named. A recording with no checksums has neither.
     disks: Sequence[Checksums] = ()
     named: Checksums = {}
+    # The files whose checksums were taken with it.
+    taken: Sequence[str] = ()
     # Of a live request: its file is open, with another text than is on disk.
     is_unsaved: bool = False
     # Of a live message: it comes from the client that was recorded.

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from ..model.events import Json
 from ..protocol import sync
-from ..protocol.libraries import EXTERNAL, in_named_root
+from ..protocol.libraries import EXTERNAL, folder_prefixes, in_named_root
 from ..protocol.uris import FILE_SCHEME, to_path
 
 # Stands for a folder that a cassette knows only by a number.
@@ -27,12 +27,10 @@ class PathNames:
         self.root = root
         self.other_folders = list(other_folders)
         self._names: dict[str, str] = {}
+        self.prefixes = folder_prefixes(root, self.other_folders)
         self.add(root, ".")
-        # What stands before the name of a file in each workspace folder.
-        self.prefixes = {root: ""}
-        for number, folder in enumerate(self.other_folders, start=2):
-            self.add(folder, name := f"{EXTERNAL}/folder-{number}")
-            self.prefixes[folder] = f"{name}/"
+        for folder in self.other_folders:
+            self.add(folder, self.prefixes[folder].rstrip("/"))
 
     @classmethod
     def of_client(cls, initialize: Json, cwd: str) -> "PathNames":

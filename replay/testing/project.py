@@ -1,16 +1,16 @@
-"""A client's project on disk, without its caches and build output. It runs no program."""
+"""A client's project on disk, without its caches, build output and private files."""
 
 import os
-import re
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from fnmatch import translate
-from functools import lru_cache
-from itertools import groupby, islice
+from itertools import islice
 from typing import NamedTuple
 
 from ..model.events import ABSENT, Checksums
+from ..model.file_names import named_like_a_secret
+from ..protocol.uris import relative
+from .ignore_rules import IGNORE_FILE, Rule, is_ignored, parse_rules, rules_above, rules_in
 from .matching import read_plain_text
 from .paths import PathNames
 from .settings_files import relevant_part
@@ -34,15 +34,6 @@ class _File(NamedTuple):
 
 
 _NO_FILE = _File(None, "", ABSENT)
-
-
-class _IgnoreRule(NamedTuple):
-    """A line of the `.gitignore` in the folder `base`."""
-
-    base: str
-    pattern: re.Pattern[str]
-    is_anchored: bool
-    is_negated: bool
 
 
 class Project:
@@ -102,63 +93,45 @@ class Project:
         text = read_plain_text(self.files[name])
         if text is None or (part := relevant_part(name, text)) is None:
             return _NO_FILE
-        return _File(signature if is_settled else None, text, _checksum(self._paths.in_text(part)))
+        # A root as short as `/app` is more often a piece of an import or a route.
+        if self._paths.root.count("/") > 1:
+            part = self._paths.in_text(part)
+        return _File(signature if is_settled else None, text, _checksum(part))
 
     def _listing(self) -> Iterator[tuple[str, str]]:
         """The name and the location of each file."""
         for top, prefix in self._paths.prefixes.items():
-            rules = _ignore_rules("", _OUTPUT_AT_THE_TOP)
-            if os.path.isdir(top):
-                for path in _walk(top, "", rules, {os.path.realpath(top)}):
-                    yield prefix + path, f"{top}/{path}"
+            rules = rules_above(top) + parse_rules(top, _OUTPUT_AT_THE_TOP)
+            for location in _walk(top, rules, {top, os.path.realpath(top)}):
+                yield prefix + relative(top, location), location
 
 
 def _checksum(text: str) -> str:
     return f"{zlib.crc32(text.encode()):08x}"
 
 
-def _walk(top: str, folder: str, rules: list[_IgnoreRule], entered: set[str]) -> Iterator[str]:
-    """The files below `top/folder`. `entered` has the places that no link may lead to again."""
+def _walk(folder: str, rules: list[Rule], entered: set[str]) -> Iterator[str]:
+    """The files below a folder. `entered` has the places that no link may lead to again."""
     try:
-        with os.scandir(f"{top}/{folder}") as listing:
+        with os.scandir(folder) as listing:
             entries = {entry.name: entry for entry in listing if entry.name.isprintable()}
     except OSError:
         return
-    if folder and not _MARKS_OF_OUTPUT.isdisjoint(entries):
+    if folder not in entered and not _MARKS_OF_OUTPUT.isdisjoint(entries):
         return
-    if ".gitignore" in entries:
-        rules = rules + _ignore_rules(folder, read_plain_text(entries[".gitignore"].path) or "")
+    if IGNORE_FILE in entries:
+        rules = rules + rules_in(folder)
     for name, entry in sorted(entries.items()):
-        if _is_ignored(path := folder + name, name, rules):
+        is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+        if is_ignored(entry.path, is_folder, rules):
             continue
-        if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
-            yield path
+        if not is_folder:
+            if not named_like_a_secret(name):
+                yield entry.path
         elif name[0] != "." and name not in _NEVER_SOURCES:
             if entry.is_symlink():
                 target = os.path.realpath(entry)
                 if any(f"{place}/".startswith(f"{target.rstrip('/')}/") for place in entered):
                     continue
                 entered.add(target)
-            yield from _walk(top, f"{path}/", rules, entered)
-
-
-@lru_cache(256)
-def _ignore_rules(base: str, text: str) -> list[_IgnoreRule]:
-    """Neighbouring lines of one kind are one rule, so that a long file takes few matches."""
-    lines = [line.strip().rstrip("/") for line in text.split("\n") if not line.startswith("#")]
-    rules = []
-    for is_negated, run in groupby(filter(None, lines), lambda line: line[0] == "!"):
-        globs = [line.removeprefix("!").removeprefix("**/") for line in run]
-        for is_anchored in False, True:
-            if alike := [translate(g.lstrip("/")) for g in globs if ("/" in g) == is_anchored]:
-                rules.append(
-                    _IgnoreRule(base, re.compile("|".join(alike)), is_anchored, is_negated)
-                )
-    return rules
-
-
-def _is_ignored(path: str, name: str, rules: list[_IgnoreRule]) -> bool:
-    for base, pattern, is_anchored, is_negated in reversed(rules):
-        if pattern.match(path.removeprefix(base) if is_anchored else name):
-            return not is_negated
-    return False
+            yield from _walk(entry.path, rules, entered)

@@ -29,6 +29,7 @@ class RecordedDisk:
         self._burst = [each for each in self._burst if exchange.at - each.at < BURST_SECONDS]
         if news is not None:
             self.states.append(self.latest | news)
+            exchange.taken = [path for path, checksum in news.items() if checksum]
             for earlier in self._burst:  # The recorder may have looked just before a write.
                 earlier.disks = [*earlier.disks, self.latest]
         if exchange.method == sync.WATCHED:  # When a watcher reports is a matter of timing.
@@ -46,7 +47,8 @@ class RecordedDisk:
 
     def changes(self, then: Exchange, live: Exchange, look: Look) -> list[str]:
         """How the files differ that a recorded exchange depended on."""
-        found = dict(differing(then.disks, look.checksums))
+        # A file may have counted then for what it has now lost, such as a global declaration.
+        found = dict(differing(then.disks, look.checksums | look.checksums_of(then.taken)))
         found |= differing([then.named], look.checksums_of(then.named))
         return [
             file_change(path, *pair)

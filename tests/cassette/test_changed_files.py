@@ -9,6 +9,7 @@ from lsptape.recorder.proxy.checksum_taker import ChecksumTaker
 from lsptape.recorder.proxy.tap import STDIN
 from lsptape.replay.model.events import Message
 from lsptape.replay.testing import disk, project
+from lsptape.replay.testing.paths import PathNames
 from tests.cassette.served import Served, exported
 from tests.cassette.shelf import Traffic, at
 
@@ -27,14 +28,19 @@ FILES = {
     "pyproject.toml": PYPROJECT,
     "README.md": "",
     "web/app.ts": 'import { a } from "./a.js";\nimport "../lib";\nimport "@own/kit";\n',
-    "web/a.ts": 'export * from "./deep/b";\n',
+    "web/a.ts": 'export * from "./deep/b";\nexport * from "./deep/index";\n',
+    "web/deep/index.ts": "export {};\n",
+    "web/augments.ts": "export {};\ndeclare global { var a: 1 }\n",
     "web/deep/b.ts": "export const a = 1;\n",
     "web/b.ts": "export {};\n",
     "web/globals.d.ts": "",
-    "lib/index.ts": "export {};\n",
+    "lib/index.ts": 'export * from "@own/renamed";\n',
+    "packages/old-name/package.json": '{"name": "@own/renamed"}',
+    "packages/old-name/main.ts": "export {};\n",
     "packages/kit/src/main.ts": "export {};\n",
     "package.json": '{"version": "1", "type": "module"}',
-    "tsconfig.json": "{}",
+    "tsconfig.json": '{"extends": "./configs/base"}',
+    "configs/base.json": '{"extends": ["../tsconfig.json"]}',
     "go/main.go": "package main\n",
     "go/other.go": "package main\n",
     "go/go.mod": "module m\n",
@@ -45,9 +51,10 @@ FILES = {
 class Taping(Traffic):
     """Traffic with the checksums that a recorder takes as each message passes."""
 
-    def __init__(self, root):
+    def __init__(self, root, **options):
         self._taker = ChecksumTaker(str(root))
-        super().__init__(str(root))
+        super().__init__(str(root), **options)
+        self._events[1] = replace(self._events[1], project=self._taker.project.overall_checksum())
 
     def carry(self, stream, data):
         super().carry(stream, data)
@@ -103,6 +110,10 @@ def searching(client):
         ("main.py", "pyproject.toml", PYPROJECT.replace("[]", '["."]'), "has changed on"),
         ("main.py", "pyrightconfig.json", "{}", "is new on"),
         ("web/app.ts", "web/deep/b.ts", "export {};", "has changed on"),
+        ("web/app.ts", "web/deep/index.ts", "export {a};", "has changed on"),
+        ("web/app.ts", "web/augments.ts", "export {};", "has changed on"),
+        ("web/app.ts", "configs/base.json", "{}", "has changed on"),
+        ("web/app.ts", "packages/old-name/main.ts", "export {a};", "has changed on"),
         ("web/app.ts", "lib/index.ts", None, "is gone from"),
         ("web/app.ts", "packages/kit/src/main.ts", "export {a};", "has changed on"),
         ("web/app.ts", "web/globals.d.ts", "declare const a: 1;", "has changed on"),
@@ -123,9 +134,9 @@ def test_a_file_that_the_document_depends_on_is_named(misses, document, path, te
 HARMLESS = {
     **{name: "\ufeff" + text.replace("\n", "\r\n") for name, text in FILES.items()},
     **dict.fromkeys(("README.md", "server.log", "test_new.py", "tests/helper.py"), "total"),
-    **dict.fromkeys(("shop/unused.py", "client/util.py", "client/new.py"), "x = 1"),
+    **dict.fromkeys(("shop/unused.py", "client/util.py", "client/new.py", "index.py"), "x = 1"),
     **dict.fromkeys(("web/b.ts", "web/new.ts"), "export const b = 1;"),
-    **dict.fromkeys(("web/app.test.ts", "dist/app.js", "node_modules/kit/index.js"), ""),
+    **dict.fromkeys(("web/a.test.ts", "dist/app.js", "node_modules/kit/index.js"), ""),
     **dict.fromkeys(("go/new_test.go", "go/generated/a.go", ".cache/a.go", "go/.#main.go"), ""),
     **dict.fromkeys(("env/pyvenv.cfg", "env/absent.py", "build/lib/util.py"), ""),
     "test_client.py": "assert 'total' and 'more'\n",
@@ -139,6 +150,44 @@ HARMLESS = {
 )
 def test_other_files_and_other_line_endings_are_no_miss(misses, ask):
     assert misses(ask, HARMLESS) == ""
+
+
+@pytest.mark.parametrize(
+    ("rules", "ignored"),
+    [
+        ("/*.go", {"top.go"}),
+        ("go/*.go", {"go/env.go"}),
+        ("/*\n!/go", {"top.go"}),
+        ("*\n!*/\n!b.go", {"top.go", "go/env.go"}),
+        ("env*/", set()),
+        ("**/a/b.go", {"go/a/b.go"}),
+        ("go/**/*.go", {"go/env.go", "go/a/b.go"}),
+        ("go/*.{go,c}\n[z-a]/x", set()),
+    ],
+)
+def test_only_what_git_would_ignore_is_left_out(tmp_path, rules, ignored):
+    files = dict.fromkeys(("top.go", "go/env.go", "go/a/b.go"), "")
+    root = write(tmp_path, files | {".gitignore": rules})
+    assert files.keys() - project.Project(PathNames(str(root))).files.keys() == ignored
+
+
+def test_no_private_file_is_named(tmp_path):
+    rules = {".gitignore": "/sample/local.json\ntmp/*", ".git/info/exclude": "merger*"}
+    names = "a.json", "local.json", "merger.json", "secrets.json"
+    write(tmp_path, rules)
+    for folder, public in ("sample", names[:1]), ("tmp/test", names[:3]):
+        traffic = Taping(write(tmp_path / folder, dict.fromkeys(names, "1234")))
+        traffic.open("a.json", "1234")
+        assert tuple(exported(tmp_path, traffic).recordings[0].disk.latest) == public
+
+
+def test_a_short_root_is_not_taken_for_a_piece_of_an_import(tmp_path):
+    def checksums(root):
+        seen = project.Project(PathNames(root))
+        seen._files = {"a.ts": str(write(tmp_path, {"a.ts": 'import "./app";'}) / "a.ts")}
+        return seen.checksums(["a.ts"])
+
+    assert checksums("/app") == checksums("/home/alice/app") != {"a.ts": ""}
 
 
 def test_under_aliases_a_specifier_may_mean_any_script(misses):
@@ -223,9 +272,11 @@ def test_a_filtered_run_need_not_write_the_other_tests_files(tmp_path):
     assert client.open("b.txt", "b.txt") == client.misses == []
 
 
-def test_a_cassette_has_each_checksum_once_and_none_that_gives_a_secret_away(tmp_path):
+@pytest.mark.parametrize("workspace", ["project", "", "suite"], ids=["root", "above", "beside"])
+def test_a_cassette_has_each_checksum_once_and_none_that_gives_a_secret_away(tmp_path, workspace):
     secret = "password = 'hunter2hunter2'\n"
-    traffic = Taping(root := write(tmp_path / "project", FILES | {"util.py": secret}))
+    root = write(tmp_path / "project", FILES | {"util.py": secret})
+    traffic = Taping(root, workspace=str(tmp_path / workspace))
     hovering("main.py")(traffic)
     traffic.open("util.py", secret)
     (recording,) = exported(tmp_path, traffic).recordings
@@ -233,10 +284,19 @@ def test_a_cassette_has_each_checksum_once_and_none_that_gives_a_secret_away(tmp
         *("main.py", "pyproject.toml", "shop/__init__.py", "shop/cart.py", "shop/prices.py"),
         "util.py",
     ]
-    assert recording.disk.latest["util.py"] == "*"
+    assert (recording.disk.latest["util.py"], recording.project) == ("*", "")
     assert next(tmp_path.glob("*.jsonl")).read_text().count("shop/cart.py") == 1
     hovering("main.py")(client := Served(exported(tmp_path, traffic), root, same_client=True))
     assert client.misses == []
+
+
+def test_nor_does_that_of_a_file_in_a_further_folder(tmp_path):
+    files = {"a.txt": "password = 'hunter2hunter2'\n", "b.txt": ""}
+    other = write(tmp_path / "other", files)
+    traffic = Taping(tmp_path / "project", workspaceFolders=[{"uri": other.as_uri()}])
+    traffic.open(str(other / "a.txt"), files["a.txt"])
+    checksums = exported(tmp_path, traffic).recordings[0].disk.latest
+    assert checksums == {"/external/folder-2/a.txt": "*", "/external/folder-2/b.txt": "00000000"}
 
 
 def test_a_project_that_is_too_large_is_said_to_be(tmp_path, monkeypatch):

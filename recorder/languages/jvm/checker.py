@@ -12,10 +12,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ....replay.protocol.globs import compile_glob
 from ....replay.render.text import one_line
 from ...lsp.causes import masked
 from ...lsp.client import Excluded
-from ...lsp.globs import compile_glob
 from ...lsp.prompting import PromptedChecker
 from ...lsp.spec import ServerSpec, Surroundings
 from ...workspace.disk import Change

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from functools import cache, cached_property
 
-from ...lsp.globs import compile_glob
+from ....replay.protocol.globs import compile_glob
 from ...lsp.server import Server
 from ...workspace.checkouts import worktree_of
 from ...workspace.paths import holds
