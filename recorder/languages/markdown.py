@@ -17,7 +17,7 @@ from ..lsp.spec import Launch, ServerSpec, Site
 # It pushes in the order of the files' names, and this one comes last.
 _CANARY = "\uffee.md"
 _PROJECT_MARKS = (".git/", ".hg/", ".marksman.toml")
-_LINK_TO_ANOTHER = r"\]\([^):\n]*\.(?:md|markdown)\b"
+_LINK_TO_ANOTHER = r"\]\(<?(?![</])([^():#\n]*\.(?:md|markdown))\b"
 _NO_DOCUMENT = r"Link to non-existent document '([^/].*)'"
 
 
@@ -32,19 +32,20 @@ class MarksmanChecker(BarrierChecker):
         self._asked, self._answered = 0, 0
 
     async def admit(self, path: str, text: str) -> None:
-        root = self.server.client.root
-        is_project = any(os.path.exists(f"{root}/{each}") for each in _PROJECT_MARKS)
-        if not is_project and re.search(_LINK_TO_ANOTHER, text):
-            raise Excluded(
-                "marksman follows its links only beside a `.git` folder, which a worktree lacks, "
-                "or an empty `.marksman.toml`"
-            )
+        """Without a mark, such as in a worktree, it follows no link to another document."""
+        if any(os.path.exists(f"{self.server.client.root}/{each}") for each in _PROJECT_MARKS):
+            return
+        for target in re.findall(_LINK_TO_ANOTHER, text):
+            if not self._exists(target, path):
+                raise Excluded(
+                    f"it may link to {target}, which does not exist. marksman judges that only "
+                    "beside a `.git` folder or a `.marksman.toml`"
+                )
 
     def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
-        folder = posixpath.dirname(posixpath.join(self.server.client.workspace, path))
         for each in diagnostics:
             target = re.fullmatch(_NO_DOCUMENT, str(each.get("message")))
-            if target and os.path.isfile(f"{folder}/{unquote(target[1])}"):
+            if target and self._exists(target[1], path):
                 return f"it links to {target[1]}, which exists, but where marksman does not look"
         return None
 
@@ -62,6 +63,10 @@ class MarksmanChecker(BarrierChecker):
         if event.path == self._canary and (link := re.search(r"round(\d+)", str(event.message))):
             self._answered = int(link[1])
             self.server.capabilities.wake()
+
+    def _exists(self, target: str, path: str) -> bool:
+        folder = posixpath.dirname(posixpath.join(self.server.client.workspace, path))
+        return os.path.isfile(f"{folder}/{unquote(target)}")
 
     async def _round(self, revision: int) -> None:
         if self._asked < revision:

@@ -160,7 +160,9 @@ def test_a_link_to_a_file_that_exists_is_not_broken(ws):
     assert "'gone.md'" in verdicts(ws, "é.md")[0]
 
     ws.git("worktree", "add", "tree")
-    assert "`.marksman.toml`" in verdicts(ws, "tree/README.md")[0]
+    ws.seed({"tree/sound.md": "[a](a.md#b)\n", "tree/broken.md": "[a](gone.md)\n"})
+    sound, broken = verdicts(ws, "tree/sound.md", "tree/broken.md")
+    assert sound == "clean" and "gone.md, which does not exist" in broken
 
 
 def test_double_brackets_are_links_only_in_a_wiki(ws):
