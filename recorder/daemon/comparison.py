@@ -43,6 +43,7 @@ class Tally:
     unaffected: set[str] = field(default_factory=set)
     missed: dict[str, tuple[Verdict, str]] = field(default_factory=dict)
     same: dict[str, int] = field(default_factory=dict)
+    deferred: dict[str, None] = field(default_factory=dict)
 
 
 class _Answer(NamedTuple):
@@ -70,6 +71,7 @@ class Comparison:
     todo: dict[str, None]
     tally: Tally
     keep_up: KeepUp
+    hurried: bool
 
     def __post_init__(self) -> None:
         changes = self.session.state.agent(self.agent).sweeps[self.server.spec.name].changes
@@ -97,7 +99,9 @@ class Comparison:
         state, label = self.session.state, self.instance.label
         for path in self.todo.keys() & self._exists.keys():  # Its own check may have settled it.
             if label not in state.awaited(path) and not owed.is_suspect(state, self.agent, [path]):
-                self._count(path)
+                result = state.document(path).results.get(label)
+                if not (deferred := bool(result and result.deferred)) or self.hurried:
+                    self._count(path, deferred)
         paths = iter(list(self.todo))
         self._old_version = self.instance.baselines.version_after(
             (path, old, self.session.disk.peek(path)) for path, old in self._old_texts.items()
@@ -141,6 +145,7 @@ class Comparison:
         text, whole = self.session.disk.text(path) or "", self.session.tracks(path)
         try:
             result = await self.server.checker.peek(path, text, whole)
+            result = await self._second_look(result, path, self.hurried)
             if cause := self.server.checker.misjudgement(path, result.diagnostics):
                 raise Excluded(cause)
             return result
@@ -148,11 +153,14 @@ class Comparison:
             self._fail(path, error)
             return None
 
+    async def _second_look(self, result: CheckResult, path: str, hurried: bool) -> CheckResult:
+        return await self.server.checker.second_look(result, path, self.server.client.own, hurried)
+
     def _settle_at_once(self, path: str, now: CheckResult) -> bool:
         """Settles a file that needs no look at the old texts. Returns whether it did."""
         baselines, shows = self.instance.baselines, now.shows()
         earlier = baselines.get(self._old_version, path)
-        if shows:
+        if shows and not now.deferred:
             baselines.put(baselines.version, path, now.messages)
         is_new_file = self._old_texts.get(path, "") is None
         if not shows or is_new_file or not self._is_news(_Answer(path, now, Baseline([]))):
@@ -166,7 +174,7 @@ class Comparison:
         else:
             return False
         self._settle([_Answer(path, now, baseline)])
-        if not shows and path not in self.tally.missed:
+        if not shows and not now.deferred and path not in self.tally.missed:
             baselines.note_clean(path)
         return True
 
@@ -178,7 +186,7 @@ class Comparison:
         if pushes:
             await self._pretend({path: (troubled.pop(path), push) for path, push in pushes.items()})
         for path, now in troubled.items():
-            answer = _Answer(path, now, await self._ask_mirror(path))
+            answer = _Answer(path, now, await self._ask_mirror(path, now.deferred))
             await self._keep_up_with_disk()
             self._settle([answer])
 
@@ -206,6 +214,7 @@ class Comparison:
             try:
                 async with turns:
                     then = await self.server.checker.peek_again(path, text(path) or "")
+                    then = await self._second_look(then, path, hurried=True)
             except ServerCrash:
                 raise
             except ServerError:
@@ -226,11 +235,11 @@ class Comparison:
         await self._keep_up_with_disk()
         self._settle(answers, shown, restored)
 
-    async def _ask_mirror(self, path: str) -> Baseline:
+    async def _ask_mirror(self, path: str, hurried: bool) -> Baseline:
         mirror = await self.session.pool.mirror(self.instance, self.server)
         self._has_mirror = True
         try:
-            earlier = await mirror.ask(self._old_version, self._old_texts, path)
+            earlier = await mirror.ask(self._old_version, self._old_texts, path, hurried)
         except ServerError:
             return Baseline([], partial=True)
         return Baseline([], earlier=earlier, partial=self._is_partial(path))
@@ -240,7 +249,8 @@ class Comparison:
     ) -> None:
         """Counts the files, and records those with news, with their traffic in its true order."""
         for answer in answers:
-            if (messages := answer.older) and not answer.baseline.partial:
+            is_whole = not (answer.baseline.partial or (answer.then or answer.now).deferred)
+            if (messages := answer.older) and is_whole:
                 self.instance.baselines.put(self._old_version, answer.path, messages)
         session, news = self.session, list(filter(self._is_news, answers))
         for answer in news:
@@ -252,8 +262,8 @@ class Comparison:
         for path, result, baseline, _ in news:
             checked = result.event(self.server, path)
             session.tape.record(replace(checked, blame=self.agent, baseline=baseline))
-        for path in [answer.path for answer in answers if answer.path in self.todo]:
-            self._count(path)
+        for path, result, *_ in [answer for answer in answers if answer.path in self.todo]:
+            self._count(path, result.deferred)
             if session.tracks(path) and session.state.awaited(path):
                 self.tally.same[path] = session.state.changed_at
 
@@ -261,7 +271,9 @@ class Comparison:
         """Whether a change that cannot be taken back can affect the file."""
         return self._users is None or path in self._users
 
-    def _count(self, path: str) -> None:
+    def _count(self, path: str, deferred: bool = False) -> None:
+        if deferred:
+            self.tally.deferred[path] = None
         self.tally.checked.add(path)
         self.tally.missed.pop(path, None)
         del self.todo[path]

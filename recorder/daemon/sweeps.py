@@ -166,7 +166,7 @@ class _Sweep:
         self._record("likely", likely)
 
         await self._sweeps.quiet("rest")
-        await self._check(rest, "rest")
+        await self._check([*self._tally.deferred, *rest], "rest")
         # A crash may have passed, and a file's project may have come to light with another's.
         await self._check(
             [path for path in self._tally.missed if path not in self._changes], "rest"
@@ -234,6 +234,7 @@ class _Sweep:
 
     async def _check_project(self, instance: Instance, todo: dict[str, None], stage: Stage) -> None:
         session, sweeps, agent, crashed = self._session, self._sweeps, self._swept.agent, False
+        hurried = stage != "rest"
         while todo:
             try:
                 server = await instance.ready(session)
@@ -241,9 +242,9 @@ class _Sweep:
                     await self._await_pushes(server, todo)
                     return
                 comparison = Comparison(
-                    session, agent, instance, server, todo, self._tally, sweeps.keep_up
+                    session, agent, instance, server, todo, self._tally, sweeps.keep_up, hurried
                 )
-                if not await server.when_idle(comparison.run, pressing=stage != "rest"):
+                if not await server.when_idle(comparison.run, pressing=hurried):
                     await sweeps.quiet(stage)
             except ServerCrash:
                 if crashed:

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import ValidationError
+from msgspec.structs import replace
 
 from ...replay.model.diagnostic import WARNING
 from ...replay.model.events import DATED_PUSHES, Checked, Json, Proof, Received, RequestId, Sent
@@ -33,6 +34,8 @@ class CheckResult(NamedTuple):
     partial: bool = False
     # What a run of the compiler found besides, in the form of answers.
     added: tuple[Json, ...] = ()
+    # It lacks a second look, which a sweep's last stage takes.
+    deferred: bool = False
 
     @property
     def requests(self) -> list[RequestId]:
@@ -59,8 +62,8 @@ class CheckResult(NamedTuple):
             return []  # The fold reports it, as unknown.
 
     def event(self, server: "Server", path: str) -> Checked:
-        label, added = server.client.label, [*self.added]
-        return Checked(label, path, self.proof, self.requests, self.version, added=added)
+        checked = Checked(server.client.label, path, self.proof, self.requests, self.version)
+        return replace(checked, added=[*self.added], deferred=self.deferred)
 
     def shows(self, severity: int = WARNING) -> bool:
         """Whether any diagnostic is at least this severe."""
@@ -93,6 +96,7 @@ class Checker:
                 await self._until_pushed_or_askable(path, hurried)
                 can_ask = server.pull_providers(path)
                 result = await self.result(path, tape, hurried) if can_ask else self._pushed(path)
+                result = await self.second_look(result, path, tape, hurried)
         except TimeoutError:
             raise ServerTimeout(
                 f"{server.client.label} said nothing in {CHECK_SECONDS} s"
@@ -129,6 +133,12 @@ class Checker:
         if extra.needed and document.answered and path in server.documents.pushes:
             return pulled._replace(version=version, push=server.documents.pushes[path])
         return pulled
+
+    async def second_look(
+        self, result: CheckResult, path: str, tape: EventSink, hurried: bool
+    ) -> CheckResult:
+        """Adds what is slow to ask and seldom finds anything. If `hurried`, it may be deferred."""
+        return result
 
     async def ask(self, path: str, tape: EventSink) -> CheckResult:
         """What all the server's providers say of a file at once."""

@@ -58,7 +58,9 @@ class Mirror:
         self._is_outdated = False
         self._copying: asyncio.Task[None] | None = None
 
-    async def ask(self, version: int, old_texts: Mapping[str, str | None], path: str) -> list[Json]:
+    async def ask(
+        self, version: int, old_texts: Mapping[str, str | None], path: str, hurried: bool
+    ) -> list[Json]:
         """The server's messages on a file, given the `old_texts` that make up a `version`."""
         if version != self._version or not self._copying:
             self._version = version
@@ -71,7 +73,9 @@ class Mirror:
         await server.can_be_asked()
         text = read_if_possible(self._site.workspace, path) or ""
         await server.checker.project_of(path, text)
-        messages = msgspec.json.encode((await server.checker.peek(path, text, True)).messages)
+        result = await server.checker.peek(path, text, True)
+        result = await server.checker.second_look(result, path, server.client.own, hurried)
+        messages = msgspec.json.encode(result.messages)
         return msgspec.json.decode(messages.replace(self._copy.base.encode(), b""), type=list[Json])
 
     def notice(self, changes: list[Change]) -> None:

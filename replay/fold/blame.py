@@ -52,6 +52,7 @@ def trace(
         if result.earlier and not text_changed:
             matches = _match_rest(matches, diagnostics, result.text, result.earlier)
 
+    result.deferred = event.deferred
     result.halted = _is_halted(state, event.server, diagnostics)
     result.first_whole_at = previous.first_whole_at if previous else 0
     if not result.halted:
@@ -188,10 +189,11 @@ def _origin(
         for name, agent in state.agents.items()
         if result.asked and (sweep := agent.sweeps.get(server)) and sweep.stage
     }
+    is_as_deep = previous and previous.first_whole_at and (event.deferred or not previous.deferred)
     for name, sweep in sweeps.items() if len(sweeps) == 1 else ():
         old = change.old if (change := sweep.changes.get(event.path)) else None
         is_new_file = old is not None and old.text is None
-        is_lone = previous and previous.first_whole_at and is_alone(state, name, previous.asked_at)
+        is_lone = previous and is_as_deep and is_alone(state, name, previous.asked_at)
         if (is_new_file or is_lone) and is_certain(state, sweep, event.path):
             return frozenset({name}), True, frozenset()
     if sweeps:

@@ -61,6 +61,7 @@ class Result(Struct):
     halted: bool = False
     last_whole: "Result | None" = None
     first_whole_at: int = 0
+    deferred: bool = False
 
 
 class OldText(Struct, frozen=True):

@@ -415,7 +415,8 @@ class Checked(Base, frozen=True, tag="checked"):
 
     The result is the replies to `requests`, plus the latest push if that answers document
     `version`. `blame` is whose edits it may come from, and `baseline` is what it is without them.
-    `added` has, in the form of replies, what only a run of the server's compiler could tell.
+    `added` has, in the form of replies, what only a run of the server's compiler could tell. If
+    `deferred`, the projects that import the file have yet to judge it.
     """
 
     server: str
@@ -426,6 +427,7 @@ class Checked(Base, frozen=True, tag="checked"):
     blame: str | None = None
     baseline: Baseline | None = None
     added: list[Json] = []
+    deferred: bool = False
 
 
 class Unchecked(Base, frozen=True, tag="unchecked"):

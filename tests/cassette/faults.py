@@ -142,6 +142,7 @@ FAULTS = [
         a_hidden_baseline_is_forgotten=("result.last_whole = replace(result,", "replace(result,"),
         what_was_always_hidden_is_new=("certain &= 0 <", "0 <"),
         a_halted_result_is_a_baseline=(" and previous.first_whole_at and ", " and "),
+        a_deferred_result_is_a_baseline=(" and (event.deferred or not previous.deferred)", ""),
         a_partial_baseline_clears=("elif suspected and partial:", "elif False:"),
         a_suspect_is_never_cleared=(
             "_clear(finding, name, older_for_sure=sweep is not None)",

@@ -149,6 +149,22 @@ def test_an_agent_hears_what_it_broke_for_a_stricter_project(ts):
     assert broken(ts.query("diagnostics")) == {"lib/due.ts", "lib/spare.ts"}
 
 
+def test_an_edit_does_not_wait_for_a_stricter_project(ts, request):
+    ts.seed({"lib/tsconfig.json": config({"strict": True}), "lib/a.ts": UNCHECKED, "lib/b.ts": ""})
+    ts.seed({"app/tsconfig.json": config(STRICT), "app/main.ts": 'import "../lib/a";\n'})
+    ts.check("lib/b.ts")
+    ts.turn()
+
+    ts.edit("lib/a.ts", f"{UNCHECKED}\nexport const own: number = [1][0];\n")
+    assert "Covered: " in ts.query("diagnostics")
+    checks = [each.deferred for each in ts.events("checked") if each.path == "lib/a.ts"]
+    assert (checks[0], checks[-1]) == (True, False)
+    held = ts.turn(stopping=True)
+    assert held.count("Error (") == 1 and "Error (1:" not in held
+    if request.node.callspec.id == "5":
+        ts.keep("importer-stricter")
+
+
 def test_a_check_from_further_up_counts_unless_it_is_the_projects_base(ws):
     ws.install(*TYPESCRIPT_7[1:])
     relaxed = config({"noUncheckedIndexedAccess": False}, extends="../tsconfig.json")

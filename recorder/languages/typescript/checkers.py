@@ -77,6 +77,8 @@ class ProjectChecker(Checker):
         self._loaded: dict[str, Project] = {}
         # By config, the stricter ones that have judged its files. They stay loaded with it.
         self._companions: dict[str, set[str]] = {}
+        # The files in which those have found more than their own project.
+        self._faulted: set[str] = set()
         self._in_use = Counter[str]()
         self._deleted_at: dict[str, float] = {}
         self._imports = Imports(server.disk)
@@ -84,8 +86,7 @@ class ProjectChecker(Checker):
         self._forget_includers()
 
     async def result(self, path: str, tape: EventSink, hurried: bool) -> CheckResult:
-        own = await self._scripts.alone(path, partial(super().result, path, tape, hurried))
-        return await self._add_stricter(own, path, tape)
+        return await self._scripts.alone(path, partial(super().result, path, tape, hurried))
 
     async def admit(self, path: str, text: str) -> None:
         await super().admit(path, text)
@@ -131,10 +132,6 @@ class ProjectChecker(Checker):
         return self._configs[path] or path
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
-        own = await self._peek_in_own_project(path, text, whole)
-        return await self._add_stricter(own, path, self.server.client.own)
-
-    async def _peek_in_own_project(self, path: str, text: str, whole: bool) -> CheckResult:
         if project := self._projects.get(self._configs.get(path) or ""):
             self._keep_loaded(project, path, text)
             if self.can_name_project and self._lies_in(project, path):
@@ -199,10 +196,14 @@ class ProjectChecker(Checker):
             return relative(self.server.client.workspace, config)
         return self._includers.owner(path) if _can_be_input(path) else None
 
-    async def _add_stricter(self, result: CheckResult, path: str, tape: EventSink) -> CheckResult:
+    async def second_look(
+        self, result: CheckResult, path: str, tape: EventSink, hurried: bool
+    ) -> CheckResult:
         """`tsc` gives a file's errors in each project that holds it, by that one's options."""
-        judged: list[str] = []
-        for config in await self._stricter(path):
+        stricter, own, judged = await self._stricter(path), result.diagnostics, list[str]()
+        if stricter and hurried and path not in self._faulted:
+            return result._replace(deferred=True)
+        for config in stricter:
             if not all(self._includers.is_stricter(config, each, path) for each in judged):
                 continue
             together = {self._absolute(each) for each in (self._owner(path) or "", config)}
@@ -216,6 +217,8 @@ class ProjectChecker(Checker):
                     judged += [config] if project.files else []
             finally:
                 self._in_use.subtract(together)
+        if stricter and any(each not in own for each in result.diagnostics):
+            self._faulted.add(path)
         return result
 
     async def _add_verdict(

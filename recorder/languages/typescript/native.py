@@ -26,7 +26,6 @@ class NativeChecker(ProjectChecker):
         # By config, the errors in each file since the last change.
         self._compiled: dict[str, asyncio.Task[dict[str, list[Json]]]] = {}
         self._one_compiler, self._one_listing = asyncio.Lock(), asyncio.Lock()
-        self._compiled_files: set[str] = set()
 
     def on_changes(self, changes: list[Change], version: int) -> None:
         super().on_changes(changes, version)
@@ -34,14 +33,13 @@ class NativeChecker(ProjectChecker):
 
     def earlier_push(self, path: str, version: int) -> Json | None:
         """The compiler reads only the disk, so its baseline must come from a mirror."""
-        if path in self._compiled_files:
+        if path in self._faulted:
             raise KeyError(path)
         return None
 
     async def _add_verdict(
         self, result: CheckResult, project: Project, path: str, tape: EventSink
     ) -> CheckResult:
-        self._compiled_files.add(path)
         if project.config not in self._compiled:
             self._compiled[project.config] = asyncio.create_task(self._compile(project.config))
         errors = (await asyncio.shield(self._compiled[project.config])).get(path, [])

@@ -1,0 +1,1 @@
+export const first = (all: number[]): number => all[0];
