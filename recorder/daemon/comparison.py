@@ -99,8 +99,8 @@ class Comparison:
         state, label = self.session.state, self.instance.label
         for path in self.todo.keys() & self._exists.keys():  # Its own check may have settled it.
             if label not in state.awaited(path) and not owed.is_suspect(state, self.agent, [path]):
-                result = state.document(path).results.get(label)
-                if not (deferred := bool(result and result.deferred)) or self.hurried:
+                latest = state.document(path).results.get(label)
+                if not (deferred := bool(latest and latest.deferred)) or self.hurried:
                     self._count(path, deferred)
         paths = iter(list(self.todo))
         self._old_version = self.instance.baselines.version_after(
