@@ -3,7 +3,7 @@
 from msgspec import ValidationError
 
 from ..model.diagnostic import ERROR, Verdict
-from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query, server_name
+from ..model.events import MAIN_AGENT, Check, Finished, Offered, Query, Unchecked, server_name
 from ..protocol.excerpts import Excerpts, Found
 from ..render.coverage import coverage
 from ..render.listing import FileListing, listing, overview
@@ -105,12 +105,20 @@ def _coverage(state: State, asker: str) -> list[str]:
 def _file(state: State, agent: str, path: str) -> FileListing:
     fresh = (case for case in cases(state, agent, path) if case.fresh)
     current = [case.finding.diagnostic for case in fresh if not (case.twin and case.twin.fresh)]
-    return FileListing(path, current, _why_unknown(state, path, is_bare=not current))
-
-
-def _why_unknown(state: State, path: str, is_bare: bool) -> list[str]:
-    """Of a file with no rows that lacks only linters, their lines give the checker's verdict."""
     lacking = unknowns(state, path)
+    absent = [each for each in lacking if _is_absent_linter(state, each)]
+    causes = _why_unknown(state, path, [e for e in lacking if e not in absent], is_bare=not current)
+    return FileListing(path, current, causes, [each.reason for each in absent])
+
+
+def _is_absent_linter(state: State, failure: Unchecked) -> bool:
+    """A linter that is not installed or not trusted leaves the checker's verdict as it is."""
+    has_run = failure.server in state.traffic or failure.verdict is not Verdict.SERVER_FAILED
+    return state.is_linter(failure.server) and not has_run
+
+
+def _why_unknown(state: State, path: str, lacking: list[Unchecked], is_bare: bool) -> list[str]:
+    """Of a file with no rows that lacks only linters, their lines give the checker's verdict."""
     checkers = [server_name(s) for s in state.document(path).servers if not state.is_linter(s)]
     is_checked = checkers and all(state.is_linter(each.server) for each in lacking)
     verdict = f"{' and '.join(checkers)} found nothing, but " if is_checked and is_bare else ""

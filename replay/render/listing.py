@@ -1,6 +1,6 @@
 """Every current diagnostic of some files: for `check` and the `diagnostics` operation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain, groupby, starmap
 from typing import NamedTuple
@@ -18,6 +18,8 @@ class FileListing(NamedTuple):
     path: str
     diagnostics: list[Diagnostic]
     unknown: list[str]
+    # Why a linter that its project has a configuration for was not run.
+    unlinted: Sequence[str] = ()
 
 
 def listing(
@@ -36,6 +38,8 @@ def listing(
         elif not file.diagnostics and not file.unknown:
             lines.append(f"{one_line(file.path)}: clean")
         lines += [one_line(f"{file.path}: unknown: {cause}") for cause in file.unknown]
+    unlinted = dict.fromkeys(cause for file in files for cause in file.unlinted)
+    lines += [one_line(f"Not linted: {cause}") for cause in unlinted]
     if capped and len(ranked) > rules.max_rows:
         lines.append(f"({rules.max_rows} of {len(ranked)} shown)")
     return "\n".join(lines), shown

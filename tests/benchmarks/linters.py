@@ -80,7 +80,7 @@ class Trial:
         if (checked := self.lsptape.run("check", *files)).stderr:
             sys.exit(checked.stderr)
         for line in checked.stdout.splitlines():
-            unlinted += "did not lint" in line
+            unlinted += "did not lint" in line or line.startswith("Not linted")
             if line.startswith("## "):
                 path = line[3:]
             elif row := ROW.match(line):

@@ -132,7 +132,8 @@ def test_one_that_is_missing_is_told_once_and_found_once_installed(ws):
     assert "ruff" in [each["name"] for each in status(ws)["missing"]]
     assert "Install: pip install ruff" in ws.run("doctor", "ruff").stdout
     answer = ws.ask("check", "api/a.py")
-    assert answer["status"] == 3 and "not installed (pip install ruff)" in answer["text"]
+    absent = "Not linted: ruff is configured, but not installed (pip install ruff)"
+    assert (answer["status"], answer["text"]) == (0, f"api/a.py: clean\n{absent}")
     assert ws.edit("api/a.py", UNUSED).startswith("[lsptape] Not linted by ruff: ")
     assert ws.edit("api/a.py", UNUSED * 2) + ws.turn() + ws.turn(stopping=True) == ""
 

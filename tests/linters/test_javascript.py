@@ -1,6 +1,7 @@
 """ESLint, Biome and oxlint, each beside TypeScript. CI replays their cassettes."""
 
 import json
+import re
 from typing import NamedTuple
 
 import pytest
@@ -136,7 +137,7 @@ def test_the_projects_code_waits_for_trust(ws, name, files):
     assert not (ws.root / "ran").exists()
 
     ws.run("trust")
-    assert "did not lint" not in ws.check("a.js")
+    assert not re.search("did not lint|Not linted", ws.check("a.js"))
     assert (ws.root / "ran").exists()
 
 
