@@ -5,6 +5,8 @@ from hypothesis.internal.constants_ast import Constants
 from tests.support.workspace import Workspace
 
 pytest_plugins = ["pytester"]
+# It is a sample of a syntax, and no session that would replay.
+collect_ignore = ["fixtures/formats/cassette-2-terse.jsonl"]
 
 # Else a seed's examples would depend on which of our modules other tests have imported.
 providers._get_local_constants = Constants
@@ -12,6 +14,12 @@ providers._get_local_constants = Constants
 
 def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="Record cassettes/ anew.")
+
+
+def pytest_runtest_setup(item):
+    """Skipped, and not deselected: syrupy would take their snapshots for unused ones."""
+    if item.get_closest_marker("heavy") and "heavy" not in item.config.getoption("markexpr"):
+        pytest.skip("tests/heavy runs it")
 
 
 @pytest.fixture

@@ -27,6 +27,8 @@ class Effect(Struct, eq=False):
     at: float
     message: Json
     answer: Json | None = None
+    # The server had that answer before it replied to the request that caused this one.
+    is_awaited: bool = False
 
 
 class Exchange(Struct, eq=False):

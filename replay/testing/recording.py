@@ -153,6 +153,8 @@ class Recording:
         elif exchange := self._asked.answered_by(message):
             exchange.reply, exchange.whole_reply = message, self._whole(exchange, message)
             exchange.ended_at, exchange.effects_before_reply = at, len(exchange.effects)
+            for effect in exchange.effects:
+                effect.is_awaited = effect.answer is not None
             if exchange.method == "initialize":
                 self._client.encoding = sync.agreed_encoding(message)
             for earlier in self._asked.notes.values():

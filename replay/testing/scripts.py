@@ -29,6 +29,7 @@ class ScriptWriter:
         self._client, self._translator, self._keeps_pace = client, translator, keeps_pace
         self.asked = OpenRequests[tuple[Recording, Effect]]()
         self._used_ids: set[RequestId] = set()
+        self._refreshes: set[Effect] = set()
         self._spare_ids = count(1_000_000)
 
     def write(
@@ -52,10 +53,14 @@ class ScriptWriter:
                 yield Step(message, due(then.ended_at or 0), awaits, now + patience, marks=then)
             if effect is None or (then.is_partial_result(effect) and not as_recorded):
                 continue
+            if live.is_request and str(effect.message["method"]).endswith("/refresh"):
+                if effect in self._refreshes:  # The client would ask again, and so on for ever.
+                    continue
+                self._refreshes.add(effect)
             message = self._translated(recording, then, live, effect.message)
             if isinstance(message.get("id"), RequestId):
                 self._ask(message, recording, effect)
-                answers += [answer_to(message["id"])] if effect.answer else []
+                answers += [answer_to(message["id"])] if effect.is_awaited else []
             if _take_live_token(message, then, live):
                 yield Step(message, due(effect.at))
         if then.crash is not None:

@@ -7,6 +7,7 @@ import pytest
 
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.languages import BUILT_IN, FALLBACKS, launch_for
+from lsptape.recorder.languages.linters import LINTERS
 from lsptape.recorder.languages.vue import PLUGIN
 from lsptape.recorder.verify.drift import verify
 from lsptape.replay.cassette.format import Cassette
@@ -27,7 +28,7 @@ def stand_in(ws, cassette, server, command):
         (ws.bin / program).chmod(0o755)
     ws.env[f"LSPTAPE_{server.upper()}_CMD"] = name
     (ws.bin / "node_modules" / PLUGIN).mkdir(parents=True, exist_ok=True)  # Vue's is looked for.
-    if server not in [spec.name for spec in (*BUILT_IN, *FALLBACKS)]:
+    if server not in [spec.name for spec in (*BUILT_IN, *FALLBACKS, *LINTERS)]:
         seen = (entry.event for entry in cassette if isinstance(entry.event, Seen))
         languages = {extension(each.path): server for each in seen if server in each.servers}
         ws.configure("lsp.json", {server: {"command": name, "extensionToLanguage": languages}})
@@ -51,7 +52,12 @@ def unexplained(drift):
 
 
 # These ask about files that their sessions never named, which no cassette holds.
-PARTIAL = ("refactor-", "tool-symbol", *(f"language-{n}" for n in STORIES if STORIES[n].breaks))
+PARTIAL = (
+    *("refactor-", "tool-symbol", "hidden-error-", "importer-stricter"),
+    *(f"language-{name}" for name in STORIES if STORIES[name].breaks),
+    # Their sessions check a file that git ignores, whose values no cassette holds.
+    *("linter-biome", "linter-eslint", "linter-oxlint"),
+)
 # These prompt their servers for pushes in ways that `serve` does not answer.
 PROMPTING = "importer-cpp", "importer-php", "language-java", "language-kotlin", "language-php"
 

@@ -100,6 +100,19 @@ def test_a_servers_request_and_progress_come_before_the_reply_that_they_led_to(s
     assert reply == {"jsonrpc": "2.0", "id": client.last_id, "result": None}
 
 
+def test_a_refresh_that_crossed_a_reply_comes_once_and_holds_nothing_up(served):
+    traffic = Traffic()
+    traffic.hover("a.txt")
+    traffic.server(id="again", method="workspace/diagnostic/refresh")
+    traffic.reply({"contents": "sum"})
+    traffic.answer("again", None)
+
+    client = served(traffic, repeat=True)
+    refresh, reply = client.hover("a.txt")
+    assert (refresh["id"], reply["result"]) == ("again", {"contents": "sum"})
+    assert [each["result"] for each in client.hover("a.txt")] == [{"contents": "sum"}]
+
+
 def test_a_project_below_the_workspace_moves_to_the_clients_root(served):
     traffic = Traffic(root="/home/alice/repo/api", workspace="/home/alice/repo")
     traffic.ask("definition", "a.txt")

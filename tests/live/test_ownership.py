@@ -514,7 +514,7 @@ def test_an_edit_that_is_committed_and_rebased_in_one_command(ws):
     ws.git("rebase", "side")
     finish(ws, "./script && git commit -am mine && git rebase side")
     assert news(ws) == [SALT]
-    assert held_for(ws) == []
+    assert held_for(ws) == [SALT]
     keep(ws, "git-rebase-at-once")
 
 
