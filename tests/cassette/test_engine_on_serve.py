@@ -7,12 +7,11 @@ import pytest
 
 from lsptape.recorder.client.places import Places
 from lsptape.recorder.languages import BUILT_IN, FALLBACKS, launch_for
-from lsptape.recorder.languages.linters import LINTERS
 from lsptape.recorder.languages.vue import PLUGIN
 from lsptape.recorder.verify.drift import verify
 from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.cassette.masking import Machine
-from lsptape.replay.model.events import Seen, ServerStarted
+from lsptape.replay.model.events import Configured, Seen, ServerStarted
 from lsptape.replay.model.file_names import extension
 from tests.cassette.shelf import REAL
 from tests.languages.test_more_languages import STORIES
@@ -28,7 +27,8 @@ def stand_in(ws, cassette, server, command):
         (ws.bin / program).chmod(0o755)
     ws.env[f"LSPTAPE_{server.upper()}_CMD"] = name
     (ws.bin / "node_modules" / PLUGIN).mkdir(parents=True, exist_ok=True)  # Vue's is looked for.
-    if server not in [spec.name for spec in (*BUILT_IN, *FALLBACKS, *LINTERS)]:
+    linters = next(each.event.linters for each in cassette if isinstance(each.event, Configured))
+    if server not in [*linters, *(spec.name for spec in (*BUILT_IN, *FALLBACKS))]:
         seen = (entry.event for entry in cassette if isinstance(entry.event, Seen))
         languages = {extension(each.path): server for each in seen if server in each.servers}
         ws.configure("lsp.json", {server: {"command": name, "extensionToLanguage": languages}})

@@ -39,8 +39,7 @@ def test_files_outside_the_usual_build(ws):
         "gen.go": "//go:build ignore\n\npackage main" + WRONG,
         "_examples/go.mod": module("examples"),
         "_examples/main.go": "package main" + WRONG,
-        "odd/odd.go": "package odd\n\nfunc f(p *int) int {\n\tif p == nil {\n\t\treturn *p\n\t}\n"
-        "\treturn 1\n}\n",
+        "odd/odd.go": "package odd\n\nfunc F(n int) int {\n\tn = n\n\treturn n\n}\n",
     }
     start(ws, files | {path: text for path, (text, _) in unbuilt.items()})
 
@@ -56,7 +55,7 @@ def test_files_outside_the_usual_build(ws):
     assert "Error (5:13)" in ws.check("gen.go")
     assert "Error (3:13)" in ws.check("_examples/main.go")
     findings = ws.check("odd/odd.go")
-    assert "nilness" in findings and "Error" not in findings
+    assert "self-assignment" in findings and "Error" not in findings
 
 
 def test_embedded_files_are_followed(ws):
