@@ -13,6 +13,7 @@ from lsptape.recorder.languages.rust import RUST
 from lsptape.recorder.lsp.spec import Surroundings
 from lsptape.recorder.servers.config import Config
 from tests.support.programs import TOOLS, require
+from tests.support.workspace import wait_until
 
 STEP = "`lsptape trust`"
 TYPESCRIPT = TOOLS / "node/node_modules/typescript"
@@ -60,7 +61,8 @@ def test_a_build_script_waits_for_trust_and_navigation_does_not(rust):
     assert "unknown" in answer and "build.rs" in answer and STEP in answer
     assert rust.query("goToDefinition", "src/lib.rs", 2, 9).startswith("src/lib.rs:1:8")
     rust.write("src/more.rs", "fn (\n")
-    assert "Syntax Error" in rust.query("diagnostics", "src/more.rs")
+    # A new file makes the server load the project again, and it is unknown meanwhile.
+    wait_until(lambda: "Syntax Error" in rust.query("diagnostics", "src/more.rs"))
     assert STEP in rust.edit("src/lib.rs", CRATE["src/lib.rs"] + "\n") + rust.turn()
     assert not has_run(rust)
 
