@@ -89,9 +89,10 @@ def test_a_failure_is_the_answer_only_until_a_result_comes(ws, here):
 
     ws.edit("a.txt", "".join(f"ERROR number {n}\n" for n in range(40)), agent="helper")
     assert "server_failed" not in verdicts(lsptape("why", "a.txt", "--json"))
+    told = "Sub-agent helper was told of 10 of the 40 diagnostics in a.txt matching 'number'; "
+    # They are pending again once the main agent's sweep, in the background, has asked anew.
     assert lsptape("why", "a.txt", "--agent", "helper", "-m", "number").startswith(
-        "Sub-agent helper was told of 10 of the 40 diagnostics in a.txt matching 'number'; "
-        "not of the rest: 30 over_budget.\n"
+        tuple(f"{told}not of the rest: 30 {each}.\n" for each in ("over_budget", "pending"))
     )
 
 
