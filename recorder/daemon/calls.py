@@ -151,7 +151,7 @@ class Calls:
         """Reads the workspace's sources: once an edit has come, its old text is gone."""
         disk, config = self.session.disk, self.session.config
         specs = [spec for spec in config.servers if spec.is_program] + config.lone_linters()
-        loads = [disk.start_loading(spec.sources) for spec in specs]
+        loads = [disk.index.start_loading(spec.sources) for spec in specs]
         if not all(load.done() for load in loads):
             await asyncio.wait(loads, timeout=READING_SECONDS)
 

@@ -70,7 +70,7 @@ class Changes:
         """Learns whether settings extend any of these files, if that is not known yet."""
         if any(path.endswith(bases.SUFFIXES) for path in paths):
             for spec in (each for each in session.config.servers if each.extends):
-                await self._disk.read_settings(spec.sources)
+                await self._disk.index.read_settings(spec.sources)
 
     async def expect_outside(self, session: LiveSession, paths: list[str]) -> None:
         """Reads the sources of linked packages, if any of the files may be among those."""
@@ -227,7 +227,7 @@ class Changes:
         await self.expect_outside(session, paths)
         for spec in (each for path in outside for each in session.config.covering(path)):
             if not spec.independent:
-                await disk.load(spec.sources)
+                await disk.index.load(spec.sources)
         # One that was known, and replaced no text, is new or as it was.
         return [name for name in followed() if name in self._recent or name not in known]
 
@@ -327,12 +327,12 @@ class Changes:
                     matters = not spec.linter or spec in session.linting(path)
                 elif spec.embedders(path):
                     matters = not change or change.kind is not Kind.CHANGED
-                elif (await self._disk.load(spec.sources)).is_empty:
+                elif (await self._disk.index.load(spec.sources)).is_empty:
                     matters = False
                 elif is_code(path) and path.endswith(spec.imported):
                     matters = True  # The imports of another language's code are not followed.
                 elif not spec.sources.configures(path):
-                    importers = (await self._disk.load(spec.sources)).importers([path])
+                    importers = (await self._disk.index.load(spec.sources)).importers([path])
                     matters = bool(importers) or is_named_by_settings(
                         self._disk, spec.sources, path
                     )
@@ -344,7 +344,7 @@ class Changes:
                     concerns.setdefault(spec.name, []).append(path)
         for spec in session.config.servers:
             packages = list(filter(spec.packaging.holds, paths)) if spec.packaging else []
-            if packages and not (await self._disk.load(spec.sources)).is_empty:
+            if packages and not (await self._disk.index.load(spec.sources)).is_empty:
                 concerns.setdefault(spec.name, []).extend(packages)
         gone = [path for path in paths if not os.path.lexists(f"{self._disk.root}/{path}")]
         for spec in session.config.servers if gone else ():

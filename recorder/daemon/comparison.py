@@ -201,7 +201,7 @@ class Comparison:
         if not self._is_on_tape:  # What the server is shown goes on the tape.
             return False
         new = [path for path, old in olds.items() if old is None]
-        importers = (await self.session.disk.load(spec.sources)).importers(new)
+        importers = (await self.session.disk.index.load(spec.sources)).importers(new)
         # Even when it is empty, a new file may shadow the module that an older import found.
         may_shadow = any(steps == 1 and path not in olds for path, steps in importers.items())
         return spec.imports.folder_is_package or not may_shadow

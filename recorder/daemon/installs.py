@@ -23,13 +23,15 @@ class Installs:
         disk, used = self._disk, set[str]()
         languages = {spec.packaging: spec.sources for spec in config.servers if spec.packaging}
         async with self._looking:
-            settings = {kind: ["", *disk.settings(sources)] for kind, sources in languages.items()}
+            settings = {
+                kind: ["", *disk.index.settings(sources)] for kind, sources in languages.items()
+            }
             specs = [instance.spec for instance in self._pool]
             changed = await asyncio.to_thread(self._look, settings, specs, config.env)
             await disk.follow_links(self._inventory.take_links())
         for kind, sources in languages.items():
             if packages := list(filter(kind.holds, changed)):
-                index = await disk.load(sources)
+                index = await disk.index.load(sources)
                 used.update(each for each in packages if index.direct_importers(each.rstrip("/")))
                 used |= kind.ambient_among(disk, packages)
         return sorted(used)

@@ -192,7 +192,7 @@ class _Sweep:
         """The likely files and the rest, of all the instances that the changes can reach."""
         session, spec, disk = self._session, self._spec, self._session.disk
         await self._sweeps.quiet("likely")
-        index = await disk.load(spec.sources)
+        index = await disk.index.load(spec.sources)
         distances = index.importers(self._changes)
         own = {project.instance for project in self._layout.values()}
         self._layout = await session.pool.layout(spec, session.config, self._changes) | self._layout

@@ -13,11 +13,12 @@ from msgspec.structs import replace
 from ...replay.model.events import Encoding, Json
 from ...replay.model.file_names import is_named
 from ..workspace import bases, clone, embeds
-from ..workspace.disk import Disk, Sources
+from ..workspace.disk import Disk
 from ..workspace.file_types import FileTypes, file_type
 from ..workspace.imports import ImportStyle
 from ..workspace.listing import list_files
 from ..workspace.packages import Packaging
+from ..workspace.source_index import Sources
 from .answering import own_server
 from .diagnostics import Checker
 

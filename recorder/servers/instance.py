@@ -157,7 +157,9 @@ class Instance:
     async def _live(self) -> None:
         """Runs the server, and restarts it after a crash, until it is given up on."""
         reopen: dict[str, OpenDocument] = {}
-        loading = [] if self.spec.independent else [self._disk.start_loading(self.spec.sources)]
+        loading = (
+            [] if self.spec.independent else [self._disk.index.start_loading(self.spec.sources)]
+        )
         await asyncio.shield(self._disk.scanned)
         while server := await self._start_any():
             try:

@@ -106,7 +106,7 @@ class Pool:
         if (key := (spec.name, config, worktrees)) not in layouts:
             by_folder: dict[str, Project | None] = {}
             layout = {}
-            for path in self._disk.files(spec.sources):
+            for path in self._disk.index.files(spec.sources):
                 if (folder := os.path.dirname(path)) not in by_folder:
                     is_near = worktree_of(root, path) in worktrees
                     by_folder[folder] = self.project(path, spec, config) if is_near else None

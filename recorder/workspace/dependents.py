@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
-from .disk import Disk, Sources
+from .disk import Disk
 from .imports import WORD
+from .source_index import Sources
 
 MAX_NAMES = 24
 # A name in no more files than this points at them, even where no import is seen.
@@ -63,7 +64,7 @@ async def by_likelihood(
 
 def is_named_by_settings(disk: Disk, sources: Sources, path: str) -> bool:
     """Whether code may reach a file by an alias."""
-    texts = (disk.text(each) or "" for each in list(disk.settings(sources)))
+    texts = (disk.text(each) or "" for each in list(disk.index.settings(sources)))
     named = (each for text in texts for each in _QUOTED_PATH.findall(text))
     return any(each.endswith(f"/{PurePosixPath(path).stem}") for each in named)
 

@@ -4,29 +4,23 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-import zstandard
-
-from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.positions import split_lines
 from ...replay.protocol.uris import is_inside, relative
-from . import bases, git
-from .file_types import FileTypes, file_type
+from . import git
 from .generated import Generated
-from .imports import ImportIndex, ImportStyle
 from .regions import Region, Regions
+from .source_index import SourceIndex
 from .sources import read_if_possible, signature_of
+from .texts import Texts
 from .tree import Kind, Tree
 from .watcher import new_watcher
 
-# Bounds on what is read ahead to find importers, for each language.
-MAX_INDEXED_FILES = 20_000
-MAX_INDEXED_BYTES = 64 * 1024 * 1024
 # So many changes are taken in before the daemon turns to anything else.
 BATCH_FILES = 250
 # How long a step, and a question, waits for regions to be listed. The rest follows in slices.
@@ -54,31 +48,6 @@ class Change(NamedTuple):
         return had and (self.text is not None or self.kind is Kind.DELETED)
 
 
-class Sources(NamedTuple):
-    """A language's files: its sources, those that configure it, and those that they can import."""
-
-    types: FileTypes
-    config_files: re.Pattern[str]
-    style: ImportStyle
-    imported: tuple[str, ...]
-    extends: Callable[[str], Iterable[str]] | None = None
-
-    def covers(self, path: str) -> bool:
-        return self.types.covers(path)
-
-    def configures(self, path: str) -> bool:
-        is_base = self.extends and self.extends in bases.extended_by(self.types.root, path)
-        return bool(is_base or self.config_files.fullmatch(path, path.rfind("/") + 1))
-
-    def concerns(self, path: str) -> bool:
-        return self.covers(path) or self.configures(path)
-
-
-class _Language(NamedTuple):
-    imports: ImportIndex
-    loaded: asyncio.Task[None]
-
-
 class Disk:
     def __init__(self, root: str, home: str) -> None:
         self.root = root
@@ -87,29 +56,25 @@ class Disk:
         self._watcher = new_watcher()
         self.tree = Tree(root, home, self._watcher)
         self.regions = Regions(root, home, self._watcher)
-        self.generated = Generated(root, self._may_be_imported)
         self.scanned = self._off_loop(self.tree.scan)
+        self.index = SourceIndex(self.tree, self.scanned, self.text, self._search_ignored_again)
+        self.generated = Generated(root, self.index.may_be_imported)
         self._linked_packages = frozenset[str]()
         self._covered: set[Region] = set()
         self._exploring: asyncio.Task[None] | None = None
-        self._texts: dict[str, bytes | None] = {}
+        self._texts = Texts()
         # Followed files that the tree leaves out: ignored, or outside the workspace.
         self._strays: dict[str, int | None] = {}
         # First read since the last look at the tree, so perhaps after a change not yet reported.
         self._just_read: set[str] = set()
-        self._languages: dict[Sources, _Language] = {}
-        # The tree's files as they last were, and the types among them.
-        self._typed: tuple[object, set[str]] = None, set()
-        self._settings: dict[Sources, set[str]] = {}
 
     def text(self, path: str) -> str | None:
         """The file's text, which is kept from now on, so that a change shows what it replaced."""
         if path in self._texts:
-            return self._remembered(path)
+            return self._texts[path]
         if not self.scanned.done() or path not in self.tree.files:
             self._strays[path] = self._signature(path)
-        text = read_if_possible(self.root, path)
-        self._remember(path, text)
+        self._texts[path] = text = read_if_possible(self.root, path)
         self._just_read.add(path)
         return text
 
@@ -130,10 +95,8 @@ class Disk:
         checkouts = git.by_repository(self.root, unlisted).keys() - {self.root}
         tops = [relative(self.root, folder) for folder in checkouts]
         is_new = bool(tops) and bool(await self._off_loop(lambda: self.tree.adopt(tops)))
-        self._settings = {} if is_new else self._settings
-        for sources, (index, _) in self._languages.items() if is_new else ():
-            loading = asyncio.create_task(self._load(index, sources))
-            self._languages[sources] = _Language(index, loading)
+        if is_new:
+            self.index.reload()
         return is_new
 
     async def changes(
@@ -154,7 +117,7 @@ class Disk:
             self._strays[path] = now = self._signature(path)
             if now != before or path in others:
                 suspects.setdefault(path, Kind.CHANGED)
-        for path in self._texts.keys() & named:
+        for path in filter(self._texts.__contains__, named):
             suspects.setdefault(path, Kind.CHANGED)
 
         others = {path: change for path, change in others.items() if path not in suspects}
@@ -212,27 +175,11 @@ class Disk:
         return [] if is_inside(path) else [*filter(is_inside, self.aliases(path, Kind.CREATED))]
 
     async def close(self) -> None:
-        for task in (self._exploring, *(each.loaded for each in self._languages.values())):
-            if task:
-                task.cancel()
+        self.index.close()
+        if self._exploring:
+            self._exploring.cancel()
         if self.scanned.done():  # A scan is not worth the wait.
             await self._off_loop(self._watcher.close)
-
-    def files(self, sources: Sources) -> list[str]:
-        """The language's source files that git does not ignore."""
-        return [p for p in self.tree.files if sources.covers(p) and not named_like_a_secret(p)]
-
-    def settings(self, sources: Sources) -> Collection[str]:
-        """The language's files of settings that have been read so far."""
-        return self._settings.get(sources, ())
-
-    async def read_settings(self, sources: Sources) -> None:
-        """Reads them, and so learns which files they extend."""
-        await asyncio.shield(self.scanned)
-        if sources not in self._settings:
-            self._settings[sources] = set()
-            for path in list(filter(sources.configures, self.tree.files)):
-                self._note_settings(sources, path)
 
     async def mentions(
         self, paths: Collection[str], words: Collection[str], in_part: bool = False
@@ -250,52 +197,6 @@ class Disk:
             if count % 64 == 63:
                 await asyncio.sleep(0)
         return found
-
-    def start_loading(self, sources: Sources) -> asyncio.Task[None]:
-        """Reads a language's files ahead, so that an edit's old text and importers are known."""
-        if sources not in self._languages:
-            index = ImportIndex(self.root, sources.style)
-            loading = asyncio.create_task(self._load(index, sources))
-            self._languages[sources] = _Language(index, loading)
-        return self._languages[sources].loaded
-
-    async def load(self, sources: Sources) -> ImportIndex:
-        await asyncio.shield(self.start_loading(sources))
-        return self._languages[sources].imports
-
-    async def _load(self, index: ImportIndex, sources: Sources) -> None:
-        await asyncio.shield(self.scanned)
-        if paths := self.files(sources) if self._may_have(sources.types) else []:
-            await self.read_settings(sources)
-        room = MAX_INDEXED_BYTES
-        for count, path in enumerate(paths):
-            if room < 0 or count >= MAX_INDEXED_FILES:
-                index.is_whole = False
-                break
-            index.update(path, text := self.text(path))
-            room -= len(text or "")
-            if count % 8 == 0:
-                await asyncio.sleep(0)
-        if not paths:
-            return
-        for path in self.tree.files:
-            if room > 0 and path.endswith(sources.imported) and index.direct_importers(path):
-                room -= len(self.text(path) or "")
-        await self._off_loop(lambda: self._find_generated(again=True))
-        self._explore()
-
-    def _may_have(self, types: FileTypes) -> bool:
-        """Most languages have no file here, and one pass over the files shows that for all."""
-        if self._typed[0] is not (files := self.tree.files):
-            self._typed = files, {file_type(self.root, path) for path in files}
-        return bool(types.names) or not self._typed[1].isdisjoint(types.extensions)
-
-    def _note_settings(self, sources: Sources, path: str) -> None:
-        self._settings[sources].add(path)
-        extended = sources.extends(f"{self.root}/{path}") if sources.extends else ()
-        for each in (path, *bases.note(self.root, sources.extends, extended)):
-            if each in self.tree.files:
-                self.text(each)
 
     def _off_loop(self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.wrap_future(self._thread.submit(work))
@@ -322,23 +223,20 @@ class Disk:
         self._find_generated()
         return own, others
 
+    async def _search_ignored_again(self) -> None:
+        """A newly read language may import files that were passed over."""
+        await self._off_loop(lambda: self._find_generated(again=True))
+        self._explore()
+
     def _find_generated(self, again: bool = False) -> None:
         """A generator may run before any server does, so its output is followed without one."""
         since = time.time()
         tops = {*self.tree.ignored, *self.tree.links, *self._linked_packages}
-        for path in self.generated.search(tops, again) if self._languages else ():
+        for path in self.generated.search(tops, again) if self.index.has_languages else ():
             location = f"{self.root}/{path}"
             self.regions.add(
                 Region(location, "all" if os.path.isdir(location) else "itself"), since
             )
-
-    def _may_be_imported(self, path: str) -> bool:
-        return not named_like_a_secret(path) and any(
-            sources.covers(path)
-            and not path.endswith(sources.style.bundles)
-            and index.leads_to(path)
-            for sources, (index, _) in list(self._languages.items())
-        )
 
     def _explore(self) -> None:
         async def explore() -> None:
@@ -349,20 +247,18 @@ class Disk:
             self._exploring = asyncio.create_task(explore())
 
     def _follow_by_status(self, newly_ignored: set[str]) -> None:
-        for path in newly_ignored & self._texts.keys():
+        for path in filter(self._texts.__contains__, newly_ignored):
             self._strays[path] = self._signature(path)
-            for language in self._languages.values():
-                language.imports.update(path, None)
+            self.index.forget(path)
 
     def _is_followed(self, path: str) -> bool:
-        is_wanted = any(kinds.concerns(path) for kinds in (*self._languages, *self._settings))
-        return path in self._texts or (is_wanted and not named_like_a_secret(path))
+        return path in self._texts or self.index.concerns(path)
 
     async def _read(self, paths: list[str]) -> dict[str, str | None]:
         return await asyncio.to_thread(lambda: {p: read_if_possible(self.root, p) for p in paths})
 
     def _update(self, path: str, kind: Kind, text: str | None, overtaken: bool) -> Change | None:
-        before = self._remembered(path)
+        before = self._texts.get(path)
         if path in self._texts and before == text:
             is_binary = text is None and kind is not Kind.CHANGED  # Only its kind tells of it.
             return Change(path, kind, None, text) if overtaken or is_binary else None
@@ -370,21 +266,9 @@ class Disk:
             kind = Kind.DELETED
         elif before is None and path in self._texts:
             kind = Kind.CREATED
-        self._remember(path, text)
-        for sources, language in self._languages.items():
-            if sources.covers(path) and (path in self.tree.files or text is None):
-                language.imports.update(path, text)
-        for sources in self._settings:
-            if sources.configures(path):
-                self._note_settings(sources, path)
+        self._texts[path] = text
+        self.index.update(path, text)
         return Change(path, kind, before, text)
-
-    def _remember(self, path: str, text: str | None) -> None:
-        self._texts[path] = None if text is None else zstandard.compress(text.encode(), 1)
-
-    def _remembered(self, path: str) -> str | None:
-        packed = self._texts.get(path)
-        return None if packed is None else zstandard.decompress(packed).decode()
 
     def _signature(self, path: str) -> int | None:
         return signature_of(os.path.join(self.root, path))

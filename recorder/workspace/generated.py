@@ -9,12 +9,11 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 
-import zstandard
-
 from ...replay.protocol.uris import is_inside
 from .paths import holds
 from .regions import is_installed
 from .sources import read_if_possible
+from .texts import Texts
 from .tree import MARKS_OF_GENERATED_FOLDERS, NEVER_WATCHED, Kind
 
 MAX_FILES, MAX_BYTES = 10_000, 32 * 1024 * 1024
@@ -29,7 +28,7 @@ class Generated:
     def __init__(self, root: str, is_wanted: Callable[[str], bool]) -> None:
         self._root = root
         self._is_wanted = is_wanted
-        self._texts: dict[str, bytes | None] = {}
+        self._texts = Texts()
         self._searched: set[str] = set()
         self._links: tuple[str, ...] = ()
         self._room = MAX_BYTES
@@ -38,11 +37,10 @@ class Generated:
         return path in self._texts
 
     def __iter__(self) -> Iterator[str]:
-        return iter(list(self._texts))
+        return iter(self._texts)
 
     def text(self, path: str) -> str | None:
-        packed = self._texts.get(path)
-        return None if packed is None else zstandard.decompress(packed).decode()
+        return self._texts.get(path)
 
     def search(self, ignored: Collection[str], again: bool = False) -> list[str]:
         """Reads the sources at or below the `ignored` paths. Returns the paths that have any."""
@@ -75,8 +73,7 @@ class Generated:
         return path in self._texts
 
     def _read(self, path: str) -> int:
-        text = read_if_possible(self._root, path)
-        self._texts[path] = None if text is None else zstandard.compress(text.encode(), 1)
+        self._texts[path] = text = read_if_possible(self._root, path)
         return len(text or "")
 
     def _files(self, top: str) -> Iterator[str]:

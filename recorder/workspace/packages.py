@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from ...replay.model.events import Json
 from ...replay.protocol.uris import relative
-from .disk import Disk, Sources, is_package
+from .disk import Disk, is_package
+from .source_index import Sources
 from .sources import signature_of
 
 
@@ -89,7 +90,7 @@ async def users(
         return ()
     if not packaging or not all(map(is_package, paths)) or packaging.ambient_among(disk, paths):
         return None
-    index = await disk.load(sources)
+    index = await disk.index.load(sources)
     return index.importers(each.rstrip("/") for each in paths) if index.is_whole else None
 
 

@@ -49,7 +49,7 @@ async def _anchor(context: QueryContext, spec: ServerSpec, moving: list[str]) ->
     if own := [path for path in moving if spec.covers(path) and not spec.sources.configures(path)]:
         return min(own)
     imported = [path for path in moving if path.endswith(spec.imported) and not is_code(path)]
-    index = await context.session.disk.load(spec.sources) if imported else None
+    index = await context.session.disk.index.load(spec.sources) if imported else None
     return min(
         (p for path in imported if index for p in index.direct_importers(path)), default=None
     )

@@ -96,7 +96,7 @@ async def _candidates(
     aliases = {alias for text in texts for alias in renaming.findall(text)}
     found += chain(*(await session.disk.mentions(files, aliases)).values())
     if context.path and "export default" in context.text(context.path):  # Importers name it.
-        distances = (await session.disk.load(spec.sources)).importers([context.path])
+        distances = (await session.disk.index.load(spec.sources)).importers([context.path])
         found += [path for path in files if distances.get(path) == 1]
     found += [path for path in also if layout.get(path) in unsearched]
     by_project: dict[Project, list[str]] = {}

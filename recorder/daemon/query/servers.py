@@ -62,7 +62,7 @@ async def _projects(session: LiveSession) -> dict[Instance, str]:
     for spec in session.config.servers:
         is_code = spec.markers and spec.languages and not spec.is_prose
         if is_code and not any(instance.spec.name == spec.name for instance in in_use):
-            files = session.disk.files(spec.sources)
+            files = session.disk.index.files(spec.sources)
             if files and not session.track(path := max(files, key=_looks_central), asked=False):
                 in_use.update(dict.fromkeys(session.pool.serving(path, session.config), path))
     if not session.config.servers:

@@ -26,7 +26,7 @@ class LooseScripts:
         """Asks about a file while no script that it does not refer to has any globals."""
         if not self._is_loose(path):
             return await ask()
-        index = await self._server.disk.load(self._server.spec.sources)
+        index = await self._server.disk.index.load(self._server.spec.sources)
 
         def is_foreign(other: str) -> bool:
             return other != path and path not in index.importers([other])

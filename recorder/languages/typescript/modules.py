@@ -98,7 +98,7 @@ class Modules:
 
     @cached_property
     def _sources(self) -> list[str]:
-        return sorted(self._server.disk.files(self._server.spec.sources))
+        return sorted(self._server.disk.index.files(self._server.spec.sources))
 
     @cached_property
     def _by_module(self) -> dict[str, list[str]]:
