@@ -6,9 +6,11 @@ is much like an earlier one is stored as a patch, which no reader of `Cassette` 
 """
 
 import codecs
+import json
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, repeat
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -23,6 +25,7 @@ from ..errors import LsptapeError, UnreadableTape
 from ..model.events import Entry, Event, Json, Started
 from ..protocol.framing import MAX_FRAME_BYTES, MAX_NESTING, nested_too_deeply
 from ..render.text import one_line
+from .detection import has_header
 from .forms import START, FormReader, FormWriter
 from .patches import MARK, MIN_PART_SIZE, Patcher
 
@@ -35,6 +38,10 @@ PLAIN_BYTES = 100_000
 _MAX_LEVELS = MAX_NESTING + 1 + 3
 # In seconds. A calendar has no date for much later.
 _LATEST = 10**11
+_REORDERED = (
+    "its keys or lines were reordered, added or removed, as by a JSON formatter, "
+    "and its patches rest on their order; restore the file as it was written"
+)
 
 
 class Header(Struct, frozen=True):
@@ -55,11 +62,15 @@ class Header(Struct, frozen=True):
     version: str = ""
 
 
-class EndMarker(Struct, frozen=True, tag="end", tag_field="kind"):
-    """`ms` is each event's time after `started`."""
+class EndMarker(Struct, frozen=True, omit_defaults=True, tag="end", tag_field="kind"):
+    """`ms` is each event's time after `started`.
+
+    Terse lines rest on the order of the events' keys, so `keys` is then a checksum of those.
+    """
 
     started: Annotated[float, Meta(ge=0, le=_LATEST)] = 0
     ms: list[Annotated[float, Meta(ge=-_LATEST, le=_LATEST * 1000)]] = []
+    keys: int | None = None
 
 
 class _Version(Struct):
@@ -84,6 +95,7 @@ class Cassette:
             if first is None:
                 raise self._refusal("it is empty")
             self.header = self._read_header(first.removeprefix(codecs.BOM_UTF8))
+            self._is_reformatted = b'"lsptape"' not in first.partition(b":")[0]
             self._events_at = file.tell()
             with mmap(file.fileno(), 0, access=ACCESS_READ) as content:
                 stop = len(content)
@@ -94,6 +106,8 @@ class Cassette:
             self._end = self._read_end(file.readline(MAX_LINE_BYTES))
 
     def __iter__(self) -> Iterator[Entry]:
+        if not self._has_its_keys:
+            raise self._refusal(_REORDERED)
         started, ms = self._end.started, self._end.ms
         times = chain(ms, repeat(ms[-1] if ms else 0))
         seq, patcher, forms = 0, Patcher(), FormReader()
@@ -103,7 +117,7 @@ class Cassette:
                 try:
                     if len(line) > 2 * MAX_NESTING and nested_too_deeply(line, _MAX_LEVELS):
                         raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
-                    whole = forms.restored(line) if line.startswith(START) else line
+                    whole = forms.restored(line) if (is_terse := START.match(line)) else line
                     event = _read_event(whole, patcher)
                     if seq == 0 and not isinstance(event, Started):
                         raise ValueError("the first event must be `started`")
@@ -113,8 +127,25 @@ class Cassette:
                     if line.isspace():
                         continue
                     raise self._damage(file, line, error) from None
+                # One that was written with no checksum is known by its header's order.
+                if self._is_reformatted and (is_terse or patcher.has_patched_an_object):
+                    raise self._refusal(_REORDERED)
                 seq += 1
                 yield Entry(seq, started + next(times) / 1000, event)
+
+    @cached_property
+    def _has_its_keys(self) -> bool:
+        """Whether the checksum of the keys holds. A line that is no JSON is refused in its turn."""
+        if self._end.keys is None:
+            return True
+        checksum = 0
+        with self._opened() as file, suppress(ValueError, RecursionError):
+            file.seek(self._events_at)
+            for line in _lines(file):
+                if file.tell() > self._end_at:
+                    return checksum == self._end.keys
+                checksum = checksum if line.isspace() else _with_keys(checksum, line)
+        return True
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
@@ -127,6 +158,8 @@ class Cassette:
             raise self._refusal(str(error.strerror or error).lower()) from None
 
     def _read_header(self, line: bytes) -> Header:
+        if line.strip() == b"{":
+            raise self._refusal("a JSON formatter has spread its objects over several lines")
         try:
             version = msgspec.json.decode(line, type=_Version).lsptape
             if version > FORMAT:
@@ -179,6 +212,13 @@ def _event_line(event: Event, patcher: Patcher, terse: bool) -> bytes:
     return line
 
 
+def _with_keys(checksum: int, line: bytes) -> int:
+    """Adds a line's keys to a checksum, in their order. Values and spacing play no part."""
+    keys: list[str] = []
+    json.loads(line, object_pairs_hook=lambda pairs: keys.extend(key for key, _ in pairs))
+    return zlib.crc32(json.dumps(keys).encode(), checksum)
+
+
 def _lines(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.readline, MAX_LINE_BYTES), b"")
 
@@ -186,10 +226,9 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
 def protect(path: Path) -> None:
     """Refuses a path where a cassette would overwrite another kind of file."""
     with suppress(OSError):  # Writing will name the cause.
-        if path.is_file() and path.stat().st_size:
-            with path.open("rb") as file:
-                if b'"lsptape"' not in file.read(64) and path.suffix.lower() != SUFFIX:
-                    raise LsptapeError(f"{path} exists and is not a cassette; name another file")
+        is_other = path.suffix.lower() != SUFFIX and path.is_file() and path.stat().st_size
+        if is_other and not has_header(path):
+            raise LsptapeError(f"{path} exists and is not a cassette; name another file")
 
 
 def own_version() -> str:
@@ -205,14 +244,17 @@ def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None
         yield msgspec.json.encode(replace(header, lsptape=FORMAT, version=own_version())) + b"\n"
         times: list[float] = []
         patcher, forms, size = Patcher(), FormWriter(), 0
+        keys, terse = 0, False
         for entry in entries:
             times.append(entry.at)
             line = _event_line(entry.event, patcher, terse := size >= PLAIN_BYTES)
             size += len(line)
-            yield (forms.shortened(line) if terse else line) + b"\n"
+            line = forms.shortened(line) if terse else line
+            keys = _with_keys(keys, line)
+            yield line + b"\n"
         started = round(times[0], 3) if times else 0
         ms = [round((at - times[0]) * 1000, 1) for at in times]
-        yield msgspec.json.encode(EndMarker(started, ms)) + b"\n"
+        yield msgspec.json.encode(EndMarker(started, ms, keys if terse else None)) + b"\n"
 
     protect(path)
     write_atomically(path, lines())

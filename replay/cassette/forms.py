@@ -4,6 +4,7 @@ Lines go in and come out, so that nothing else knows of forms. See docs/format.m
 """
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
@@ -16,7 +17,7 @@ from .patches import MARK, is_same
 
 FORM, LIKE = "$form", "$like"
 # How each line with one of those begins.
-START = b'{"$'
+START = re.compile(rb'\s*\{\s*"\$')
 MAX_FORM_BYTES = 2000
 MAX_FORMS = 2000
 _SOME_FOLDER = "…/"

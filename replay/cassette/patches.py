@@ -59,8 +59,11 @@ class Patcher:
         self._texts_before: dict[_Sort, str] = {}
         # A file that was moved has the text of another. These are by the text's hash.
         self._files: dict[int, str] = {}
-        self._earlier_items: dict[_Sort, dict[str, None]] = defaultdict(dict)
+        # Each is under its JSON with sorted keys, so that their order cannot make two of one.
+        self._earlier_items: dict[_Sort, dict[bytes, str]] = defaultdict(dict)
         self._notation = Notation()
+        # Such a patch rests on the order of the object's keys.
+        self.has_patched_an_object = False
 
     def shorten(self, event: Json, terse: bool) -> None:
         ids = _ids(event) if terse else None
@@ -90,6 +93,8 @@ class Patcher:
                 return {MARK: "before"}
             if value == self._latest.get((path := self._files.get(hash(value), ""),)):
                 return {MARK: {"of": path}}
+        if isinstance(value, dict) and not terse:  # A short cassette may be reformatted.
+            return value
         pieces = _pieces(self._base(sort, value), value)
         patch = self._notation.terse(pieces) if terse else pieces
         # Later patches may rest on the problems in a terse list.
@@ -111,6 +116,7 @@ class Patcher:
         # Only a list can keep anything before there is a part of its sort.
         added = (piece.add for piece in pieces if piece.keep is None)
         like = next(added, self._latest.get(sort, []))
+        self.has_patched_an_object |= isinstance(like, dict) and any(p.keep for p in pieces)
         return _applied(pieces, self._base(sort, like), like)
 
     def _base(self, sort: _Sort, like: Any) -> list[str]:
@@ -118,7 +124,8 @@ class Patcher:
         latest = self._latest.get(sort, [])
         if type(latest) is not type(like):
             return []
-        return [*_units(latest), *(self._earlier_items[sort[:2]] if isinstance(like, list) else ())]
+        earlier = self._earlier_items[sort[:2]].values() if isinstance(like, list) else ()
+        return [*_units(latest), *earlier]
 
     def _remember(self, sort: _Sort, value: Any) -> None:
         if _is_large(sort, value):
@@ -129,12 +136,14 @@ class Patcher:
             self._latest[sort] = value
             if isinstance(value, list):
                 items = self._earlier_items[sort[:2]]
-                items.update(dict.fromkeys(_units(value[:_MAX_EARLIER_ITEMS])))
+                for item in value[:_MAX_EARLIER_ITEMS]:
+                    items.setdefault(msgspec.json.encode(item, order="sorted"), _json(item))
                 for oldest in list(islice(items, max(len(items) - _MAX_EARLIER_ITEMS, 0))):
                     del items[oldest]
 
 
 def _parts(event: Json) -> Iterator[_Part]:
+    """They come in one order in every process, as a part may be patched on the one before."""
     kind, path, server = (str(event.get(name)) for name in ("kind", "path", "server"))
     match event:
         case {"kind": "seen", "text": _}:
@@ -143,7 +152,7 @@ def _parts(event: Json) -> Iterator[_Part]:
             yield from _message_part(message, server, path, f"{kind} {event.get('method')}")
         case {"kind": "decided", "diagnostics": _}:
             yield _Part(event, "diagnostics", (kind, path, verdict := str(event.get("verdict"))))
-            for key in event.keys() & _ID_LISTS:
+            for key in sorted(event.keys() & _ID_LISTS):
                 yield _Part(event, key, (key, path, verdict, "ids"))
         case {"kind": "offered", "text": _}:
             yield _Part(event, "text", (kind, str(event.get("channel"))))
@@ -152,7 +161,7 @@ def _parts(event: Json) -> Iterator[_Part]:
             for each in [*(earlier if isinstance(earlier, list) else ()), baseline.get("push")]:
                 yield from _message_part(each, server, path, kind)
         case {"kind": "swept" | "configured"}:
-            for key in event.keys() & {"missed", "same", "projects", "servers", "rules"}:
+            for key in sorted(event.keys() & {"missed", "same", "projects", "servers", "rules"}):
                 yield _Part(event, key, (kind, server, key))
 
 
@@ -173,7 +182,7 @@ def _message_part(message: Any, server: str, path: str, method: str) -> Iterator
         case {"params": {"registrations": [{"registerOptions": {"watchers": _} as holder}]}}:
             yield _Part(holder, "watchers", (server, "watchers"))
         case dict():
-            for key in message.keys() & {"params", "result"}:
+            for key in sorted(message.keys() & {"params", "result"}):
                 yield _Part(message, key, (server, path, method, key))
 
 

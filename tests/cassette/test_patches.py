@@ -13,7 +13,7 @@ from lsptape.replay.cassette import format
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, own_version, write_cassette
 from lsptape.replay.errors import UnreadableTape
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
-from lsptape.replay.model.events import Decided, Entry, Received, Seen, Sent, Started
+from lsptape.replay.model.events import Decided, Entry, Missed, Received, Seen, Sent, Started, Swept
 from lsptape.replay.protocol.framing import MAX_NESTING
 from lsptape.replay.protocol.sync import PULL
 from tests.cassette.shelf import CALC, EVERY, problem
@@ -162,9 +162,71 @@ def test_events_that_only_look_alike_share_no_form(tmp_path):
 )
 def test_a_damaged_terse_line_is_refused(tmp_path, old, new, cause):
     written(path := tmp_path / "t.jsonl", sweep(2), plain_bytes=0)
-    path.write_text(path.read_text().replace(old, new, 1))
+    path.write_text(without_checksum(path.read_text()).replace(old, new, 1))
     with pytest.raises(UnreadableTape, match=f"is damaged: {cause}"):
         list(Cassette(path))
+
+
+def without_checksum(text):
+    return re.sub(r',"keys":\d+', "", text)
+
+
+def sorted_keys(line):
+    return json.dumps(json.loads(line), sort_keys=True)
+
+
+def inner_keys_reversed(line):
+    reversed_ = json.loads(line, object_pairs_hook=lambda pairs: dict(pairs[::-1]))
+    return json.dumps({key: reversed_[key] for key in json.loads(line)})
+
+
+def read(path, lines):
+    path.write_text("\n".join(lines))
+    return [entry.event for entry in Cassette(path)]
+
+
+@pytest.mark.parametrize("reorder", [sorted_keys, inner_keys_reversed])
+def test_other_orders_of_keys_read_the_same_or_are_refused(tmp_path, reorder):
+    objects = [reply({"z": "x" * 400, "b": n, "a": "y" * 400}) for n in range(2)]
+    old, new = [problem(f"old {n}") for n in range(5)], [problem(f"new {n}") for n in range(40)]
+    lists = [reply({"items": each}) for each in (old, old[:1] + new, new[:5], old + new)]
+    for plain_bytes in 10**9, 0:
+        written(path := tmp_path / "t.jsonl", [*sweep(3), *objects, *lists], plain_bytes)
+        lines = path.read_text().splitlines()
+        events = read(path, lines)
+        spaced = [json.dumps(json.loads(line)).replace("{", "{ ", 1) + "\r\n" for line in lines]
+        assert read(path, spaced) == events
+        one_each = ([*lines[:n], reorder(lines[n]), *lines[n + 1 :]] for n in range(len(lines)))
+        for reordered in [*map(reorder, lines)], *one_each:
+            try:
+                assert read(path, reordered) == events
+            except UnreadableTape as refusal:
+                assert plain_bytes == 0 and "as by a JSON formatter" in str(refusal)
+
+
+def test_a_long_cassette_that_lost_a_line_is_refused(tmp_path):
+    written(path := tmp_path / "t.jsonl", sweep(4), plain_bytes=0)
+    lines = path.read_text().splitlines()
+    with pytest.raises(UnreadableTape, match="reordered, added or removed"):
+        read(path, lines[:8] + lines[9:])
+
+
+def test_with_no_checksum_a_sorted_cassette_is_known_by_its_header(tmp_path):
+    terse = (FORMATS / "cassette-2-terse.jsonl").read_text().splitlines()
+    written(path := tmp_path / "t.jsonl", [reply({"z": "x" * 400, "a": 1}), reply("next")])
+    plain = path.read_text().replace('"next"', '{"$patch":[{"keep":[1,1]}]}').splitlines()
+    assert read(path, plain)[-1] == reply({"z": "x" * 400})
+    for lines in terse, plain:
+        with pytest.raises(UnreadableTape, match="as by a JSON formatter"):
+            read(path, map(sorted_keys, lines))
+
+
+def test_a_sweeps_lists_are_patched_in_one_order(tmp_path):
+    missed = [Missed(Verdict.TIMED_OUT, "x" * 400, [])]
+    same = [[f"{name}{n}" * 20 for n in range(9)] for name in "aba"]
+    sweeps = [Swept("s", 1, "rest", same=each, missed=missed) for each in same]
+    last = json.loads(written(tmp_path / "t.jsonl", sweeps)[-1])
+    assert last["same"] == {"$patch": [{"keep": [11, 19]}]}
 
 
 def test_a_message_that_is_nested_as_deeply_as_it_may_be_reads_back(tmp_path):

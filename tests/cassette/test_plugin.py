@@ -52,6 +52,10 @@ def test_cassettes_are_tests_on_any_worker_and_a_failure_is_readable(project):
     (shelf / "same.jsonl").write_bytes(CALC.read_bytes())
     (shelf / "changed.jsonl").write_text(CALC.read_text().replace("calc.ts:6:30", "calc.ts:6:31"))
     (shelf / "emptied.jsonl").touch()
+    objects = [json.loads(line) for line in CALC.read_bytes().splitlines()]
+    for name, indent in ("sorted", None), ("indented", 2):
+        lines = (json.dumps(each, sort_keys=True, indent=indent) for each in objects)
+        (shelf / f"{name}.jsonl").write_text("\n".join(lines))
     (shelf / "another-tools.jsonl").write_text('{"request": 1}\n')
     project.makepyfile("""
         def test_rules(lsptape_replay):
@@ -60,7 +64,8 @@ def test_cassettes_are_tests_on_any_worker_and_a_failure_is_readable(project):
     """)
 
     result = project.runpytest_subprocess("-p", "xdist", "-n", "2")
-    result.assert_outcomes(passed=2, failed=2)
+    result.assert_outcomes(passed=3, failed=3)
+    result.stdout.fnmatch_lines(["*indented.jsonl: a JSON formatter has spread its objects*"])
     result.stdout.fnmatch_lines(
         ["-  | calc.ts:6:31*", "+  | calc.ts:6:30*", '> #* {"kind":"finished"*']
     )
