@@ -50,6 +50,8 @@ class Exchange(Struct, eq=False):
     reply: Json | None = None
     # The reply with a result that rests on no other, if the recording has all its parts.
     whole_reply: Json | None = None
+    # The whole reply that came though its client had cancelled it, if that has a result.
+    late_reply: Json | None = None
     # When the reply came, or the client stopped waiting for it, and how many effects came before.
     ended_at: float | None = None
     effects_before_reply: int | None = None

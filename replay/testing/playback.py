@@ -54,6 +54,8 @@ class _Unanswered(NamedTuple):
     since: float
     waited: float
     complaint: str
+    # The recorded request that had no answer either.
+    found: Found | None = None
 
     @property
     def deadline(self) -> float:
@@ -259,9 +261,13 @@ class Playback:
         self._outbox.add([Step(_error(live.message["id"], code, message), self._now)])
 
     def _cancel(self, request: Any) -> None:
-        released = self._release(lambda each: each.live.message.get("id", ()) == request)
-        if released or self._outbox.withdraw_reply(request):
-            self._outbox.add([Step(_error(request, CANCELLED, "cancelled"), self._now)])
+        """A request that was cancelled when it was recorded too gets the reply that it got then."""
+        match self._release(lambda each: each.live.message.get("id", ()) == request):
+            case [_Unanswered(live=live, found=(recording, then))] if then.late_reply:
+                reply = self._scripts.reply(recording, then, live, then.late_reply)
+                self._send(live, [Step(reply, self._now)])
+            case released if released or self._outbox.withdraw_reply(request):
+                self._outbox.add([Step(_error(request, CANCELLED, "cancelled"), self._now)])
 
     def _stop_waiting(self) -> None:
         self._outbox.stop_awaiting()
@@ -297,7 +303,8 @@ class Playback:
                 self._on_miss(live, complaint)
             else:
                 waited = (exchange.ended_at or recording.ended_at) - exchange.at
-                self._unanswered.append(_Unanswered(live, self._now, waited, complaint))
+                found = recording, exchange
+                self._unanswered.append(_Unanswered(live, self._now, waited, complaint, found))
         self._send(live, list(self._scripts.write(recording, exchange, live, self._now)))
 
     def _send(self, live: Exchange, steps: list[Step]) -> None:

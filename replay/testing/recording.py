@@ -148,8 +148,9 @@ class Recording:
     def _on_reply(self, message: Json, at: float) -> Exchange | None:
         """Returns the exchange that it answers."""
         if cancelled := self._cancelled.answered_by(message):
-            # It is no answer, but a later one may rest on it.
-            self._whole(cancelled, message, is_cancelled=True)
+            # It answers no other request, but its client may act on it, or name its result.
+            whole = self._whole(cancelled, message, is_cancelled=True)
+            cancelled.late_reply = whole if message.get("result") is not None else None
         elif exchange := self._asked.answered_by(message):
             exchange.reply, exchange.whole_reply = message, self._whole(exchange, message)
             exchange.ended_at, exchange.effects_before_reply = at, len(exchange.effects)

@@ -18,7 +18,7 @@ Contents = dict[tuple[bool, str, str], list[Any]]
 
 
 class Unknown(Exception):
-    """A result rests on one that was never seen."""
+    """A result rests on one that was never seen, or belies one that was."""
 
 
 class ResultsHeld:
@@ -53,8 +53,9 @@ class ResultsHeld:
         """The result as a client that holds nothing needs it, and what is held from now on."""
         self._new = {}
         whole = self._whole(request, held, result)
-        if is_cancelled:  # pyright answers it with no items, under the id of its last report.
-            self._new = {key: new for key, new in self._new.items() if key not in self.contents}
+        # pyright answers a cancelled pull with no items, under the id of its last report.
+        if is_cancelled and any(self.contents.get(k, new) != new for k, new in self._new.items()):
+            raise Unknown
         self.contents |= self._new
         return whole, self._new
 

@@ -44,11 +44,8 @@ class ScriptWriter:
         answers: list[Hashable] = []
         for place, effect in enumerate([*then.effects, None]):
             if place == then.effects_before_reply:
-                self._client.results.contents |= then.contents
                 reply = (None if as_recorded else then.whole_reply) or then.reply or {}
-                message = self._translated(recording, then, live, reply) | {
-                    "id": live.message["id"]
-                }
+                message = self.reply(recording, then, live, reply)
                 awaits, patience = _wait_before_reply(then, answers)
                 yield Step(message, due(then.ended_at or 0), awaits, now + patience, marks=then)
             if effect is None or (then.is_partial_result(effect) and not as_recorded):
@@ -65,6 +62,11 @@ class ScriptWriter:
                 yield Step(message, due(effect.at))
         if then.crash is not None:
             yield Step(then.crash, due(recording.ended_at))
+
+    def reply(self, recording: Recording, then: Exchange, live: Exchange, said: Json) -> Json:
+        """A recorded reply as the live request's. Its client holds that result from now on."""
+        self._client.results.contents |= then.contents
+        return self._translated(recording, then, live, said) | {"id": live.message["id"]}
 
     def _ask(self, request: Json, recording: Recording, effect: Effect) -> None:
         """A request that is played again, or from another recording, needs an id of its own."""

@@ -62,6 +62,27 @@ def test_the_reply_to_a_cancelled_request_answers_no_other(served):
     assert complaint(waiting.wait(60)).endswith("as the recorded client cancelled it")
 
 
+def test_a_result_that_crossed_its_cancel_comes_after_that_cancel_again(served):
+    traffic, full = Traffic(), {"kind": "full", "resultId": "1", "items": [problem("shown")]}
+    for reply in full, {"kind": "unchanged", "resultId": "1"}, full | {"items": []}:
+        traffic.ask("diagnostic", "a.txt", previousResultId="1")
+        traffic.notify("$/cancelRequest", id=traffic.last_id)
+        traffic.reply(reply)
+
+    client = served(traffic)
+    for _ in range(2):
+        assert client.ask("diagnostic", "a.txt") == []
+        late = client.notify("$/cancelRequest", id=client.last_id)
+        assert late == [{"jsonrpc": "2.0", "id": client.last_id, "result": full}]
+    client.ask("diagnostic", "a.txt")  # Its result belies the first, whose id it has.
+    assert client.notify("$/cancelRequest", id=client.last_id)[0]["error"]["code"] == -32800
+    assert client.wait(60) == client.misses == []
+
+    waiting = served(traffic)
+    assert waiting.ask("diagnostic", "a.txt") == []
+    assert complaint(waiting.wait(60)).endswith("as the recorded client cancelled it")
+
+
 def test_a_cancelled_request_and_its_repeat_both_get_the_one_answer(served):
     traffic = Traffic()
     traffic.hover("a.txt")

@@ -16,13 +16,6 @@ local config = { cmd = { "pyright-langserver", "--stdio" }, root_dir = vim.uv.cw
 local client = vim.lsp.get_client_by_id(vim.lsp.start(config))
 await("the first error", function() return errors():find('"missing" is not defined') end)
 
--- Neovim also shows the reply to a pull that it has cancelled, and a cassette serves no such reply.
--- This pull it cannot cancel, so the recording has an answer for the first text.
-local is_answered = false
-local pull = { textDocument = vim.lsp.util.make_text_document_params(0), identifier = "Pyright" }
-client.rpc.request("textDocument/diagnostic", pull, function() is_answered = true end)
-await("the pull", function() return is_answered end)
-
 math.randomseed(vim.uv.hrtime())
 vim.cmd("normal! G")
 for key in ("size: int = json.dumps(1)"):gmatch(".") do
