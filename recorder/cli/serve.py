@@ -32,9 +32,16 @@ def serve_cassette(
         return error.exit_code
     gc.freeze()
     gc.enable()
-    options, start = Options(repeat, faults, maps or {}), Start(os.getcwd(), os.environ)
+    options = Options(repeat, faults, maps or {})
+    start = Start(os.getcwd(), os.environ, excludes=_excludes)
     status = Connection(pool, options, start, streams=(0, 1, 2)).serve()
     unplayed = pool.unplayed() if require_played else []
     for line in unplayed:
         print(f"lsptape serve: {line}", file=sys.stderr)
     return 1 if unplayed else status
+
+
+def _excludes(repository: str) -> str:
+    from ..workspace import git
+
+    return git.excludes(repository)

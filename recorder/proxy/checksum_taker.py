@@ -3,7 +3,9 @@
 import os
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 
@@ -12,15 +14,16 @@ from ...replay.protocol import sync
 from ...replay.testing.disk import Disk
 from ...replay.testing.exchanges import ClientState
 from ...replay.testing.paths import PathNames
+from ..workspace import git
 
 _URI = re.compile(r'"(file:/[^"]+)"')
 
 
 class ChecksumTaker:
-    """Gives the checksums that go on tape with each message."""
+    """Gives the checksums that go on tape with each message. `env` says what git ignores."""
 
-    def __init__(self, cwd: str) -> None:
-        self._cwd = cwd
+    def __init__(self, cwd: str, env: Mapping[str, str] = os.environ) -> None:
+        self._cwd, self._excludes = cwd, partial(git.excludes, env=env)
         self._began = time.time()
         self._taken: Checksums = {}
         self._opened: set[str] = set()
@@ -28,7 +31,7 @@ class ChecksumTaker:
 
     def _begin(self, initialize: Json) -> None:
         self._client = ClientState(PathNames.of_client(initialize, self._cwd))
-        self._disk = Disk(self._client, self._taken)
+        self._disk = Disk(self._client, self._excludes, self._taken)
         self.project = self._disk.project
 
     def take(self, message: Json, is_the_clients: bool) -> Checksums | None:

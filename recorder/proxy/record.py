@@ -30,7 +30,7 @@ def record(command: list[str], cassette: Path, machine: "Machine") -> None:
 
     protect(cassette := cassette.resolve())  # The current folder may be gone by the end.
     with TemporaryFile("a+b") as file:
-        spool = Spool(file.fileno(), command)
+        spool = Spool(file.fileno(), command, os.environ)
         relay_into(spool, command, lambda: export(SpooledTape(file.fileno()), cassette, machine))
 
 

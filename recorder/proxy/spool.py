@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -31,13 +31,13 @@ _STARTED, _PROJECT, _CHECKSUMS = -1, -2, -3
 class Spool:
     """Appends to a file that was opened for that. If a write fails, it empties the file."""
 
-    def __init__(self, descriptor: int, command: list[str]) -> None:
+    def __init__(self, descriptor: int, command: list[str], env: Mapping[str, str]) -> None:
         self._descriptor = descriptor
         self._is_lost = False
         self._cwd = os.getcwd()
         self._readers = {STDIN: FrameReader(), STDOUT: FrameReader()}
         self._counts = Counter[int]()
-        self._taker, self._taking = ChecksumTaker(self._cwd), Lock()
+        self._taker, self._taking = ChecksumTaker(self._cwd, env), Lock()
         self._append(_STARTED, marshal.dumps((command, find_workspace(self._cwd))))
 
     def copy(self, stream: int, data: bytes) -> None:

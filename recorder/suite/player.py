@@ -19,6 +19,7 @@ from ...replay.testing.playback import Options, Start
 from ...replay.testing.recording import read_recordings
 from ...replay.testing.serve import Connection, is_ready
 from ..client.places import Places
+from ..workspace import git
 from . import stand_in
 
 LINGER_SECONDS = 2
@@ -95,7 +96,7 @@ class Player:
                 os.set_inheritable(stream, False)
             source, sink, stderr = streams
             cwd, env, arguments = marshal.loads(start)
-            known = Start(cwd, env, arguments if self._options.same_client else None)
+            known = Start(cwd, env, arguments if self._options.same_client else None, git.excludes)
             connection = Connection(self.pool, self._options, known, (source, sink, stderr))
             self._connections.append(connection)
             status = connection.serve(stop=link.fileno())

@@ -1,5 +1,6 @@
 """Recording every start of one server, and making cassettes of them once the tests are over."""
 
+import json
 import os
 import shutil
 import sys
@@ -19,6 +20,7 @@ from . import spooler
 
 # A client need not wait for its server to exit. One that is left running is kept as far as it got.
 ENDING_SECONDS = 5
+_GIT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG")
 
 
 class Recorder:
@@ -28,6 +30,8 @@ class Recorder:
         self._machine_at = machine_at
         self._own = machine_at(Places.of())
         self._folder = Path(mkdtemp(prefix="lsptape-recording-"))
+        env = {name: value for name, value in os.environ.items() if name.startswith(_GIT_VARIABLES)}
+        (self._folder / spooler.GIT_ENV).write_text(json.dumps(env))
         self.command = [sys.executable, "-P", "-m", spooler.__name__, str(self._folder), *server]
 
     def drafts(self) -> list[Path]:

@@ -4,6 +4,7 @@
 """
 
 import fcntl
+import json
 import os
 import shutil
 import sys
@@ -17,6 +18,8 @@ from ..proxy.spool import Spool
 from .stand_in import STAND_INS
 
 SPOOL = "spool"
+# The file with the user's own variables for git. A suite may give its server another HOME.
+GIT_ENV = "git.json"
 _MASKS = Path(".lsptape", "masks.txt")
 
 
@@ -31,7 +34,7 @@ def main() -> None:
         shutil.copyfile(find_workspace(".") / _MASKS, start / _MASKS)
     with open(start / "new", "a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # Held until the run is whole.
-        recording = Spool(file.fileno(), command)
+        recording = Spool(file.fileno(), command, json.loads(Path(folder, GIT_ENV).read_bytes()))
         (start / "new").rename(start / SPOOL)
         relay_into(recording, command)
 

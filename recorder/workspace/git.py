@@ -13,6 +13,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from .sources import read_if_possible
+
 TIMEOUT_SECONDS = 60
 # More paths than this may not fit on a command line.
 MAX_ARGUMENTS = 100
@@ -148,6 +150,19 @@ def own_folder(repository: str) -> Path:
     with suppress(OSError):
         return pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()
     return pointer
+
+
+def exclude_file(repository: str) -> Path:
+    """A repository's own file of ignore rules, which its worktrees share."""
+    return own_folder(repository) / ("../.." if is_worktree(repository) else "") / "info/exclude"
+
+
+def excludes(repository: str, env: Mapping[str, str] = os.environ) -> str:
+    """The ignore rules outside `.gitignore` files: the user's own, then the repository's."""
+    named = items(repository, "config", "--path", "--get", "core.excludesFile", env=env)
+    settings = env.get("XDG_CONFIG_HOME") or f"{env.get('HOME')}/.config"
+    files = named[0] if named else f"{settings}/git/ignore", str(exclude_file(repository))
+    return "\n".join(read_if_possible(repository, file) or "" for file in files)
 
 
 def is_worktree(folder: str) -> bool:

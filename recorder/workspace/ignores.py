@@ -57,8 +57,6 @@ class Ignores:
 
 
 def _read(repository: str) -> _Repository:
-    own = git.own_folder(repository)
-    shared = own / "../.." if git.is_worktree(repository) else own
-    index, exclude = f"{own}/index", f"{shared}/info/exclude"
+    index, exclude = f"{git.own_folder(repository)}/index", str(git.exclude_file(repository))
     signatures = signature_of(index), signature_of(exclude)
     return _Repository(index, exclude, signatures, git.tracked_anyway(repository))

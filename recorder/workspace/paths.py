@@ -3,10 +3,7 @@
 import os
 from pathlib import Path
 
-
-def holds(folder: str, path: str) -> bool:
-    """Whether the path is the folder, or is below it."""
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+from ...replay.protocol.uris import holds as holds
 
 
 def is_too_wide(folder: str) -> bool:

@@ -3,11 +3,12 @@
 import os
 import posixpath
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from enum import IntEnum
 
 from ...replay.protocol.uris import relative
+from ...replay.protocol.uris import upwards as upwards
 from . import git
 from .ignores import Ignores
 from .paths import is_too_wide, is_utf8
@@ -195,10 +196,3 @@ class Tree:
             return None if self._files.pop(path, None) is None else Kind.DELETED
         self._files[path] = now = signature(status)
         return Kind.CREATED if before is None else Kind.CHANGED if before != now else None
-
-
-def upwards(folder: str) -> Iterator[str]:
-    """A folder and those above it, ending with the empty name, or with `/` if it is absolute."""
-    yield folder
-    while folder not in ("", "/"):
-        yield (folder := posixpath.dirname(folder))

@@ -1,4 +1,4 @@
-"""Telling a cassette from any other file. Every test run loads this, so it imports little."""
+"""Telling a cassette from any other file. Others' test runs load this, so it imports little."""
 
 import re
 from pathlib import Path

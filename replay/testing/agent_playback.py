@@ -87,7 +87,8 @@ class AgentPlayback:
         # An `apply` is on tape as a query that announces its files, and then as an edit of them.
         self._applying: Step | None = None
         self._announced: list[str] = []
-        self._disk: Checksums = {}
+        # The latest of each file that any call depended on.
+        self.checksums: Checksums = {}
         for entry in self._entries:
             self._on_entry(entry)
 
@@ -106,7 +107,7 @@ class AgentPlayback:
                 self._steps.append(step := Step(asked, _paths(asked), entry.seq, entry.seq))
                 self._calls[getattr(event, "call", 0)] = step
                 if (news := getattr(event, "checksums", None)) is not None:
-                    step.disk = self._disk = self._disk | news
+                    step.disk = self.checksums = self.checksums | news
                 if asked["kind"] == "apply":
                     self._applying, self._announced = step, []
 
@@ -134,7 +135,7 @@ class AgentPlayback:
     def play(self, asked: Json, project: Project, read: Callable[[str], str | None]) -> Step:
         """The recording of a call. `read` gives a file's text on disk. Raises `Miss`."""
         due, read = self._due(), cache(read)
-        checksums = checksums_for(asked, project, self._disk) if self._disk else {}
+        checksums = checksums_for(asked, project, self.checksums) if self.checksums else {}
 
         @cache
         def differences(step: Step) -> list[str]:

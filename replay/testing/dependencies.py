@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 
 from ..model.file_names import extension, is_code
+from ..protocol.uris import upwards
 from .matching import Texts
 from .project import Project
 from .settings_files import is_settings_file
@@ -106,7 +107,7 @@ class Dependencies:
     def settings(self, paths: Iterable[str]) -> set[str]:
         """The settings files in the folders of these files, above them, and those they extend."""
         places = {(path.rpartition("/")[0], language_of(path)) for path in paths}
-        above = {(folder, language) for start, language in places for folder in _upwards(start)}
+        above = {(folder, language) for start, language in places for folder in upwards(start)}
         found = {
             path
             for folder, language in above
@@ -134,7 +135,7 @@ class Dependencies:
 
     def _python_imports(self, importer: str, text: str) -> Iterator[str]:
         """A package's module is reached from inside that package, or through the package's name."""
-        own = list(_upwards(posixpath.dirname(importer)))
+        own = list(upwards(posixpath.dirname(importer)))
         names = _imported_names(text)
         for name in {*names, "__builtins__", *map(posixpath.basename, own)}:
             for path in self._by_module.get(name, ()):
@@ -179,7 +180,7 @@ class Dependencies:
         return {name: frozenset(paths) for name, paths in found.items()}
 
     def _package_names(self, folder: str) -> list[str]:
-        texts = (self._project.text(posixpath.join(f, "package.json")) for f in _upwards(folder))
+        texts = (self._project.text(posixpath.join(f, "package.json")) for f in upwards(folder))
         return [found[1] for found in map(_PACKAGE_NAME.search, texts) if found]
 
 
@@ -188,12 +189,6 @@ def _module(path: str) -> str:
     folder, slash, name = path.rpartition("/")
     stem, index = _STEM.findall(name)[0], "__init__" if language_of(name) == PYTHON else "index"
     return folder if stem == index else folder + slash + stem
-
-
-def _upwards(folder: str) -> Iterator[str]:
-    yield folder
-    while folder:
-        yield (folder := folder.rpartition("/")[0])
 
 
 def _is_test(path: str, document: str) -> bool:

@@ -10,6 +10,7 @@ from ..protocol import sync
 from ..protocol.uris import is_inside
 from .dependencies import Dependencies
 from .exchanges import NEW_TEXT, ClientState, Exchange
+from .ignore_rules import Excludes
 from .project import Project
 from .searches import search_pattern
 
@@ -33,9 +34,9 @@ class Look(NamedTuple):
 class Disk:
     """One client's project. `known` are the files that a recording has checksums of."""
 
-    def __init__(self, client: ClientState, known: Collection[str]) -> None:
+    def __init__(self, client: ClientState, excludes: Excludes, known: Collection[str]) -> None:
         self._client, self._known = client, known
-        self.project = Project(client.paths)
+        self.project = Project(client.paths, excludes, known)
         self._dependencies: Dependencies | None = None
 
     def look(self, message: Exchange) -> Look:

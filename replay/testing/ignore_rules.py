@@ -2,23 +2,31 @@
 
 import os
 import re
+from collections.abc import Callable, Iterable
 from fnmatch import translate
 from functools import lru_cache
 from itertools import groupby, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from ..protocol.globs import compile_glob
+from ..protocol.uris import upwards
 from .matching import read_plain_text
 
 IGNORE_FILE = ".gitignore"
+
+# Given a repository, the text of this machine's rules for it, such as the user's global ones.
+Excludes = Callable[[str], str]
+
+
+def no_excludes(repository: str) -> str:
+    return ""
 
 
 class Rule(NamedTuple):
     """Lines of an ignore file. They match a path below `base` if `is_anchored`, and else a name."""
 
     base: str
-    pattern: re.Pattern[str]
+    matches: Callable[[str], object]
     is_negated: bool
     is_for_folders: bool
     is_anchored: bool
@@ -26,31 +34,37 @@ class Rule(NamedTuple):
 
 def is_ignored(path: str, is_folder: bool, rules: list[Rule]) -> bool:
     name = path.rpartition("/")[2]
-    for base, pattern, is_negated, is_for_folders, is_anchored in reversed(rules):
+    for base, matches, is_negated, is_for_folders, is_anchored in reversed(rules):
         subject = path.removeprefix(base) if is_anchored else name
-        if (is_folder or not is_for_folders) and pattern.fullmatch(subject):
+        if (is_folder or not is_for_folders) and matches(subject):
             return not is_negated
     return False
 
 
-def rules_in(folder: str, file: str = IGNORE_FILE) -> list[Rule]:
-    return parse_rules(folder, read_plain_text(f"{folder}/{file}") or "")
+def rules_in(folder: str) -> list[Rule]:
+    return parse_rules(folder, read_plain_text(f"{folder}/{IGNORE_FILE}") or "")
 
 
-def rules_above(top: str) -> list[Rule]:
+def rules_above(top: str, first_rules: Callable[[str], list[Rule]]) -> list[Rule]:
     """Those of the repository around a folder. It has none for a temporary one that it ignores."""
     way: list[str] = []
-    for folder in map(str, (Path(top), *Path(top).parents)):
+    for folder in upwards(top):
         way.insert(0, folder)
         if os.path.exists(f"{folder}/.git"):
             break
     else:
         return []
-    rules = rules_in(way[0], ".git/info/exclude")
+    rules = first_rules(way[0])
     for folder, inner in pairwise(way):
         if is_ignored(inner, True, rules := rules + rules_in(folder)):
             return []
     return rules
+
+
+def sparing(paths: Iterable[str]) -> Rule:
+    """A rule that takes these files, and their folders, out of the rules before it."""
+    spared = {each for path in paths for each in upwards(path)}
+    return Rule("", spared.__contains__, is_negated=True, is_for_folders=False, is_anchored=True)
 
 
 @lru_cache(256)
@@ -62,7 +76,7 @@ def parse_rules(folder: str, text: str) -> list[Rule]:
         globs = sorted((line.removeprefix("!") for line in run), key=_kind)
         for kind, alike in groupby(globs, _kind):
             pattern = re.compile("|".join(map(_pattern, alike)))
-            rules.append(Rule(os.path.join(folder, ""), pattern, is_negated, *kind))
+            rules.append(Rule(os.path.join(folder, ""), pattern.fullmatch, is_negated, *kind))
     return rules
 
 

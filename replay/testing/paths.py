@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from ..model.events import Json
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, folder_prefixes, in_named_root
-from ..protocol.uris import FILE_SCHEME, to_path
+from ..protocol.uris import FILE_SCHEME, holds, to_path
 
 # Stands for a folder that a cassette knows only by a number.
 UNNAMED = "/…/"
@@ -46,7 +46,7 @@ class PathNames:
         if not uri.startswith("file:"):
             return uri
         path = "/" + to_path("/", uri)
-        if folders := [folder for folder in self._names if f"{path}/".startswith(f"{folder}/")]:
+        if folders := [folder for folder in self._names if holds(folder, path)]:
             folder = max(folders, key=len)
             path = self._names[folder] + path.removeprefix(folder)
         if path.startswith("."):

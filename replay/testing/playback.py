@@ -13,6 +13,7 @@ from .choosing import ChangedFile, Chooser, Found, Miss, Pool, cite, no_match
 from .disk import Disk
 from .exchanges import NEW_TEXT, ClientState, Effect, Exchange
 from .faults import CRASH_STATUS, NO_FAULTS, Faults
+from .ignore_rules import Excludes, no_excludes
 from .locator import Locator
 from .matching import argument_distance, difference, meaning, parameter_differences
 from .outbox import Outbox, Step
@@ -45,6 +46,7 @@ class Start(NamedTuple):
     cwd: str
     env: Mapping[str, str]
     arguments: list[str] | None = None
+    excludes: Excludes = no_excludes
 
 
 class _Unanswered(NamedTuple):
@@ -147,7 +149,8 @@ class Playback:
         """The client's folders stand for the recorded ones."""
         self._client = ClientState(paths := PathNames.of_client(initialize, self._start.cwd))
         eligible = self._eligible(initialize) if initialize else self._started_alike
-        self._disk = Disk(self._client, {path for each in eligible for path in each.disk.latest})
+        known = {path for each in eligible for path in each.disk.latest}
+        self._disk = Disk(self._client, self._start.excludes, known)
         self._has_checksums = any(each.disk.states for each in eligible)
         are_several = initialize and len({each.project for each in eligible}) > 1
         project = self._disk.project.overall_checksum() if are_several else ""

@@ -3,14 +3,16 @@
 import os
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from ..model.events import ABSENT, Checksums
 from ..model.file_names import named_like_a_secret
-from ..protocol.uris import relative
-from .ignore_rules import IGNORE_FILE, Rule, is_ignored, parse_rules, rules_above, rules_in
+from ..protocol.uris import holds, relative
+from . import ignore_rules
+from .ignore_rules import IGNORE_FILE, Excludes, Rule, is_ignored, no_excludes, parse_rules
 from .matching import read_plain_text
 from .paths import PathNames
 from .settings_files import relevant_part
@@ -37,10 +39,16 @@ _NO_FILE = _File(None, "", ABSENT)
 
 
 class Project:
-    """The workspace folders. Each file is read once between two calls of `expire`."""
+    """The workspace folders. Each file is read once between two calls of `expire`.
 
-    def __init__(self, paths: PathNames) -> None:
-        self._paths = paths
+    `excludes` differ between machines, so they leave out no file that is `known` to a recording.
+    """
+
+    def __init__(
+        self, paths: PathNames, excludes: Excludes = no_excludes, known: Collection[str] = ()
+    ) -> None:
+        self._paths, self._excludes, self._known = paths, excludes, known
+        self._first_rules = cache(self._read_excludes)
         # How many files it had when they were last listed.
         self.size = 0
         self._files: Mapping[str, str] | None = None
@@ -101,37 +109,47 @@ class Project:
     def _listing(self) -> Iterator[tuple[str, str]]:
         """The name and the location of each file."""
         for top, prefix in self._paths.prefixes.items():
-            rules = rules_above(top) + parse_rules(top, _OUTPUT_AT_THE_TOP)
-            for location in _walk(top, rules, {top, os.path.realpath(top)}):
+            rules = ignore_rules.rules_above(top, self._first_rules)
+            rules = rules + parse_rules(top, _OUTPUT_AT_THE_TOP)
+            for location in self._walk(top, rules, {top, os.path.realpath(top)}):
                 yield prefix + relative(top, location), location
+
+    def _read_excludes(self, repository: str) -> list[Rule]:
+        known = (
+            os.path.join(top, name.removeprefix(prefix))
+            for top, prefix in self._paths.prefixes.items()
+            for name in self._known
+        )
+        return [*parse_rules(repository, self._excludes(repository)), ignore_rules.sparing(known)]
+
+    def _walk(self, folder: str, rules: list[Rule], entered: set[str]) -> Iterator[str]:
+        """The files below a folder. `entered` has the places that no link may lead to again."""
+        try:
+            with os.scandir(folder) as listing:
+                entries = {entry.name: entry for entry in listing if entry.name.isprintable()}
+        except OSError:
+            return
+        if folder not in entered and not _MARKS_OF_OUTPUT.isdisjoint(entries):
+            return
+        if ".git" in entries and folder not in self._paths.prefixes:
+            rules = rules + self._first_rules(folder)
+        if IGNORE_FILE in entries:
+            rules = rules + ignore_rules.rules_in(folder)
+        for name, entry in sorted(entries.items()):
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            if is_ignored(entry.path, is_folder, rules):
+                continue
+            if not is_folder:
+                if name != ".git" and not named_like_a_secret(name):
+                    yield entry.path
+            elif name[0] != "." and name not in _NEVER_SOURCES:
+                if entry.is_symlink():
+                    target = os.path.realpath(entry)
+                    if any(holds(target, place) for place in entered):
+                        continue
+                    entered.add(target)
+                yield from self._walk(entry.path, rules, entered)
 
 
 def _checksum(text: str) -> str:
     return f"{zlib.crc32(text.encode()):08x}"
-
-
-def _walk(folder: str, rules: list[Rule], entered: set[str]) -> Iterator[str]:
-    """The files below a folder. `entered` has the places that no link may lead to again."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = {entry.name: entry for entry in listing if entry.name.isprintable()}
-    except OSError:
-        return
-    if folder not in entered and not _MARKS_OF_OUTPUT.isdisjoint(entries):
-        return
-    if IGNORE_FILE in entries:
-        rules = rules + rules_in(folder)
-    for name, entry in sorted(entries.items()):
-        is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-        if is_ignored(entry.path, is_folder, rules):
-            continue
-        if not is_folder:
-            if not named_like_a_secret(name):
-                yield entry.path
-        elif name[0] != "." and name not in _NEVER_SOURCES:
-            if entry.is_symlink():
-                target = os.path.realpath(entry)
-                if any(f"{place}/".startswith(f"{target.rstrip('/')}/") for place in entered):
-                    continue
-                entered.add(target)
-            yield from _walk(entry.path, rules, entered)

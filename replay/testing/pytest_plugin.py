@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..cassette.detection import has_header
-
 if TYPE_CHECKING:
     from .replay_fixture import Replayed
 
@@ -18,6 +16,8 @@ pytest_plugins = ["lsptape.recorder.fixtures.plugin", "lsptape.recorder.fixtures
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "CassetteFile | None":
     if file_path.suffix.lower() != ".jsonl":
         return None
+    from ..cassette.detection import has_header
+
     # One that was emptied must fail, not vanish.
     if has_header(file_path) or (not file_path.stat().st_size and "cassettes" in file_path.parts):
         return CassetteFile.from_parent(parent, path=file_path)

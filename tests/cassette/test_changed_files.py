@@ -1,12 +1,14 @@
 """A file that the client never opens is a miss once it changes, if an answer can depend on it."""
 
 import shutil
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
 from lsptape.recorder.proxy.checksum_taker import ChecksumTaker
 from lsptape.recorder.proxy.tap import STDIN
+from lsptape.recorder.workspace import git
 from lsptape.replay.model.events import Message
 from lsptape.replay.testing import disk, project
 from lsptape.replay.testing.paths import PathNames
@@ -179,6 +181,27 @@ def test_no_private_file_is_named(tmp_path):
         traffic = Taping(write(tmp_path / folder, dict.fromkeys(names, "1234")))
         traffic.open("a.json", "1234")
         assert tuple(exported(tmp_path, traffic).recordings[0].disk.latest) == public
+
+
+@pytest.mark.parametrize("rules", [".config/git/ignore", "named"])
+@pytest.mark.parametrize("top", ["project", "project/nested", "worktree"])
+def test_nor_is_one_that_only_this_machine_ignores(ws, rules, top):
+    write(ws.home, {rules: "mine*\r\n", "more": "[core]\nexcludesFile = ~/named\n"})
+    write(ws.home, {".gitconfig": "[include]\npath = more\n" * (rules == "named")})
+    ws.git("commit", "--allow-empty", "-m", "first")
+    ws.git("worktree", "add", "../worktree")
+    ws.git("init", "nested")
+    for repository in ws.root, ws.root / "nested":
+        write(repository, {".git/info/exclude": "local*"})
+    write(ws.folder / top, dict.fromkeys(("a.txt", "mine.txt", "local/b.txt"), ""))
+
+    def listed(*known):
+        names = PathNames(str(ws.folder / top.partition("/")[0]))
+        found = project.Project(names, partial(git.excludes, env=ws.env), known).files
+        return [name.removeprefix("nested/") for name in found]
+
+    assert listed() == ["a.txt"]
+    assert listed("local/b.txt", "nested/local/b.txt") == ["a.txt", "local/b.txt"]
 
 
 def test_a_short_root_is_not_taken_for_a_piece_of_an_import(tmp_path):

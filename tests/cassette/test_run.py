@@ -65,6 +65,17 @@ def test_a_suite_is_recorded_then_served_filtered_shuffled_and_in_parallel(ws, r
     assert other.returncode == 1 and 'the list of arguments is ["--strict"]' in other.stderr
 
 
+def test_a_globally_ignored_file_is_neither_recorded_nor_missed(ws, run):
+    (ws.home / ".gitconfig").write_text("[core]\nexcludesFile = ~/ignored\n")
+    (ws.home / "ignored").write_text("other*\n")
+    suite = f"HOME=/nowhere TMPDIR=$PWD {SUITE} scripted"
+    assert run(f"{suite} 'ERROR one+mine'").returncode == 0
+    (recorded,) = (path.read_text() for path in (ws.root / "tapes").iterdir())
+    assert '"checksums"' in recorded and "other.txt" not in recorded
+    served = run(f"{suite} 'ERROR one+yours'")
+    assert (served.returncode, served.stderr) == (0, "")
+
+
 def test_modes_and_a_failed_suite_never_cost_a_cassette(ws, run):
     def cassettes():
         return {path.name: path.read_text() for path in (ws.root / "tapes").iterdir()}
