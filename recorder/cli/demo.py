@@ -13,6 +13,7 @@ import typer
 
 from ..client.control import stop_daemon
 from ..client.places import Places
+from .app import app_for
 
 FILE = "shop.py"
 WORKING = """\
@@ -26,7 +27,10 @@ BROKEN = WORKING.replace("bill: int", "bill: str")
 
 
 def demo() -> None:
-    """Record a short real session, export it, replay it and ask why."""
+    """Record a short real session, export it, replay it and ask why.
+
+    It runs in a scratch folder, and changes nothing of yours.
+    """
     with _scratch_workspace():
         Path(FILE).write_text(WORKING)
         _show("An agent looks around. A real server (ty) answers, and all of it goes on tape.")
@@ -73,8 +77,6 @@ def _show(text: str) -> None:
 
 
 def _run(*arguments: str) -> None:
-    from .app import app
-
     print(f"$ lsptape {shlex.join(arguments)}", flush=True)
-    if status := app(list(arguments), standalone_mode=False):
+    if status := app_for(arguments)(list(arguments), standalone_mode=False):
         raise typer.Exit(status)

@@ -5,6 +5,7 @@ import sys
 
 from ..client.connection import Connection, DaemonError
 from ..client.places import Places
+from .positions import split_position
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def run(
     """Puts a command to the daemon, prints and confirms its answer, and returns the exit status."""
     fields: dict[str, Any] = {"session": session} if session else {}
     fields |= {"paths": list(map(os.path.abspath, files))} if files else {}
+    if file and query.get("line") is None:
+        file, query["line"], query["character"] = split_position(file)
     if query.get("operation") == "moveFile" and query.get("new_name"):
         query["new_name"] = os.path.abspath(query["new_name"])
     fields |= {"arguments": query | {"path": file and os.path.abspath(file)}} if query else {}

@@ -1,57 +1,37 @@
 """`lsptape lint`, over any number of cassettes."""
 
 import re
-import sys
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...replay.cassette.format import Cassette, find_cassettes
 from ...replay.errors import UnreadableTape
+from ...replay.lint.findings import Finding
+from ...replay.lint.lint import lint as lint_tape
 from ...replay.render.text import one_line, plural, some
-from .common import AsJson
-from .output import say, say_json
-
-if TYPE_CHECKING:
-    from ...replay.lint.findings import Finding
+from .cassette_reports import Report, report_on_each
+from .options import AsJson, CassettePaths
+from .output import say
 
 _STATUSES = {"clean": 0, "faulty": 1, "unreadable": UnreadableTape.exit_code}
 _NUMBER = re.compile(r"\d+")
 
 
-def lint(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="CASSETTE...", help="Cassettes, or folders.")
-    ],
-    as_json: AsJson = False,
-) -> None:
-    """Check recorded traffic against the protocol. Exit 0: no fault, 1: a fault, 3: unreadable."""
-    from ...replay.cassette.format import find_cassettes
+def lint(paths: CassettePaths, as_json: AsJson = False) -> None:
+    """Check recorded traffic against the protocol, and say which side is at fault.
 
-    reports = []
-    for path in find_cassettes(paths):
-        reports.append(report := _report(path))
-        if "error" in report:
-            print(f"lsptape: {report['error']}", file=sys.stderr)
-        elif not as_json:
-            _print(report)
-    if as_json:
-        say_json(reports)
+    Exit 0: no fault. 1: a fault. 3: unreadable.
+    """
+    reports = report_on_each(find_cassettes(paths), _report, None if as_json else _print)
     raise typer.Exit(max(_STATUSES[report["outcome"]] for report in reports))
 
 
-def _report(path: Path) -> dict[str, Any]:
-    from ...replay.cassette.format import Cassette
-    from ...replay.lint.lint import lint
-
-    try:
-        findings = lint(Cassette(path))
-    except UnreadableTape as error:
-        return {"cassette": str(path), "outcome": "unreadable", "error": str(error)}
+def _report(path: Path) -> Report:
+    findings = lint_tape(Cassette(path))
     faults = sum(finding.level == "fault" for finding in findings)
     return {
-        "cassette": str(path),
         "outcome": "faulty" if faults else "clean",
         "faults": faults,
         "notes": len(findings) - faults,
@@ -59,7 +39,7 @@ def _report(path: Path) -> dict[str, Any]:
     }
 
 
-def _print(report: dict[str, Any]) -> None:
+def _print(report: Report) -> None:
     """Findings that differ only in their numbers share a line."""
     alike: dict[object, list[Finding]] = defaultdict(list)
     for each in report["findings"]:

@@ -1,4 +1,4 @@
-"""`sessions` and `log`: what has been recorded."""
+"""`lsptape log`: a session's events."""
 
 import sys
 import time
@@ -7,28 +7,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
 
 from ...replay.errors import UsageError
+from ...replay.explain import event_list
+from ...replay.explain.event_list import EventRow, Filter
+from ...replay.explain.summaries import clock
+from ...replay.model.events import Entry
+from ...replay.model.index import END, Indexed, Slice, backwards
 from ..client.log import has_log, open_log
 from ..client.places import Places
-from .common import AsJson, CassetteFile, SessionOption
-from .output import Span, Tone, say, table
-from .why import on_tape, open_indexed
+from .options import AsJson, CassetteFile, SessionOption
+from .output import Tone, say, say_json
+from .reading import on_tape, open_indexed
 
-if TYPE_CHECKING:
-    from ...replay.explain.event_list import EventRow, Filter
-    from ...replay.model.events import Entry
-    from ...replay.model.index import Indexed
-    from ..store.log import StoredTape, TapeInfo
+if TYPE_CHECKING:  # A cassette is read without SQLAlchemy.
+    from ..store.log import StoredTape
 
 POLL_SECONDS = 0.1
 
-_STATES: dict[str, Span] = {
-    "open": ("open", "good"),
-    "closed": ("closed", "dim"),
-    "abrupt": ("ended abruptly", "bad"),
-}
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(["edit", "turn", "query", "check"], "strong"),
     **dict.fromkeys(["sent", "received"], "dim"),
@@ -39,65 +37,43 @@ _TONES: dict[str, Tone] = {
 }
 
 
-def sessions(
-    servers: Annotated[bool, typer.Option("--all", help="Also the servers' own tapes.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """List this workspace's sessions, the most recently active first."""
-    import msgspec
-
-    from ...replay.explain.summaries import duration
-
-    places = Places.of()
-    tapes = open_log(places).tapes() if has_log(places) else []
-    tapes = [info for info in tapes if servers or info.role != "server"]
-    if as_json:
-        for info in tapes:
-            print(msgspec.json.encode(info).decode())
-    elif not tapes:
-        say(f"No session has been recorded in {places.root}.")
-    else:
-        rows: list[list[Span]] = [
-            [
-                (info.name, "strong"),
-                info.host or info.role,
-                time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(info.started_at)),
-                duration(info.last_at - info.started_at),
-                f"{info.events:,}" + (f" ({info.lost:,} lost)" if info.lost else ""),
-                _state(info),
-            ]
-            for info in tapes
-        ]
-        table(["Session", "From", "Started", "Length", "Events", "State"], rows)
-
-
-def _state(info: "TapeInfo") -> Span:
-    if info.imported or info.last_kind == "ended":
-        return "imported" if info.imported else "ended", "dim"
-    return _STATES[info.state]
-
-
 def log(
     event: Annotated[
         int | None,
-        typer.Argument(min=1, help="Show this event in full, with its request or reply."),
+        typer.Argument(
+            metavar="EVENT", min=1, help="Show this event in full, with its request or reply."
+        ),
     ] = None,
-    file: Annotated[str | None, typer.Option(help="Only events about this file.")] = None,
-    kind: Annotated[list[str] | None, typer.Option(help="Only these kinds, such as edit.")] = None,
-    method: Annotated[str | None, typer.Option(help="Only methods that contain this.")] = None,
-    server: Annotated[str | None, typer.Option(help="Only this server's events.")] = None,
-    first: Annotated[int, typer.Option("--from", min=1, help="Start at this event.")] = 1,
-    last: Annotated[int | None, typer.Option("--to", min=1, help="End at this event.")] = None,
-    tail: Annotated[int | None, typer.Option("--tail", "-n", min=1, help="The last N.")] = None,
+    file: Annotated[
+        str | None, typer.Option("--file", metavar="FILE", help="Only events about this.")
+    ] = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option("--kind", metavar="KIND", help="Only these, such as edit,decided."),
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only methods that contain this.")
+    ] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this server's events.")
+    ] = None,
+    first: Annotated[int, typer.Option("--from", metavar="EVENT", min=1, help="Start here.")] = 1,
+    last: Annotated[
+        int | None, typer.Option("--to", metavar="EVENT", min=1, help="End here.")
+    ] = None,
+    tail: Annotated[
+        int | None, typer.Option("--tail", "-n", metavar="N", min=1, help="The last N.")
+    ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
     as_json: AsJson = False,
     session: SessionOption = None,
     cassette: CassetteFile = None,
 ) -> None:
-    """List a session's events, with each reply paired to its request."""
-    from ...replay.explain import event_list
-    from ...replay.model.index import END
+    """List a session's events, with each reply paired to its request.
 
+    lsptape log --kind edit,decided --file src/cart.ts
+    lsptape log 132
+    """
     path = on_tape(file, cassette) if file else None
     wanted = event_list.Filter(event_list.known_kinds(kind or []), path, method, server)
     if follow and (cassette or event or last):
@@ -123,22 +99,15 @@ def log(
         say(("The recording ended abruptly: whatever was making it was killed.", "bad"))
 
 
-def _ended_abruptly(session: str | None, cassette: Path | None, tape: "Indexed") -> bool:
-    from ...replay.model.index import Slice, backwards
-
+def _ended_abruptly(session: str | None, cassette: Path | None, tape: Indexed) -> bool:
     if not cassette:
         return open_log(Places.of()).tape(session).info.state == "abrupt"
     is_proxy = getattr(next(tape.select(Slice())).event, "role", "") == "proxy"
     return is_proxy and not any(backwards(tape, "ended"))
 
 
-def _follow(
-    name: str | None, wanted: "Filter", first: int, tail: int | None, as_json: bool
-) -> None:
+def _follow(name: str | None, wanted: Filter, first: int, tail: int | None, as_json: bool) -> None:
     """Waits for the session if it has not begun, and returns when it ends."""
-    from ...replay.explain import event_list
-    from ...replay.model.index import END, Slice
-
     places = Places.of()
     while not has_log(places):
         time.sleep(POLL_SECONDS)
@@ -147,7 +116,7 @@ def _follow(
         time.sleep(POLL_SECONDS)
     first = event_list.start_of_tail(found, wanted, min(first, END), END, tail)
 
-    def growing(tape: "StoredTape") -> "Iterator[Entry]":
+    def growing(tape: "StoredTape") -> Iterator[Entry]:
         yield from event_list.candidates(tape, wanted, first)
         while tape.info.last_kind != "ended":
             sys.stdout.flush()
@@ -158,23 +127,17 @@ def _follow(
     _print(event_list.rows(growing(found), wanted, first), as_json)
 
 
-def _print(rows: "Iterable[EventRow]", as_json: bool) -> None:
-    import msgspec
-
-    from ...replay.explain.summaries import clock
-
+def _print(rows: Iterable[EventRow], as_json: bool) -> None:
     for row in rows:
         seq, at, kind = row.entry.seq, row.entry.at, row.entry.event.kind
         if as_json:
-            print(msgspec.json.encode(row.as_json()).decode())
+            say_json(row.as_json())
         else:
             where = f"{f'#{seq}':>7}  {clock(at)}  "
             say((where, "dim"), (f"{kind:14}", _TONES.get(kind, "plain")), f"  {row.summary}")
 
 
-def _print_in_full(row: "EventRow", as_json: bool) -> None:
-    import msgspec
-
+def _print_in_full(row: EventRow, as_json: bool) -> None:
     _print([row], as_json)
     if not as_json:
         say(msgspec.json.format(msgspec.json.encode(row.entry.event)).decode())

@@ -15,7 +15,7 @@ def main() -> None:
         leave_out_workspace()
     # Each short cut leaves by `os._exit`: tidying the interpreter up takes as long as a call.
     match sys.argv[1:]:
-        case ["hook", *arguments] if "--help" not in arguments:
+        case ["hook", *arguments] if {"--help", "-h"}.isdisjoint(arguments):
             from ..hosts import hook
 
             try:
@@ -27,15 +27,15 @@ def main() -> None:
         case ["proxy", "--session", name, "--", *server] if server:
             _proxy(server, name)
         case ["serve", cassette, *flags] if cassette[:1] != "-" and {*flags} <= _SERVE_FLAGS:
-            from .serve import serve_cassette
+            from .serve_stdio import serve_cassette
 
             os._exit(serve_cassette(cassette, repeat="--repeat" in flags))
         case ["status", *flags] if flags in ([], ["--json"]):
             from .output import as_a_command
-            from .status import show_status
+            from .status_output import print_status
 
             with as_a_command():
-                show_status(as_json=bool(flags))
+                print_status(as_json=bool(flags))
                 sys.stdout.flush()
             os._exit(0)
         case ["edited" | "turn" | "check" | "query" | "apply" as command, *arguments]:
@@ -46,8 +46,13 @@ def main() -> None:
 
     from .app import run
 
+    # Imports and long sessions make many objects and little garbage, which would be rescanned.
+    gc.set_threshold(200_000)
     gc.enable()
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection.
 
 
 def _proxy(server: list[str], session: str | None) -> None:

@@ -34,6 +34,15 @@ def say(*spans: Span) -> None:
     print("".join(map(_painted, spans)))
 
 
+def say_error(error: object) -> None:
+    print(f"lsptape: {error}", file=sys.stderr, flush=True)
+
+
+def say_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(("Warning: ", "warn"), one_line(warning))
+
+
 def say_diff(lines: Iterable[str]) -> None:
     for line in lines:
         say((line, _DIFF_TONES.get(line[:1], "plain")))
@@ -99,7 +108,7 @@ def as_a_command() -> Iterator[None]:
     try:
         yield
     except (LsptapeError, DaemonError) as error:
-        print(f"lsptape: {error}", file=sys.stderr)
+        say_error(error)
         sys.exit(getattr(error, "exit_code", 1))
     except BrokenPipeError:  # The reader has seen enough.
         os._exit(0)

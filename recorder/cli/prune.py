@@ -3,20 +3,20 @@
 import time
 from collections import Counter
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.filesize import decimal
 
 from ...replay.errors import LsptapeError, UsageError
 from ...replay.render.text import plural
 from ..client.connection import Connection, DaemonError
 from ..client.log import has_log, open_log
 from ..client.places import Places
-from .common import SECONDS, amount
+from ..store import files, pruning
+from ..store.log import Log, TapeInfo
+from .options import SECONDS, amount
 from .output import Span, say, table, working
-
-if TYPE_CHECKING:
-    from ..store.log import Log, TapeInfo
 
 _BYTES = {
     prefix + suffix: base**power
@@ -39,11 +39,10 @@ def prune(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
 ) -> None:
-    """Delete whole sessions from this workspace's log, and give the space back."""
-    from rich.filesize import decimal
+    """Delete whole sessions from this workspace's log, and give the space back.
 
-    from ..store import files, pruning
-
+    lsptape prune --older-than 30d --dry-run
+    """
     age, max_bytes = amount(older_than, SECONDS, "30d"), amount(max_size, _BYTES, "500MB")
     if age is None and max_bytes is None and not names:
         raise UsageError("say what to prune: --older-than AGE, --max-size SIZE or --session NAME")
@@ -84,7 +83,7 @@ def prune(
         say((f"A damaged log is kept as {damaged}; delete it if you have no use for it.", "dim"))
 
 
-def _closed(log: "Log", places: Places, names: list[str], dry_run: bool) -> set[str]:
+def _closed(log: Log, places: Places, names: list[str], dry_run: bool) -> set[str]:
     """Ends those of the named sessions that the daemon has open."""
     in_use = [info for name in names if (info := log.tape(name).info).state == "open"]
     if other := next((info for info in in_use if info.role != "agent"), None):
@@ -100,9 +99,7 @@ def _closed(log: "Log", places: Places, names: list[str], dry_run: bool) -> set[
     return set(names)
 
 
-def _list(tapes: "list[TapeInfo]", sizes: Counter[int]) -> None:
-    from rich.filesize import decimal
-
+def _list(tapes: list[TapeInfo], sizes: Counter[int]) -> None:
     rows: list[list[Span]] = [
         [
             (tape.name, "strong"),

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import redirect_stdout
-from functools import reduce
+from contextlib import AbstractContextManager, redirect_stdout
+from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
+import typer
 from msgspec.structs import replace
 
 from ...replay.cassette.comparison import Effect, effect, upgrade_note
@@ -15,10 +16,34 @@ from ...replay.cassette.player import Overrides, diff, first_difference, rederiv
 from ...replay.cassette.proxy_events import with_outputs
 from ...replay.cassette.transcript import transcript
 from ...replay.errors import UnreadableTape
+from ...replay.model.settings import parse_overrides
 from ...replay.render.text import plural
-from .output import say, say_diff, say_json, table
+from .cassette_reports import Report, report_on_each
+from .options import AsJson, CassettePaths
+from .output import say, say_diff, table
 
 _STATUSES = {"same": 0, "updated": 0, "different": 1, "unreadable": UnreadableTape.exit_code}
+
+
+def replay(
+    paths: CassettePaths,
+    show: Annotated[bool, typer.Option("--print", help="Show the derived transcript.")] = False,
+    rule: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Change a rule, and sum up what that does."),
+    ] = None,
+    update: Annotated[bool, typer.Option("--update", help="Accept the derived outputs.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Derive what the agent was told again, with no server, and show what changed.
+
+    lsptape replay cassettes
+    lsptape replay bug.jsonl --rule min_severity=hint
+
+    Exit 0: the same. 1: different. 3: unreadable.
+    """
+    replays = Replays(parse_overrides(rule or []), show, update, as_json)
+    raise typer.Exit(replays.run(paths))
 
 
 class Replays:
@@ -34,17 +59,10 @@ class Replays:
     def run(self, paths: Iterable[Path]) -> int:
         """The worst exit status. A cassette that cannot be read does not stop the others."""
         cassettes = find_cassettes(paths)
-        reports = []
-        for path in cassettes:
-            reports.append(report := {"cassette": str(path), **self._replay(path)})
-            if "error" in report:
-                print(f"lsptape: {report['error']}", file=sys.stderr)
-            elif not self._as_json:
-                self._print(report, titled=len(cassettes) > 1)
+        show = partial(self._print, titled=len(cassettes) > 1)
+        reports = report_on_each(cassettes, self._replay, None if self._as_json else show)
         outcomes = [report["outcome"] for report in reports]
-        if self._as_json:
-            say_json(reports)
-        else:
+        if not self._as_json:
             with self._reporting():
                 if self._overrides:
                     self._sum_up()
@@ -52,14 +70,11 @@ class Replays:
                     self._count(outcomes)
         return max(_STATUSES[outcome] for outcome in outcomes)
 
-    def _replay(self, path: Path) -> dict[str, Any]:
-        try:
-            cassette = Cassette(path)
-            tape = with_outputs(cassette)
-            first = first_difference(tape, self._overrides)
-        except UnreadableTape as error:
-            return {"outcome": "unreadable", "error": str(error)}
-        report: dict[str, Any] = {"outcome": "same"}
+    def _replay(self, path: Path) -> Report:
+        cassette = Cassette(path)
+        tape = with_outputs(cassette)
+        first = first_difference(tape, self._overrides)
+        report: Report = {"outcome": "same"}
         if self._show:
             report["transcript"] = list(transcript(rederive(tape, self._overrides)))
         if first is not None:
@@ -77,7 +92,7 @@ class Replays:
                 write_cassette(path, header, rederive(tape, self._overrides))
         return report
 
-    def _print(self, report: dict[str, Any], titled: bool) -> None:
+    def _print(self, report: Report, titled: bool) -> None:
         path, outcome = report["cassette"], report["outcome"]
         if self._show:
             say("\n".join([f"==> {path} <=="] * titled + report["transcript"]))
@@ -109,5 +124,5 @@ class Replays:
             ],
         )
 
-    def _reporting(self) -> redirect_stdout:  # type: ignore[type-arg]
+    def _reporting(self) -> AbstractContextManager[object]:
         return redirect_stdout(sys.stderr if self._show else sys.stdout)

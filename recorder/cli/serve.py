@@ -1,47 +1,43 @@
-"""`serve`, once its arguments are read. It imports little, as a test waits for it to start."""
+"""`lsptape serve`. main.py runs it without Typer where it can."""
 
-import gc
-import os
-import sys
-from collections.abc import Mapping
-from pathlib import Path
+from typing import Annotated
 
-from ...replay.cassette.format import Cassette
-from ...replay.errors import LsptapeError
-from ...replay.testing.choosing import Pool
-from ...replay.testing.faults import NO_FAULTS, Faults
-from ...replay.testing.playback import Options, Start
-from ...replay.testing.recording import read_recordings
-from ...replay.testing.serve import Connection
+import typer
+
+from ...replay.testing.faults import Faults, parse_delays
+from ...replay.testing.locator import parse_maps
+from .options import CassettePath, Maps, Pace, RequirePlayed
+from .serve_stdio import serve_cassette
 
 
-def serve_cassette(
-    cassette: Path | str,
-    server: str | None = None,
-    require_played: bool = False,
-    repeat: bool = False,
-    faults: Faults = NO_FAULTS,
-    maps: Mapping[str, str] | None = None,
-) -> int:
-    """Returns the exit status."""
-    try:
-        pool = Pool(read_recordings(Cassette(Path(cassette)), server))
-        faults.check(pool.methods)
-    except LsptapeError as error:
-        print(f"lsptape: {error}", file=sys.stderr, flush=True)
-        return error.exit_code
-    gc.freeze()
-    gc.enable()
-    options = Options(repeat, faults, maps or {})
-    start = Start(os.getcwd(), os.environ, excludes=_excludes)
-    status = Connection(pool, options, start, streams=(0, 1, 2)).serve()
-    unplayed = pool.unplayed() if require_played else []
-    for line in unplayed:
-        print(f"lsptape serve: {line}", file=sys.stderr)
-    return 1 if unplayed else status
+def serve(
+    cassette: CassettePath,
+    server: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which one, if the cassette has several.")
+    ] = None,
+    repeat: Annotated[
+        bool, typer.Option("--repeat", help="Give a recorded answer as often as it is asked for.")
+    ] = False,
+    maps: Maps = None,
+    require_played: RequirePlayed = False,
+    pace: Pace = False,
+    delay: Annotated[
+        list[str] | None, typer.Option(metavar="METHOD=SECONDS", help="Answer or send this late.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="METHOD", help="Never answer or send this.")
+    ] = None,
+    crash: Annotated[
+        list[str] | None, typer.Option(metavar="METHOD", help="Exit with status 1 at this.")
+    ] = None,
+    stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = False,  # Clients add it.
+) -> None:
+    """Act as the recorded language server, on stdio, for any LSP client.
 
-
-def _excludes(repository: str) -> str:
-    from ..workspace import git
-
-    return git.excludes(repository)
+    Exit 1: the client asked what was not recorded. 3: unreadable.
+    """
+    faults = Faults(pace, parse_delays(delay or ()), drop or (), crash or ())
+    status = serve_cassette(
+        cassette, server, require_played, repeat, faults, parse_maps(maps or ())
+    )
+    raise typer.Exit(status)

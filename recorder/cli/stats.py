@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -12,14 +11,18 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from ...replay.cassette.format import Cassette, find_cassettes
+from ...replay.cassette.proxy_events import with_outputs
 from ...replay.errors import UnreadableTape
+from ...replay.explain.stats.tally import KINDS, Tally
+from ...replay.explain.stats.totals import Summary, summarise, total
 from ..client.log import has_log, open_log
 from ..client.places import Places
-from .common import SECONDS, AsJson, CassetteFile, amount, without_gc
-from .output import progress, say_json
+from .options import SECONDS, AsJson, CassetteFile, amount
+from .output import progress, say_error, say_json
+from .stats_output import print_stats
 
-if TYPE_CHECKING:
-    from ...replay.explain.stats.totals import Summary
+if TYPE_CHECKING:  # Cassettes are read without SQLAlchemy.
     from ..store.log import Log, TapeInfo
 
 T = TypeVar("T")
@@ -34,7 +37,7 @@ BATCHES = 16
 def stats(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Cassettes or folders, instead of the log."),
+        typer.Argument(metavar="PATH", help="Cassettes or folders, instead of the log."),
     ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="AGE", help="Only what happened within: 7d, 12h, 2w.")
@@ -43,15 +46,14 @@ def stats(
     as_json: AsJson = False,
     cassette: CassetteFile = None,
 ) -> None:
-    """Sum up all sessions: errors left, steps to a fix, what was withheld or unchecked, times."""
-    from ...replay.explain.stats.totals import total
-    from .stats_output import print_stats
+    """Sum up sessions: errors left and fixed, what was withheld, and servers' times.
 
+    Exit 3: a session was unreadable, and is left out.
+    """
     age = amount(since, SECONDS, "7d")
     start = 0 if age is None else time.time() - age
     paths = [*(paths or []), *filter(None, [cassette])]
-    with without_gc():
-        outcomes = list(_of_cassettes(paths, start) if paths else _of_log(Places.of(), start))
+    outcomes = list(_of_cassettes(paths, start) if paths else _of_log(Places.of(), start))
     summaries = (each for each in outcomes if not isinstance(each, UnreadableTape))
     found = total(each for each in summaries if each[0].last_at >= start)
     unreadable = [each for each in outcomes if isinstance(each, UnreadableTape)]
@@ -59,12 +61,13 @@ def stats(
         say_json(found)
     elif found.sessions or not unreadable:
         print_stats(found, since, whole)
+    for error in unreadable:
+        say_error(f"left out: {error}")
     if unreadable:
-        print(*(f"lsptape: left out: {error}" for error in unreadable), sep="\n", file=sys.stderr)
         raise typer.Exit(UnreadableTape.exit_code)
 
 
-def _of_log(places: Places, since: float) -> "Iterator[Summary | UnreadableTape]":
+def _of_log(places: Places, since: float) -> Iterator[Summary | UnreadableTape]:
     if not has_log(places):
         return
     with closing(open_log(places)) as log:  # A connection must not cross a fork.
@@ -75,17 +78,15 @@ def _of_log(places: Places, since: float) -> "Iterator[Summary | UnreadableTape]
     _log_of_this_process.cache_clear()
 
 
-def _of_cassettes(paths: list[Path], since: float) -> "Iterator[Summary | UnreadableTape]":
-    from ...replay.cassette.format import find_cassettes
-
+def _of_cassettes(paths: list[Path], since: float) -> Iterator[Summary | UnreadableTape]:
     files = find_cassettes(paths)
     is_large = sum(file.stat().st_size for file in files if file.exists()) >= MIN_SHARED_BYTES
     return _each(partial(_summarise_cassette, since), files, is_large)
 
 
 def _each(
-    summarise: "Callable[[T], Summary]", sources: Sequence[T], is_large: bool
-) -> "Iterator[Summary | UnreadableTape]":
+    summarise: Callable[[T], Summary], sources: Sequence[T], is_large: bool
+) -> Iterator[Summary | UnreadableTape]:
     """Each source's summary, or why it has none. Much work is shared among the cores."""
     attempt, processes = partial(_attempt, summarise), min(len(sources), os.cpu_count() or 1)
     if not is_large or processes < 2:
@@ -99,7 +100,7 @@ def _each(
         yield from progress(pool.map(attempt, sources, chunksize=batch), "Reading", len(sources))
 
 
-def _attempt(summarise: "Callable[[T], Summary]", source: T) -> "Summary | UnreadableTape":
+def _attempt(summarise: Callable[[T], Summary], source: T) -> Summary | UnreadableTape:
     try:
         return summarise(source)
     except UnreadableTape as error:
@@ -113,10 +114,7 @@ def _log_of_this_process(path: Path) -> "Log":
     return Log(path)
 
 
-def _summarise_tape(path: Path, since: float, info: "TapeInfo") -> "Summary":
-    from ...replay.cassette.proxy_events import with_outputs
-    from ...replay.explain.stats.tally import KINDS, Tally
-    from ...replay.explain.stats.totals import summarise
+def _summarise_tape(path: Path, since: float, info: "TapeInfo") -> Summary:
     from ..store.log import StoredTape
 
     tape = StoredTape(_log_of_this_process(path), info)
@@ -124,10 +122,5 @@ def _summarise_tape(path: Path, since: float, info: "TapeInfo") -> "Summary":
     return summarise(info.name, Tally(entries, since), since)
 
 
-def _summarise_cassette(since: float, path: Path) -> "Summary":
-    from ...replay.cassette.format import Cassette
-    from ...replay.cassette.proxy_events import with_outputs
-    from ...replay.explain.stats.tally import Tally
-    from ...replay.explain.stats.totals import summarise
-
+def _summarise_cassette(since: float, path: Path) -> Summary:
     return summarise(str(path), Tally(with_outputs(Cassette(path)), since), since)

@@ -1,104 +1,12 @@
-"""`status`, which needs no Typer, and what the other commands of admin.py share with it."""
+"""`lsptape status`. main.py runs it without Typer where it can."""
 
-import json
-import os
-import shlex
-from contextlib import closing
-from typing import TYPE_CHECKING, Any
-
-from ...replay.render.text import one_line
-from ..client.connection import Connection, DaemonError
-from ..client.places import Places
-from .output import Span, Tone, say, table
-
-if TYPE_CHECKING:
-    from ..servers.config import Config
-    from ..servers.survey import Survey
-
-TONES: dict[str, Tone] = {
-    "stopped": "dim",
-    "starting": "warn",
-    "running": "good",
-    "error": "bad",
-    "ok": "good",
-    "unproven": "warn",
-    "outdated": "warn",
-    "failed": "bad",
-    "missing": "dim",
-}
+from .options import AsJson
+from .status_output import print_status
 
 
-def show_status(as_json: bool) -> None:
-    config, survey = surveyed()
+def status(as_json: AsJson = False) -> None:
+    """Show each server's state, what waits for trust, and the log's size.
 
-    from ..daemon.status import overview
-
-    try:
-        daemon = tell_daemon(config.places, "status")
-    except DaemonError as error:
-        daemon = None
-        config.problems.append(str(error))
-    report = overview(config, survey, daemon and daemon["data"])
-    if as_json:
-        print(json.dumps(report, indent=2))
-    else:
-        _show_report(report)
-
-
-def current_config() -> "Config":
-    from ..servers.config import Config
-
-    return Config(Places.of(), os.environ)
-
-
-def surveyed() -> tuple["Config", "Survey"]:
-    """Git lists the files while the languages are imported."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from ..workspace.listing import list_files
-
-    with ThreadPoolExecutor(1) as thread:
-        files = thread.submit(list_files, Places.of().root)
-        config = current_config()
-
-    from ..servers.survey import Survey
-
-    return config, Survey(config, files.result())
-
-
-def tell_daemon(places: Places, request: str) -> dict[str, Any] | None:
-    """The running daemon's answer, or None: no daemon is started for it."""
-    with closing(Connection(places)) as connection:
-        answer = connection.ask_if_running(request)
-    if answer and answer["status"]:
-        raise DaemonError(answer["text"].removeprefix("lsptape: "))
-    return answer
-
-
-def _show_report(report: dict[str, Any]) -> None:
-    root, daemon, log = report["workspace"], report["daemon"], report["log"]
-    say(("Workspace  ", "dim"), one_line(root))
-    say(("Daemon     ", "dim"), f"running (pid {daemon['pid']})" if daemon else "not running")
-    say(("Log        ", "dim"), f"{one_line(log['path'])} ({log['bytes'] / 1e6:.1f} MB)\n")
-    rows: list[list[Span]] = [
-        [
-            row["name"],
-            (row["state"], TONES[row["state"]]),
-            os.path.relpath(row["root"], root),
-            shlex.join([os.path.basename(row["command"][0]), *row["command"][1:]]),
-            (row["last_failure"] or "", "bad"),
-        ]
-        for row in report["servers"]
-    ]
-    if rows:
-        table(["Server", "State", "Root", "Command", "Last failure"], rows)
-    if missing := ", ".join(each["name"] for each in report["missing"]):
-        say(("\nNot installed: ", "dim"), one_line(missing), (" (see `lsptape doctor`)", "dim"))
-    for each in report["waiting"]:
-        say(("Waiting: ", "warn"), one_line(f"{', '.join(each['servers'])}: {each['cause']}"))
-    show_problems([*report["problems"], *filter(None, [log["trouble"]])])
-
-
-def show_problems(problems: list[str]) -> None:
-    for problem in problems:
-        say(("Warning: ", "warn"), one_line(problem))
+    It starts nothing. `lsptape doctor` tries the servers.
+    """
+    print_status(as_json)

@@ -4,19 +4,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
+from ...replay.cassette.format import Cassette, write_cassette
 from ...replay.errors import LsptapeError, UnreadableTape, UsageError
 from ...replay.render.text import one_line
+from ...replay.testing.locator import parse_maps
+from ..client.machine import this_machine
 from ..client.places import Places, lsptape_home
-from .common import AsJson, CassettePath, Masks, this_machine
+from ..verify.traffic.results import Verification
+from ..verify.traffic.verify import verify_server
+from .cassette_reports import unreadable
+from .options import AsJson, CassettePath, Maps, Masks
 from .output import Tone, say, say_diff, say_json, working
-from .record import Maps
-
-if TYPE_CHECKING:
-    from ..verify.traffic.results import Verification
 
 _WITH_A_SERVER = "With a SERVER"
 _TONES: dict[str, Tone] = {"same": "good", "updated": "good", "slower": "warn", "different": "bad"}
@@ -26,7 +29,7 @@ def verify(
     cassette: CassettePath,
     command: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- SERVER...]", help="Play the recorded client against this."),
+        typer.Argument(metavar="-- SERVER", help="Play the recorded client against this."),
     ] = None,
     workspace: Annotated[
         Path | None,
@@ -67,13 +70,18 @@ def verify(
         ),
     ] = None,
 ) -> None:
-    """Run a cassette on live servers. Exit 0: same or only slower, 1: different, 3: unreadable."""
+    """Play a cassette on live servers, in a copy of the project, and show what changed.
+
+    lsptape verify agent.jsonl --workspace .
+    lsptape verify editor.jsonl -- my-server --stdio
+
+    The first makes an agent's edits and calls again. The second plays a recorded
+    client against the server that you name.
+
+    Exit 0: the same, or only slower. 1: different. 3: unreadable.
+    """
     with _unreadable_as_json(cassette, as_json):
         if command:
-            from ...replay.cassette.format import Cassette
-            from ...replay.testing.locator import parse_maps
-            from ..verify.traffic.verify import verify_server
-
             machine = this_machine(mask or ()) if update else None
             with working("Playing the client again"):
                 found = verify_server(
@@ -100,13 +108,11 @@ def _unreadable_as_json(cassette: Path, as_json: bool) -> Iterator[None]:
         yield
     except UnreadableTape as error:
         if as_json:
-            say_json({"cassette": str(cassette), "outcome": "unreadable", "error": str(error)})
+            say_json(unreadable(cassette, error))
         raise
 
 
-def _report_server(cassette: Path, found: "Verification", update: bool, as_json: bool) -> str:
-    from msgspec.structs import asdict
-
+def _report_server(cassette: Path, found: Verification, update: bool, as_json: bool) -> str:
     outcome = "updated" if update else found.outcome
     if as_json:
         say_json({"cassette": str(cassette), "outcome": outcome, **asdict(found)})
@@ -119,8 +125,7 @@ def _report_server(cassette: Path, found: "Verification", update: bool, as_json:
 def _verify_agent(
     cassette: Path, workspace: Path | None, update: bool, masks: list[str], as_json: bool
 ) -> str:
-    from ...replay.cassette.format import Cassette, write_cassette
-    from ..verify.drift import verify
+    from ..verify.drift import verify  # It brings the whole daemon with it.
 
     recorded = Cassette(cassette)
     folder = workspace or cassette.with_name("workspace")

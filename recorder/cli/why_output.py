@@ -3,12 +3,10 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Sized
 
 from ...replay.explain.explanation import ChainRow, explain_history, place, subject
 from ...replay.explain.history import History
-from ...replay.explain.state import StateSummary
-from ...replay.explain.summaries import clock, label
+from ...replay.explain.summaries import clock
 from ...replay.explain.why import WhyResult
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.index import Indexed
@@ -52,38 +50,6 @@ def print_why(tape: Indexed, result: WhyResult, whole: bool) -> None:
         cited = "".join(f" (#{number})" for number in caveat.decided.events)
         say()
         _paragraph(f"This may not be all: {caveat.decided.reason}{cited}.", "warn")
-
-
-def show_state(summary: StateSummary) -> None:
-    groups: dict[str, Sized] = {
-        "delivered": summary.delivered,
-        "pending": summary.pending,
-        "withheld": summary.withheld,
-        "open": summary.open,
-    }
-    counts = ", ".join(f"{len(group)} {name}" for name, group in groups.items())
-    say((f"At event #{summary.seq}: {counts}.", "strong"))
-    if not summary.complete:
-        say(("Events were lost before it, so this may be wrong.", "warn"))
-    if standings := [*summary.delivered, *summary.pending, *summary.withheld]:
-        rows: list[list[Span]] = [
-            [
-                (each.verdict, tone(each.verdict)),
-                f"{each.path}:{each.diagnostic.line}:{each.diagnostic.character}",
-                each.agent or "main",
-                label(each.diagnostic),
-            ]
-            for each in standings
-        ]
-        say()
-        table(["State", "Place", "Agent", "Diagnostic"], rows)
-    if summary.open:
-        rows = [
-            [each.path, each.server, str(each.version), "yes" if each.checked else "no"]
-            for each in summary.open
-        ]
-        say()
-        table(["Open document", "Server", "Version", "Checked"], rows)
 
 
 def _print_history(tape: Indexed, history: History, whole: bool, said: str) -> None:

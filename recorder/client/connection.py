@@ -186,3 +186,15 @@ class Connection:
         if connected := self._connect():
             return connected
         raise DaemonError(f"the daemon did not start; see {self.places.daemon_output}")
+
+
+def tell_daemon(places: Places, op: str) -> "dict[str, Any] | None":
+    """The running daemon's answer, or None: no daemon is started for it."""
+    connection = Connection(places)
+    try:
+        answer = connection.ask_if_running(op)
+    finally:
+        connection.close()
+    if answer and answer["status"]:
+        raise DaemonError(answer["text"].removeprefix("lsptape: "))
+    return answer

@@ -9,7 +9,7 @@ from ...replay.errors import LsptapeError
 from ...replay.model.file_names import named_like_a_secret
 from ...replay.protocol.uris import is_inside
 from ..workspace import git
-from .connection import Connection, DaemonError
+from .connection import DaemonError, tell_daemon
 from .places import Places
 
 if TYPE_CHECKING:
@@ -30,10 +30,8 @@ def open_log(places: Places) -> "Log":
     """The workspace's log, with all that a running daemon has recorded so far."""
     from ..store.log import Log
 
-    connection = Connection(places)
     with suppress(DaemonError):
-        connection.ask_if_running("flush")
-    connection.close()
+        tell_daemon(places, "flush")
     if not has_log(places):
         raise LsptapeError(f"no session has been recorded in {places.root}")
     return Log(Path(places.log))

@@ -24,8 +24,8 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from lsptape.recorder.cli.common import this_machine
 from lsptape.recorder.cli.output import table
+from lsptape.recorder.client.machine import this_machine
 from lsptape.recorder.store.log import Log
 from lsptape.replay.cassette.export import export
 from lsptape.replay.cassette.format import Cassette

@@ -2,14 +2,15 @@
 
 from typer.testing import CliRunner
 
-from lsptape.recorder.cli.app import app
+from lsptape.recorder.cli.app import app_for
 from tests.support.workspace import CASSETTES
 
 VERDICT_CASSETTES = "scripted-verdicts"
 
 
 def lsptape(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    words = list(map(str, arguments))
+    result = CliRunner().invoke(app_for(words), words, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
 

@@ -3,7 +3,7 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from lsptape.recorder.cli.app import app
+from lsptape.recorder.cli.app import app_for
 
 
 @pytest.fixture
@@ -19,6 +19,7 @@ def at_home(ws, monkeypatch):
 def init(ws, at_home, monkeypatch):
     """In this process, which is quicker. Returns the output, or raises the refusal."""
     monkeypatch.chdir(ws.root)
+    app = app_for(["init"])
     return lambda *words: CliRunner().invoke(app, ["init", *words], catch_exceptions=False).output
 
 

@@ -159,7 +159,7 @@ def test_status_and_reload(ws):
 
 
 def test_status_does_not_wait_for_sqlalchemy(ws):
-    script = "import sys, lsptape.recorder.cli.app as a; a.admin.status(); print(*sys.modules)"
+    script = "import sys, lsptape.recorder.cli.status as s; s.status(); print(*sys.modules)"
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, cwd=ws.root, env=ws.env, capture_output=True, text=True)
     assert "lsptape.recorder.daemon.status" in done.stdout

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from typer.main import get_command
 
 from lsptape.recorder.cli import fast_path
-from lsptape.recorder.cli.app import app
+from lsptape.recorder.cli.app import app_for
 
-TYPER = get_command(app).commands
+TYPER = {name: get_command(app_for([name])).commands[name] for name in fast_path.COMMANDS}
 WORDS = ["hover", "a.py", "", "1", "07", "-1", "--", "--help", "--session", "--symbol", "--query"]
 
 
