@@ -19,6 +19,7 @@ from ..replay.model.index import backwards
 from .client.connection import Connection, DaemonError
 from .client.log import open_log
 from .client.places import Places
+from .daemon.history import History
 from .daemon.session import LiveSession
 from .daemon.tapes import Tapes
 from .hosts.inspection import installed_hooks
@@ -147,7 +148,7 @@ async def _in_scratch(places: Places, spec: ServerSpec, config: Config) -> Outco
     pool = Pool(places, disk, tapes.server_tape)
     config = copy(config)
     config.servers = [replace(each, folder=None) for each in config.servers]
-    session = LiveSession(tapes.server_tape("doctor"), config, disk, pool)
+    session = LiveSession(tapes.server_tape("doctor"), config, disk, pool, History())
     try:
         return await _trial(session, pool.at("", replace(spec, folder=None), config))
     finally:

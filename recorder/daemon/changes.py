@@ -3,10 +3,11 @@
 import asyncio
 import math
 import os
+import time
 from collections.abc import Callable, Collection
 from itertools import islice
 
-from ...replay.fold.ownership import has_changed, lacks_old, touched_by
+from ...replay.fold.ownership import has_changed, lacks_old, old_text, touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
 from ...replay.model.file_names import is_code, named_like_a_secret
@@ -22,6 +23,7 @@ from ..workspace.sources import decode
 from ..workspace.tree import Kind
 from . import requests
 from .calls import Calls
+from .history import History, Replaced
 from .installs import Installs
 from .session import LiveSession
 
@@ -37,6 +39,7 @@ class Changes:
         self._sessions = sessions
         self._installs = Installs(disk, pool)
         self._synchronising = asyncio.Lock()
+        self.history = History()
         # The old texts of files that changed lately. One goes on a tape only as its session's edit.
         self._recent: dict[str, Change] = {}
 
@@ -152,6 +155,8 @@ class Changes:
         listed = [path for path in paths if path not in ignored]
         tracked = await self._track_old_texts(session, request.agent, listed)
         changed = [p for p in tracked if has_changed(session.state, request.agent, p)]
+        olds = ((path, old_text(session.state, request.agent, path)) for path in changed)
+        self.history.fill_in(Replaced(time.time(), path, old.text) for path, old in olds if old)
         changed += self._keep_old_texts(session, request.agent, ignored)
         concerns = await self._concerns(session, changed)
         unreported = session.state.agent(request.agent).unreported
@@ -270,6 +275,9 @@ class Changes:
     def _remember(self, changes: list[Change]) -> None:
         """A file that a command changes again keeps the text from before that command."""
         touched = {path for each in self._sessions.values() for path in _at_stake(each.session)}
+        known = (c for c in changes if c.is_known and not c.ignored)
+        now, shown = time.time(), (c for c in known if not named_like_a_secret(c.path))
+        self.history.add(Replaced(now, change.path, change.before) for change in shown)
         for change in changes:
             first = self._recent.pop(change.path, change)
             is_again = change.path in touched

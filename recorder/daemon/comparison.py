@@ -1,15 +1,13 @@
 """Asking one server about files that an agent's edits may have broken.
 
-A file that shows problems needs a baseline. That is the server's answer from before, if it is at
-hand; else its answer while it is shown the old texts; else, where it cannot be, its mirror's. The
-traffic goes on the server's own tape, and is copied to the session's only where it holds news.
+A file that shows problems needs a baseline: its result without those edits. The traffic goes on
+the server's own tape, and is copied to the session's only where it holds news.
 """
 
 import asyncio
 import math
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -18,26 +16,30 @@ from msgspec import ValidationError
 from msgspec.structs import replace
 
 from ...replay.fold import owed
+from ...replay.fold.matching import Version, also_in
 from ...replay.fold.results import read
-from ...replay.model.diagnostic import Verdict
-from ...replay.model.events import Baseline, Json, Sent, Unchecked
+from ...replay.model.diagnostic import WARNING, Verdict
+from ...replay.model.events import Baseline, Json, Unchecked
 from ..lsp.client import Excluded, ServerCrash, ServerError, ServerTimeout
 from ..lsp.diagnostics import CheckResult
 from ..lsp.server import Server
 from ..servers.instance import Instance
 from ..workspace import packages
+from .old_texts import Look, OldResult, OldTexts
 from .session import KeepUp, LiveSession
 
-# Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
-WIDTH = 4
 # The files that share one look at the old texts are gathered for this long at first, up to this
 # many. Each look makes the server start its work anew, so every next batch gets twice the time.
 BATCH_SECONDS, BATCH_FILES = 1.0, 64
+_NOTHING = OldResult(Baseline([]))
 
 
 @dataclass
 class Tally:
-    """What became of a sweep's files. `same` gives the latest change when each was answered."""
+    """What became of a sweep's files. `same` gives the latest change when each was answered.
+
+    Those that are `deferred` get another look in the last stage.
+    """
 
     checked: set[str] = field(default_factory=set)
     unaffected: set[str] = field(default_factory=set)
@@ -47,22 +49,23 @@ class Tally:
 
 
 class _Answer(NamedTuple):
-    """A file's result `now`, its baseline, and the result behind that if it was asked for."""
+    """A file's result `now`, and without the agent's edits."""
 
     path: str
     now: CheckResult
-    baseline: Baseline
-    then: CheckResult | None = None
+    old: OldResult
 
-    @property
-    def older(self) -> list[Json]:
-        """All the messages of the baseline."""
-        return self.baseline.messages(self.then.messages if self.then else [])
+    def amended(self, **baseline: object) -> "_Answer":
+        return self._replace(old=self.old._replace(baseline=replace(self.old.baseline, **baseline)))
 
 
 @dataclass
 class Comparison:
-    """`todo` loses each file as it is settled, so work that is interrupted can go on."""
+    """`todo` loses each file as it is settled, so work that is interrupted can go on.
+
+    `irreversible` are the changes whose old texts are unknown, and `exposed` the files that those
+    can affect: None for all.
+    """
 
     session: LiveSession
     agent: str
@@ -72,26 +75,28 @@ class Comparison:
     tally: Tally
     keep_up: KeepUp
     hurried: bool
-
-    def __post_init__(self) -> None:
-        changes = self.session.state.agent(self.agent).sweeps[self.server.spec.name].changes
-        texts = {path: self.session.disk.peek(path) for path in changes}
-        self._exists = {path: text is not None for path, text in texts.items()}
-        olds = self.session.old_texts(self.agent, self.server.spec.name)
-        self._old_texts = {path: old for path, old in olds.items() if old != texts[path]}
-        self._is_on_tape = all(changes[path].old for path in self._old_texts)
-        self._has_mirror = False
-        self._irreversible = [path for path in changes if path not in olds]
-        self._width = WIDTH if self.server.checker.checks_unopened else 1
+    irreversible: list[str]
+    exposed: Collection[str] | None
 
     async def run(self) -> None:
         """Settles `todo`, or gives way to pressing work after a batch, unless it has the mirror:
         another agent's batch in between would have that change its texts, and check them all anew.
         """
-        spec, disk = self.server.spec, self.session.disk
-        self._users = await packages.users(disk, spec.sources, spec.packaging, self._irreversible)
+        session, spec = self.session, self.server.spec
+        changes = session.state.agent(self.agent).sweeps[spec.name].changes
+        self._exists = {path: session.disk.peek(path) is not None for path in changes}
+        own = session.old_texts(self.agent, spec.name)
+        on_tape = {path: text for path, text in own.items() if changes[path].old}
+        since = {} if spec.independent else session.history.since(on_tape)
+        others = {p: text for p, text in since.items() if spec.concerns(p) and p not in changes}
+        private, asking = own.keys() - on_tape, (session, self.instance, self.server, self.keep_up)
+        # Without the agent's edits; without what others have changed since; and without either.
+        self._without, self._alone, self._before = (
+            OldTexts(*asking, texts, private, whole=not self.irreversible)
+            for texts in (own, others, own | others)
+        )
         await self._batch(seconds := BATCH_SECONDS)
-        while self.todo and (self._has_mirror or not self.server.pressing_jobs):
+        while self.todo and (self._without.has_used_mirror or not self.server.pressing_jobs):
             await self._batch(seconds := 2 * seconds)
 
     async def _batch(self, seconds: float) -> None:
@@ -103,11 +108,8 @@ class Comparison:
                 if not (deferred := bool(latest and latest.deferred)) or self.hurried:
                     self._count(path, deferred)
         paths = iter(list(self.todo))
-        self._old_version = self.instance.baselines.version_after(
-            (path, old, self.session.disk.peek(path)) for path, old in self._old_texts.items()
-        )
         while len(troubled) < BATCH_FILES and time.monotonic() < deadline:
-            if not (chunk := list(islice(paths, self._width))):
+            if not (chunk := list(islice(paths, self.server.checker.width))):
                 break
             affected = [path for path in chunk if await self._can_affect(path)]
             for path in self.instance.baselines.clean.intersection(affected):
@@ -115,13 +117,12 @@ class Comparison:
                     affected.remove(path)
                     self._count(path)
             results = await asyncio.gather(*map(self._peek, affected))
-            await self._keep_up_with_disk()
+            await self.keep_up(self.server.spec.concerns)  # The server may have read a newer text.
             for path, result in zip(affected, results, strict=True):
                 if result and not self._settle_at_once(path, result):
                     troubled[path] = result
                     deadline = min(deadline, time.monotonic() + seconds)
-        if troubled:
-            await self._compare(troubled)
+        await self._compare(troubled)
 
     async def _can_affect(self, path: str) -> bool:
         if (text := self.session.disk.text(path)) is None:
@@ -142,134 +143,119 @@ class Comparison:
         return path in self._exists
 
     async def _peek(self, path: str) -> CheckResult | None:
-        text, whole = self.session.disk.text(path) or "", self.session.tracks(path)
+        checker, text = self.server.checker, self.session.disk.text(path) or ""
         try:
-            result = await self.server.checker.peek(path, text, whole)
-            result = await self._second_look(result, path, self.hurried)
-            if cause := self.server.checker.misjudgement(path, result.diagnostics):
+            result = await checker.survey(path, text, self.session.tracks(path), self.hurried)
+            if cause := checker.misjudgement(path, result.diagnostics):
                 raise Excluded(cause)
             return result
         except ServerError as error:
             self._fail(path, error)
             return None
 
-    async def _second_look(self, result: CheckResult, path: str, hurried: bool) -> CheckResult:
-        return await self.server.checker.second_look(result, path, self.server.client.own, hurried)
-
     def _settle_at_once(self, path: str, now: CheckResult) -> bool:
-        """Settles a file that needs no look at the old texts. Returns whether it did."""
+        """Settles a file that needs no look at old texts. Returns whether it did."""
         baselines, shows = self.instance.baselines, now.shows()
-        earlier = baselines.get(self._old_version, path)
         if shows and not now.deferred:
             baselines.put(baselines.version, path, now.messages)
-        is_new_file = self._old_texts.get(path, "") is None
-        if not shows or is_new_file or not self._is_news(_Answer(path, now, Baseline([]))):
-            baseline = Baseline([])
-        elif earlier is not None and not self._is_partial(path):
-            baseline = Baseline([], earlier=earlier)
-        elif not self._old_texts:
-            root = self.session.disk.root
-            older = packages.less_lost_imports(root, now.diagnostics, self._irreversible)
-            baseline = Baseline([], earlier=older or now.messages, partial=self._is_partial(path))
-        else:
-            return False
-        self._settle([_Answer(path, now, baseline)])
+        answer = _Answer(path, now, _NOTHING)
+        if shows and self._without.text(path) is not None and self._is_news(answer):
+            if self._without.texts:
+                old = self._without.known(path)
+            else:
+                root = self.session.disk.root
+                older = packages.less_lost_imports(root, now.diagnostics, self.irreversible)
+                old = OldResult(Baseline([], earlier=older or now.messages))
+            if not old or not self._is_ready(answer := self._answer(path, now, old)):
+                return False
+        self._settle([answer])
         if not shows and not now.deferred and path not in self.tally.missed:
             baselines.note_clean(path)
         return True
 
     async def _compare(self, troubled: dict[str, CheckResult]) -> None:
-        pushes = {}
-        for path in troubled if await self._can_pretend() else ():
-            with suppress(KeyError):
-                pushes[path] = self.server.checker.earlier_push(path, self._old_version)
-        if pushes:
-            await self._pretend({path: (troubled.pop(path), push) for path, push in pushes.items()})
-        for path, now in troubled.items():
-            answer = _Answer(path, now, await self._ask_mirror(path, now.deferred))
-            await self._keep_up_with_disk()
-            self._settle([answer])
+        held: list[tuple[list[_Answer], Look]] = []
+        async for look in self._without.ask(troubled):
+            answers = [
+                self._answer(path, troubled[path], old) for path, old in look.results.items()
+            ]
+            if all(map(self._is_ready, answers)):
+                self._settle(answers, look)
+            else:
+                held.append((answers, look))
+        doubtful = [each for answers, _ in held for each in answers if not self._is_ready(each)]
+        first = await self._caused_first(doubtful)
+        for answers, look in held:
+            final = [
+                each.amended(provisional=False, own=first.get(each.path, [])) for each in answers
+            ]
+            self._settle(final, look)
 
-    async def _can_pretend(self) -> bool:
-        """Whether open documents can stand for the old texts. A new file is shown as empty."""
-        spec, olds = self.server.spec, self._old_texts
-        if spec.linter:
-            return self._is_on_tape
-        is_gone = not all(self._exists[path] for path in olds)
-        if not all(map(spec.covers, olds)) or (is_gone and not self.server.launch.finds_unsaved):
-            return False
-        if not self._is_on_tape:  # What the server is shown goes on the tape.
-            return False
-        new = [path for path, old in olds.items() if old is None]
-        importers = (await self.session.disk.index.load(spec.sources)).importers(new)
-        # Even when it is empty, a new file may shadow the module that an older import found.
-        may_shadow = any(steps == 1 and path not in olds for path, steps in importers.items())
-        return spec.imports.folder_is_package or not may_shadow
+    def _answer(self, path: str, now: CheckResult, old: OldResult) -> _Answer:
+        answer = _Answer(path, now, old)
+        if old.baseline.partial or self.exposed is None or path in self.exposed:
+            return answer.amended(partial=True)
+        is_doubtful = bool(self._alone.texts and self._in_doubt(answer, self._before.known(path)))
+        return answer.amended(provisional=is_doubtful)
 
-    async def _pretend(self, troubled: dict[str, tuple[CheckResult, Json | None]]) -> None:
-        documents, text = self.server.documents, self.session.disk.text
-        turns = asyncio.Semaphore(self._width)
+    def _is_ready(self, answer: _Answer) -> bool:
+        """Whether it can go on the tape. A hurried stage leaves its doubts to the last."""
+        return self.hurried or not answer.old.baseline.provisional
 
-        async def ask_again(path: str, now: CheckResult, push: Json | None) -> _Answer:
-            try:
-                async with turns:
-                    then = await self.server.checker.peek_again(path, text(path) or "")
-                    then = await self._second_look(then, path, hurried=True)
-            except ServerCrash:
-                raise
-            except ServerError:
-                return _Answer(path, now, Baseline([], partial=True))
-            if then.push:  # On the tape, it would pass for the file's latest.
-                return _Answer(path, now, Baseline([], None, then.messages, self._is_partial(path)))
-            baseline = Baseline(then.requests, push, [], self._is_partial(path))
-            return _Answer(path, now, baseline, then)
+    def _in_doubt(self, answer: _Answer, before: OldResult | None) -> set[int]:
+        """The diagnostics that are there without the agent's edits, but may have come with them.
 
-        shown = [
-            sent
-            for path, old in self._old_texts.items()
-            for name in (path, *self.session.disk.aliases(path))
-            for sent in documents.pretend(name, text(path) or "", old or "")
-        ]
-        answers = await asyncio.gather(*(ask_again(p, *each) for p, each in troubled.items()))
-        restored = documents.stop_pretending()
-        await self._keep_up_with_disk()
-        self._settle(answers, shown, restored)
+        Others' later changes would then cause the same.
+        """
+        if self._before.text(answer.path) is None:
+            return set()
+        older = self._also_in(answer, answer.old, self._without)
+        return older - self._also_in(answer, before, self._before) if before else older
 
-    async def _ask_mirror(self, path: str, hurried: bool) -> Baseline:
-        mirror = await self.session.pool.mirror(self.instance, self.server)
-        self._has_mirror = True
+    async def _caused_first(self, answers: list[_Answer]) -> dict[str, list[int]]:
+        """For each file, the diagnostics in doubt that the agent's edits cause by themselves."""
+        before = await _results(self._before, answers)
+        doubts = {a.path: self._in_doubt(a, before[a.path]) for a in answers if a.path in before}
+        answers = [each for each in answers if doubts.get(each.path)]
+        alone = await _results(self._alone, answers)
+        return {
+            each.path: sorted(doubts[each.path] & self._also_in(each, result, self._alone))
+            for each in answers
+            if (result := alone.get(each.path))
+        }
+
+    def _also_in(self, answer: _Answer, old: OldResult, texts: OldTexts) -> set[int]:
+        """The numbers of the file's errors and warnings that it has with these texts too."""
+        path = answer.path
         try:
-            earlier = await mirror.ask(self._old_version, self._old_texts, path, hurried)
-        except ServerError:
-            return Baseline([], partial=True)
-        return Baseline([], earlier=earlier, partial=self._is_partial(path))
+            now = self._read(answer.now.messages, self.session.disk.text(path))
+            shared = also_in(now, self._read(old.messages, texts.text(path)), reworded=True)
+        except ValidationError:
+            return set()  # If it is the answer that counts, `_is_news` reports it.
+        return {
+            n for n, each in enumerate(now.diagnostics) if shared[n] and each.severity <= WARNING
+        }
 
-    def _settle(
-        self, answers: list[_Answer], shown: Sequence[Sent] = (), restored: Sequence[Sent] = ()
-    ) -> None:
+    def _read(self, messages: list[Json], text: str | None) -> Version:
+        text = text or ""
+        return Version(text, read(self.session.state, self.instance.label, messages, text))
+
+    def _settle(self, answers: list[_Answer], look: Look | None = None) -> None:
         """Counts the files, and records those with news, with their traffic in its true order."""
-        for answer in answers:
-            is_whole = not (answer.baseline.partial or (answer.then or answer.now).deferred)
-            if (messages := answer.older) and is_whole:
-                self.instance.baselines.put(self._old_version, answer.path, messages)
         session, news = self.session, list(filter(self._is_news, answers))
         for answer in news:
             session.track(answer.path, asked=False)
         now = [event for answer in news for event in answer.now.traffic]
-        then = [event for answer in news if answer.then for event in answer.then.traffic]
-        for event in (*now, *shown, *then, *restored) if news else ():
+        old = [event for answer in news if answer.old.asked for event in answer.old.asked.traffic]
+        for event in (*now, *look.shown, *old, *look.restored) if news and look else now:
             session.tape.record(event)
-        for path, result, baseline, _ in news:
+        for path, result, (baseline, _) in news:
             checked = result.event(self.server, path)
             session.tape.record(replace(checked, blame=self.agent, baseline=baseline))
-        for path, result, *_ in [answer for answer in answers if answer.path in self.todo]:
-            self._count(path, result.deferred)
+        for path, result, (baseline, _) in [each for each in answers if each.path in self.todo]:
+            self._count(path, result.deferred or baseline.provisional)
             if session.tracks(path) and session.state.awaited(path):
                 self.tally.same[path] = session.state.changed_at
-
-    def _is_partial(self, path: str) -> bool:
-        """Whether a change that cannot be taken back can affect the file."""
-        return self._users is None or path in self._users
 
     def _count(self, path: str, deferred: bool = False) -> None:
         if deferred:
@@ -279,25 +265,16 @@ class Comparison:
         del self.todo[path]
 
     def _is_news(self, answer: _Answer) -> bool:
-        path, now, baseline, _ = answer
-        state, label, text = (
-            self.session.state,
-            self.instance.label,
-            self.session.disk.text(path) or "",
-        )
+        path, now, old = answer
+        label, text = self.instance.label, self.session.disk.text(path)
         try:
-            diagnostics = read(state, label, now.messages, text)
-            older = read(state, label, answer.older, text)
+            diagnostics = self._read(now.messages, text).diagnostics
+            older = self._read(old.messages, text).diagnostics
         except ValidationError as error:
             self._miss(path, Verdict.SERVER_FAILED, f"the answer of {label} is unreadable: {error}")
             return False
-        return owed.is_news(
-            state, self.agent, label, path, diagnostics, None if baseline.partial else older
-        )
-
-    async def _keep_up_with_disk(self) -> None:
-        """Ends this run if the server may have read a text that nobody has been told of."""
-        await self.keep_up(self.server.spec.concerns)
+        state = self.session.state
+        return owed.is_news(state, self.agent, label, path, diagnostics, older, old.baseline)
 
     def _fail(self, path: str, error: ServerError) -> None:
         if isinstance(error, ServerCrash):
@@ -314,4 +291,11 @@ class Comparison:
         for spelling in (self.server.documents.uri(path), f"{self.session.disk.root}/{path}", path):
             reason = reason.replace(spelling, "…")  # So that one cause is told once.
         self.tally.missed[path] = verdict, reason
+        self.tally.checked.discard(path)
         self.todo.pop(path, None)
+
+
+async def _results(texts: OldTexts, answers: Iterable[_Answer]) -> dict[str, OldResult]:
+    """The files' results with these texts, where the server or its mirror gives one."""
+    looks = [look async for look in texts.ask({each.path: each.now for each in answers})]
+    return {p: old for look in looks for p, old in look.results.items() if not old.baseline.partial}

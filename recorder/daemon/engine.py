@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...replay.errors import LsptapeError
+from ...replay.fold import owed
 from ...replay.model import events
 from ...replay.model.events import Offered
 from ..client.places import Places
@@ -171,8 +172,11 @@ class Engine:
                 return calls
             tape, last_at = await self._tapes.session_tape(request.session, request.host)
             edits = await self._tapes.edits_since(last_at, request.session) if last_at else {}
+            history = self._changes.history
+            if opened_at := owed.oldest_sweep(tape.state):
+                history.fill_in(await self._tapes.replaced_since(opened_at, request.session))
             await self._changes.synchronise(list(tape.state.documents))
-            session = LiveSession(tape, Config(self._places, env), self._disk, self._pool)
+            session = LiveSession(tape, Config(self._places, env), self._disk, self._pool, history)
             for call in sorted({*tape.state.calls, *tape.state.offers}):
                 tape.record(events.Abandoned(call))
             if trouble := self._tapes.trouble:

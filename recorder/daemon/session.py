@@ -17,17 +17,21 @@ from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import Unreadable, read_source
 from ..workspace.tree import upwards
+from .history import History
 
 # Takes in the changes on disk, if a file that passes the test is among them.
 KeepUp = Callable[[Callable[[str], bool]], Awaitable[None]]
 
 
 class LiveSession:
-    def __init__(self, tape: LiveTape, config: Config, disk: Disk, pool: Pool) -> None:
+    def __init__(
+        self, tape: LiveTape, config: Config, disk: Disk, pool: Pool, history: History
+    ) -> None:
         self.tape = tape
         self.state = tape.state
         self.disk = disk
         self.pool = pool
+        self.history = history
         self.used_at = time.monotonic()
         # The projects of the files that it has tracked.
         self.projects: set[Project] = set()

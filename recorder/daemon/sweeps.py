@@ -20,6 +20,7 @@ from ..lsp.client import ServerCrash, ServerError
 from ..lsp.server import Server
 from ..servers.instance import Instance
 from ..servers.pool import Project
+from ..workspace import packages
 from ..workspace.dependents import by_likelihood, changed_names
 from .checks import OVERDUE_SECONDS, Checks
 from .comparison import Comparison, Tally
@@ -146,6 +147,11 @@ class _Sweep:
             return
 
         self._spec = spec
+        olds = session.old_texts(self._swept.agent, name)
+        self._irreversible = [path for path in self._changes if path not in olds]
+        self._exposed = await packages.users(
+            session.disk, spec.sources, spec.packaging, self._irreversible
+        )
         self._layout = {
             path: session.pool.project(path, spec, session.config) for path in self._changes
         }
@@ -242,7 +248,8 @@ class _Sweep:
                     await self._await_pushes(server, todo)
                     return
                 comparison = Comparison(
-                    session, agent, instance, server, todo, self._tally, sweeps.keep_up, hurried
+                    *(session, agent, instance, server, todo, self._tally, sweeps.keep_up, hurried),
+                    *(self._irreversible, self._exposed),
                 )
                 if not await server.when_idle(comparison.run, pressing=hurried):
                     await sweeps.quiet(stage)

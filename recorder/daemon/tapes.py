@@ -7,10 +7,11 @@ from contextlib import closing, suppress
 from itertools import takewhile
 from pathlib import Path
 from secrets import token_hex
+from typing import TypeVar
 
 from ...replay.errors import LsptapeError
-from ...replay.model.events import Started, Warned
-from ...replay.model.index import backwards
+from ...replay.model.events import Entry, Started, Warned
+from ...replay.model.index import backwards, numbered
 from ..client.places import Places
 from ..store import files
 from ..store.appending import TapeEnd
@@ -19,10 +20,13 @@ from ..store.live_tape import LiveTape
 from ..store.log import Log, StoredTape
 from ..store.snapshots import resume
 from ..store.write_queue import WriteQueue
+from .history import Replaced, replaced_by
 
 COMMIT_SECONDS = 0.25
 PATIENT_COMMIT_SECONDS = 10
 CLOSE_SECONDS = 2
+
+T = TypeVar("T")
 
 
 class Tapes:
@@ -72,20 +76,21 @@ class Tapes:
     async def edits_since(self, since: float, session: str) -> dict[str, float]:
         """When each file was last edited by any other session, for those edited after `since`."""
 
-        def read() -> dict[str, float]:
-            with suppress(LsptapeError), closing(Log(self._path, COMMIT_SECONDS)) as log:
-                others = (
-                    i
-                    for i in log.tapes()
-                    if i.is_resumable and i.last_at > since and i.name != session
-                )
-                latest = (backwards(StoredTape(log, info), "edit") for info in others)
-                edits = [e for each in latest for e in takewhile(lambda e: e.at > since, each)]
-                edits.sort(key=lambda entry: entry.at)
-                return {path: e.at for e in edits for path in getattr(e.event, "paths", ())}
-            return {}
+        def read(log: Log) -> dict[str, float]:
+            edits = (e for tape, e in _edits_since(log, since) if tape.info.name != session)
+            return {path: e.at for e in edits for path in getattr(e.event, "paths", ())}
 
-        return await asyncio.to_thread(read)
+        return await self._read(read) or {}
+
+    async def replaced_since(self, seq: int, session: str) -> list[Replaced]:
+        """The texts that all sessions' edits have replaced since an event of this session."""
+
+        def read(log: Log) -> list[Replaced]:
+            first = numbered(log.tape(session), seq)
+            edits = _edits_since(log, first.at) if first else ()
+            return [each for tape, edit in edits for each in replaced_by(tape, edit)]
+
+        return await self._read(read) or []
 
     def server_tape(self, label: str) -> LiveTape:
         name = f"{label}~{time.strftime('%Y%m%d')}-{token_hex(4)}"
@@ -112,6 +117,14 @@ class Tapes:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._queue.close, CLOSE_SECONDS)
+
+    async def _read(self, read: Callable[[Log], T]) -> T | None:
+        def attempt() -> T | None:
+            with suppress(LsptapeError), closing(Log(self._path, COMMIT_SECONDS)) as log:
+                return read(log)
+            return None
+
+        return await asyncio.to_thread(attempt)
 
     def _resume(self, started: Started) -> tuple[LiveTape, float]:
         """What cannot be continued is kept under another name: see `appending.start_tape`."""
@@ -147,3 +160,14 @@ class Tapes:
 
     def _from_thread(self, callback: Callable[..., None], *arguments: str) -> None:
         self._loop.call_soon_threadsafe(callback, *arguments)
+
+
+def _edits_since(log: Log, since: float) -> list[tuple[StoredTape, Entry]]:
+    """Each session's edits after a time, oldest first."""
+    tapes = [StoredTape(log, i) for i in log.tapes() if i.is_resumable and i.last_at > since]
+    edits = (
+        (tape, edit)
+        for tape in tapes
+        for edit in takewhile(lambda entry: entry.at > since, backwards(tape, "edit"))
+    )
+    return sorted(edits, key=lambda each: each[1].at)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # A check goes on after its call has stopped waiting, so that a slow result still arrives.
 CHECK_SECONDS = 120
+# Requests in flight, at a server that need not open a file. An urgent one may queue behind them.
+WIDTH = 4
 
 
 class CheckResult(NamedTuple):
@@ -85,6 +87,11 @@ class Checker:
     @property
     def checks_unopened(self) -> bool:
         return self.server.launch.checks_unopened
+
+    @property
+    def width(self) -> int:
+        """How many files a sweep asks about at once."""
+        return WIDTH if self.checks_unopened else 1
 
     async def check(self, path: str, tape: EventSink, hurried: bool = False) -> CheckResult:
         """The whole result for a file, which is open unless its server checks unopened files."""
@@ -176,8 +183,18 @@ class Checker:
         """Why a search that found nothing in a file may not have looked there."""
         return self.server.exclusion(path, text)
 
-    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+    async def survey(self, path: str, text: str, whole: bool, hurried: bool) -> CheckResult:
         """A file's result for no session. Unless `whole`, a clean one may lack its hints."""
+        first = await self.peek(path, text, whole)
+        return await self.second_look(first, path, self.server.client.own, hurried)
+
+    async def survey_again(self, path: str, text: str) -> CheckResult:
+        """A file's result while the server is shown old texts."""
+        first = await self.peek_again(path, text)
+        return await self.second_look(first, path, self.server.client.own, hurried=True)
+
+    async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        """The first look of a `survey`."""
         client = self.server.client
         if self.server.needs_push(path):
             if path not in self.server.documents.open:
@@ -188,7 +205,7 @@ class Checker:
             return await self.ask(path, client.own)
 
     async def peek_again(self, path: str, text: str) -> CheckResult:
-        """A file's result while the server is shown old texts."""
+        """The first look of a `survey_again`."""
         if self.server.needs_push(path):
             raise ServerError(f"{self.server.client.label} pushes only what is on disk")
         return await self.peek(path, text, whole=False)

@@ -41,7 +41,6 @@ class Server:
         self.launch = launch
         self.site = site
         self.disk = disk
-        self.scratch = site.scratch
         self.partner = partner
         self.client = Client(label, site, own_tape, self)
         self.capabilities = Capabilities()

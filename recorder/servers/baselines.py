@@ -10,7 +10,7 @@ import msgspec
 from ...replay.model.events import Json
 from ..workspace.disk import Change
 
-MAX_VERSIONS = 4
+MAX_VERSIONS = 8
 
 
 class Baselines:

@@ -73,8 +73,7 @@ class Mirror:
         await server.can_be_asked()
         text = read_if_possible(self._site.workspace, path) or ""
         await server.checker.project_of(path, text)
-        result = await server.checker.peek(path, text, True)
-        result = await server.checker.second_look(result, path, server.client.own, hurried)
+        result = await server.checker.survey(path, text, True, hurried)
         messages = msgspec.json.encode(result.messages)
         return msgspec.json.decode(messages.replace(self._copy.base.encode(), b""), type=list[Json])
 

@@ -8,9 +8,9 @@ that agent's edits.
 from msgspec.structs import replace
 
 from ..model.diagnostic import Diagnostic
-from ..model.events import DATED_PUSHES, MAIN_AGENT, NOBODY, Checked, server_name
+from ..model.events import DATED_PUSHES, MAIN_AGENT, NOBODY, Baseline, Checked, server_name
 from ..protocol.diagnostics import is_halted
-from .matching import match_findings
+from .matching import Version, also_in, match_findings
 from .state import Document, Finding, OwnChange, Result, State, Sweep
 from .traffic import traffic_with
 
@@ -103,10 +103,10 @@ def _numbered(state: State, diagnostic: Diagnostic) -> Diagnostic:
 
 
 def attribute(
-    state: State, event: Checked, result: Result, older: list[Diagnostic], partial: bool
+    state: State, event: Checked, result: Result, older: list[Diagnostic], baseline: Baseline
 ) -> None:
     """Makes the findings that the baseline lacks `event.blame`'s, and clears it of the others."""
-    name = event.blame or MAIN_AGENT
+    name, partial = event.blame or MAIN_AGENT, baseline.partial
     agent, view = state.agent(name), state.add_view(name, event.path)
     sweep = agent.sweeps.get(server_name(event.server))
     certain = sweep is None or is_certain(state, sweep, event.path)
@@ -120,19 +120,18 @@ def attribute(
         result.last_whole = replace(result, findings=olds, text=old_text, halted=False)
         result.first_whole_at = state.seq
 
-    if partial and not (event.baseline and (event.baseline.requests or event.baseline.earlier)):
+    if partial and not (baseline.requests or baseline.earlier):
         were_there = [True] * len(result.findings)
     elif change and change.old:
-        olds = [Finding(each, 0, _NONE, False) for each in older]
-        now = [finding.diagnostic for finding in result.findings]
-        applied = state.document(event.path).applied
-        matches = match_findings(olds, old_text, now, result.text, applied)
-        were_there = [*map(bool, matches)]
+        now = Version(result.text, [finding.diagnostic for finding in result.findings])
+        were_there = also_in(now, Version(old_text, older), state.document(event.path).applied)
     else:
         places = set(map(place, older))
         were_there = [place(finding.diagnostic) in places for finding in result.findings]
 
-    for finding, was_there in zip(result.findings, were_there, strict=True):
+    own = set(baseline.own)
+    for number, finding in enumerate(result.findings):
+        was_there = were_there[number] and number not in own
         suspected = name in finding.suspects or (
             finding.seen_at == state.seq and not finding.certain
         )
@@ -145,9 +144,9 @@ def attribute(
             finding.add_owner(name, certain)
         elif suspected and partial:
             finding.add_owner(name, certain=False)
-        elif suspected and sweep and sweep.revisits_left:
-            finding.suspects |= {name}
         elif suspected:
+            if sweep and (sweep.revisits_left or baseline.provisional):
+                finding.suspects |= {name}
             _clear(finding, name, older_for_sure=sweep is not None)
         if agent.stopped and name in finding.owners:  # A sub-agent's parent is left to hear.
             finding.add_owner(MAIN_AGENT, name in finding.proven)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
 from itertools import compress, count
 from operator import attrgetter, eq, ne
+from typing import NamedTuple
 
 from ..model.diagnostic import Diagnostic
 from ..protocol.positions import split_lines
@@ -19,6 +20,19 @@ MAX_REWRITTEN_IN_PLACE = 4
 
 _Key = Callable[[Diagnostic], Hashable]
 _CAUSE, _KIND = attrgetter("cause"), attrgetter("severity", "source", "code")
+
+
+class Version(NamedTuple):
+    """A file's text, and what a server found in it."""
+
+    text: str
+    diagnostics: list[Diagnostic]
+
+
+def also_in(one: Version, other: Version, reworded: bool) -> list[bool]:
+    """For each diagnostic of `one` version of a file, whether the `other` has it too."""
+    findings = [Finding(each, 0, frozenset(), False) for each in other.diagnostics]
+    return [*map(bool, match_findings(findings, other.text, one.diagnostics, one.text, reworded))]
 
 
 def match_findings(

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import get_args
 
 from ..model.diagnostic import ERROR, WARNING, Diagnostic, Verdict
-from ..model.events import Edit, Stage, Swept, server_name
+from ..model.events import Baseline, Edit, Stage, Swept, server_name
 from ..protocol.positions import split_lines
 from . import blame
 from .decisions import cases, judged
@@ -115,6 +115,12 @@ def sweeps(
     ]
 
 
+def oldest_sweep(state: State) -> int | None:
+    """The first event of all the changes that are still owed a check."""
+    opened = (sweep.opened_at for each in state.agents.values() for sweep in each.sweeps.values())
+    return min(opened, default=None)
+
+
 def never_checked(state: State, paths: Iterable[str]) -> list[str]:
     """The files that lack some server's result for their current text."""
     return [
@@ -181,16 +187,18 @@ def is_news(
     server: str,
     path: str,
     diagnostics: list[Diagnostic],
-    older: list[Diagnostic] | None,
+    older: list[Diagnostic],
+    baseline: Baseline,
 ) -> bool:
     """Whether a swept file's result belongs on the tape, or only in a count.
 
-    `older` are its diagnostics without the agent's edits; None if they are not fully known.
+    `older` are the diagnostics of its `baseline`.
     """
     document, sweep = state.document(path), state.agent(agent).sweeps[server_name(server)]
     result = document.results.get(server)
-    places = set(map(blame.place, older or ()))
-    lowest = ERROR if older is None else WARNING
+    places = set(map(blame.place, () if baseline.partial else older))
+    places -= {blame.place(diagnostics[number]) for number in baseline.own}
+    lowest = ERROR if baseline.partial else WARNING
     caused = {blame.place(d) for d in diagnostics if d.severity <= lowest} - places
     if result is None or not document.is_current(result):
         return bool(caused) or path in sweep.changes
@@ -198,7 +206,7 @@ def is_news(
         return True
     if is_suspect(state, agent, [path]):
         return True
-    if older is None or path in sweep.changes:
+    if baseline.partial or path in sweep.changes:
         return False
     certain = blame.is_certain(state, sweep, path)
     recent = (finding for finding in result.findings if finding.seen_at > sweep.opened_at)

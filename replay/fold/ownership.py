@@ -103,7 +103,7 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
     """Makes the file's latest change the maker's. It may have been checked before its report."""
     agent, document = state.agent(maker), state.document(path)
     certain = agent.unreported.pop(path, True)
-    old = _old_text(state, maker, path)
+    old = old_text(state, maker, path)
     if document.is_claimed and path in agent.old_texts:
         certain = False
     since = old.replaced_at if old and certain and path not in agent.rewritten else 0
@@ -125,11 +125,12 @@ def claim(state: State, maker: str, path: str) -> OwnChange:
 
 def has_changed(state: State, maker: str, path: str) -> bool:
     """Whether an edit of the file, reported now, may have left it other than it was."""
-    old = _old_text(state, maker, path)
+    old = old_text(state, maker, path)
     return not (old and old.exact and old.text == state.document(path).text)
 
 
-def _old_text(state: State, maker: str, path: str) -> OldText | None:
+def old_text(state: State, maker: str, path: str) -> OldText | None:
+    """What the file held before an edit of it that is reported now."""
     document = state.document(path)
     latest = OldText(document.text) if document.is_claimed else document.previous
     return state.agent(maker).old_texts.get(path, latest)

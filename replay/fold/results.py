@@ -49,7 +49,7 @@ def on_checked(state: State, event: Checked) -> list[Decided]:
     owed.retry(state, event.path)
     blame.trace(state, event, document, result, diagnostics)
     if event.baseline and older is not None and event.blame is not None:
-        blame.attribute(state, event, result, older, event.baseline.partial)
+        blame.attribute(state, event, result, older, event.baseline)
     document.results[event.server] = result
     document.failures.pop(event.server, None)
     state.warnings.pop(_failure_subject(event.server), None)  # It may fail anew.

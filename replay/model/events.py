@@ -398,12 +398,18 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
     `requests` were answered while the server was shown the old texts, and `push` is from the build
     of those. Or else `earlier` are the answers of a server that had them on disk. It is `partial`
     if some edit could not be taken back.
+
+    An error may be there without the edits only because a later change by another causes it too.
+    `own` are the numbers, from 0, of such diagnostics in the result: the edits caused them first.
+    While that has yet to be asked, the baseline is `provisional`.
     """
 
     requests: list[RequestId]
     push: Json | None = None
     earlier: list[Json] = []
     partial: bool = False
+    own: list[int] = []
+    provisional: bool = False
 
     def messages(self, replies: list[Json]) -> list[Json]:
         """All that it holds, given the replies to its requests."""

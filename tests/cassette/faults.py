@@ -144,6 +144,8 @@ FAULTS = [
         a_halted_result_is_a_baseline=(" and previous.first_whole_at and ", " and "),
         a_deferred_result_is_a_baseline=(" and (event.deferred or not previous.deferred)", ""),
         a_partial_baseline_clears=("elif suspected and partial:", "elif False:"),
+        what_another_causes_too_is_older=(" and number not in own", ""),
+        a_provisional_baseline_is_final=(" or baseline.provisional", ""),
         a_suspect_is_never_cleared=(
             "_clear(finding, name, older_for_sure=sweep is not None)",
             "pass",

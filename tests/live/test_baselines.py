@@ -45,6 +45,19 @@ def test_two_sessions_each_delete_a_module(ws, server):
 
 
 @pythons
+def test_an_error_that_two_sessions_cause_alone_is_the_first_ones(ws, server):
+    start(ws, server, PYTHON)
+    ws.ask("shell_started", session="one")
+    shell(ws, "rm price.py")
+    ws.ask("announce", "api.py", session="two")
+    ws.edit("api.py", "", session="two")
+    ws.ask("shell_finished", session="one")
+    assert broken(held := held_for(ws, session="one")) == {"use.py"}
+    assert "Error (1:" in held and "Error (4:" not in held
+    assert broken(held_for(ws, session="two")) == set()
+
+
+@pythons
 def test_a_deletion_from_an_editable_install(ws, server):
     packages = "$(echo .venv/lib/*/site-packages)"
     files = {

@@ -374,6 +374,42 @@ def test_each_error_reaches_its_maker(ws):
     keep(ws, "owner-two-makers")
 
 
+@pytest.mark.parametrize("name", ["agent", "session", "person", "kill"])
+def test_an_error_that_a_later_change_causes_too_is_its_first_makers(ws, name):
+    ws.write("b.txt", "NEEDS salt+pepper\nERROR old\n")
+    other = SUB if name == "agent" else OTHER
+    warm(ws)
+    warm(ws, **other)
+    with stalled(ws):
+        edit(ws, "a.txt", "fine\n")
+        if name == "person":
+            ws.write("c.txt", "fine\n")
+        else:
+            edit(ws, "c.txt", "fine\n", **other)
+        if name == "kill":
+            kill(ws)
+    assert held_for(ws) == ["b.txt: nothing has salt+pepper"]
+    assert held_for(ws, **other) == ([] if name == "person" else [PEPPER])
+    if name == "session":
+        assert "HAS pepper" not in str(ws.events("seen", "default") + ws.events("sent", "default"))
+        keep(ws, "owner-first-maker")
+
+
+def test_an_error_that_may_be_its_own_is_not_told_as_older_meanwhile(ws):
+    ws.write("e.txt", "NEEDS salt+pepper\n")
+    warm(ws)
+    ws.query("diagnostics", "e.txt")
+    start(ws)
+    ws.write("a.txt", "fine\n")
+    ws.write("e.txt", "NEEDS salt+pepper\nfine\n")
+    notice(ws)
+    edit(ws, "c.txt", "fine\n", **OTHER)
+    heard = finish(ws) + heard_after_a_step(ws)
+    assert sorted(heard) == [SALT, "e.txt: nothing has salt+pepper"]
+    assert any(each.baseline and each.baseline.provisional for each in ws.events("checked"))
+    keep(ws, "owner-provisional")
+
+
 def test_an_unheard_error_survives_anothers_change_to_its_file(ws):
     warm(ws)
     edit(ws, "a.txt", "fine\n")

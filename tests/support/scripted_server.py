@@ -4,7 +4,8 @@ Its argument says how results travel: `pull`, `version` (pushes that carry one) 
 that do not). The text of a file says what they are, line by line:
 
     ERROR message, WARNING message, HINT message    a diagnostic
-    NEEDS word     an error unless some file in the same folder has the line `HAS word`
+    NEEDS word     an error unless some file in the same folder has the line `HAS word`;
+                   `NEEDS one+other` needs both
     QUOTES file    an error with a code, whose message is that file's first line
     !hang          no result            !crash   exit with status 7
     !refuse        the pull fails       !waves   an empty push; the real one follows a hover
@@ -59,7 +60,7 @@ def diagnose(path):
     found = []
     for number, line in enumerate(texts[path].split("\n")):
         word, _, message = line.partition(" ")
-        if word == "NEEDS" and not is_had(message, path):
+        if word == "NEEDS" and not all(is_had(each, path) for each in message.split("+")):
             word, message = "ERROR", f"nothing has {message}"
         if word == "QUOTES":
             found.append(quote(path.with_name(message), number))

@@ -1,7 +1,8 @@
 """Random interleavings of agents, commands, git, refusals and kills: no caused error is lost.
 
-A file is lines of `HAS word` and `NEEDS word`. Needing what no file has is an error. `Daemon`
-records the facts that the real one would, and `World` knows who really caused each error.
+A file is lines of `HAS word` and `NEEDS word`. Needing what no file has is an error, and `x_y`
+needs both words, so two changes can each cause the same error. `Daemon` records the facts that the
+real one would, and `World` knows who really caused each error.
 """
 
 import re
@@ -13,16 +14,19 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from msgspec.structs import replace
 
+from lsptape.recorder.daemon.history import History, Replaced, replaced_by
 from lsptape.replay.cassette.player import play
 from lsptape.replay.fold import owed
 from lsptape.replay.fold.delivery import files_to_check
-from lsptape.replay.fold.ownership import has_changed, lacks_old, touched_by
+from lsptape.replay.fold.ownership import has_changed, lacks_old, old_text, touched_by
 from lsptape.replay.fold.results import read
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step, step_stored
 from lsptape.replay.model import events as e
 from lsptape.replay.model.diagnostic import Verdict
+from lsptape.replay.model.index import InMemory
 from lsptape.replay.model.settings import RuleSettings
 from lsptape.replay.render.block import STOP_HEADER
 from tests.support.blocks import unfolded
@@ -30,7 +34,7 @@ from tests.support.blocks import unfolded
 FILES = {
     "a.txt": "HAS x\nNEEDS old\n",
     "b.txt": "HAS y\nNEEDS x\n",
-    "c.txt": "NEEDS old\nNEEDS x\nNEEDS y\n",
+    "c.txt": "NEEDS old\nNEEDS x\nNEEDS x_y\nNEEDS y\n",
     "d.txt": None,
 }
 LIKELY = {"a.txt", "b.txt"}
@@ -44,7 +48,11 @@ def unmet(texts, path):
     """The words that the file needs and no file has, each with its line."""
     had = {line for text in texts.values() for line in (text or "").splitlines()}
     lines = map(str.split, (texts[path] or "").splitlines())
-    return {w: n for n, (kind, w) in enumerate(lines) if kind == "NEEDS" and f"HAS {w}" not in had}
+    return {w: n for n, (kind, w) in enumerate(lines) if kind == "NEEDS" and providers(w) - had}
+
+
+def providers(word):
+    return {f"HAS {part}" for part in word.split("_")}
 
 
 def report(texts, path):
@@ -152,16 +160,18 @@ class Session:
         assert not owed.sweeps(self.state, agent, through), "a sweep does not close"
 
     def stages(self, agent, sweep):
-        left, missed = dict.fromkeys(FILES), {}
+        left, missed, deferred = dict.fromkeys(FILES), {}, []
         for stage in ("edited", "likely", "rest"):
             likely = LIKELY.union(owed.broken_by(self.state, agent))
             wanted = {"edited": sweep.changes, "likely": likely, "rest": FILES}[stage]
             paths = [path for path in left if path in wanted]
             left = [path for path in left if path not in paths]
             paths += [path for path in missed if stage == "rest" and path not in sweep.changes]
+            paths += deferred if stage == "rest" else []
             for path in paths:
                 missed.pop(path, None)
-                if self.daemon.texts[path] is not None and self.compare(agent, sweep, path):
+                later = None if stage == "rest" else deferred
+                if self.daemon.texts[path] is not None and self.compare(agent, sweep, path, later):
                     missed[path] = self.daemon.faults[path]
             same = [p for p in paths if p not in missed and self.state.awaited(p)]
             misses = [
@@ -172,8 +182,11 @@ class Session:
             self.record(e.Swept("s", sweep.call, stage, agent, same, misses))
             yield stage
 
-    def compare(self, agent, sweep, path):
-        """Asks about a file with and without the agent's edits. Returns whether it was missed."""
+    def compare(self, agent, sweep, path, deferred):
+        """Asks about a file with and without the agent's edits. Returns whether it was missed.
+
+        One that may have an error which others caused as well is `deferred`, if that is a list.
+        """
         state, texts = self.state, self.daemon.texts
         is_edited = path in sweep.changes
         if is_edited and not state.awaited(path) and not owed.is_suspect(state, agent, [path]):
@@ -185,13 +198,27 @@ class Session:
         olds = {each: change.old.text for each, change in sweep.changes.items() if change.old}
         now, then = report(texts, path), report(texts | olds, path)
         found, partial = read(state, "s", [now], texts[path]), len(olds) < len(sweep.changes)
-        is_plain = not found or not owed.is_news(state, agent, "s", path, found, [])
-        older = read(state, "s", [then], texts[path])
-        older = [] if is_plain else None if partial else older
-        if owed.is_news(state, agent, "s", path, found, older):
+        baseline = e.Baseline([])
+        is_plain = not found or not owed.is_news(state, agent, "s", path, found, [], baseline)
+        older = [] if is_plain else read(state, "s", [then], texts[path])
+        others = {
+            p: t for p, t in self.daemon.history.since(olds).items() if p not in sweep.changes
+        }
+        in_doubt = unmet(texts | olds, path).keys() - unmet(texts | olds | others, path)
+        if partial or is_plain or not in_doubt:
+            baseline = e.Baseline([], partial=partial and not is_plain)
+        elif deferred is None:
+            first = in_doubt & unmet(texts | others, path).keys()
+            baseline = e.Baseline(
+                [], own=[n for n, w in enumerate(unmet(texts, path)) if w in first]
+            )
+        else:
+            baseline = e.Baseline([], provisional=True)
+            deferred.append(path)
+        if owed.is_news(state, agent, "s", path, found, older, baseline):
             self.track(path)
             requests = self.pull(path, now)
-            baseline = e.Baseline([] if is_plain else self.pull(path, then), partial=partial)
+            baseline = replace(baseline, requests=[] if is_plain else self.pull(path, then))
             self.record(e.Checked("s", path, "pull", requests, blame=agent, baseline=baseline))
         return False
 
@@ -202,14 +229,14 @@ class Daemon:
     def __init__(self):
         self.disk, self.staged, self.texts = dict(FILES), dict(FILES), dict(FILES)
         self.clock, self.written_at = count(1), dict.fromkeys(FILES, 0)
-        self.faults, self.before, self.loaded = {}, {}, {}
+        self.faults, self.before, self.loaded, self.history = {}, {}, {}, History()
         self.sessions = {name: Session(name, self) for name in ("one", "two")}
 
     def write(self, path, text):
         self.disk[path], self.written_at[path] = text, next(self.clock)
 
     def kill(self):
-        self.loaded, self.before, self.texts = {}, {}, None
+        self.loaded, self.before, self.texts, self.history = {}, {}, None, History()
 
     def open(self, name):
         """The session, once every tape that is loaded has learnt of every change."""
@@ -220,14 +247,23 @@ class Daemon:
             for entry in session.tape:
                 step_stored(session.state, entry)
             assert session.state == live, "a resumed session differs from the live one"
+            if opened_at := owed.oldest_sweep(session.state):
+                self.history.fill_in(self.replaced_since(session.tape[opened_at - 1].at))
             self.catch_up(session, since=session.tape[-1].at)
             self.loaded[name] = session
         return session
+
+    def replaced_since(self, since):
+        for tape in (InMemory(each.tape) for each in self.sessions.values()):
+            for entry in tape.entries:
+                yield from replaced_by(tape, entry) if entry.at > since else ()
 
     def synchronise(self):
         texts, self.texts = self.texts or self.disk, dict(self.disk)
         if not (changed := [path for path in FILES if texts[path] != self.disk[path]]):
             return
+        now = next(self.clock)
+        self.history.add(Replaced(now, path, texts[path]) for path in changed)
         running = [each for each in self.loaded.values() if each.runs_a_command]
         for path in changed:
             if not any(path in each.at_stake for each in self.loaded.values()):
@@ -288,6 +324,8 @@ class Daemon:
             if other is not session:
                 other.claimed([path for path in paths if agent.unreported.get(path, True)])
         changed = [path for path in paths if has_changed(state, who[1], path)]
+        olds = ((path, old_text(state, who[1], path)) for path in changed)
+        self.history.fill_in(Replaced(next(self.clock), p, old.text) for p, old in olds if old)
         edit = session.call(e.Edit, who[1], paths, autodiag, concerns={"s": changed})
         session.check(now := files_to_check(state, edit)[0])
         if autodiag and owed.is_suspect(state, who[1], now):
@@ -407,7 +445,7 @@ class World(RuleBasedStateMachine):
             error.causes += [
                 each
                 for each in self.writes
-                if each.line == f"HAS {word}" or (each.path, each.line) == (file, f"NEEDS {word}")
+                if each.line in providers(word) or (each.path, each.line) == (file, f"NEEDS {word}")
             ]
         self.stood.update(self.errors)
 
@@ -580,6 +618,19 @@ TestWorld.settings = settings(
 A, B, C, D = FILES
 # What the search has found: each is some rules of `World`, with their arguments.
 EXAMPLES = {
+    "two sessions' edits each cause an error alone": [
+        ("edit", ONE, A, "HAS x"),
+        ("edit", TWO, B, "HAS y"),
+    ],
+    "the daemon is killed after two edits that each cause an error alone": [
+        ("edit", ONE, A, "HAS x", True),
+        ("edit", TWO, B, "HAS y", True),
+        ("kill",),
+    ],
+    "a person's save causes an agent's error too": [
+        ("edit", SUB, A, "HAS x"),
+        ("person_saves", B, "HAS y"),
+    ],
     "a save after an edit holds no stop": [
         ("edit", TWO, A, "NEEDS y", True),
         ("person_saves", A, "HAS x"),

@@ -90,7 +90,7 @@ class NativeChecker(ProjectChecker):
 
     async def _compile(self, config: str) -> dict[str, list[Json]]:
         """Each run starts from the last one's results, which are kept outside the workspace."""
-        memory = f"{self.server.scratch}/{sha256(os.fsencode(config)).hexdigest()}.tsbuildinfo"
+        memory = f"{self.server.site.scratch}/{sha256(os.fsencode(config)).hexdigest()}.tsbuildinfo"
         # A source outside its `rootDir` would stop it before it checks any.
         options = "--noEmit", "--incremental", "--tsBuildInfoFile", memory, "--rootDir", "/", *PLAIN
         async with self._one_compiler:
