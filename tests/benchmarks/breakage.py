@@ -18,6 +18,7 @@ cheaper the second time; delete that after reinstalling the project or the compi
   false           An agent heard of an error that the compiler does not give. A row for a file
                   that the compiler did not reach is counted as unjudged.
   wrongly blamed  A hook gave an agent, unmarked, an error that none of its edits brought about.
+                  One that came with the other's edit, but needs the agent's too, is counted apart.
 
 Exits 1 on any fault, or if a session does not replay. Memory is sampled five times a second.
 SIGUSR1 makes the round under way the last.
@@ -58,12 +59,12 @@ class Round(NamedTuple):
 
 
 class Memory(threading.Thread):
-    """Peak resident bytes of the daemon, and of all its descendants together."""
+    """Peak resident MB of the daemon, and of each of its descendants when their sum peaked."""
 
     def __init__(self, lsptape):
         super().__init__(daemon=True)
         self.lsptape, self.done = lsptape, threading.Event()
-        self.of_daemon = self.of_servers = 0
+        self.of_daemon, self.of_servers = 0, []
 
     def run(self):
         while not self.done.wait(0.2):
@@ -73,12 +74,12 @@ class Memory(threading.Thread):
 
     def _follow(self, daemon):
         while daemon.status() != psutil.STATUS_ZOMBIE and not self.done.wait(0.2):
-            servers = 0
+            servers = []
             for child in daemon.children(recursive=True):
                 with contextlib.suppress(psutil.Error):
-                    servers += child.memory_info().rss
-            self.of_servers = max(self.of_servers, servers)
-            self.of_daemon = max(self.of_daemon, daemon.memory_info().rss)
+                    servers.append(child.memory_info().rss // 10**6)
+            self.of_servers = max(self.of_servers, servers, key=sum)
+            self.of_daemon = max(self.of_daemon, daemon.memory_info().rss // 10**6)
 
 
 class Soak:
@@ -203,7 +204,18 @@ class Judge:
         is_own = any(error.matches(row) for error in self._revived[agent]) or any(
             self._may_cause(span, row) for span in spans if span[0].agent is agent
         )
+        if not is_own and self._needs(agent, row, moves[: index + 1]):
+            self.tally["rows that need both agents' edits"] += 1
+            return None
         return None if is_own else "wrongly blamed"
+
+    def _needs(self, agent, row, moves):
+        """Whether the error goes with the agent's standing edits, as one in a moved file does."""
+        own = {p for move in moves if move.agent is agent for p in move.after.keys() - move.before}
+        state = moves[-1].after
+        without = self.report({path: text for path, text in state.items() if path not in own})
+        is_gone = row.path not in without.unreached - state.keys() and not without.at(row)
+        return is_gone and bool(self.report(state).at(row))
 
     def _may_cause(self, moves, row):
         before, after = self.report(moves[0].before), self.report(moves[-1].after)
@@ -239,7 +251,8 @@ def main(folder, engine, edits=300, seed=1, share=0):
     )
     for counts in (servers, lsptape.tally, judge.faults):
         print("  " + ", ".join(f"{name}: {count}" for name, count in counts.items()))
-    print(f"  peak MB: servers {memory.of_servers / 1e6:.0f}, daemon {memory.of_daemon / 1e6:.0f}")
+    parts = memory.of_servers
+    print(f"  peak MB: servers {sum(parts)} {parts}, daemon {memory.of_daemon}")
     print(f"  replays identically: {replays}")
     return not replays or any(judge.faults.values())
 

@@ -14,6 +14,9 @@ from tests.support import breaks
 from tests.support.checkout import Checkout
 from tests.support.programs import TOOLS
 
+# TypeScript gives an error another code if it can suggest a name, as the other's edit may decide.
+WITHOUT_SUGGESTION = {"2724": "2305", "2551": "2339", "2552": "2304", "2561": "2353"}
+
 
 class Error(NamedTuple):
     path: str
@@ -23,7 +26,8 @@ class Error(NamedTuple):
 
     def matches(self, other):
         """A summary gives only a place, and so no code."""
-        is_same_code = self.code in ("", other.code) or not other.code
+        code = WITHOUT_SUGGESTION.get(other.code, other.code)
+        is_same_code = self.code in ("", code) or not code
         return (self.path, self.line) == (other.path, other.line) and is_same_code
 
     def __str__(self):
@@ -139,7 +143,10 @@ class TypeScript(Compiler):
     def _compile(self, project, has_root=True):
         """Without a rootDir, TypeScript 7 stops at the sources that come from sibling projects."""
         output = self._tsc(project, *["--rootDir", "."] * has_root)
-        errors = {Error(p, int(n), *rest) for p, n, *rest in self.ERROR.findall(output)}
+        errors = {
+            Error(path, int(line), WITHOUT_SUGGESTION.get(code, code), message)
+            for path, line, code, message in self.ERROR.findall(output)
+        }
         is_refused = output.startswith("error") or any(e.path.endswith(".json") for e in errors)
         if is_refused and has_root:
             raise RuntimeError(f"tsc refuses {project}: {output[:2000]}")
