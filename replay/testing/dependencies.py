@@ -48,9 +48,46 @@ _PACKAGE = re.compile(r"(?:@[^/]*/)?[^/]*")
 _STEM = re.compile(r"[^.]*(?:.*\.(?:test|spec)\b)?")
 
 
+@lru_cache(4096)
 def language_of(path: str) -> str:
     """Its main extension. A file with none is alone with those of its name."""
     return _LANGUAGES.get(suffix := extension(path), suffix or posixpath.basename(path))
+
+
+class _Index:
+    """What follows from the names of a project's files. It lasts until one comes or goes."""
+
+    def __init__(self, files: frozenset[str], known: frozenset[str]) -> None:
+        self._files = files
+        self.python_imports = lru_cache(4096)(lambda *file: frozenset(self._python_imports(*file)))
+        self.by_language: dict[str, list[str]] = defaultdict(list)
+        self.by_folder: dict[str, list[str]] = defaultdict(list)
+        self.by_module: dict[str, list[str]] = defaultdict(list)
+        for path in files | known:
+            folder, _, name = path.rpartition("/")
+            self.by_folder[folder].append(path)
+            if not name.startswith("."):
+                self.by_language[language_of(path)].append(path)
+                self.by_module[_module(path).rpartition("/")[2]].append(path)
+
+    def _python_imports(self, importer: str, text: str) -> Iterator[str]:
+        """A package's module is reached from inside that package, or through the package's name."""
+        own = list(upwards(posixpath.dirname(importer)))
+        names = _imported_names(text)
+        for name in {*names, "__builtins__", *map(posixpath.basename, own)}:
+            for path in self.by_module.get(name, ()):
+                module = _module(path)
+                package = posixpath.dirname(module)
+                is_named = name in names and (
+                    package in own
+                    or posixpath.basename(package) in names
+                    or f"{package}/__init__.py" not in self._files
+                )
+                if language_of(path) == PYTHON and (is_named or module in (*own, "__builtins__")):
+                    yield path
+
+
+_index_of = lru_cache(2)(_Index)
 
 
 class Dependencies:
@@ -59,15 +96,7 @@ class Dependencies:
     def __init__(self, project: Project, known: Collection[str]) -> None:
         self._project = project
         self._has_aliases = cache(self._find_aliases)
-        self._by_language: dict[str, list[str]] = defaultdict(list)
-        self._by_folder: dict[str, list[str]] = defaultdict(list)
-        self._by_module: dict[str, list[str]] = defaultdict(list)
-        for path in {*project.files, *known}:
-            folder, _, name = path.rpartition("/")
-            self._by_folder[folder].append(path)
-            if not name.startswith("."):
-                self._by_language[language_of(path)].append(path)
-                self._by_module[_module(path).rpartition("/")[2]].append(path)
+        self._index = _index_of(frozenset(project.files), frozenset(known))
 
     def of(self, document: str | None, texts: Texts, search: re.Pattern[str] | None) -> set[str]:
         """`texts` are those of the open files. A file in which `search` finds something counts too.
@@ -101,8 +130,10 @@ class Dependencies:
     def sources(self, document: str | None) -> list[str]:
         """All the files in a document's language; with none, in any programming language."""
         if document:
-            return self._by_language.get(language_of(document), [])
-        return [path for paths in self._by_language.values() for path in filter(is_code, paths)]
+            return self._index.by_language.get(language_of(document), [])
+        return [
+            path for paths in self._index.by_language.values() for path in filter(is_code, paths)
+        ]
 
     def settings(self, paths: Iterable[str]) -> set[str]:
         """The settings files in the folders of these files, above them, and those they extend."""
@@ -111,7 +142,7 @@ class Dependencies:
         found = {
             path
             for folder, language in above
-            for path in self._by_folder.get(folder, ())
+            for path in self._index.by_folder.get(folder, ())
             if is_settings_file(path, language)
         }
         while bases := {base for path in found for base in self._extended(path)} - found:
@@ -121,33 +152,17 @@ class Dependencies:
     def _extended(self, path: str) -> Iterator[str]:
         for name in "".join(_EXTENDS.findall(self._project.text(path))).split('"')[1::2]:
             base = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
-            beside = self._by_folder.get(posixpath.dirname(base), ())
+            beside = self._index.by_folder.get(posixpath.dirname(base), ())
             yield from (each for each in (base, f"{base}.json") if each in beside)
 
     def _imports(self, path: str, texts: Texts) -> Iterator[frozenset[str]]:
         """What a file imports, in groups. Many files may share one large group."""
         text = texts[path] if path in texts else self._project.text(path)
         if (language := language_of(path)) == PYTHON:
-            yield frozenset(self._python_imports(path, text))
+            yield self._index.python_imports(path, text)
         elif language == JAVASCRIPT:
             for specifier in _specifiers(text):
                 yield from self._specified(posixpath.dirname(path), specifier)
-
-    def _python_imports(self, importer: str, text: str) -> Iterator[str]:
-        """A package's module is reached from inside that package, or through the package's name."""
-        own = list(upwards(posixpath.dirname(importer)))
-        names = _imported_names(text)
-        for name in {*names, "__builtins__", *map(posixpath.basename, own)}:
-            for path in self._by_module.get(name, ()):
-                module = _module(path)
-                package = posixpath.dirname(module)
-                is_named = name in names and (
-                    package in own
-                    or posixpath.basename(package) in names
-                    or f"{package}/__init__.py" not in self._project.files
-                )
-                if language_of(path) == PYTHON and (is_named or module in (*own, "__builtins__")):
-                    yield path
 
     def _specified(self, folder: str, specifier: str) -> Iterator[frozenset[str]]:
         """Under aliases, a specifier could mean any script. Else it names a file or a package."""
@@ -161,7 +176,7 @@ class Dependencies:
         yield frozenset(
             path
             for module in (_module(target), target)  # A file, or a folder with an index.
-            for path in self._by_module.get(posixpath.basename(module), ())
+            for path in self._index.by_module.get(posixpath.basename(module), ())
             if path == target or (language_of(path) == JAVASCRIPT and _module(path) == module)
         )
 
@@ -173,7 +188,7 @@ class Dependencies:
     def _scripts_by_name(self) -> dict[str, frozenset[str]]:
         """Each script but the tests is under its name, its folders', its packages', and ""."""
         found, packages = defaultdict(list), cache(self._package_names)
-        for path in self._by_language.get(JAVASCRIPT, ()):
+        for path in self._index.by_language.get(JAVASCRIPT, ()):
             if not _is_test(path, ""):
                 for name in ("", *_module(path).split("/"), *packages(posixpath.dirname(path))):
                     found[name].append(path)
