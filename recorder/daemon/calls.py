@@ -123,8 +123,10 @@ class Calls:
         if request.disabled:
             return self._finish(Finished(check.call, refusal=advice.DISABLED))
         for path in paths:
-            if os.path.isfile(os.path.join(session.disk.root, path)):
+            if os.path.isfile(location := os.path.join(session.disk.root, path)):
                 session.track(path)
+            elif os.path.isdir(location):
+                session.fail(Unchecked(path, Verdict.NEVER_SEEN, "it is a folder; name its files"))
             else:
                 session.fail(Unchecked(path, Verdict.NEVER_SEEN, "there is no such file"))
         seconds = session.state.rules.check_timeout_ms / 1000

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ...replay.errors import LsptapeError
+from ...replay.errors import LsptapeError, UsageError
 from ...replay.fold import owed
 from ...replay.model import events
 from ...replay.model.events import Offered
@@ -113,6 +113,8 @@ class Engine:
         await self._changes.synchronise(paths, patient=isinstance(request, _AWAITS_A_VERDICT))
         await self._changes.find_bases(calls.session, paths)
         match request:
+            case requests.Edited([name]) if os.path.isdir(name) and not os.path.islink(name):
+                raise UsageError(f"{name} is a folder; name the files that changed")
             case requests.Edited():
                 return await self._changes.edit(calls, request, paths)
             case requests.Turn():

@@ -226,6 +226,8 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
 def protect(path: Path) -> None:
     """Refuses a path where a cassette would overwrite another kind of file."""
     with suppress(OSError):  # Writing will name the cause.
+        if path.is_dir():
+            raise LsptapeError(f"cannot write {path}: it is a folder; name a {SUFFIX} file")
         is_other = path.suffix.lower() != SUFFIX and path.is_file() and path.stat().st_size
         if is_other and not has_header(path):
             raise LsptapeError(f"{path} exists and is not a cassette; name another file")

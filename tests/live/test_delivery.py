@@ -219,6 +219,9 @@ def test_bad_input_gets_one_line_and_its_exit_code(ws):
         (("query", "hover", "a.txt", 1, 99), 1, "Character 99 is out of range"),
         (("query", "hoover", "a.txt", 1, 1), 2, "unknown operation"),
         (("check", "gone.txt"), 3, "no such file"),
+        (("check", "."), 3, "it is a folder"),
+        (("edited", "."), 0, "is a folder"),
+        (("record", ".", "--", "git", "--version"), 1, "it is a folder"),
         (("replay", "a.txt"), 3, "not a cassette"),
     ]:
         done = ws.run(*arguments)
