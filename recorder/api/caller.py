@@ -48,9 +48,11 @@ class Unconfirmed:
 
 
 class Caller:
-    def __init__(self, folder: str, caller: Mapping[str, Any]) -> None:
+    """`identity` has the fields that each request carries, such as the session's name."""
+
+    def __init__(self, folder: str, identity: Mapping[str, Any]) -> None:
         self.folder = folder
-        self.caller = caller
+        self._identity = identity
         self.places = Places.of(folder)
 
     def ask(self, op: str, **arguments: Any) -> Unconfirmed:
@@ -58,12 +60,12 @@ class Caller:
         connection = Connection(self.places.judging(paths[0]))
         ask = connection.ask_if_running if op == "end" else connection.ask
         try:
-            reply = ask(op, **self.caller, **arguments) or {"text": "", "status": 0}
+            reply = ask(op, **self._identity, **arguments) or {"text": "", "status": 0}
         except DaemonError as error:
             return Unconfirmed(Answer(f"lsptape: {error}", ok=False), connection)
         return Unconfirmed(Answer(reply["text"], ok=not reply["status"]), connection)
 
-    def about(self, op: str, paths: Iterable[StrPath]) -> Unconfirmed:
+    def report(self, op: str, paths: Iterable[StrPath]) -> Unconfirmed:
         return self.ask(op, paths=[os.path.join(self.folder, path) for path in paths])
 
     def call(self, name: str, arguments: Mapping[str, Any], offered: Iterable[Tool]) -> Unconfirmed:

@@ -21,6 +21,8 @@ _WRITING_TOOL = re.compile("edit|write|patch|replace", re.IGNORECASE)
 
 
 class _Base:
+    """What `Session` and `AsyncSession` share."""
+
     def __init__(
         self,
         folder: StrPath = ".",
@@ -40,15 +42,15 @@ class _Base:
             raise UsageError(f"{os.fspath(folder)} is not a folder")
         if isinstance(tools, str):
             raise UsageError("tools must be a list of names, not one string")
-        caller = switches(os.environ, f"api-{token_hex(4)}")
+        identity = switches(os.environ, f"api-{token_hex(4)}")
         if read_only is None:
             writes = allow_edits or tools is None or any(map(_WRITING_TOOL.search, tools))
             read_only = not writes
-        self.name: str = name or caller["session"]
-        self.read_only: bool = read_only or caller["read_only"]
-        caller |= {"session": self.name, "read_only": self.read_only, "host": "api"}
+        self.name: str = name or identity["session"]
+        self.read_only: bool = read_only or identity["read_only"]
+        identity |= {"session": self.name, "read_only": self.read_only, "host": "api"}
         self._tools = tool.TOOLS if allow_edits and not self.read_only else [tool.LSP]
-        self._caller = Caller(os.path.abspath(folder), caller)
+        self._caller = Caller(os.path.abspath(folder), identity)
 
     @property
     def tools(self) -> list[Tool]:
@@ -102,11 +104,11 @@ class Session(_Base):
 
     def read(self, *paths: StrPath) -> None:
         """The agent has read these files, or is about to edit them: they get a baseline."""
-        self._caller.about("read", paths).accept_text()
+        self._caller.report("read", paths).accept_text()
 
     def edited(self, *paths: StrPath) -> str:
         """These files changed, or are gone. Returns what to add to the tool's result, or ""."""
-        return self._caller.about("edited", paths).accept_text()
+        return self._caller.report("edited", paths).accept_text()
 
     def turn(self, *, stopping: bool = False) -> str:
         """Returns what to put before the model now, or "".
@@ -171,10 +173,10 @@ class AsyncSession(_Base):
         return (await to_thread(self._caller.call, tool, arguments, self._tools)).accept()
 
     async def read(self, *paths: StrPath) -> None:
-        (await to_thread(self._caller.about, "read", paths)).accept_text()
+        (await to_thread(self._caller.report, "read", paths)).accept_text()
 
     async def edited(self, *paths: StrPath) -> str:
-        return (await to_thread(self._caller.about, "edited", paths)).accept_text()
+        return (await to_thread(self._caller.report, "edited", paths)).accept_text()
 
     async def turn(self, *, stopping: bool = False) -> str:
         return (await to_thread(self._caller.ask, "turn", stopping=stopping)).accept_text()

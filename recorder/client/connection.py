@@ -32,7 +32,7 @@ class Unresponsive(DaemonError):
 
 
 def build_id() -> str:
-    """Changes with every installation, and ends with its time."""
+    """An id that changes with every installation, and ends with the time of that."""
     status = os.stat(__file__)
     return f"{status.st_ino}-{status.st_mtime_ns}"
 
@@ -68,7 +68,7 @@ class Connection:
         self._socket: socket | None = None
 
     def ask(self, op: str, **arguments: "Any") -> "dict[str, Any]":
-        """Returns `text` and `status`, and for some operations `data`. See `daemon/requests.py`."""
+        """Sends one of `daemon/requests.py`. The reply has `text`, `status` and `data`."""
         request = self._request(op, arguments)
         try:
             for _ in range(3):
@@ -154,7 +154,7 @@ class Connection:
         return attempt
 
     def _start(self) -> socket:
-        """The launcher exits once a daemon answers: its own, or one that was started first."""
+        """Starts a daemon and connects. The launcher exits once one answers, its own or another."""
         import subprocess
 
         from .python_path import outside

@@ -1,4 +1,4 @@
-"""The daemon's two locks, held for its whole life.
+"""Stopping the daemon, and the two locks that it holds for its whole life.
 
 The one beside its socket has its process id. The one beside its log outlasts a cleaning of /tmp.
 """
@@ -28,7 +28,7 @@ def open_lock(places: Places) -> int:
 
 
 def take_log_lock(places: Places) -> int | None:
-    """Waits for a daemon that has lost its socket to leave. One with another /tmp never will."""
+    """Takes the log's lock, within a deadline: a daemon that has another /tmp never lets go."""
     try:
         lock = os.open(places.log_lock, os.O_RDWR | os.O_CREAT, 0o600)
         deadline = time.monotonic() + GRACE_SECONDS

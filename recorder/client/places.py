@@ -5,7 +5,7 @@ import zlib
 
 
 def real_path(path: str) -> str:
-    """With links resolved, and spelled as on disk where another case or accent finds it too."""
+    """The path with its links resolved, and with the case and accents that it has on disk."""
     real = "/"
     for name in os.path.realpath(path).split("/"):
         if not name.isascii() or (name and os.path.lexists(os.path.join(real, name.swapcase()))):
@@ -26,6 +26,7 @@ def _as_listed(folder: str, name: str) -> str:
 
 
 def find_workspace(start: str) -> str:
+    """The nearest folder with `.git`, from `start` upwards, or else `start` itself."""
     start = folder = real_path(start)
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == "/":
@@ -44,7 +45,7 @@ def digest(text: str) -> str:
 
 
 def remove(path: str) -> None:
-    """Hooks run side by side, so another may have done it."""
+    """Removes a file, unless another hook has done so already."""
     try:  # noqa: SIM105 (contextlib is slow to import)
         os.unlink(path)
     except FileNotFoundError:
@@ -57,9 +58,9 @@ def main_checkout(folder: str) -> str:
 
 
 def shared_git_folder(folder: str) -> str:
-    """That of the repository which made a worktree, and names it in turn: anyone can point at one.
+    """The `.git` of the repository that made a worktree. For any other folder, its own `.git`.
 
-    For any other folder it is the folder's own `.git`.
+    The repository must name the worktree in turn, since anyone can point at a repository.
     """
     pointer = f"{folder}/.git"
     try:
@@ -78,6 +79,8 @@ def _pointed_at(pointer: str) -> str:
 
 
 class Places:
+    """The paths of one workspace's log, locks and socket."""
+
     def __init__(self, root: str, home: str) -> None:
         self.root = root
         self.home = home
@@ -98,14 +101,14 @@ class Places:
         return cls(find_workspace(folder), lsptape_home())
 
     def secure_runtime(self) -> None:
-        """Whoever could write there could pose as the daemon."""
+        """Makes the socket's folder, or refuses one in which another could pose as the daemon."""
         os.makedirs(self.runtime, 0o700, exist_ok=True)
         status = os.lstat(self.runtime)
         if status.st_uid != os.getuid() or status.st_mode & 0o077:
             raise PermissionError(f"{self.runtime} is not private to you; remove it")
 
     def judging(self, path: str | None) -> "Places":
-        """These, unless the file is outside, in another checkout of the same repository."""
+        """The workspace that judges a file: this, or the worktree beside it that has the file."""
         if path and os.path.isabs(outside := self.identify(path)):
             other = find_workspace(outside)
             if main_checkout(other) == main_checkout(self.root):

@@ -28,7 +28,7 @@ def is_needed() -> bool:
 
 
 def leave_out_workspace() -> None:
-    """Changes this process's imports alone: servers and test commands still get the variable."""
+    """Takes the workspace off `sys.path`. Servers and test commands still get the variable."""
     given, before = entries(value := os.environ.get("PYTHONPATH")), sys.path[:]
     sys.path.sort(key=given.__contains__)  # The standard library comes first for the next import.
     from .places import find_workspace

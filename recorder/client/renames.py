@@ -93,7 +93,7 @@ def _read(note: Path) -> object:
 
 
 def _move(old: Path, new: Path) -> None:
-    """The log's main file goes last, so that a move that was cut short is taken up again."""
+    """Moves a log. Its main file goes last, so that a move that was cut short is taken up again."""
     files.make_private_folder(new.parent)
     with files.exclusively(new):
         if new.exists():

@@ -1,8 +1,8 @@
 """Telling the MCP server who is calling it.
 
 One MCP server may serve several sessions and sub-agents, and no host tells it all that a hook is
-told. So the hook before each call leaves a note with its tool and arguments, and the
-server takes it. A note holds the fields of a daemon request, and the agent's `root` and `cwd`.
+told. So the hook before each call leaves a note with its tool and arguments, and the server takes
+it. A note holds the fields of a daemon request, and the agent's `root` and `cwd`.
 """
 
 import time
@@ -29,7 +29,7 @@ def announce(project: Places, tool: str, arguments: "Mapping[str, Any]", caller:
 def claim(
     project: Places, tool: str, arguments: "Mapping[str, Any]", own_id: str | None
 ) -> "Caller | None":
-    """Of the notes for this call, the newest that names `own_id`, or else the newest."""
+    """Takes the newest note for this call that names `own_id`, or else the newest."""
     from pathlib import Path
 
     from .tool import ARGUMENTS
@@ -54,5 +54,5 @@ def claim(
 
 
 def latest(project: Places) -> Note:
-    """Whose an unannounced call is, for a host that gives its MCP server no id."""
+    """The note of the latest caller, for a host that gives its MCP server no session id."""
     return Note(project, "latest")

@@ -27,7 +27,7 @@ class Checkouts:
         return [self._project, *(Places(root, self._project.home) for root in others)]
 
     def holding(self, path: str) -> Places:
-        """The innermost that has the file, or else the project or a worktree beside it."""
+        """The innermost checkout that has the file, or else the project or a worktree beside it."""
         known = [*self.joined(), self.here]
         holders = [each for each in known if not os.path.isabs(each.identify(path))]
         return max(holders, key=lambda each: len(each.root), default=self._project.judging(path))
@@ -56,7 +56,7 @@ class Checkouts:
         return root if os.path.exists(f"{root}/.git") else self._project.root
 
     def _stands_apart(self, repository: str) -> bool:
-        """Whether the project's daemon does not sweep it. Only the first hook asks git."""
+        """Whether a nested repository is a worktree or is ignored. Only the first hook asks git."""
         note, root = self._notes[f"{digest(repository)}.apart"], self._project.root
         if (is_apart := note.read()) is None:
             from ..workspace import git

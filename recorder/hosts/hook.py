@@ -31,6 +31,7 @@ MAX_CONTEXT_BYTES = 9_500
 
 
 def run(arguments: list[str]) -> None:
+    """Handles the event on stdin. A fault goes to stderr, and is never raised."""
     try:
         _leave_after(DEADLINE_SECONDS)
         if len(arguments) != 1 or arguments[0] not in names.HOSTS:
@@ -77,6 +78,7 @@ def _handle(payload: Payload) -> None:
 def _tell_mcp_server(
     moment: str | None, payload: Payload, caller: "Fields", checkouts: Checkouts
 ) -> None:
+    """Leaves the notes from which the MCP server learns who is calling it."""
     if moment == names.BEFORE_TOOL and payload.tool in (names.LSP, names.LSP_EDIT):
         places = checkouts.here
         if file := payload.input.get("file_path"):
@@ -124,7 +126,7 @@ def _requests(moment: str | None, payload: Payload) -> "list[Request]":
 
 
 def _background_commands(payload: Payload) -> "list[Request]":
-    """Reports the starts of those that have ended. The step ends them, with no certain owner."""
+    """The starts of the background commands that have ended. The step that follows ends them."""
     requests: list[Request] = []
     for command in payload.finished_commands():
         note = _launch_time(payload, command)
@@ -139,7 +141,7 @@ def _launch_time(payload: Payload, command: str) -> Note:
 
 
 def _recipients(op: str, arguments: "Fields", checkouts: Checkouts) -> list[Places]:
-    """News of a file goes to the checkout that has it, and any other news to all."""
+    """The checkouts that get a request: the one that has its file, or with no file all."""
     if paths := arguments.get("paths"):
         holder = checkouts.holding(paths[0])  # A host whose shell moves edits one file at a time.
         checkouts.join(holder)
@@ -152,7 +154,7 @@ def _recipients(op: str, arguments: "Fields", checkouts: Checkouts) -> list[Plac
 def _ask(
     requests: "list[tuple[Places, str, Fields]]",
 ) -> tuple[dict[Connection, str], list[DaemonError]]:
-    """Each request has a connection, as an answer stays on offer until its own confirms it."""
+    """Sends the requests. Each has a connection, as only its own can confirm its answer."""
     answers, failures = {}, dict[str, DaemonError]()
     for places, op, fields in requests:
         connection = Connection(places, start_seconds=START_SECONDS)

@@ -57,7 +57,7 @@ class Installation:
         self.hooks_path = self._path(self._setup.hooks)
 
     def changes(self, remove: bool) -> list[SettingsFile]:
-        """Reads every file, and writes none."""
+        """The files that must change, each with its new text. Nothing is written yet."""
         hooks = self.hooks_file()
         if hooks.path.suffix == ".js":
             self._put_plugin(hooks, remove)
@@ -72,6 +72,7 @@ class Installation:
         return SettingsFile(self.hooks_path, self._setup.hooks.dialect)
 
     def apply(self, change: SettingsFile) -> None:
+        """Writes or removes one of the files that `changes` gave."""
         path = change.path
         try:
             if change.after is None:
@@ -86,6 +87,7 @@ class Installation:
         write_atomically(path, [change.after.encode(errors="backslashreplace")])
 
     def advice(self) -> list[str]:
+        """The steps that are left for the user, and then any warnings."""
         setup = self._setup
         approval = setup.user_approval if self.for_user else setup.project_approval
         lines = [
@@ -132,12 +134,13 @@ class Installation:
                 continue
             groups = get(settings, ["hooks", event], list)
             # Ours keeps its place: Codex files its approvals by position.
-            kept = [group if group == wanted else self._without_ours(group) for group in groups] + (
-                [wanted] if wanted and wanted not in groups else []
-            )
+            kept = [group if group == wanted else self._without_ours(group) for group in groups]
+            if wanted and wanted not in groups:
+                kept.append(wanted)
             put(settings, ["hooks", event], [group for group in kept if group is not None])
 
     def _without_ours(self, group: Any) -> Any:
+        """A group of hooks less lsptape's, or None if that leaves nothing."""
         if not isinstance(group, dict):
             return group
         hooks = get(group, ["hooks"], list)
@@ -151,6 +154,7 @@ class Installation:
         return group | {"hooks": others} if others else None
 
     def group(self, event: str) -> dict[str, Any]:
+        """The entry that has the host run lsptape's hook at this event."""
         host, setup, moment = self._host, self._setup, self._host.moments[event]
         seconds = (moment == names.END and setup.max_end_seconds) or TIMEOUT_SECONDS
         hook = {"type": "command", "command": self._hook_command()}
@@ -169,6 +173,7 @@ class Installation:
         change.after = None if remove else self.plugin()
 
     def plugin(self) -> str:
+        """The source of OpenCode's plugin, with this installation's command in it."""
         source = files("lsptape.recorder.hosts").joinpath("opencode.js").read_text()
         return source.replace('"lsptape hook opencode"', json.dumps(self._hook_command()))
 
@@ -196,7 +201,7 @@ class Installation:
 
 
 def _remove_empty_folders(file: Path) -> None:
-    """Only those that `init` may have made."""
+    """Removes the empty folders above a file, of those that `init` may have made."""
     with suppress(OSError):
         for folder in file.parents:
             if folder.name.lstrip(".") not in ("plugins", *SETUPS):
@@ -205,8 +210,9 @@ def _remove_empty_folders(file: Path) -> None:
 
 
 def _command(for_user: bool) -> list[str]:
-    """The bare name suits shared settings, but a virtual environment may be off the host's PATH.
+    """The words with which a host runs lsptape.
 
+    The bare name suits shared settings, but a virtual environment may be off the host's PATH.
     A user's settings apply in every clone, whose `sitecustomize.py` PYTHONPATH may lead to.
     """
     own, found = os.path.abspath(sys.argv[0]), shutil.which("lsptape")
@@ -217,6 +223,5 @@ def _command(for_user: bool) -> list[str]:
         return [sys.executable, "-E", own]
     if not found or os.path.realpath(found) != os.path.realpath(own):
         return [own]
-    return [
-        own if sys.prefix != sys.base_prefix and os.path.dirname(found) == scripts else "lsptape"
-    ]
+    is_in_an_environment = sys.prefix != sys.base_prefix and os.path.dirname(found) == scripts
+    return [own if is_in_an_environment else "lsptape"]

@@ -28,7 +28,7 @@ class Hooks(NamedTuple):
 
 
 def installed_hooks(host: str, folder: str) -> Iterator[Hooks]:
-    """The user's, and the project's for a start in this folder or at the workspace's root."""
+    """The user's hooks, and the project's for a start in this folder or at the workspace's root."""
     places = (folder, True), (folder, False), (find_workspace(folder), False)
     installations = (Installation(host, *place) for place in places)
     for path, installation in {each.hooks_path: each for each in installations}.items():
@@ -44,6 +44,7 @@ def installed_hooks(host: str, folder: str) -> Iterator[Hooks]:
 
 
 def _inspect(installation: Installation, text: str, hooks_off: str | None) -> tuple[str, bool]:
+    """What keeps the hooks from working, if anything, and whether `init` would write others."""
     path = installation.hooks_path
     if path.suffix == ".js":
         wanted = installation.plugin()

@@ -137,7 +137,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Which of the two a host reads is not known."""
+    """Refuses a repeated key: which of the two a host reads is not known."""
     table = {}
     for key, value in pairs:
         if key in table:

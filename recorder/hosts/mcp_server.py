@@ -59,7 +59,7 @@ class _Output(anyio.AsyncFile[str]):
 
 
 class ToolServer:
-    """`host` started it, if that is known: its hooks should then announce each call."""
+    """The MCP server. If it is known which `host` started it, its hooks announce each call."""
 
     def __init__(self, host: Host | None, session: str | None) -> None:
         self._host = host

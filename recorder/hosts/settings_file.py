@@ -19,7 +19,7 @@ _MARK = "set by lsptape"
 
 
 class SettingsFile:
-    """A file's text before and after. None: there is no such file."""
+    """A file's text `before` and `after` a change. Either is None where there is no file."""
 
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path = path

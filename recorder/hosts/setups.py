@@ -15,8 +15,11 @@ class UserFile(NamedTuple):
 
 
 class File(NamedTuple):
-    """A host reads `project` in the folder where it starts, at the `root` of that checkout, or at
-    the root of the `main` one, if that is a linked worktree."""
+    """One of a host's settings files, for a project and for the user.
+
+    The host looks for `project` in the folder of its `start`, at the `root` of that checkout, or at
+    the root of the `main` one, if that is a linked worktree.
+    """
 
     project: str
     user: UserFile
@@ -64,57 +67,57 @@ _GEMINI_TOOL = "trust the folder, and allow the `lsp` and `lsp_edit` tools when 
 
 SETUPS = {
     "claude": Setup(
-        "Claude Code",
-        File(
+        title="Claude Code",
+        hooks=File(
             ".claude/settings.json",
             UserFile("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"),
             "start",
         ),
-        File(".mcp.json", UserFile("CLAUDE_CONFIG_DIR", "~", ".claude.json"), "start"),
-        ("mcpServers",),
-        _stdio(alwaysLoad=True),
-        f"trust the folder, approve the MCP server `lsptape`, and {_CLAUDE_TOOL}",
-        _CLAUDE_TOOL,
+        servers=File(".mcp.json", UserFile("CLAUDE_CONFIG_DIR", "~", ".claude.json"), "start"),
+        servers_key=("mcpServers",),
+        server=_stdio(alwaysLoad=True),
+        project_approval=f"trust the folder, approve the MCP server `lsptape`, and {_CLAUDE_TOOL}",
+        user_approval=_CLAUDE_TOOL,
         hooks_off=r'"disableAllHooks"\s*:\s*true',
     ),
     "codex": Setup(
-        "Codex",
-        File(".codex/hooks.json", UserFile("CODEX_HOME", "~/.codex", "hooks.json"), "main"),
-        File(".codex/config.toml", UserFile("CODEX_HOME", "~/.codex", "config.toml")),
-        ("mcp_servers",),
-        _stdio(omit_tools_from=["deferred"]),
-        f"trust the project, and {_CODEX_HOOKS}",
-        _CODEX_HOOKS,
+        title="Codex",
+        hooks=File(".codex/hooks.json", UserFile("CODEX_HOME", "~/.codex", "hooks.json"), "main"),
+        servers=File(".codex/config.toml", UserFile("CODEX_HOME", "~/.codex", "config.toml")),
+        servers_key=("mcp_servers",),
+        server=_stdio(omit_tools_from=["deferred"]),
+        project_approval=f"trust the project, and {_CODEX_HOOKS}",
+        user_approval=_CODEX_HOOKS,
         max_end_seconds=3,
         # `required` would make it wait too, but then it cannot start once lsptape is uninstalled.
         default=("mcp_optional_startup_grace_ms", 10_000),
         filters_environment=True,
     ),
     "gemini": Setup(
-        "Gemini CLI",
-        _GEMINI,
-        _GEMINI,
-        ("mcpServers",),
-        _stdio(),
-        _GEMINI_TOOL,
-        _GEMINI_TOOL,
+        title="Gemini CLI",
+        hooks=_GEMINI,
+        servers=_GEMINI,
+        servers_key=("mcpServers",),
+        server=_stdio(),
+        project_approval=_GEMINI_TOOL,
+        user_approval=_GEMINI_TOOL,
         timeout_units_per_second=1000,
         hooks_off=r'"hooksConfig"\s*:\s*{[^}]*"enabled"\s*:\s*false',
     ),
     "opencode": Setup(
-        "OpenCode",
-        File(
+        title="OpenCode",
+        hooks=File(
             ".opencode/plugins/lsptape.js",
             UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/plugins/lsptape.js"),
         ),
-        File(
+        servers=File(
             "opencode.json",
             UserFile("XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json"),
             dialect=Dialect(comments=True, trailing_commas=True),
         ),
-        ("mcp", "servers"),
-        _opencode_server,
-        "",
-        "",
+        servers_key=("mcp", "servers"),
+        server=_opencode_server,
+        project_approval="",
+        user_approval="",
     ),
 }

@@ -49,7 +49,7 @@ class Tool:
 
 
 def _schema(operations: Iterable[str], keys: Collection[str]) -> dict[str, Any]:
-    """`keys` are what it says of each argument."""
+    """A tool's JSON Schema, which gives only these `keys` for each argument."""
     properties = {}
     for name, field in ARGUMENTS.items():
         whole = (schema := msgspec.json.schema(QUERY_ARGUMENTS[field])).get("anyOf", [schema])[0]
@@ -69,6 +69,7 @@ _Given = msgspec.defstruct(
 
 
 def is_available(places: Places) -> bool:
+    """Whether the workspace has any language server, so that the tools are worth listing."""
     return bool(Config(places, os.environ).servers)
 
 
@@ -80,7 +81,7 @@ def request_for(name: str, offered: Iterable[Tool]) -> str:
 
 
 def query_fields(arguments: Mapping[str, Any], *folders: str) -> dict[str, Any]:
-    """The daemon's request for a call. A relative path is in the first folder that has it."""
+    """A call's arguments for the daemon. A relative path is in the first folder that has it."""
     if isinstance(arguments, Mapping):  # Some models fill each unused one with an empty string.
         arguments = {name: value for name, value in arguments.items() if value != ""}
     try:
