@@ -5,6 +5,7 @@ tape counts only if the fold gives the chosen files the same verdicts on it.
 """
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..errors import LsptapeError, UsageError
-from ..fold.state import State
+from ..fold.state import Offer, State
 from ..fold.step import step
 from ..model import events
 from ..model.diagnostic import Verdict
@@ -39,13 +40,14 @@ def narrowed(tape: Iterable[Entry], wanted: Collection[str]) -> Narrowed:
     root = getattr(next(iter(tape)).event, "root", "")
     chosen = {path for each in wanted for path in _meant(each, every, root)}
     files = chosen | _causes(tape, chosen)
-    verdicts, rows = _outcome(tape, chosen)
-    attempts = [(files, chosen), (every, chosen), (every, every | chosen)]
+    verdicts, answered = _outcome(tape, chosen)
+    informed = _informed_ends(tape, chosen)
     # Of a file with no event, only the sweeps of all the edits tell.
-    for named, judged in attempts if chosen <= every else attempts[1:]:
-        part = Rereadable(_Part(tape, chosen, named, judged).entries)
-        own_verdicts, own_rows = _outcome(part, chosen)
-        if own_verdicts == verdicts and own_rows <= rows:
+    names = [files, every] if chosen <= every else [every]
+    attempts = [_Part(tape, chosen, n, chosen, ends) for n in names for ends in ({}, informed)]
+    for attempt in *attempts, _Part(tape, chosen, every, every | chosen, {}):
+        own_verdicts, own_answered = _outcome(part := Rereadable(attempt.entries), chosen)
+        if own_verdicts == verdicts and own_answered <= answered:
             return Narrowed(Rereadable(partial(rederive, part)), files)
     raise LsptapeError("no part of the session gives those files their verdicts; leave out --file")
 
@@ -91,27 +93,55 @@ def _owned(state: State, event: events.Checked) -> set[tuple[int, str]]:
     return {(each.diagnostic.id, owner) for each in findings for owner in each.owners}
 
 
-def _outcome(tape: Iterable[Entry], chosen: set[str]) -> tuple[list[object], set[object]]:
-    """The verdicts on the chosen files; and which calls said something, with their rows."""
-    verdicts: list[object] = []
-    rows: set[object] = set()
-    for output in (output for each in play(tape) for output in each.derived):
-        if isinstance(output, events.Decided) and output.path in chosen:
-            places = [(d.line, d.character, d.message) for d in output.diagnostics]
-            verdicts.append((output.path, output.agent, output.verdict, places))
-        elif isinstance(output, events.Offered) and output.text:
-            listed = (line for line in output.text.split("\n") if line.startswith("  "))
-            rows.update((output.call, line) for line in ("", *listed))
-    return verdicts, rows
+def _informed_ends(tape: Iterable[Entry], chosen: set[str]) -> dict[int, events.Finished]:
+    """The end of each call, with what the other files did to its answer about the chosen ones."""
+    state, ends = State(), {}
+    for event in (entry.event for entry in tape if not isinstance(entry.event, Output)):
+        if not isinstance(event, events.Finished):
+            step(state, event)
+            continue
+        _, call = state.calls.get(event.call, (0, None))
+        step(state, event)
+        offer = state.offers.get(event.call) or Offer("", 0, "turn")
+        cut = {path: limits for path, limits in offer.crowded_out.items() if path in chosen}
+        ends[event.call] = replace(
+            event,
+            crowded_out=cut if cut or not chosen.isdisjoint(offer.shown) else None,
+            held_for=sorted(offer.holds_for) if getattr(call, "stopping", False) else None,
+        )
+    return ends
+
+
+def _outcome(tape: Iterable[Entry], chosen: set[str]) -> tuple[list[object], set[int]]:
+    """The verdicts on the chosen files, and the calls that said something."""
+    verdicts, answered = list[object](), set[int]()
+    for entry, _, outputs in play(tape):
+        said = Counter[object]()  # The order of one answer's rows depends on the other files.
+        for output in outputs:
+            if isinstance(output, events.Decided) and output.path in chosen:
+                told_at = entry.seq if output.verdict is Verdict.INJECTED else None
+                about = output.path, output.agent, output.verdict, told_at
+                places: list[object] = [
+                    (d.line, d.character, d.message) for d in output.diagnostics
+                ]
+                said.update((about, place) for place in places or [None])
+            elif isinstance(output, events.Offered) and output.text:
+                answered.add(output.call)
+        verdicts += [said] if said else []
+    return verdicts, answered
 
 
 class _Part(NamedTuple):
-    """Keeps the changes of the `named` files, and the questions and results of the `judged`."""
+    """Keeps the changes of the `named` files, and the questions and results of the `judged`.
+
+    `ends` take the place of the calls' own.
+    """
 
     tape: Iterable[Entry]
     chosen: set[str]
     named: set[str]
     judged: set[str]
+    ends: dict[int, events.Finished]
 
     def entries(self) -> Iterator[Entry]:
         results = (e.event for e in self.tape if isinstance(e.event, events.Checked))
@@ -126,7 +156,9 @@ class _Part(NamedTuple):
                 return replace(event, only=sorted(self.chosen))
             case events.Call():
                 return calls.note(event, self._call(event))
-            case events.Finished() | events.Confirmed() | events.Abandoned():
+            case events.Finished():
+                return self.ends.get(event.call, event) if calls.ends_a_kept_one(event) else None
+            case events.Confirmed() | events.Abandoned():
                 return event if calls.ends_a_kept_one(event) else None
             case events.Swept():
                 return self._swept(event, calls.latest_edit(event))

@@ -9,7 +9,7 @@ from ..render.coverage import coverage
 from ..render.listing import FileListing, listing, overview
 from ..render.navigation import Navigation, render_navigation
 from ..render.text import printable
-from . import traffic
+from . import crowding, traffic
 from .decisions import cases
 from .results import unknowns
 from .state import Offer, State
@@ -21,7 +21,7 @@ def answer_query(state: State, query: Query, call_at: int, end: Finished) -> Off
     if end.refusal is not None:
         return Offered(query.call, "query", printable(end.refusal), FAILED)
     if query.operation == "diagnostics":
-        return _diagnostics(state, query, call_at)
+        return _diagnostics(state, query, call_at, end)
     excerpts = Excerpts(state.root, end.lines, end.breaks, end.imports)
     try:
         found = [
@@ -68,18 +68,23 @@ def team(state: State, agent: str) -> list[str]:
     return list(state.agents) if agent == MAIN_AGENT else [agent]
 
 
-def _diagnostics(state: State, query: Query, call_at: int) -> Offered:
+def _diagnostics(state: State, query: Query, call_at: int, end: Finished) -> Offered:
     paths = outstanding(state, query.agent) if query.path is None else [query.path]
     files = [_file(state, query.agent, path) for path in paths]
+    rows: list[crowding.Row] = []
     if query.path is not None:
         text, shown = listing(files, state.rules, capped=True)
     else:
         files = [_own_part(state, query.agent, file) for file in files]
-        text, shown = overview(files, state.rules, state.agent(query.agent).last_edited)
+        rows = [(file.path, each) for file in files for each in file.diagnostics]
+        past = crowding.restored(rows, end.crowded_out or {})
+        text, shown = overview(files, state.rules, state.agent(query.agent).last_edited, past)
         nothing = f"Nothing outstanding in the {len(paths)} file(s) that this session has touched."
         text = "\n".join([text or nothing, *_coverage(state, query.agent)])
     if shown:
-        state.offers[query.call] = Offer(query.agent, call_at, "query", shown, text=text)
+        state.offers[query.call] = offer = Offer(query.agent, call_at, "query", shown, text=text)
+        left = set(rows).difference((path, each) for path in shown for each in shown[path])
+        offer.crowded_out = crowding.stored(rows, dict.fromkeys(left, "max_rows"))
     return Offered(query.call, "query", text)
 
 

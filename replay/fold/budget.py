@@ -5,14 +5,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ..model.events import CrowdedOut
 from ..model.settings import RuleSettings
 from ..render.block import Block, row, shared_row, summary_row
 from ..render.places import Files, Place, by_file
+from . import crowding
 from .rules import Age, Case
 
 # To leave more rows than this for later turns, or more files unnamed, is to drip a flood.
 MAX_POSTPONED_ROWS, MAX_POSTPONED_FILES = 30, 5
+_FLOOD = "flood"
 
 
 class Selection(Struct):
@@ -21,6 +25,10 @@ class Selection(Struct):
     summed: list[Case] = []
     # Each with the limit that cut it.
     cut: list[tuple[Case, str]] = []
+
+    def crowded_out(self, due: list[Case]) -> CrowdedOut:
+        left = [*self.cut, *((case, _FLOOD) for case in self.summed)]
+        return crowding.stored(map(_row, due), {_row(case): limit for case, limit in left})
 
 
 class Budget(Struct):
@@ -45,10 +53,24 @@ class Budget(Struct):
             selection = self._fill(block, due)
         left = [case for case, _ in selection.cut if case.age is not Age.OLD]
         selection.cut = [cut for cut in selection.cut if cut[0].age is Age.OLD]
+        self._sum_up(block, left, selection)
+        return block, selection
+
+    def select_as_before(self, due: list[Case], given: CrowdedOut) -> tuple[Block, Selection]:
+        """Repeats a selection that was made among more files than this tape has."""
+        limits = crowding.restored(map(_row, due), given)
+        pairs = [(case, limits.get(_row(case))) for case in sorted(due, key=self._rank)]
+        # A row that was shared with another file did not count as this one's.
+        roomy = replace(self, rules=replace(self.rules, max_per_file=self.rules.max_per_delivery))
+        selection = roomy._fill(block := self.new_block(), [c for c, limit in pairs if not limit])
+        selection.cut += [(case, limit) for case, limit in pairs if limit and limit != _FLOOD]
+        self._sum_up(block, [case for case, limit in pairs if limit == _FLOOD], selection)
+        return block, selection
+
+    def _sum_up(self, block: Block, left: list[Case], selection: Selection) -> None:
         for severity in sorted({case.finding.diagnostic.severity for case in left}):
             cases = [case for case in left if case.finding.diagnostic.severity == severity]
             selection.summed += self._add(block, partial(summary_row, severity), cases, selection)
-        return block, selection
 
     def _rank(self, case: Case) -> tuple[bool, Age, int]:
         earlier = case.age is Age.OLD or case.finding.seen_at < self.edited_at
@@ -105,6 +127,10 @@ class Budget(Struct):
         return by_file(
             (Place.of(case.path, case.finding.diagnostic) for case in cases), self.edited
         )
+
+
+def _row(case: Case) -> crowding.Row:
+    return case.path, case.finding.diagnostic
 
 
 def _cause(case: Case) -> tuple[object, ...]:

@@ -46,7 +46,9 @@ class Survey(Struct):
     decisions: list[Decided] = []
 
 
-def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events.Output]:
+def deliver(
+    state: State, call: Edit | events.Turn, call_at: int, end: events.Finished
+) -> list[events.Output]:
     agent = state.agent(call.agent)
     offer = Offer(call.agent, call_at, "edit" if isinstance(call, Edit) else "turn")
     if call.disabled or (isinstance(call, Edit) and not call.autodiag):
@@ -68,7 +70,8 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
             _worded(state, causes), skipped, call.unchecked, state.rules, briefly=call.applied
         )
     elif call.stopping:
-        due, unchecked = stopping.errors_left(state, call), stopping.unchecked_left(state, call)
+        due = stopping.errors_left(state, call, end)
+        unchecked = stopping.unchecked_left(state, call, end)
         offer.reminds = {case.finding.diagnostic.id for case in due}
         kinds = {stopping.ERRORS: bool(due), stopping.UNCHECKED: bool(unchecked)}
         offer.holds_for = {kind for kind, holds in kinds.items() if holds}
@@ -83,7 +86,9 @@ def deliver(state: State, call: Edit | events.Turn, call_at: int) -> list[events
     warnings = [state.warnings[subject] or "" for subject in offer.warnings]
     new_block = partial(Block, header, notes, warnings, state.rules)
     edited = agent.last_edited if due else []
-    block, selection = Budget(new_block, state.rules, edited, agent.edited_at).select(due)
+    budget, given = Budget(new_block, state.rules, edited, agent.edited_at), end.crowded_out
+    block, selection = budget.select(due) if given is None else budget.select_as_before(due, given)
+    offer.crowded_out = selection.crowded_out(due)
     decisions = survey.decisions + _fill_offer(state, offer, selection)
     left_as_count = sum(map(len, offer.counted.values()))
     text = block.render(
@@ -139,7 +144,7 @@ def _fill_offer(state: State, offer: Offer, selection: Selection) -> list[Decide
     ):
         group = [case for case, _ in cuts]
         fate = "was there before the edit, so it stays a count" if old else "comes at the next turn"
-        reason = f"it did not fit {limit}={getattr(state.rules, limit)}, and {fate}"
+        reason = f"it did not fit {limit}={getattr(state.rules, limit, None)}, and {fate}"
         decisions += decide_cases(state, Verdict.OVER_BUDGET, reason, group, offer.call_at)
         if old:
             offer.counted.setdefault(path, []).extend(case.finding.diagnostic for case in group)

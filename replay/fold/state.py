@@ -7,6 +7,7 @@ from ..model.events import (
     MAIN_AGENT,
     AnyCall,
     Channel,
+    CrowdedOut,
     Encoding,
     Json,
     Proof,
@@ -216,6 +217,7 @@ class Offer(Struct):
     reminds: set[int] = set()
     holds_for: set[str] = set()
     text: str = ""
+    crowded_out: CrowdedOut = {}
 
 
 class ServerMessage(Struct):

@@ -87,7 +87,7 @@ def _on_call(state: State, call: events.AnyCall) -> list[Output]:
 def _on_finished(state: State, event: events.Finished) -> list[Output]:
     match state.calls.pop(event.call, None):
         case call_at, events.Edit() | events.Turn() as call:
-            return delivery.deliver(state, call, call_at)
+            return delivery.deliver(state, call, call_at, event)
         case call_at, events.Query() as query:
             return [answer_query(state, query, call_at, event)]
         case _, events.Check() as check:

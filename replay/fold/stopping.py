@@ -1,7 +1,7 @@
 """When an agent is held at its stop: once for errors that it left, and once for unchecked files."""
 
 from ..model.diagnostic import Verdict
-from ..model.events import MAIN_AGENT, Turn
+from ..model.events import MAIN_AGENT, Finished, Turn
 from . import owed
 from .decisions import cases
 from .results import unknowns
@@ -11,7 +11,7 @@ from .state import Offer, State
 ERRORS, UNCHECKED = "errors", "unchecked"
 
 
-def errors_left(state: State, turn: Turn) -> list[Case]:
+def errors_left(state: State, turn: Turn, end: Finished) -> list[Case]:
     """The agent's own errors, heard or not, unless a stop was held for all of them before."""
     agent = state.agent(turn.agent)
     found = [
@@ -20,14 +20,18 @@ def errors_left(state: State, turn: Turn) -> list[Case]:
         for case in cases(state, turn.agent, path)
         if case.age is Age.INTRODUCED and case.is_error and case.fresh and not case.twin
     ]
+    if end.held_for is not None:
+        return found if ERRORS in end.held_for else []
     known = all(case.finding.diagnostic.id in agent.reminded for case in found)
     return [] if known or ERRORS in agent.held_for else found
 
 
-def unchecked_left(state: State, turn: Turn) -> dict[str, Verdict]:
+def unchecked_left(state: State, turn: Turn, end: Finished) -> dict[str, Verdict]:
     """The edited files and likely dependents that have no verdict, for a cause that may pass."""
     agent = state.agent(turn.agent)
     if agent.reminded_at >= agent.edited_at or UNCHECKED in agent.held_for:
+        return {}
+    if end.held_for is not None and UNCHECKED not in end.held_for:
         return {}
     causes = {
         path: unknown.verdict

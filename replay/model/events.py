@@ -31,6 +31,11 @@ DATED_PUSHES = ("built", "prompted", "barrier")
 # The order of a sweep: the edited files, their likely dependents, and all the rest.
 Stage = Literal["edited", "likely", "rest"]
 
+# What left a diagnostic no room in an answer: a rule's name, or a `flood`, which names its file.
+Limit = str
+# By file, and by a diagnostic's place among those of the file that the answer could have shown.
+CrowdedOut = dict[str, dict[int, Limit]]
+
 MAIN_AGENT = ""
 OTHER_SESSION = "(another session)"
 NOBODY = "(nobody)"
@@ -257,6 +262,9 @@ class Finished(Base, frozen=True, tag="finished"):
     and the protocol does not. `path` is where it found a symbol that came without a file. `edits`
     take the place of the servers' for their files, and `moves` are added to theirs. `refusal` says
     why there is no answer.
+
+    A tape that was exported for some files may say what the others did to the answer: what they
+    `crowded_out`, and what a stop was `held_for`.
     """
 
     call: int
@@ -272,6 +280,8 @@ class Finished(Base, frozen=True, tag="finished"):
     path: str | None = None
     edits: dict[str, list[Replacement]] = {}
     moves: dict[str, str] = {}
+    crowded_out: CrowdedOut | None = None
+    held_for: list[str] | None = None
 
 
 class Confirmed(Base, frozen=True, tag="confirmed"):

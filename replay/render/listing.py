@@ -1,6 +1,6 @@
 """Every current diagnostic of some files: for `check` and the `diagnostics` operation."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from itertools import chain, groupby, starmap
 from typing import NamedTuple
@@ -46,12 +46,19 @@ def listing(
 
 
 def overview(
-    files: list[FileListing], rules: RuleSettings, edited: list[str]
+    files: list[FileListing],
+    rules: RuleSettings,
+    edited: list[str],
+    past: Container[tuple[str, Diagnostic]],
 ) -> tuple[str, dict[str, list[Diagnostic]]]:
-    """Like a capped `listing`, but with each cause once, and naming the files past the cap."""
+    """Like a capped `listing`, but with each cause once, and naming the files past the cap.
+
+    Some diagnostics may be known to be `past` it.
+    """
     causes: dict[object, list[tuple[str, Diagnostic]]] = {}
-    for path, diagnostic in _ranked(files):
-        causes.setdefault(diagnostic.cause, []).append((path, diagnostic))
+    for path, diagnostic in (ranked := _ranked(files)):
+        if (path, diagnostic) not in past:
+            causes.setdefault(diagnostic.cause, []).append((path, diagnostic))
 
     def named(word: Callable[[Files], str], group: Iterable[tuple[str, Diagnostic]]) -> str:
         files = by_file(starmap(Place.of, group), edited)
@@ -60,6 +67,7 @@ def overview(
 
     groups = list(causes.values())
     kept, left = groups[: rules.max_rows], [*chain(*groups[rules.max_rows :])]
+    left += [each for each in ranked if each in past]
     lone = {group[0] for group in kept if len(group) == 1}
     files = [
         f._replace(diagnostics=[d for d in f.diagnostics if (f.path, d) in lone]) for f in files

@@ -127,6 +127,29 @@ def test_a_file_that_was_edited_in_the_same_command_is_no_cause(tmp_path):
         assert "aside" not in exported(ws, "--file", "a.txt").path.read_text()
 
 
+def test_a_file_in_a_flood_keeps_its_verdicts_and_none_of_the_others(tmp_path):
+    users = {f"src/user{n}.txt": f"NEEDS all\nNEEDS a{n}\nNEEDS b{n}\n" for n in range(60)}
+    with closing(Workspace(tmp_path)) as ws:
+        ws.script()
+        ws.seed(users | {"lib.txt": "".join(users.values()).replace("NEEDS", "HAS")})
+        ws.check("lib.txt")
+        ws.edit("lib.txt", "fine\n")
+        ws.query("diagnostics", confirm=False)
+        ws.turn(), ws.query("diagnostics"), ws.turn(stopping=True)
+        ws.turn(stopping=True, again=True), ws.turn()
+        tape = ws.entries()
+
+    def each_apart(tape, path):
+        return sorted((verdict, at) for verdict, _, places in verdicts(tape, path) for at in places)
+
+    for path in "src/user0.txt", "src/user33.txt", "src/user59.txt":
+        export(tape, out := tmp_path / "one.jsonl", Machine(), [path])
+        assert first_difference(Cassette(out)) is None
+        assert each_apart(Cassette(out), path) == each_apart(tape, path)
+        assert {name for name in users if name in out.read_text()} == {path}
+    assert {"injected", "over_budget"} <= {verdict for verdict, _ in each_apart(tape, path)}
+
+
 def test_a_secret_that_only_the_rest_gives_away_is_masked(tmp_path):
     traffic = Traffic()
     traffic.open("a.txt", "one")
