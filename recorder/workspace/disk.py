@@ -205,8 +205,10 @@ class Disk:
         """The changes to the tree's files, and those to any others."""
         touched = self._watcher.touched()
         self.regions.note(touched)
-        if patient or touched != set():
-            self.regions.explore(PATIENT_SECONDS if patient else EXPLORING_SECONDS)
+        if patient:
+            self.regions.explore(PATIENT_SECONDS)
+        elif touched != set():  # Listing a large environment would hold up every early edit.
+            self.regions.explore(EXPLORING_SECONDS, old_packages=touched is None)
         links, own = self.tree.links, self.tree.changes(touched)
         if touched is not None:
             links &= {relative(self.root, each) for each in touched}

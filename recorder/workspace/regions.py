@@ -57,8 +57,9 @@ class Regions:
         self._signatures: dict[Region, int | None] = {}
         self._targets: dict[str, str] = {}
         self._links: dict[str, frozenset[str]] = {}
-        # Folders to list in depth, each with the time since which its files are news.
-        self._queues = deque[tuple[str, float]](), deque[tuple[str, float]]()
+        # Folders to list in depth, each with the time since which its files are news: the
+        # project's, those of a new install, and those of the packages that were there before.
+        self._queues = [deque[tuple[str, float]]() for _ in range(3)]
         self._changes: dict[str, Kind] = {}
         # The folders that hold one which could not be watched.
         self._incomplete: set[str] = set()
@@ -103,11 +104,12 @@ class Regions:
             if folder in self._folders:
                 self._list(folder, by_folder[folder])
 
-    def explore(self, seconds: float) -> None:
+    def explore(self, seconds: float, old_packages: bool = True) -> None:
         """Lists the folders that are due, nearest first, for about this long."""
         deadline = time.monotonic() + seconds
-        while self.is_exploring and time.monotonic() < deadline:
-            folder, since = next(filter(None, self._queues)).popleft()
+        queues = self._queues if old_packages else self._queues[:-1]
+        while any(queues) and time.monotonic() < deadline:
+            folder, since = next(filter(None, queues)).popleft()
             self._list(folder, (), in_depth=True, since=since)
 
     def changes(self) -> dict[str, Kind]:
@@ -143,7 +145,8 @@ class Regions:
                     self._report(region.path, Kind.CREATED)
 
     def _queue(self, folder: str, since: float) -> None:
-        self._queues[is_installed(folder)].append((folder, since))
+        rank = (2 if since else 1) if is_installed(folder) else 0
+        self._queues[rank].append((folder, since))
 
     def _list(
         self, folder: str, written: Collection[str], in_depth: bool = False, since: float = 0

@@ -235,3 +235,14 @@ def test_a_change_is_reported_even_if_its_text_was_read_first(ws, plain):
     assert plain.changes() == [Change("a.py", CHANGED, None, "newer")]
     ws.write("a.py", "newer")
     assert plain.changes() == []
+
+
+def test_an_edit_waits_for_a_new_package_to_be_listed_but_not_for_old_ones(ws, plain):
+    ws.seed({**FILES, "../env/site-packages/old/a.py": "1"})
+    disk = plain.start(Region(ws.places.root)).disk
+    disk.regions.add(Region(f"{ws.folder}/env/site-packages"), a_later_tick())
+    ws.write("node_modules/new/b.js", "1")
+
+    _, others = disk._look(patient=False)
+    assert "node_modules/new/b.js" in others
+    assert disk.regions.is_exploring
