@@ -20,6 +20,7 @@ from . import requests
 from .applying import Applier
 from .calls import Calls
 from .changes import Changes
+from .commands import Commands
 from .requests import Reply, Request, SessionRequest
 from .restart_triggers import RestartTriggers
 from .session import LiveSession, PendingOffer
@@ -48,6 +49,7 @@ class Engine:
         self._restart_triggers = RestartTriggers(places.root)
         self._sessions: dict[str, Calls] = {}
         self._changes = Changes(self._disk, self._pool, self._sessions)
+        self._commands = Commands(self._disk, self._changes, self._sessions)
         self._applier = Applier(self._disk, self._changes, journal, written, self._tapes.commit)
         self._opening = asyncio.Lock()
 
@@ -118,7 +120,7 @@ class Engine:
             case requests.Edited():
                 return await self._changes.edit(calls, request, paths)
             case requests.Turn():
-                await self._changes.end_tools(calls, request)
+                await self._commands.end_tools(calls, request)
                 return await calls.turn(request)
             case requests.Apply():
                 return await self._applier.apply(calls, request, self._arguments(request, paths))
@@ -129,9 +131,9 @@ class Engine:
             case requests.Read():
                 calls.read(request, paths)
             case requests.ShellStarted():
-                await self._changes.start_command(calls, request)
+                await self._commands.start(calls, request)
             case requests.ShellFinished():
-                return await self._changes.end_command(calls, request)
+                return await self._commands.end(calls, request)
             case requests.Announce():
                 await self._changes.expect_outside(calls.session, paths)
                 calls.warm(self._changes.announce(calls, request, paths))
@@ -184,7 +186,7 @@ class Engine:
             if trouble := self._tapes.trouble:
                 session.warn(trouble)
             self._sessions[request.session] = calls = Calls(session, self._changes.keep_up)
-            await self._changes.catch_up(session, last_at, edits)
+            await self._commands.catch_up(session, last_at, edits)
             if not request.disabled:
                 calls.sweeps.resume()
             return calls

@@ -44,8 +44,8 @@ from .go.refactoring import GoRefactoring
 from .python.refactoring import PythonRefactoring
 from .rust.refactoring import RustRefactoring
 from .typescript import tsconfig
-from .typescript.checkers import UnknownChecker
 from .typescript.refactoring import TypeScriptRefactoring
+from .typescript.tsserver import UnknownChecker
 
 # These go on serving an extension that an `lsp.json` entry names too. The others give way.
 SHARING = (

@@ -15,8 +15,8 @@ from ..lsp.client import ServerError
 from ..lsp.diagnostics import Checker
 from ..lsp.spec import Launch, ServerSpec
 from .typescript import TYPESCRIPT
-from .typescript.checkers import speaks_tsserver, tsserver
 from .typescript.trust import hold_back_vue, installed_beside
+from .typescript.tsserver import speaks_tsserver, tsserver
 
 PLUGIN = "@vue/typescript-plugin"
 _relays: set[asyncio.Task[None]] = set()

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from lsptape.recorder.languages.typescript.checkers import TSSERVER_PASSES
+from lsptape.recorder.languages.typescript.tsserver import TSSERVER_PASSES
 from lsptape.recorder.lsp.handshake import answer, initialize_params
 from lsptape.recorder.servers.config import Config
 from lsptape.replay.protocol.framing import FrameReader, frame

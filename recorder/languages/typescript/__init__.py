@@ -12,7 +12,6 @@ from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.imports import ImportStyle
 from ...workspace.manifests import read_jsonc
 from ...workspace.tree import upwards
-from .checkers import TsserverChecker
 from .dialects import COMPONENTS, exclusion
 from .modules import IMPORT
 from .native import NativeChecker
@@ -20,6 +19,7 @@ from .packages import NODE_MODULES
 from .runtimes import is_for_node
 from .trust import hold_back_typescript, own_typescript
 from .tsconfig_files import CONFIG_NAMES, bases_of
+from .tsserver import TsserverChecker
 
 # typescript-language-server outlives its tsserver, and then answers everything with nothing.
 TSSERVER_EXITED = r"\[tsserver\] Exited"

@@ -14,7 +14,8 @@ from ...lsp.diagnostics import CHECK_SECONDS, CheckResult
 from ...lsp.server import Server
 from ...workspace.disk import Change
 from ...workspace.sources import read_if_possible
-from .checkers import Project, ProjectChecker
+from .loaded import Project
+from .projects import ProjectChecker
 from .tsc_output import ERROR, PLAIN, UNBUILT, diagnostic
 
 

@@ -1,45 +1,27 @@
 """Asking a TypeScript server about each file in the project that holds it."""
 
-import asyncio
 import os
 import posixpath
 import re
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
-
-from msgspec.structs import replace
 
 from ....replay.model.events import Json
 from ....replay.model.file_names import extension
 from ....replay.protocol.uris import is_inside, relative
-from ...lsp.client import EventSink, Excluded, Response, ServerError, ServerRefusal
-from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
+from ...lsp.client import EventSink, Excluded, ServerRefusal
+from ...lsp.diagnostics import Checker, CheckResult
 from ...lsp.server import Server
 from ...workspace.disk import Change
-from ...workspace.paths import holds
-from ...workspace.sources import read_if_possible
 from ...workspace.tree import Kind, upwards
 from .dialects import unresolved_components
 from .includers import Includers
+from .loaded import LoadedProjects, Project
 from .loose_scripts import LooseScripts
 from .modules import IMPORT, Imports
 from .tsconfig_files import DEFAULT_NAMES
-
-TSSERVER_COMMAND = "typescript.tsserverRequest"
-TSSERVER_PASSES = (
-    "syntacticDiagnosticsSync",
-    "semanticDiagnosticsSync",
-    "suggestionDiagnosticsSync",
-)
-# A project stays loaded while a file of it is open. This bounds the files of those kept so.
-MAX_LOADED_FILES = 2500
-# The size assumed of a project whose files the server does not list.
-ASSUMED_FILES = 400
 
 _PACKAGE = re.compile(r"(?:^|/)node_modules/(?:@[^/]+/)?[^./][^/]*(?:/package\.json)?$")
 # Where Prisma and pnpm write, but not what Vue's plugin writes at each start.
@@ -47,19 +29,6 @@ _HIDDEN_TYPES = re.compile(r"node_modules/\.(?!vue-global-types/).*\.[cm]?ts$")
 _IN_NO_PROJECT = "no tsconfig.json includes it"
 # So many of a config's files are opened, in search of one that has the server load it.
 MAX_ENTRANCES = 5
-_NOT_IN_THE_PROJECT = "Could not find source file"
-
-
-@dataclass
-class Project:
-    """`files` are all that its program has held since `listed_at`, if the server lists them."""
-
-    config: str
-    listed_at: float
-    anchor: str = ""
-    files: set[str] | None = None
-    size: int = ASSUMED_FILES
-    is_stale: bool = False
 
 
 class ProjectChecker(Checker):
@@ -74,12 +43,9 @@ class ProjectChecker(Checker):
         self._projects: dict[str, Project] = {}
         # The config that checks each file: empty where none is meant to, None where none does.
         self._configs: dict[str, str | None] = {}
-        self._loaded: dict[str, Project] = {}
-        # By config, the stricter ones that have judged its files. They stay loaded with it.
-        self._companions: dict[str, set[str]] = {}
+        self._loaded = LoadedProjects(server, lambda path: self._configs.get(path))
         # The files in which those have found more than their own project.
         self._faulted: set[str] = set()
-        self._in_use = Counter[str]()
         self._deleted_at: dict[str, float] = {}
         self._imports = Imports(server.disk)
         self._scripts = LooseScripts(server, self._is_loose)
@@ -100,8 +66,8 @@ class ProjectChecker(Checker):
         if self._configs.get(path, "") is None:
             raise Excluded(_IN_NO_PROJECT)
         project = self._projects.get(self._configs.get(path) or "")
-        if project and not self._lies_in(project, path):
-            self._keep_loaded(project, path, text)
+        if project and not self._loaded.lies_in(project, path):
+            self._loaded.keep(project, path, text)
 
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
         await super().admit(path, text)
@@ -133,8 +99,8 @@ class ProjectChecker(Checker):
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         if project := self._projects.get(self._configs.get(path) or ""):
-            self._keep_loaded(project, path, text)
-            if self.can_name_project and self._lies_in(project, path):
+            self._loaded.keep(project, path, text)
+            if self.can_name_project and self._loaded.lies_in(project, path):
                 return await self._peek(path, whole)
         with self.server.documents.borrowed(path, text):
             return await self._scripts.alone(path, partial(self._peek, path, whole))
@@ -206,17 +172,13 @@ class ProjectChecker(Checker):
         for config in stricter:
             if not all(self._includers.is_stricter(config, each, path) for each in judged):
                 continue
-            together = {self._absolute(each) for each in (self._owner(path) or "", config)}
-            self._in_use.update(together)
-            try:
+            owner = self._absolute(self._owner(path) or "")
+            with self._loaded.in_use(owner, self._absolute(config)):
                 project = await self._load(config)
                 if project and (project.files is None or path in project.files):
-                    owner = self._absolute(self._owner(path) or "")
-                    self._companions.setdefault(owner, set()).add(project.config)
+                    self._loaded.accompany(owner, project.config)
                     result = await self._add_verdict(result, project, path, tape)
                     judged += [config] if project.files else []
-            finally:
-                self._in_use.subtract(together)
         if stricter and any(each not in own for each in result.diagnostics):
             self._faulted.add(path)
         return result
@@ -237,7 +199,7 @@ class ProjectChecker(Checker):
             text = self.server.disk.text(entrance) or ""
             project = await self._know_project(entrance, text)
             if project and project.config == self._absolute(config):
-                self._keep_loaded(project, entrance, text)
+                self._loaded.keep(project, entrance, text)
                 return project
         return None
 
@@ -295,13 +257,13 @@ class ProjectChecker(Checker):
             config, listed = await self._describe(path)
             if config:
                 self._configs[path] = config
-                self._keep_loaded(self._note_project(config, listed, path), path, text)
+                self._loaded.keep(self._note_project(config, listed, path), path, text)
             else:
                 self._configs[path] = None if self._needs_project(path) else ""
         except ServerRefusal:  # Each file is then opened, and judged in whatever holds it.
             self._configs[path] = ""
         finally:
-            if not was_open and all(each.anchor != path for each in self._loaded.values()):
+            if not was_open and not self._loaded.is_anchor(path):
                 documents.give_back(path)
 
     def _note_project(self, config: str, listed: list[str] | None, path: str) -> Project:
@@ -325,45 +287,12 @@ class ProjectChecker(Checker):
             self._configs = dict.fromkeys(members, config) | self._configs
         return project
 
-    def _keep_loaded(self, project: Project, path: str, text: str) -> None:
-        """Holds a file of the project open, and lets go of the projects used longest ago."""
-        documents = self.server.documents
-        if project.anchor not in documents.open:
-            # The server keeps a project only for a file from which it would find it.
-            if not self._lies_in(project, path) and (old := self._text(project.anchor)) is not None:
-                path, text = project.anchor, old
-            project.anchor = path
-            documents.borrow(path, text)
-        earlier = self._loaded.pop(project.config, project)
-        self._loaded[project.config] = project
-        if earlier.anchor != project.anchor:
-            documents.give_back(earlier.anchor)
-        room = 0 if self.server.launch.keeps_one_project else MAX_LOADED_FILES
-        needed = {project.config, *+self._in_use}
-        needed = needed.union(*(self._companions.get(each, ()) for each in needed))
-        for config in [each for each in self._loaded if each not in needed]:
-            if sum(each.size for each in self._loaded.values()) <= room:
-                break
-            oldest = self._loaded.pop(config)
-            held = [each for each, document in documents.open.items() if document.holders]
-            in_use = {self._configs.get(each) for each in held[-1:]}
-            for each in held if oldest.config not in in_use else ():
-                if self._configs.get(each) == oldest.config:
-                    documents.close(each)
-            documents.give_back(oldest.anchor)
-
     def _needs_project(self, path: str) -> bool:
         """Whether a tsconfig is meant to hold the file."""
         return _can_be_input(path) and bool(self._nearest_config(path))
 
     def _is_loose(self, path: str) -> bool:
         return is_inside(path) and not self._configs.get(path) and not self._needs_project(path)
-
-    def _lies_in(self, project: Project, path: str) -> bool:
-        return holds(posixpath.dirname(project.config), self._absolute(path))
-
-    def _text(self, path: str) -> str | None:
-        return read_if_possible(self.server.client.workspace, path)
 
     def _nearest_config(self, path: str) -> str | None:
         return next(self._configs_above(path), None)
@@ -377,91 +306,9 @@ class ProjectChecker(Checker):
         return posixpath.join(self.server.client.workspace, path)
 
 
-class TsserverChecker(ProjectChecker):
-    """Asks tsserver itself, which answers at once, and knows the files of each project."""
-
-    counts_separators = can_name_project = True
-
-    def on_started(self) -> None:
-        self.server.capabilities.update({"diagnosticProvider": True})
-
-    async def ask(self, path: str, tape: EventSink) -> CheckResult:
-        return await self._passes(TSSERVER_PASSES, path, tape)
-
-    async def _peek(self, path: str, whole: bool) -> CheckResult:
-        own, project = self.server.client.own, self._configs.get(path)
-        result = await self._passes(TSSERVER_PASSES[:2], path, own, project)
-        if whole or result.shows():
-            result.responses.extend(
-                (await self._passes(TSSERVER_PASSES[2:], path, own, project)).responses
-            )
-        return result
-
-    async def _add_verdict(
-        self, result: CheckResult, project: Project, path: str, tape: EventSink
-    ) -> CheckResult:
-        file = {"file": self._absolute(path), "projectFileName": project.config}
-        try:
-            more = await tsserver(self.server, "semanticDiagnosticsSync", file, tape, path)
-        except ServerRefusal as error:
-            if _NOT_IN_THE_PROJECT in str(error):  # The import is gone, or an old text is shown.
-                return result
-            raise
-        return result._replace(responses=[*result.responses, more])
-
-    async def _config_of(self, path: str) -> str:
-        return (await self._describe(path, with_files=False))[0]
-
-    async def _describe(self, path: str, with_files: bool = True) -> tuple[str, list[str] | None]:
-        arguments = {"file": self._absolute(path), "needFileNameList": with_files}
-        match (
-            await tsserver(self.server, "projectInfo", arguments, self.server.client.own)
-        ).result:
-            case {"body": {"configFileName": str(config)} as body}:
-                return (
-                    ("", None)
-                    if config.startswith("/dev/null")
-                    else (config, body.get("fileNames"))
-                )
-        raise ServerError(f"{self.server.client.label} names no project for it")
-
-    async def _passes(
-        self, names: tuple[str, ...], path: str, tape: EventSink, project: str | None = None
-    ) -> CheckResult:
-        # A file that is not open is in several programs, and would be judged in the first.
-        is_named = project and path not in self.server.documents.open
-        file = {"file": self._absolute(path)} | ({"projectFileName": project} if is_named else {})
-        passes = (tsserver(self.server, name, file, tape, path) for name in names)
-        return CheckResult("tsserver", await asyncio.gather(*passes))
-
-
-class UnknownChecker(Checker):
-    """For a program of an unknown name, which may wrap tsserver and then says so as it starts."""
-
-    def on_started(self) -> None:
-        if speaks_tsserver(self.server):
-            self.server.launch = replace(self.server.launch, pull_only=True)
-            self.server.checker = TsserverChecker(self.server)
-            self.server.checker.on_started()
-
-
 def _can_be_input(path: str) -> bool:
     return is_inside(path) and bool(extension(path))
 
 
 def _changes_imports(change: Change) -> bool:
     return IMPORT.findall(change.before or "") != IMPORT.findall(change.text or "")
-
-
-def speaks_tsserver(server: Server) -> bool:
-    commands = server.capabilities.option("executeCommandProvider", "commands")
-    return TSSERVER_COMMAND in (commands or ())
-
-
-async def tsserver(
-    server: Server, name: str, arguments: Any, tape: EventSink | None, path: str | None = None
-) -> Response:
-    params = {"command": TSSERVER_COMMAND, "arguments": [name, arguments]}
-    return await server.client.request(
-        "workspace/executeCommand", params, tape, CHECK_SECONDS, path
-    )
