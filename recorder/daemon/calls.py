@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -80,8 +81,11 @@ class Calls:
         expired = not await self.checks.settle(awaited, deadline)
         if expired:
             self.checks.note_timeouts(now, seconds)
-        elif awaited and owed.is_suspect(session.state, edit.agent, now):
-            await self.sweeps.wait(edit.agent, "edited", deadline, linters)
+        elif awaited:
+            is_suspect = partial(owed.is_suspect, session.state, edit.agent, now)
+            await self.sweeps.wait(
+                edit.agent, "edited", deadline, linters, lambda: not is_suspect()
+            )
         is_linted = any(instance.spec.linter for _, instance in checks)
         if request.autodiag and is_linted and any(instance.warm for _, instance in checks):
             deadline = min(deadline, began + EDIT_SECONDS)

@@ -28,9 +28,9 @@ from ..workspace import packages
 from .old_texts import Look, OldResult, OldTexts
 from .session import KeepUp, LiveSession
 
-# The files that share one look at the old texts are gathered for this long at first, up to this
-# many. Each look makes the server start its work anew, so every next batch gets twice the time.
-BATCH_SECONDS, BATCH_FILES = 1.0, 64
+# The files that share one look at the old texts are gathered for so long at first, by whether the
+# stage is hurried. Each look makes the server start its work anew, so the next gets twice the time.
+BATCH_SECONDS, BATCH_FILES = {True: 1.0, False: 2.5}, 256
 _NOTHING = OldResult(Baseline([]))
 
 
@@ -95,7 +95,7 @@ class Comparison:
             OldTexts(*asking, texts, private, whole=not self.irreversible)
             for texts in (own, others, own | others)
         )
-        await self._batch(seconds := BATCH_SECONDS)
+        await self._batch(seconds := BATCH_SECONDS[self.hurried])
         while self.todo and (self._without.has_used_mirror or not self.server.pressing_jobs):
             await self._batch(seconds := 2 * seconds)
 

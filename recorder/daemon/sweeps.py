@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -60,20 +61,22 @@ class Sweeps:
                 self._running[key] = _Running(call, time.monotonic(), task)
 
     async def wait(
-        self, agent: str | None, through: Stage, deadline: float, but: Collection[str] = ()
+        self,
+        agent: str | None,
+        through: Stage,
+        deadline: float,
+        but: Collection[str] = (),
+        enough: Callable[[], bool] = lambda: False,
     ) -> bool:
-        """Whether that stage of an agent's sweeps, or of everyone's, ended in time.
-
-        Those of the servers named in `but` do not count.
+        """Whether that stage of an agent's sweeps, or of everyone's, ended in time, or had done
+        `enough`. Those of the servers named in `but` do not count.
         """
         self.resume()
         self._awaited.append(through)
         self.wake()
         try:
-            return await self._until(
-                lambda: all(s in but for _, s in owed.sweeps(self.session.state, agent, through)),
-                deadline,
-            )
+            left = partial(owed.sweeps, self.session.state, agent, through)
+            return await self._until(lambda: enough() or all(s in but for _, s in left()), deadline)
         finally:
             self._awaited.remove(through)
 
@@ -156,6 +159,8 @@ class _Sweep:
             path: session.pool.project(path, spec, session.config) for path in self._changes
         }
         edited = [p for p, own in self._layout.items() if own.instance in session.instances(p)]
+        # The latest edit may be waiting to tell its new errors from the old.
+        edited.sort(key=lambda path: -session.state.view(self._swept.agent, path).edited_at)
         if spec.independent:
             await self._check(edited, "edited")
             self._record("rest", edited)
@@ -237,6 +242,7 @@ class _Sweep:
                 await self._check_project(instance, todo, stage)
             except ServerError as error:
                 self._tally.missed |= dict.fromkeys(todo, (Verdict.SERVER_FAILED, str(error)))
+            self._sweeps.wake()
 
     async def _check_project(self, instance: Instance, todo: dict[str, None], stage: Stage) -> None:
         session, sweeps, agent, crashed = self._session, self._sweeps, self._swept.agent, False
