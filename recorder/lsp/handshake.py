@@ -1,7 +1,6 @@
 """What the client says of itself, and how it answers a server's requests."""
 
 import os
-import threading
 from typing import TYPE_CHECKING, Any
 
 from ...replay.model.events import Json
@@ -17,17 +16,14 @@ _ACKNOWLEDGED = {
     "window/showMessageRequest",
     "window/workDoneProgress/create",
 }
-# lsprotocol resolves its types at first use, and fails if two threads do that at once.
-_LSPROTOCOL = threading.Lock()
+_ALL_SYMBOL_KINDS = [*range(1, 27)]
 
 
 def initialize_params(root: str, launch: "Launch") -> Json:
-    """Imports lsprotocol, which is slow: call this in a thread, while the server boots."""
-    from lsprotocol import converters, types
-
-    kinds = {"valueSet": list(types.SymbolKind)}
-    pushes = {"versionSupport": True, "dataSupport": True}
-    # In JSON, because the names of lsprotocol's classes differ between its releases.
+    """A test holds these to lsprotocol's types, which take longer to load than most servers."""
+    kinds = {"valueSet": _ALL_SYMBOL_KINDS}
+    pushes = {"publishDiagnostics": {"versionSupport": True, "dataSupport": True}}
+    refreshes = {"diagnostics": {"refreshSupport": True}}
     capabilities = {
         "general": {"positionEncodings": ["utf-16"]},
         "window": {"workDoneProgress": True},
@@ -38,13 +34,13 @@ def initialize_params(root: str, launch: "Launch") -> Json:
             "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create", "rename"]},
             "symbol": {"symbolKind": kinds},
             "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
-            "diagnostics": {"refreshSupport": True} if launch.pulls_need_refresh else None,
+            **(refreshes if launch.pulls_need_refresh else {}),
         },
         "textDocument": {
             "synchronization": {"didSave": True},
-            "publishDiagnostics": pushes if launch.wants_pushes else None,
+            **(pushes if launch.wants_pushes else {}),
             "diagnostic": {"dynamicRegistration": True, "dataSupport": True},
-            "hover": {"contentFormat": launch.hover_formats},
+            "hover": {"contentFormat": [*launch.hover_formats]},
             **{key: {} for key in ("definition", "references", "implementation", "callHierarchy")},
             **{key: {} for key in ("typeDefinition", "typeHierarchy", "rename")},
             "documentSymbol": {"symbolKind": kinds, "hierarchicalDocumentSymbolSupport": True},
@@ -57,21 +53,16 @@ def initialize_params(root: str, launch: "Launch") -> Json:
         },
         "experimental": {"serverStatusNotification": True},
     }
-    params = {
+    folders = [*map(_folder, launch.folders or [root])]
+    return {
         "capabilities": capabilities,
         "processId": os.getpid(),
         "clientInfo": {"name": "lsptape"},
         "rootUri": to_uri(root, ""),
-        "workspaceFolders": [*map(_folder, launch.folders or [root])]
-        if launch.has_folder
-        else None,
-        "initializationOptions": launch.options,
+        "rootPath": None,
+        "workspaceFolders": folders if launch.has_folder else None,
+        **({} if launch.options is None else {"initializationOptions": launch.options}),
     }
-    with _LSPROTOCOL:
-        converter = converters.get_converter()
-        converter.detailed_validation = False  # Its code is slow to generate.
-        checked: Json = converter.unstructure(converter.structure(params, types.InitializeParams))
-    return checked
 
 
 def answer(request: Json, root: str, settings: Json) -> Json:

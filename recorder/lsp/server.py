@@ -90,7 +90,7 @@ class Server:
         except (OSError, ValueError) as error:
             raise ServerError(f"{client.label} could not be run: {error}") from None
         try:
-            params = await asyncio.to_thread(initialize_params, client.root, launch)
+            params = initialize_params(client.root, launch)
             response = await client.request("initialize", params, None, self.spec.startup_seconds)
         except BaseException:
             client.process.kill()
