@@ -1,12 +1,14 @@
 """`lsptape init`: what it adds, and all that it must leave alone."""
 
 import json
+import re
 import subprocess
 import tomllib
 
 import pytest
 
 from lsptape.recorder.hosts.vocabulary import HOSTS
+from lsptape.recorder.languages import BUILT_IN
 from lsptape.replay.errors import LsptapeError
 from tests.support.programs import LSPTAPE, SCRIPTS
 
@@ -153,6 +155,8 @@ def test_codex_keeps_the_variables_that_its_user_passes_on(ws, init):
     init("codex")
     passed = tomllib.loads(ws.read(".codex/config.toml"))["mcp_servers"]["lsptape"]["env_vars"]
     assert {"MINE", "LSPTAPE_DISABLE", "LSPTAPE_PYTHON_CMD", "VIRTUAL_ENV"} < set(passed)
+    reading = (spec for spec in BUILT_IN if spec.variables != "(?!)")
+    assert [s.name for s in reading if not any(re.fullmatch(s.variables, n) for n in passed)] == []
 
 
 def test_the_installed_hook_finds_a_moved_home_and_outlives_the_program(ws):
