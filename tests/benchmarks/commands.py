@@ -248,7 +248,7 @@ def clients(t):
         return sys.executable, t.out / "client.py", t.file, str(t.edits), *server
 
     def pytest(name):
-        t.run(sys.executable, "-m", "pytest", "-q", f"{t.out}/test_them.py::test_{name}")
+        t.run(sys.executable, "-Pm", "pytest", "-q", f"{t.out}/test_them.py::test_{name}")
 
     t.ws.env["PYTHONPATH"] = str(REPOSITORY)
     (t.out / "client.py").write_text(CLIENT)
