@@ -167,8 +167,7 @@ def agent_steps(t):
         t.run(LSPTAPE, "apply", "rename", t.file, "--symbol", old, "--new-name", new)
 
     t.time("apply rename", rename, runs=2)
-    if f"{t.symbol}2" in t.ws.read(t.file):
-        rename()
+    assert f"{t.symbol}2" not in t.run("git", "diff")
 
 
 @contextmanager
