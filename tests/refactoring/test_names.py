@@ -44,6 +44,24 @@ def test_a_name_is_taken_only_where_it_would_be_confused(ws):
     assert '__all__ = ["amount"]' in ws.read("src/shop/__init__.py")
 
 
+def test_a_python_name_is_renamed_through_a_re_export_under_itself(ws):
+    ws.install("ty")
+    files = {
+        "shop/sums.py": "def total(): ...\n",
+        "shop/__init__.py": "from .sums import total as total\n",
+        "till.py": "import shop\nfrom shop import total\n\nshop.total()\ntotal()\n",
+    }
+    ws.seed(files | {"apart.py": "def total(): ...\n"})
+
+    ws.apply("rename", "shop/sums.py", symbol="total", new_name="amount")
+    assert [ws.read(path) for path in files] == [
+        t.replace("total", "amount") for t in files.values()
+    ]
+    assert "total" in ws.read("apart.py")
+    ws.apply("rename", "till.py", 5, 1, new_name="total")
+    assert {path: ws.read(path) for path in files} == files
+
+
 @pytest.mark.parametrize("name", ["typescript", "typescript-7"])
 def test_a_re_export_keeps_its_name_unless_a_use_of_that_is_renamed(ws, name):
     set_up(ws, name)

@@ -58,7 +58,7 @@ class _Rename:
             await self._in_other_projects(server, place)
         if refactoring_for(path).renames_naively:
             await self._require_own_definition(server, place)
-            await self._where_passed_over(server)
+            await self._where_passed_over(server, place)
         self._complete()
         await require_free(context, server, self._old, self._new)
 
@@ -127,11 +127,14 @@ class _Rename:
             return
         with suppress(ServerRefusal):
             await context.ask(server, context.operation.method, self._params(server, place))
-        params = context.about(server, context.path, place)
+        await self._add_references(server, context.path, place)
+
+    async def _add_references(self, server: Server, path: str, place: Place) -> None:
+        params = self._context.about(server, path, place)
         params["context"] = {"includeDeclaration": True}  # To ty, an import is one.
-        found = await context.peek(server, _REFERENCES.method, context.path, params)
-        for path, use in found.places():
-            self._uses.setdefault(path, set()).add(use)
+        found = await self._context.peek(server, _REFERENCES.method, path, params)
+        for file, use in found.places():
+            self._uses.setdefault(file, set()).add(use)
 
     async def _require_own_definition(self, server: Server, place: Place) -> None:
         """To rename only the uses of a library's name or of a module would break them."""
@@ -151,14 +154,24 @@ class _Rename:
                     f"`{old}` is defined in {one_line(path)}, which is not to be changed."
                 )
 
-    async def _where_passed_over(self, first: Server) -> None:
+    async def _where_passed_over(self, first: Server, place: Place) -> None:
         context, session = self._context, self._context.session
         layout = await session.pool.layout(first.spec, session.config, [context.path])
         having = (await session.disk.mentions(layout, [self._old])).get(self._old, [])
+        await self._through_re_exports(first, place, having)
         await self._with_overrides(having)
         for path in having:
             if server := layout[path].instance.running:
                 await self._trace(server, path)
+
+    async def _through_re_exports(self, server: Server, place: Place, paths: list[str]) -> None:
+        """ty renames only part of what `import a as a` joins, but finds all of it as references."""
+        context, re_export = self._context, rf"\b({re.escape(self._old)})\s+as\s+\1\b"
+        is_re_exported = any(re.search(re_export, context.text(path)) for path in paths)
+        if is_re_exported and (definition := await self._definition(server, place)):
+            path, there = definition
+            with server.documents.borrowed(path, context.text(path)):
+                await self._add_references(server, path, there)
 
     async def _with_overrides(self, paths: list[str]) -> None:
         context, asked = self._context, self._context.path
