@@ -16,8 +16,9 @@ from ...workspace.tree import upwards
 from .builds import GoChecker, embedded, exclusion
 
 OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
-# `go vet` runs none of these, and they take as long as all the rest.
-_LIKE_VET = {"staticcheck": False, "analyses": {"nilness": False, "unusedwrite": False}}
+# `go vet` runs none of these, and they take longer than all the rest. `gofix` became `inline`.
+_SLOW_ANALYZERS = "nilness", "unusedwrite", "yield", "deprecated", "gofix", "inline"
+_LIKE_VET = {"staticcheck": False, "analyses": dict.fromkeys(_SLOW_ANALYZERS, False)}
 
 
 def go_workspace(workspace: str, module: str) -> str:
