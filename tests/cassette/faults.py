@@ -231,7 +231,7 @@ FAULTS = [
         a_flood_drips=("if not _is_flood(selection):", "if True:"),
         no_limit_on_old_rows=("self.rules.max_old_per_file", "999"),
         no_limit_for_a_file=("rules.max_per_file", "999"),
-        no_limit_for_a_delivery=("rules.max_per_delivery", "999"),
+        no_limit_for_a_delivery=(">= rules.max_per_delivery", ">= 999"),
         old_rows_do_not_come_last=("return earlier, case.age,", "return False, 0,"),
         this_edits_errors_do_not_lead=("return earlier,", "return False,"),
         errors_do_not_come_first=("case.age, case.finding.diagnostic.severity", "case.age, 0"),
