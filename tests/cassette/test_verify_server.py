@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from lsptape.recorder.proxy.tap import EXITED
+from lsptape.recorder.verify.traffic import pace
 from lsptape.recorder.verify.traffic.changes import Change, Unordered, changes
 from lsptape.recorder.verify.traffic.conversation import Conversation
 from lsptape.recorder.verify.traffic.verify import verify_server
@@ -82,9 +83,11 @@ def test_order_opaque_data_empty_first_pushes_and_retries_are_no_difference(cass
     assert not found.having("different") + found.having("skipped")
 
 
-def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette):
+def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette, monkeypatch):
+    # Each difference waits for the server to go quiet. This one pushes once, and at once.
+    monkeypatch.setattr(pace, "QUIET_SECONDS", 0.2)
     path, changed = cassette(*SESSION), [*BUILD, "suffix=!", "strict"]
-    verified = ws.run("verify", path, "--", *changed)
+    verified = ws.run_here("verify", path, "--", *changed)
     assert verified.returncode == 1
     assert (
         "#7 textDocument/publishDiagnostics a.txt: different\n"
@@ -97,7 +100,7 @@ def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette):
     ) in verified.stdout
     assert f"{path}: different (3 different, " in verified.stdout
 
-    updated = ws.run("verify", path, "--update", "--json", "--", *changed)
+    updated = ws.run_here("verify", path, "--update", "--json", "--", *changed)
     report = json.loads(updated.stdout)
     assert (updated.returncode, report["outcome"]) == (0, "updated")
     assert report["results"][2]["changes"] == [

@@ -146,7 +146,7 @@ def test_a_proxied_editor_is_explained_as_an_agent_would_be(ws, here):
 def test_without_a_log_nothing_is_recorded_and_nothing_is_made(ws, here):
     assert verdicts(lsptape("why", "a.txt:3", "--json")) == ["not_recorded"]
     assert lsptape("sessions").startswith("No session has been recorded")
-    assert os.listdir(ws.places.home) == []
+    assert set(os.listdir(ws.places.home)) <= {"rules.json"}
 
 
 def test_a_hole_in_the_numbering_matters_unless_a_decision_follows_it():

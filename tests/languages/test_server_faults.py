@@ -65,7 +65,9 @@ def test_every_wait_has_a_deadline(ws):
 @pytest.mark.parametrize("mode", ["pull", "version"])
 def test_one_slow_first_check_writes_nothing_off(ws, mode):
     ws.script(mode)
-    ws.configure("rules.json", {"check_timeout_ms": 300})
+    ws.configure(
+        "rules.json", dict.fromkeys(("check_timeout_ms", "edit_timeout_ms", "turn_timeout_ms"), 300)
+    )
     ws.write("a.txt", "!hang\n")
     assert ws.check("a.txt").startswith("a.txt: unknown")
     wait_until(lambda: sent(ws, "textDocument/didOpen"))

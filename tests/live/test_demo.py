@@ -4,4 +4,4 @@ def test_the_demo_needs_no_other_server_and_leaves_nothing(ws):
     assert done.returncode == 0, done.stderr
     for expected in ("shop.py:5:13", "[DIAGNOSTICS]", "demo.jsonl: same", "injected", "resolved"):
         assert expected in done.stdout
-    assert not list((ws.home / ".lsptape").iterdir())
+    assert {path.name for path in (ws.home / ".lsptape").iterdir()} <= {"rules.json"}

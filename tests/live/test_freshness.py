@@ -17,7 +17,7 @@ def start(ws, mode, **rules):
 
 def test_refused_unanswered_and_empty_are_three_outcomes(ws):
     start(ws, "pull")
-    assert "a.txt (server failed)" in wait_until(lambda: ws.edit("a.txt", "!refuse\n"))
+    wait_until(lambda: "a.txt (server failed)" in ws.edit("a.txt", "!refuse\n"))
     answer = ws.ask("check", "a.txt")
     assert (answer["status"], "scripted refusal" in answer["text"]) == (3, True)
     assert "a.txt (timed out)" in ws.edit("a.txt", "!hang\n")

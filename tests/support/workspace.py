@@ -68,9 +68,8 @@ class Workspace:
     def configure(self, file, content):
         """Adds to `lsp.json` or `rules.json` in the lsptape home."""
         path = Path(self.places.home, file)
-        path.write_text(
-            json.dumps((json.loads(path.read_text()) if path.exists() else {}) | content)
-        )
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(json.loads(path.read_text() or "{}") | content))
 
     def script(self, mode="pull", name="scripted", extension=".txt", **entry):
         """Registers the scripted server: see scripted_server.py."""
