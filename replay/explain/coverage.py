@@ -5,6 +5,8 @@ from ..model.events import OTHER_FILES, Edit, Swept
 from ..model.file_names import extension, is_named
 from ..model.index import Indexed, backwards
 
+UNFINISHED = "the check of what the latest edit can affect has not ended"
+
 
 def coverage_of(tape: Indexed, path: str, first: int, last: int) -> tuple[Verdict, str, int] | None:
     """The verdict of the latest sweep between two events, with its reason and its event."""
@@ -42,4 +44,4 @@ def _verdict(swept: Swept, path: str) -> tuple[Verdict, str]:
 
 
 def _unfinished(edit: int) -> tuple[Verdict, str, int]:
-    return Verdict.NOT_REACHED, "the check of what the latest edit can affect has not ended", edit
+    return Verdict.NOT_REACHED, UNFINISHED, edit

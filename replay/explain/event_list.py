@@ -18,6 +18,11 @@ from .summaries import duration, found, summary
 
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 MESSAGES = ("sent", "received")
+_WITH_SEVERAL_PATHS = tuple(
+    kind
+    for kind, each in zip(KINDS, get_args(Event), strict=True)
+    if "paths" in each.__struct_fields__
+)
 # How far from a range the traffic behind its replies and results is looked for.
 PAIRING_REACH = 2000
 
@@ -121,10 +126,10 @@ def exchange(tape: Indexed, seq: int) -> list[EventRow]:
 
 
 def _select(tape: Indexed, part: Slice) -> Iterator[Entry]:
-    """The events of a slice, with the edits and checks, whose files the index lacks."""
+    """The events of a slice, and those that name several files, which the index lacks."""
     if part.path is None:
         return tape.select(part)
-    calls = tape.select(part._replace(kinds=("edit", "check"), path=None))
+    calls = tape.select(part._replace(kinds=_WITH_SEVERAL_PATHS, path=None))
     return _merged(tape.select(part), calls, newest_first=part.newest_first)
 
 

@@ -17,6 +17,11 @@ def is_stop_signal(status: int) -> bool:
     return (-status if status < 0 else status - 128) in _STOP_SIGNALS
 
 
+def is_unasked_failure(ending: events.ServerExited) -> bool:
+    """Whether a proxied server exited with an error while its client was still there."""
+    return bool(ending.status) and ending.cause != events.ENDED_BY_CLIENT
+
+
 @dataclass
 class Run:
     """One server process, from its start to its end.
@@ -37,8 +42,8 @@ class Run:
             match entry.event:
                 case events.Sent(method="shutdown" | "exit"):
                     break
-                case events.ServerExited(status=status, cause=cause) if status:
-                    return None if cause == events.ENDED_BY_CLIENT else status
+                case events.ServerExited() if is_unasked_failure(entry.event):
+                    return entry.event.status
         return None
 
 

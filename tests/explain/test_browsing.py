@@ -3,7 +3,11 @@ import subprocess
 
 import pytest
 
+from lsptape.replay.cassette.format import Cassette
 from lsptape.replay.errors import UnreadableTape
+from lsptape.replay.explain.event_list import Filter, candidates, rows
+from lsptape.replay.model.index import InMemory
+from tests.cassette.shelf import EVERY
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.support.programs import LSPTAPE
 
@@ -95,6 +99,13 @@ def test_the_state_at_any_event():
     assert counts(number["offered"]) == (0, 11, [True])
     assert counts(number["confirmed"]) == (10, 1, [True])
     assert "10 delivered, 1 pending, 0 withheld, 1 open." in lsptape("state", *cassette)
+
+
+def test_a_files_events_are_all_that_name_it():
+    tape = InMemory(Cassette(EVERY["scripted-owner-refused-agent"]))
+    found = [row.entry for row in rows(candidates(tape, wanted := Filter(path="a.txt")), wanted)]
+    assert found == [entry for entry in tape.entries if wanted.passes(entry.event)]
+    assert {"announced", "touched"} <= {entry.event.kind for entry in found}
 
 
 def test_a_cassette_with_no_events_is_refused(tmp_path):

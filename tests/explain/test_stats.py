@@ -9,13 +9,16 @@ import pytest
 from msgspec.structs import replace
 
 from lsptape.recorder.cli import stats as command
+from lsptape.recorder.proxy.tap import CLIENT_LEFT, EXITED, SERVER_LEFT
 from lsptape.recorder.store.importing import store_tape
 from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.proxy_events import with_outputs
 from lsptape.replay.explain.stats.tally import Tally
-from lsptape.replay.explain.stats.totals import spread
+from lsptape.replay.explain.stats.totals import spread, summarise, total
 from lsptape.replay.model.diagnostic import Diagnostic, Verdict
 from lsptape.replay.model.events import Checked, Configured, Decided, Edit, Entry, Offered, Query
 from lsptape.replay.model.settings import RuleSettings
+from tests.cassette.shelf import Traffic
 from tests.explain.asking import lsptape, verdict_cassette
 from tests.store.support import sql
 from tests.support.workspace import CASSETTES, wait_until
@@ -99,6 +102,22 @@ def test_a_crash_counts_once_and_its_file_stays_unchecked_until_a_result_comes(w
     ws.edit("a.txt", "ok\n")
     settle(ws)
     assert stats()["sessions"][0]["unchecked"] == []
+
+
+@pytest.mark.parametrize(
+    ("status", "left", "crashes"),
+    [
+        (0, SERVER_LEFT, {}),
+        (-15, CLIENT_LEFT, {}),
+        (7, SERVER_LEFT, {"server exited with status 7": 1}),
+    ],
+)
+def test_a_proxied_server_has_crashed_only_if_it_failed_unasked(status, left, crashes):
+    traffic = Traffic()
+    traffic.carry(left, b"")
+    traffic.carry(EXITED, b"%d" % status)
+    (server,) = total([summarise("proxy", Tally(with_outputs(traffic.tape)))]).servers
+    assert server.crashes == crashes
 
 
 def test_a_folder_of_cassettes_is_summed_up_and_a_bad_one_is_named(ws, here):

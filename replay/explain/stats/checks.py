@@ -7,6 +7,8 @@ from msgspec import Struct
 from ...model import events
 from ...model.diagnostic import Verdict
 from ...model.events import OTHER_FILES, Entry, server_name
+from ...protocol.runs import is_unasked_failure
+from ..coverage import UNFINISHED
 
 
 class UncheckedFile(Struct, frozen=True):
@@ -117,9 +119,12 @@ class Checks:
             record.starts.append(entry.at - began)
 
     def on_server_exited(self, entry: Entry, event: events.ServerExited) -> None:
-        """The daemon gives a cause unless it ended the server. A proxy has only the status."""
-        if event.cause or (self.is_proxied and event.status):
-            cause = event.cause or f"{event.server} exited with status {event.status}"
+        """Notes a crash. The daemon gives a cause only for one, and a proxy for every exit."""
+        cause = event.cause
+        if self.is_proxied:
+            failure = f"{event.server} exited with status {event.status}"
+            cause = failure if is_unasked_failure(event) else ""
+        if cause:
             crash = Crash(event.server, entry.at, cause, entry.seq)
             self.servers[event.server].crashes.append(crash)
 
@@ -131,12 +136,11 @@ class Checks:
             for path, (edit, answered) in self._edits.items()
             if not answered
         )
-        unfinished = "the check of what the latest edit can affect has not ended"
         found = {
             each.path: each  # The most telling cause comes last.
             for each in (
                 *(
-                    UncheckedFile(OTHER_FILES, Verdict.NOT_REACHED, unfinished, edit)
+                    UncheckedFile(OTHER_FILES, Verdict.NOT_REACHED, UNFINISHED, edit)
                     for edit in self._sweeping.values()
                 ),
                 *unanswered,
