@@ -11,7 +11,7 @@ from ...replay.testing.locator import parse_maps
 from ...replay.testing.modes import default_mode
 from ...replay.testing.playback import Options
 from ..client.machine import this_machine
-from ..suite.run import Run
+from ..suite.run import SuiteRun
 from .options import Maps, Masks, Pace, RequirePlayed
 
 
@@ -52,5 +52,7 @@ def run(
     """
     this_machine(mask or ())  # A bad pattern is refused before the suite runs.
     options = Options(True, Faults(pace), parse_maps(maps or ()), same_client=True)
-    suite = Run(folder, mode or default_mode(), options, lambda at: this_machine(mask or (), at))
+    suite = SuiteRun(
+        folder, mode or default_mode(), options, lambda at: this_machine(mask or (), at)
+    )
     raise typer.Exit(suite.run(server, command, require_played))

@@ -63,8 +63,8 @@ class Changes:
         """Takes in any change to such a file that a server may have read unannounced."""
         async with self._synchronising:
             await self.cover()
-            is_stirred = await self._disk.is_stirred(concerns)
-        if is_stirred:
+            has_unreported_writes = await self._disk.has_unreported_writes(concerns)
+        if has_unreported_writes:
             await asyncio.sleep(WRITE_SECONDS)
             await self.synchronise()
 

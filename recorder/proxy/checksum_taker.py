@@ -11,7 +11,7 @@ import msgspec
 
 from ...replay.model.events import ABSENT, Checksums, Json
 from ...replay.protocol import sync
-from ...replay.testing.disk import Disk
+from ...replay.testing.disk import ClientDisk
 from ...replay.testing.exchanges import ClientState
 from ...replay.testing.paths import PathNames
 from ..workspace import git
@@ -31,7 +31,7 @@ class ChecksumTaker:
 
     def _begin(self, initialize: Json) -> None:
         self._client = ClientState(PathNames.of_client(initialize, self._cwd))
-        self._disk = Disk(self._client, self._excludes, self._taken)
+        self._disk = ClientDisk(self._client, self._excludes, self._taken)
         self.project = self._disk.project
 
     def take(self, message: Json, is_the_clients: bool) -> Checksums | None:

@@ -22,7 +22,7 @@ FORWARDED_SIGNALS = (
 )  # fmt: skip
 
 
-class Recording(Protocol):
+class Sink(Protocol):
     def copy(self, stream: int, data: bytes) -> None: ...
     def note(self, kind: int) -> None: ...
 
@@ -56,7 +56,7 @@ class Server:
             print(f"lsptape: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
             sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # As a shell would.
 
-    def wait(self, recording: Recording, signals_afterwards: signal.Handlers) -> int:
+    def wait(self, recording: Sink, signals_afterwards: signal.Handlers) -> int:
         """Forwards signals until the server exits, and returns its status."""
 
         def forward(number: int, _: object) -> None:
@@ -80,7 +80,7 @@ class Server:
 class Pump(threading.Thread):
     """When either side closes, so does the other."""
 
-    def __init__(self, recording: Recording, stream: int, source: int, sink: int) -> None:
+    def __init__(self, recording: Sink, stream: int, source: int, sink: int) -> None:
         super().__init__(daemon=True)
         self._recording, self._stream, self._source, self._sink = recording, stream, source, sink
         self._steps = 0  # Odd during a write.

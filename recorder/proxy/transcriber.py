@@ -16,7 +16,10 @@ _UNASKED = "its client was still there"
 
 
 def read_items(reader: FrameReader, data: bytes) -> list[Json | Noise]:
-    """A frame that is too large counts as noise: it is passed on all the same."""
+    """The messages and the noise that this data completes.
+
+    A frame that is too large counts as noise: it is passed on all the same.
+    """
     try:
         return reader.feed(data)
     except framing.FrameTooLarge as error:

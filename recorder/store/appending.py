@@ -30,7 +30,7 @@ class Snapshot(NamedTuple):
     data: bytes
 
 
-class Run(NamedTuple):
+class Segment(NamedTuple):
     """Records that follow event number `after`, handed over at time `at`."""
 
     after: int
@@ -86,23 +86,25 @@ def extend_tape(
     packer: Packer,
     end: TapeEnd,
     started: Started,
-    runs: Iterable[Run],
+    segments: Iterable[Segment],
     lease: str | None = None,
     cause: str = "",
 ) -> TapeEnd:
-    """Appends the runs, with a gap for `cause` where events are missing before one."""
+    """Appends the segments, with a gap for `cause` where events are missing before one."""
     records: list[Record] = []
     last_seq, missing = end.last_seq, 0
-    for run in runs:
-        if last_seq == 0 < run.after:
-            records.append(record_of(Entry(last_seq := 1, run.at, started)))
-        if last_seq < run.after:
-            records.append(record_of(Entry(run.after, run.at, Gap(run.after - last_seq, cause))))
-            missing += run.after - last_seq
-        records += run.records
-        last_seq = run.after + len(run.records)
-        if run.snapshot:
-            connection.exec_driver_sql(_SET_SNAPSHOT, (end.id, *run.snapshot))
+    for segment in segments:
+        if last_seq == 0 < segment.after:
+            records.append(record_of(Entry(last_seq := 1, segment.at, started)))
+        if last_seq < segment.after:
+            records.append(
+                record_of(Entry(segment.after, segment.at, Gap(segment.after - last_seq, cause)))
+            )
+            missing += segment.after - last_seq
+        records += segment.records
+        last_seq = segment.after + len(segment.records)
+        if segment.snapshot:
+            connection.exec_driver_sql(_SET_SNAPSHOT, (end.id, *segment.snapshot))
     _insert(connection, packer, end.id, records)
 
     changes: dict[str, object] = {"last_seq": last_seq, "missing": missing, "lease": lease}

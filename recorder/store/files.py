@@ -58,7 +58,7 @@ def make_private_folder(folder: Path) -> None:
 
 @contextmanager
 def exclusively(path: Path) -> Iterator[None]:
-    """One process at a time creates, opens, upgrades or moves a log."""
+    """Holds the lock under which a log is created, opened, upgraded or moved."""
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)

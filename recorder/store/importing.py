@@ -13,13 +13,13 @@ from sqlalchemy.exc import DBAPIError
 from ...replay.errors import LsptapeError, UnreadableTape
 from ...replay.model.events import Entry, Started
 from . import files
-from .appending import Run, extend_tape, start_tape
+from .appending import Segment, extend_tape, start_tape
 from .compression import Packer, record_of, storable
 from .database import cause_of, transaction
 from .log import Log
 from .schema import tapes
 
-RUN_EVENTS = 200
+SEGMENT_EVENTS = 200
 
 
 def store_tape(path: Path, entries: Iterable[Entry], name: str) -> None:
@@ -42,7 +42,7 @@ def _store(connection: Connection, entries: Iterable[Entry], name: str) -> None:
     started = storable(replace(first.event, session=name))
     records = map(record_of, chain([replace(first, event=started)], rest))
     end, packer = start_tape(connection, started, first.at, imported=True), Packer()
-    while run := list(islice(records, RUN_EVENTS)):
-        end = extend_tape(connection, packer, end, started, [Run(end.last_seq, 0, run)])
+    while segment := list(islice(records, SEGMENT_EVENTS)):
+        end = extend_tape(connection, packer, end, started, [Segment(end.last_seq, 0, segment)])
     # It is now the latest session, and its age for `prune` counts from here.
     connection.execute(update(tapes).where(tapes.c.id == end.id).values(used_at=time.time()))

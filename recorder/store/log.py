@@ -31,7 +31,7 @@ from .database import cause_of, open_database
 from .leases import is_held
 from .schema import blob_id, blobs, events, tapes
 
-Query = Select[*tuple[Any, ...]]
+Statement = Select[*tuple[Any, ...]]
 AnyRow = Row[*tuple[Any, ...]]
 
 # Pages of events grow, as many readers want only the first few.
@@ -79,7 +79,7 @@ class TapeInfo(Struct, frozen=True):
 
     @property
     def is_resumable(self) -> bool:
-        """After a gap, the state could not be folded again."""
+        """Whether a daemon may continue it. After a gap, the state could not be folded again."""
         return self.role == "agent" and not self.imported and not self.lost
 
 
@@ -182,7 +182,7 @@ class StoredTape:
             seq, size = rows[-1][0], min(LARGEST_PAGE, size * 4)
             first, last = (first, seq - 1) if wanted.newest_first else (seq + 1, last)
 
-    def _page(self, query: Query, **bounds: object) -> list[EventRow]:
+    def _page(self, query: Statement, **bounds: object) -> list[EventRow]:
         with self.log.connect() as connection:
             with connection.execute(query, {"tape": self.info.id, **bounds}) as result:
                 rows = list(result.cursor.fetchall())  # Tuples are quicker than `Row`s.
@@ -196,7 +196,7 @@ class StoredTape:
     def _body(self, seq: int) -> bytes:
         return bytes(self._row(_BODY, seq=seq).body)
 
-    def _row(self, query: Query, **key: object) -> AnyRow:
+    def _row(self, query: Statement, **key: object) -> AnyRow:
         with self.log.connect() as connection:
             row = connection.execute(query, {"tape": self.info.id, **key}).first()
         if row is None:
@@ -205,7 +205,7 @@ class StoredTape:
 
 
 @cache
-def _page_query(kind: str | None, by_path: bool, newest_first: bool) -> Query:
+def _page_query(kind: str | None, by_path: bool, newest_first: bool) -> Statement:
     """The numbers are picked first, which the index by kind can do alone."""
     order = events.c.seq.desc() if newest_first else events.c.seq
     numbers = (
@@ -222,7 +222,7 @@ def _page_query(kind: str | None, by_path: bool, newest_first: bool) -> Query:
 
 
 @cache
-def _skim_query(kinds: tuple[str, ...]) -> Query:
+def _skim_query(kinds: tuple[str, ...]) -> Statement:
     """A blob comes with the first event that has it, and is then remembered."""
     its_new_blob = blobs.c.id == events.c.tape * blob_id(1, 0) + events.c.seq
     # As an expression, the kind cannot draw SQLite to its index, which would be slower.
@@ -230,7 +230,7 @@ def _skim_query(kinds: tuple[str, ...]) -> Query:
     return _with_blobs(its_new_blob).where(_IN_RANGE, is_wanted).order_by(events.c.seq)
 
 
-def _with_blobs(joined: ColumnElement[bool]) -> Query:
+def _with_blobs(joined: ColumnElement[bool]) -> Statement:
     return (
         select(events.c.seq, events.c.at, events.c.body, events.c.template)
         .add_columns(events.c.blob, events.c.blob_at, blobs.c.base, blobs.c.data)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...replay.model.events import Entry
-from .appending import Run, Snapshot
+from .appending import Segment, Snapshot
 from .compression import record_of
 from .database import cause_of
 from .writer import BUSY_SECONDS, TapeProgress, Writer
@@ -26,7 +26,7 @@ _RECORD_OVERHEAD_BYTES = 300
 
 class _Job(NamedTuple):
     progress: TapeProgress
-    run: Run
+    segment: Segment
     size: int = 0
 
 
@@ -64,7 +64,9 @@ class WriteQueue:
         size = sum(len(each.body) + len(each.part) + _RECORD_OVERHEAD_BYTES for each in records)
         with self._changed:
             if self._has_room():
-                self._enqueue(_Job(progress, Run(progress.last_seq, entries[0].at, records), size))
+                self._enqueue(
+                    _Job(progress, Segment(progress.last_seq, entries[0].at, records), size)
+                )
                 progress.last_seq += len(records)
             else:
                 self.skip(progress, len(records), self._cause or "the log could not keep up")
@@ -80,13 +82,13 @@ class WriteQueue:
     def snapshot(self, progress: TapeProgress, snapshot: Snapshot) -> None:
         with self._changed:
             if not self._cause and self._has_room():
-                run = Run(progress.last_seq, time.time(), snapshot=snapshot)
-                self._enqueue(_Job(progress, run, len(snapshot.data)))
+                segment = Segment(progress.last_seq, time.time(), snapshot=snapshot)
+                self._enqueue(_Job(progress, segment, len(snapshot.data)))
 
     def hold(self, progress: TapeProgress, held: bool) -> None:
         with self._changed:
             progress.held = held
-            self._enqueue(_Job(progress, Run(progress.last_seq, time.time())))
+            self._enqueue(_Job(progress, Segment(progress.last_seq, time.time())))
 
     def flush(self, done: Callable[[], None]) -> None:
         """Calls `done`, from any thread, once all so far is committed or cannot be."""
@@ -151,9 +153,9 @@ class WriteQueue:
             return jobs
 
     def _write(self, jobs: list[_Job]) -> None:
-        batch: dict[TapeProgress, list[Run]] = {}
+        batch: dict[TapeProgress, list[Segment]] = {}
         for job in jobs:
-            batch.setdefault(job.progress, []).append(job.run)
+            batch.setdefault(job.progress, []).append(job.segment)
         try:
             self._writer.write(batch)
             cause = ""
@@ -175,5 +177,5 @@ class WriteQueue:
         self._done += count
         self.queued_bytes -= sum(self._jobs.popleft().size for _ in range(count))
         for progress in self._dropping:  # Marks the gap even if no event ever follows it.
-            self._enqueue(_Job(progress, Run(progress.last_seq, time.time())))
+            self._enqueue(_Job(progress, Segment(progress.last_seq, time.time())))
         self._dropping.clear()

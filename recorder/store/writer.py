@@ -10,7 +10,7 @@ from sqlalchemy import Connection, update
 
 from ...replay.model.events import Started
 from . import files
-from .appending import Run, TapeEnd, extend_tape, start_tape, still_ends_at
+from .appending import Segment, TapeEnd, extend_tape, start_tape, still_ends_at
 from .compression import Packer
 from .database import open_database, shows_damage, transaction
 from .leases import Lease, clear_dead
@@ -50,7 +50,7 @@ class Writer:
         self._packer = Packer()
         self._inherited: list[TapeProgress] = []
 
-    def write(self, batch: Mapping[TapeProgress, list[Run]]) -> None:
+    def write(self, batch: Mapping[TapeProgress, list[Segment]]) -> None:
         """Stores the whole batch, or none of it."""
         try:
             self._write(batch)
@@ -74,15 +74,18 @@ class Writer:
         self._disconnect()
         self._lease.give_up(msgspec.json.encode(owed) if owed else b"")
 
-    def _write(self, batch: Mapping[TapeProgress, list[Run]]) -> None:
+    def _write(self, batch: Mapping[TapeProgress, list[Segment]]) -> None:
         try:
             connection = self._connected()
-            gaps = {progress: [Run(progress.last_seq, time.time())] for progress in self._inherited}
+            gaps = {
+                progress: [Segment(progress.last_seq, time.time())] for progress in self._inherited
+            }
             if not (batch := {**gaps, **batch}):
                 return
             with transaction(connection):
                 places = [
-                    self._append(connection, progress, runs) for progress, runs in batch.items()
+                    self._append(connection, progress, segments)
+                    for progress, segments in batch.items()
                 ]
         except BaseException:
             self._packer = Packer()
@@ -92,15 +95,17 @@ class Writer:
         for progress, end in zip(batch, places, strict=True):
             progress.end = end
 
-    def _append(self, connection: Connection, progress: TapeProgress, runs: list[Run]) -> TapeEnd:
+    def _append(
+        self, connection: Connection, progress: TapeProgress, segments: list[Segment]
+    ) -> TapeEnd:
         end, cause = progress.end, progress.cause
         if end and not still_ends_at(connection, end):
             if not progress.held:  # It was pruned, and these are stragglers.
                 return end._replace(id=0, last_seq=progress.last_seq)
             end, cause = None, "the start of this session was deleted or set aside"
-        end = end or start_tape(connection, progress.started, runs[0].at)
+        end = end or start_tape(connection, progress.started, segments[0].at)
         lease = self._lease.name if progress.held else None
-        return extend_tape(connection, self._packer, end, progress.started, runs, lease, cause)
+        return extend_tape(connection, self._packer, end, progress.started, segments, lease, cause)
 
     def _connected(self) -> Connection:
         if self._connection and files.identity(self._path) == self._identity:

@@ -25,7 +25,7 @@ from . import stand_in
 LINGER_SECONDS = 2
 
 
-class Player:
+class ServerPlayer:
     """A client runs `command` in place of its server's, with the server's arguments after it."""
 
     def __init__(self, cassettes: Iterable[Path], options: Options) -> None:
@@ -48,7 +48,7 @@ class Player:
         self._acceptor.start()
 
     def take_misses(self) -> list[str]:
-        """Those since the last call, up to the last message that any client has sent."""
+        """The misses since the last call, up to the last message that any client has sent."""
         for connection in self._connections.copy():
             connection.catch_up()
             if connection.is_over:

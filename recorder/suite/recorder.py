@@ -23,7 +23,7 @@ ENDING_SECONDS = 5
 _GIT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG")
 
 
-class Recorder:
+class ServerRecorder:
     """A client runs `command` in place of `server`. `machine_at` says what to mask in a place."""
 
     def __init__(self, server: list[str], machine_at: Callable[[Places], Machine]) -> None:

@@ -17,23 +17,24 @@ from typing import TYPE_CHECKING
 
 from ...replay.cassette.format import SUFFIX, Cassette
 from ...replay.errors import LsptapeError, UsageError
+from ...replay.render.text import plural
 from ...replay.testing.matching import fingerprint
 from ...replay.testing.modes import records
 from ...replay.testing.playback import Options
 from ...replay.testing.recording import read_recordings
 from ..client.places import Places
-from .player import Player
+from .player import ServerPlayer
 from .stand_in import STAND_INS
 
 if TYPE_CHECKING:
     from ...replay.cassette.masking import Machine
-    from .recorder import Recorder
+    from .recorder import ServerRecorder
 
 _MAX_LINES = 20
 _ADVICE = "if the change is meant, record again with --mode rewrite"
 
 
-class Run:
+class SuiteRun:
     def __init__(
         self, folder: Path, mode: str, options: Options, machine_at: Callable[[Places], "Machine"]
     ) -> None:
@@ -57,7 +58,7 @@ class Run:
             status = _run_forwarding_signals(command, env)
             failed = [
                 self._report(name, each, require_played)
-                if isinstance(each, Player)
+                if isinstance(each, ServerPlayer)
                 else self._keep(name, each, status)
                 for name, each in stand_ins.items()
             ]
@@ -67,16 +68,16 @@ class Run:
         own = re.compile(rf"{re.escape(name)}-[0-9a-f]{{8}}(?:-\d+)?{SUFFIX}")
         return sorted(path for path in self._folder.glob("*") if own.fullmatch(path.name))
 
-    def _stand_in(self, name: str, program: str) -> "Player | Recorder":
+    def _stand_in(self, name: str, program: str) -> "ServerPlayer | ServerRecorder":
         if not records(self._mode, bool(cassettes := self._cassettes(name))):
-            return Player(cassettes, self._options)
-        from .recorder import Recorder
+            return ServerPlayer(cassettes, self._options)
+        from .recorder import ServerRecorder
 
         if not (found := shutil.which(program)):
             raise UsageError(f"cannot record {program}: there is no such program")
-        return Recorder([os.path.abspath(found)], self._machine_at)
+        return ServerRecorder([os.path.abspath(found)], self._machine_at)
 
-    def _report(self, name: str, player: Player, require_played: bool) -> bool:
+    def _report(self, name: str, player: ServerPlayer, require_played: bool) -> bool:
         """Says what did not match, and returns whether there was any."""
         player.close()
         lines = [miss.removeprefix("lsptape serve: ") for miss in player.take_misses()]
@@ -90,7 +91,7 @@ class Run:
             _say(_never_started(name))
         return bool(lines)
 
-    def _keep(self, name: str, recorder: "Recorder", status: int) -> bool:
+    def _keep(self, name: str, recorder: "ServerRecorder", status: int) -> bool:
         """Writes the cassettes, and returns whether that failed."""
         from .recorder import replace_cassettes
 
@@ -108,9 +109,8 @@ class Run:
         except LsptapeError as error:
             _say(f"cannot keep the recordings of {name}: {error}")
             return True
-        starts = f"{len(drafts)} start{'s' * (len(drafts) > 1)}"
         caveat = "; the suite failed, so they may not be all that it needs" * bool(status)
-        _say(f"recorded {starts} of {name} in {self._folder}{caveat}")
+        _say(f"recorded {plural(len(drafts), 'start')} of {name} in {self._folder}{caveat}")
         return False
 
     def _names(self, name: str, drafts: list[Path]) -> list[Path]:

@@ -19,9 +19,9 @@ from ...replay.protocol.libraries import without_outside_folders
 from ...replay.render.navigation import INDEXING_NOTE
 from ..client.places import Places
 from .driver import drive
+from .filling_in import filled_in
 from .scratch import Scratch
 from .steps import agent_steps
-from .withheld import filled_in
 
 
 class Rerun(NamedTuple):

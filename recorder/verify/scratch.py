@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from ...replay.render.text import one_line
 from ..client.places import Places
 from ..servers import trust
 from ..servers.config import Config
+from ..workspace import git
 from ..workspace.guarded import is_writable_in
 from ..workspace.sources import decode, read_if_possible
 
@@ -73,8 +73,7 @@ class WorkspaceCopy:
         except OSError as error:
             raise LsptapeError(f"cannot copy {source}: {one_line(str(error), 300)}") from None
         if not (self.root / ".git").exists():
-            with suppress(OSError):  # Without git, nothing is ignored, as when recording.
-                subprocess.run(["git", "init", "-q"], cwd=self.root, env=env, check=False)
+            git.ask(str(self.root), "init", env=env)  # Without git, nothing is ignored.
 
 
 class Scratch(WorkspaceCopy):

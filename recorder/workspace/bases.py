@@ -11,7 +11,7 @@ _extended: dict[tuple[str, str], set[object]] = {}
 
 
 def note(root: str, language: object, locations: Iterable[str]) -> list[str]:
-    """Returns those of the files that are in the workspace, and were not known."""
+    """Notes that settings extend these files. Returns the new ones in the workspace."""
     paths = (path for each in locations if is_inside(path := relative(root, each)))
     new = [path for path in paths if language not in extended_by(root, path)]
     for path in new:

@@ -21,11 +21,8 @@ _DEFINITION = re.compile(
     rf"\b(?:{_KEYWORDS})\b[\s*]*(?:\([^)]*\)\s*)?(\w+)|^\s*(?:(?:{_MODIFIERS})\s+)*(?:self\.)?(\w+)"
 )
 _QUOTED_PATH = re.compile(r'"([^"\n]*/[^"\n]+?)(?:\.\w+)?"')
-_NO_NAMES = frozenset(
-    f"{_KEYWORDS}|{_MODIFIERS}|if|else|for|while|return|import|export|from|use|try|with|self".split(
-        "|"
-    )
-)
+_STATEMENTS = "if|else|for|while|return|import|export|from|use|try|with|self"
+_NO_NAMES = frozenset(f"{_KEYWORDS}|{_MODIFIERS}|{_STATEMENTS}".split("|"))
 
 
 def changed_names(before: str, after: str) -> list[str]:

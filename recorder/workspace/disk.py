@@ -64,7 +64,7 @@ class Disk:
         self._exploring: asyncio.Task[None] | None = None
         self._texts = Texts()
         # Followed files that the tree leaves out: ignored, or outside the workspace.
-        self._strays: dict[str, int | None] = {}
+        self._unlisted: dict[str, int | None] = {}
         # First read since the last look at the tree, so perhaps after a change not yet reported.
         self._just_read: set[str] = set()
 
@@ -73,13 +73,13 @@ class Disk:
         if path in self._texts:
             return self._texts[path]
         if not self.scanned.done() or path not in self.tree.files:
-            self._strays[path] = self._signature(path)
+            self._unlisted[path] = self._signature(path)
         self._texts[path] = text = read_if_possible(self.root, path)
         self._just_read.add(path)
         return text
 
     def peek(self, path: str) -> str | None:
-        """As `text`, but that is no request for a generated file, which stays an ignored one."""
+        """The file's text. Unlike `text`, it leaves a generated file an ignored one."""
         if is_package(path):
             return None
         is_apart = path in self.generated and not (path in self._texts or path in self.tree.files)
@@ -112,9 +112,9 @@ class Disk:
         if self.scanned.done():
             suspects, others = await self._off_loop(lambda: self._look(patient))
             self._explore()
-        self._follow_by_status(self.tree.newly_ignored)
-        for path, before in self._strays.items():
-            self._strays[path] = now = self._signature(path)
+        self._follow_as_unlisted(self.tree.newly_ignored)
+        for path, before in self._unlisted.items():
+            self._unlisted[path] = now = self._signature(path)
             if now != before or path in others:
                 suspects.setdefault(path, Kind.CHANGED)
         for path in filter(self._texts.__contains__, named):
@@ -133,7 +133,7 @@ class Disk:
             )
             yield [c._replace(aliases=self.aliases(c.path, c.kind)) for c in found if c]
 
-    async def is_stirred(self, concerns: Callable[[str], bool]) -> bool:
+    async def has_unreported_writes(self, concerns: Callable[[str], bool]) -> bool:
         """Whether such a file, or a folder, was written and `changes` has not told of it yet."""
 
         def look() -> bool:
@@ -166,7 +166,10 @@ class Disk:
             self._explore()
 
     def aliases(self, path: str, kind: Kind = Kind.CHANGED) -> tuple[str, ...]:
-        """A linked package is looked for behind its link, and then known by its real path."""
+        """The other paths by which links lead to a file.
+
+        A linked package is looked for behind its link, and then known by its real path.
+        """
         found = self.regions.aliases(os.path.join(self.root, path), kind is not Kind.CHANGED)
         return tuple(relative(self.root, each) for each in found)
 
@@ -248,9 +251,9 @@ class Disk:
         if self.regions.is_exploring and (not self._exploring or self._exploring.done()):
             self._exploring = asyncio.create_task(explore())
 
-    def _follow_by_status(self, newly_ignored: set[str]) -> None:
+    def _follow_as_unlisted(self, newly_ignored: set[str]) -> None:
         for path in filter(self._texts.__contains__, newly_ignored):
-            self._strays[path] = self._signature(path)
+            self._unlisted[path] = self._signature(path)
             self.index.forget(path)
 
     def _is_followed(self, path: str) -> bool:

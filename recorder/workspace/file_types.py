@@ -50,7 +50,7 @@ class FileTypes(NamedTuple):
 
 
 def forget_folders() -> None:
-    """Call it when a file that sets up a project may have come, gone or changed."""
+    """Forgets which folders each language has. Call it when a project's setup may have changed."""
     _is_within.cache_clear()
 
 

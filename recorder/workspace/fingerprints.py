@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def fingerprints(patterns: Iterable[str]) -> list[int]:
-    """One for each file or folder that the patterns match."""
+    """A hash of each file or folder that the patterns match."""
     found = []
     for path in (path for pattern in patterns for path in glob.glob(pattern)):
         with suppress(OSError):

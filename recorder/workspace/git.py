@@ -66,7 +66,10 @@ def by_repository(root: str, paths: Iterable[str]) -> dict[str, dict[str, str]]:
 def matching_ignore_rules(
     repository: str, names: Iterable[str], env: Mapping[str, str] | None = None
 ) -> list[str]:
-    """With its index, `check-ignore` is slow and refuses a submodule, so that is read apart."""
+    """The names that an ignore rule matches, tracked or not.
+
+    With its index, `check-ignore` is slow and refuses a submodule, so that is read apart.
+    """
 
     @cache
     def first_link(folder: str) -> str:

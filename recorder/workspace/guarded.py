@@ -7,7 +7,10 @@ _GUARDED = {".git", ".lsptape"}
 
 
 def is_writable_in(folder: Path, file: Path) -> bool:
-    """Both must be resolved. Case is ignored, as some file systems ignore it."""
+    """Whether a cassette may have this file written in this folder.
+
+    Both must be resolved. Case is ignored, as some file systems ignore it.
+    """
     if not file.is_relative_to(folder):
         return False
     return _GUARDED.isdisjoint(name.lower() for name in file.relative_to(folder).parts)

@@ -9,7 +9,7 @@ _INSTALLED = ("node_modules", "venv", "__pycache__")
 
 
 def list_files(root: str, depth: int = 4) -> list[str]:
-    """Those that git does not ignore. Outside a repository, it looks `depth` folders down."""
+    """The files that git does not ignore; outside a repository, those `depth` folders down."""
     if is_too_wide(root):
         return []
     if os.path.exists(f"{root}/.git"):

@@ -12,5 +12,5 @@ def is_too_wide(folder: str) -> bool:
 
 
 def is_utf8(name: str) -> bool:
-    """Another name can be neither imported nor put in a message."""
+    """Whether a file's name is UTF-8. Any other can be neither imported nor put in a message."""
     return name.isascii() or name.encode(errors="replace").decode() == name

@@ -13,7 +13,7 @@ from .masking import Masker
 
 
 def without_telling_checksums(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
-    """That of the whole project goes with any of them."""
+    """The tape with no checksum of a masked file, nor then of the whole project."""
     telling = _names_of_masked_files(tape, masker)
     for entry in tape:
         match event := entry.event:

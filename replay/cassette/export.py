@@ -20,7 +20,7 @@ from .cutting import beginning
 from .format import FORMAT, Header, write_cassette
 from .masking import Machine, Masker
 from .narrowing import narrowed
-from .player import play
+from .player import PlayedInput, play, renumbered
 from .proxy_events import with_outputs
 
 # How far the rest of a line of stderr is looked for.
@@ -75,12 +75,12 @@ def export(
 
 def derived_again(tape: Iterable[Entry], masker: Masker) -> Iterator[Entry]:
     """Masks a tape that replays, and derives its outputs from the masked inputs."""
-    seq = 0
-    for entry, recorded, derived in play(masked_inputs(tape, masker)):
-        _require_same_verdicts(entry, recorded, derived)
-        for event in (entry.event, *derived):
-            seq += 1
-            yield Entry(seq, entry.at, event)
+
+    def checked(played: PlayedInput) -> PlayedInput:
+        _require_same_verdicts(*played)
+        return played
+
+    return renumbered(map(checked, play(masked_inputs(tape, masker))))
 
 
 def as_recorded(tape: Iterable[Entry], masker: Masker, strict: bool = True) -> Iterator[Entry]:

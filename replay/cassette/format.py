@@ -263,9 +263,9 @@ def write_cassette(path: Path, header: Header, entries: Iterable[Entry]) -> None
 
 
 def find_cassettes(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for the cassettes below it, apart from those in recorded workspaces.
+    """The cassettes at or below these paths, apart from those in recorded workspaces.
 
-    One with none stands for itself, and is refused when it is read.
+    A folder with none stands for itself, and is refused when it is read.
     """
     found = []
     for path in paths:

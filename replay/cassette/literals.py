@@ -51,7 +51,7 @@ class Literals:
     def settle(
         self, maybe_ignored: Callable[[list[str]], Collection[str]], places: tuple[str, ...]
     ) -> None:
-        """A path below one of `places` is masked as a path."""
+        """Decides which literals are private. A path below one of `places` is masked as a path."""
         public = "\n".join(self._public_lines)
         values = (each for each in self._said if is_a_value(each) and not each.startswith(places))
         unknown = [each for each in values if not (each in public or PLACEHOLDER.fullmatch(each))]

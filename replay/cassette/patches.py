@@ -17,6 +17,7 @@ import msgspec
 from ..fold.matching import shared_ends
 from ..model.events import Json
 from ..protocol.framing import MAX_FRAME_BYTES
+from ..protocol.sync import text_holder
 from .pieces import Notation, Piece
 
 MARK = "$patch"
@@ -167,11 +168,7 @@ def _parts(event: Json) -> Iterator[_Part]:
 
 def _message_part(message: Any, server: str, path: str, method: str) -> Iterator[_Part]:
     match message:
-        case (
-            {"params": {"textDocument": {"text": _} as holder}}
-            | {"params": {"contentChanges": [{"text": _} as holder]}}
-            | {"params": {"text": _} as holder}
-        ):
+        case _ if holder := text_holder(message):
             yield _Part(holder, "text", (path,))
         case {"params": {"diagnostics": _} as holder}:
             yield _Part(holder, "diagnostics", (server, path))
@@ -306,7 +303,7 @@ def _has_size(value: Any, least: int) -> bool:
 
 
 def is_same(base: Any, value: Any) -> bool:
-    """To Python, `1` and `true` are equal."""
+    """Whether two values are the same JSON. To Python, `1` and `true` are equal."""
     return bool(base == value) and (isinstance(value, str) or _json(base) == _json(value))
 
 

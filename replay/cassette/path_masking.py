@@ -7,7 +7,7 @@ from functools import cached_property
 from urllib.parse import quote, unquote
 
 from ..protocol.libraries import EXTERNAL, in_named_root
-from ..protocol.uris import FILE_SCHEME
+from ..protocol.uris import FILE_SCHEME, holds
 
 WORKSPACE = "/workspace"
 
@@ -33,7 +33,7 @@ class PathMasker:
         self.learn([f"{self._root}/", f"{self._home}/"])
 
     def learn(self, paths: Iterable[str]) -> None:
-        """Text that starts like one of these is a path, rather than, say, a route."""
+        """Notes these paths' top folders: text that starts with one is a path, and no route."""
         self._tops |= {p.split("/")[1] for p in paths if p.startswith("/") and p.count("/") > 1}
         self._tops -= {""}
 
@@ -74,7 +74,7 @@ class PathMasker:
     def path(self, path: str) -> str:
         if not path.startswith("/") or path.startswith(EXTERNAL + "/"):
             return path
-        if (path + "/").startswith(self._root + "/"):
+        if holds(self._root, path):
             return WORKSPACE + path.removeprefix(self._root)
         if named := self._named(path):
             return named
@@ -89,7 +89,7 @@ class PathMasker:
         """The path under a named root, unless what it keeps would give the user away."""
         named = in_named_root(path)
         for folder, root in self._workspace_folders.items():
-            if f"{path}/".startswith(f"{folder}/"):
+            if holds(folder, path):
                 named = root + path.removeprefix(folder)
         if named is None or self._user in filter(None, named.split("/")[3:]):
             return None

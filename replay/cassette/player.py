@@ -80,11 +80,15 @@ def play(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[
 
 def rederive(tape: Iterable[Entry], overrides: Overrides | None = None) -> Iterator[Entry]:
     """The tape as today's fold would have recorded it."""
-    seq = 0
-    for entry, _, derived in play(tape, overrides):
-        for event in (entry.event, *derived):
-            seq += 1
-            yield Entry(seq, entry.at, event)
+    return renumbered(play(tape, overrides))
+
+
+def renumbered(played: Iterable[PlayedInput]) -> Iterator[Entry]:
+    """Each input and the outputs that it now causes, numbered from 1."""
+    timed = (
+        (each.entry.at, event) for each in played for event in (each.entry.event, *each.derived)
+    )
+    return (Entry(seq, at, event) for seq, (at, event) in enumerate(timed, start=1))
 
 
 def first_difference(tape: Iterable[Entry], overrides: Overrides | None = None) -> int | None:

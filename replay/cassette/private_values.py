@@ -71,7 +71,10 @@ class PrivateValues:
         return path in self._ignored or named_like_a_secret(path)
 
     def learn(self, path: str, text: str) -> None:
-        """A library's code is left to `Literals`, so that its documentation stays readable."""
+        """Notes the values in a private file.
+
+        A library's code is left to `Literals`, so that its documentation stays readable.
+        """
         if is_code(path) and in_named_root(f"/{path}"):
             return
         for value in _values(path, text):

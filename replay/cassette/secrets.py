@@ -80,7 +80,7 @@ QUOTES = "\"'`"
 
 
 def is_a_word(value: str) -> bool:
-    """Such a value is likely to stand in code too, where it is no secret."""
+    """Whether it is one short word, which may stand in code too, where it is no secret."""
     return value.isalpha() and len(value) <= MIN_FRAGMENT_LENGTH
 
 

@@ -176,7 +176,7 @@ def is_given_secret(name: str, value: str) -> bool:
 
 
 def given_secrets(text: str, dialect: Dialect) -> Iterator[Given]:
-    """A value of several lines comes line by line."""
+    """Where a text gives values to telling names. One of several lines comes line by line."""
 
     @cache
     def prose_bounds() -> list[int]:

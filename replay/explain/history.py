@@ -77,7 +77,10 @@ class Wanted(NamedTuple):
         return bool(d and self.line not in (None, d.line)), d.severity if d else 0, history.over
 
     def among(self, histories: list[History]) -> list[History]:
-        """One that ever started on the line counts; failing those, one that reached over it."""
+        """The histories that the question is about, the likeliest first.
+
+        One that ever started on the line counts; failing those, one that reached over it.
+        """
         for reach in (False, True):
             if found := [s for s in histories if any(self._fits(m, reach) for m in s.decisions)]:
                 return sorted(found, key=lambda s: (self.rank(s), -s.latest.seq * s.over, s.told))

@@ -47,7 +47,10 @@ class Ids:
             yield message.finding("fault", "id", f"it answers {name}, which no request has")
 
     def unanswered(self, has_ended: bool, crash: int | None) -> Iterator[Finding]:
-        """A fault if the server crashed, or if the run has ended with a later one answered."""
+        """A finding for each request with no answer.
+
+        A fault if the server crashed, or if the run has ended with a later one answered.
+        """
         for (asker, request_id), request in self._open.items():
             name, side = f"id {quoted(request_id)}", OTHER[asker]
             if crash and side == "server":

@@ -58,10 +58,10 @@ class Lifecycle:
     def _server(self, message: Message) -> tuple[Level, str] | None:
         if "initialize" in self._answered:
             return None
-        hello = self._sent.get("initialize")
+        initialize = self._sent.get("initialize")
         if message.method in _EARLY:
-            return None if hello else ("note", "it comes before initialize")
-        match message.method, message.params, hello and hello.params:
+            return None if initialize else ("note", "it comes before initialize")
+        match message.method, message.params, initialize and initialize.params:
             case "$/progress", {"token": token}, {"workDoneToken": given} if token == given:
                 return None
         return _level(message), "it comes before initialize is answered"

@@ -27,7 +27,7 @@ _NESTED = {"selectionRange": "range", "targetSelectionRange": "targetRange"}
 
 
 def check_ranges(message: Message, documents: Documents) -> Iterator[Finding]:
-    """Call this before `documents` has taken the message in."""
+    """The findings on a message's ranges. Call it before `documents` has taken that in."""
     method, part = message.method, "result" if message.is_reply else "params"
     if method in METHOD_TO_TYPES and method not in _OPAQUE_METHODS:
         uri = document_uri((message.request or message).body)
@@ -41,7 +41,10 @@ class _Walk:
         self._documents = documents
 
     def problems(self, value: Any, name: str, uri: str | None) -> _Problems:
-        """`uri` is the document that the value is about, if its text can be known."""
+        """What is wrong with the ranges in a value.
+
+        `uri` is the document that the value is about, if its text can be known.
+        """
         if span := _span(value):
             yield from self._range(*span, name, uri)
         elif position := _position(value):

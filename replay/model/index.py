@@ -39,19 +39,21 @@ class InMemory:
 
     def __init__(self, tape: Iterable[Entry]) -> None:
         self.entries = list(tape)
-        self._shelves: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
+        self._by_kind_and_path: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
         for entry in self.entries:
             path = getattr(entry.event, "path", None)
             for key in {(kind, each) for kind in ("", entry.event.kind) for each in (None, path)}:
-                self._shelves[key].append(entry)
+                self._by_kind_and_path[key].append(entry)
 
     def select(self, wanted: Slice) -> Iterator[Entry]:
         runs = []
         for kind in wanted.kinds or ("",):
-            shelf = self._shelves[kind, wanted.path]
-            start = bisect_left(shelf, wanted.first, key=by_number)
-            places = range(start, bisect_right(shelf, wanted.last, key=by_number))
-            runs.append(map(shelf.__getitem__, reversed(places) if wanted.newest_first else places))
+            entries = self._by_kind_and_path[kind, wanted.path]
+            start = bisect_left(entries, wanted.first, key=by_number)
+            places = range(start, bisect_right(entries, wanted.last, key=by_number))
+            runs.append(
+                map(entries.__getitem__, reversed(places) if wanted.newest_first else places)
+            )
         return iter(merge(*runs, key=by_number, reverse=wanted.newest_first))
 
     def holes(self) -> list[range]:

@@ -1,7 +1,7 @@
 """The documents that a client has open, as its notifications tell it."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..model.events import Encoding, Json
 from .positions import to_character
@@ -37,6 +37,18 @@ def synchronised(buffer: Buffer | None, message: Json, encoding: Encoding) -> Bu
         case "textDocument/didClose", _:
             return None
     return buffer
+
+
+def text_holder(message: object) -> Json | None:
+    """The object in a notification whose `text` is a document's, or that of its one change."""
+    match message:
+        case (
+            {"params": {"textDocument": {"text": _} as holder}}
+            | {"params": {"contentChanges": [{"text": _} as holder]}}
+            | {"params": {"text": _} as holder}
+        ):
+            return cast(Json, holder)
+    return None
 
 
 def is_watch(registration: Any) -> bool:

@@ -17,9 +17,9 @@ from ..model.events import Offered, ServerReady
 from ..model.index import InMemory, Slice
 from ..render.text import plural, some
 from .causes import Changes
+from .chunks import CHUNK_SIZE, Section
 from .diagnostics import Explainer, file_history, list_row
 from .figures import Figures
-from .shelves import BOX_SIZE, Shelf
 from .timeline import Detail, Timeline
 
 # In order of dependence; together they are one module.
@@ -40,14 +40,14 @@ def build(tape: InMemory, track: Track = lambda items, label: items) -> Iterator
     histories.sort(key=lambda history: history.decisions[0].seq)
     has_sweeps = any(tape.select(Slice(("swept",))))
     timeline = Timeline(track(entries, "Listing"), entries[0].at, has_sweeps)
-    shelves = _shelves(tape, tally, timeline, track(histories, "Explaining"))
+    sections = _sections(tape, tally, timeline, track(histories, "Explaining"))
     offers = ((e.seq, e.event) for e in tape.select(Slice(("offered",))))
     data = {
         "started": entries[0].at,
         "lanes": timeline.lanes,
         "lives": list(map(list_row, histories)),
         "unheard": [n for n, o in offers if isinstance(o, Offered) and o.call in tally.unheard],
-        "boxSize": BOX_SIZE,
+        "chunkSize": CHUNK_SIZE,
     }
 
     loss = last_loss(tape, "")
@@ -71,14 +71,14 @@ def build(tape: InMemory, track: Track = lambda items, label: items) -> Iterator
         script_hash=_hash(script),
         # With no `<`, nothing in it can close its element.
         data=msgspec.json.encode(data).replace(b"<", b"\\u003c").decode(),
-        shelves=shelves,
+        sections=sections,
     )
 
 
-def _shelves(
+def _sections(
     tape: InMemory, tally: Tally, timeline: Timeline, histories: Iterable[History]
-) -> dict[str, Shelf]:
-    changes, lives, events, columns = Changes(tape), Shelf(), Shelf(), Shelf()
+) -> dict[str, Section]:
+    changes, lives, events, columns = Changes(tape), Section(), Section(), Section()
     columns.add(timeline.columns)
     explainer = Explainer(tape, tally.lifetimes.by_id, changes)
     for row, history in enumerate(histories):

@@ -25,7 +25,7 @@ _NAME = re.compile(r"[^\W\d]\w+")
 Certainty = Literal["sure", "likely", "possible"]
 
 
-class Change(Struct, eq=False):
+class FileChange(Struct, eq=False):
     """A file's new text. `cleared` gives, by server, where the sweep after its edit ended."""
 
     seq: int
@@ -53,7 +53,7 @@ class Changes:
         self._within = cache(self._relevant)
 
     def causes(self, life: Lifetime, code: str) -> list[Cause]:
-        """`code` is the line that the diagnostic first stood on."""
+        """The changes that broke and mended it. `code` is the line that it first stood on."""
         names = frozenset(_NAME.findall(f"{life.diagnostic.message} {code}"))
         causes = self._pick(
             self._suspects(life), life.path, names, "broke", life.origin == "unknown"
@@ -63,7 +63,7 @@ class Changes:
             causes += self._pick(menders, life.path, names, "mended")
         return causes
 
-    def _suspects(self, life: Lifetime) -> list[Change]:
+    def _suspects(self, life: Lifetime) -> list[FileChange]:
         if life.origin == "older":  # Git's change, say, but none of the session's edits.
             changes = self._within(life.path, life.came)[0] if life.came.after else []
             return [change for change in changes if not change.is_edit]
@@ -71,13 +71,13 @@ class Changes:
         # A server that pushes in waves has an empty result between the change and the diagnostic.
         return unswept or swept or self._within(life.path, Window(0, life.came.until))[0][-1:]
 
-    def _relevant(self, path: str, window: Window) -> tuple[list[Change], list[Change]]:
+    def _relevant(self, path: str, window: Window) -> tuple[list[FileChange], list[FileChange]]:
         """The changes in the window that can affect the file: unswept by its end, and swept."""
         result = next(backwards(self._tape, "checked", path=path, last=window.until), None)
         server = server_name(getattr(result and result.event, "server", ""))
         first, last = (bisect_left(self._numbers, n) for n in (window.after, window.until))
-        unswept: list[Change] = []
-        swept: list[Change] = []
+        unswept: list[FileChange] = []
+        swept: list[FileChange] = []
         for change in map(self.by_number.__getitem__, self._numbers[first:last]):
             if change.path == path:
                 unswept.append(change)
@@ -89,13 +89,13 @@ class Changes:
 
     @staticmethod
     def _pick(
-        changes: list[Change],
+        changes: list[FileChange],
         path: str,
         names: frozenset[str],
         effect: Literal["broke", "mended"],
         is_doubtful: bool = False,
     ) -> list[Cause]:
-        def kinship(change: Change) -> tuple[bool, int, bool]:
+        def kinship(change: FileChange) -> tuple[bool, int, bool]:
             shared, is_own = len(names & change.names), change.path == path
             return is_own and shared > 0, shared, is_own
 
@@ -107,11 +107,11 @@ class Changes:
         return [Cause(change.seq, effect, certainty) for change in closest]
 
 
-def _changes(entries: Iterable[Entry]) -> Iterable[Change]:
+def _changes(entries: Iterable[Entry]) -> Iterable[FileChange]:
     """A change is yielded as it comes, and filled in by the edit and the sweep that follow it."""
     texts: dict[str, events.Seen] = {}
-    unreported: dict[str, list[Change]] = defaultdict(list)
-    unswept: dict[tuple[str, str], list[tuple[int, Change]]] = defaultdict(list)
+    unreported: dict[str, list[FileChange]] = defaultdict(list)
+    unswept: dict[tuple[str, str], list[tuple[int, FileChange]]] = defaultdict(list)
     for entry in entries:
         match entry.event:
             case events.Seen(path=path) as seen:
@@ -120,7 +120,9 @@ def _changes(entries: Iterable[Entry]) -> Iterable[Change]:
                     rows = diff(before.text or "", seen.text or "")
                     words = " ".join([path, *(row.text for row in rows if row.mark in "+-")])
                     servers = set(map(server_name, (*before.servers, *seen.servers)))
-                    change = Change(entry.seq, path, rows, frozenset(_NAME.findall(words)), servers)
+                    change = FileChange(
+                        entry.seq, path, rows, frozenset(_NAME.findall(words)), servers
+                    )
                     unreported[path].append(change)
                     yield change
             case events.Edit() as edit:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ..errors import UsageError
 from ..model.events import Entry, Seen, Sent
 from ..model.index import Indexed, backwards
+from ..protocol.sync import text_holder
 
 # The page holds every event, and a browser holds the page.
 MAX_EVENTS = 500_000
@@ -39,11 +40,7 @@ def _with_shared_texts(tape: Iterable[Entry]) -> Iterator[Entry]:
             case Seen(text=str(text)):
                 seen = replace(entry.event, text=texts.setdefault(text, text))
                 entry = replace(entry, event=seen)
-            case Sent(
-                message={
-                    "params": {"contentChanges": [{"text": str(text)} as holder]}
-                    | {"textDocument": {"text": str(text)} as holder}
-                }
-            ):
-                holder["text"] = texts.setdefault(text, text)
+            case Sent(message=message) if holder := text_holder(message):
+                if isinstance(text := holder["text"], str):
+                    holder["text"] = texts.setdefault(text, text)
         yield entry

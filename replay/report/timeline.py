@@ -12,8 +12,8 @@ from ..model import events
 from ..model.events import Entry, RequestId
 from ..render.text import one_line
 from .causes import Cause
+from .chunks import RawEvents
 from .diffs import CodeRow
-from .shelves import RawEvents
 
 AGENT, DELIVERIES = "Agent", "Deliveries"
 MAX_LISTED_SUMMARY = 160

@@ -20,7 +20,7 @@ from .project import Project
 from .recorded_disk import differing, file_change
 
 
-class Step(Struct, eq=False):
+class RecordedCall(Struct, eq=False):
     """A call, from the event that began it to the one that answered it."""
 
     question: Json
@@ -61,7 +61,7 @@ def _paths(asked: Json) -> list[str]:
 
 
 def checksums_for(asked: Json, project: Project, known: Collection[str]) -> Checksums:
-    """Those of all files in the languages of a call's own: an edit is followed through them all."""
+    """The checksums of all files in a call's languages: an edit is followed through them all."""
     project.expire()
     dependencies = Dependencies(project, known)
     documents: Iterable[str | None] = {language_of(p): p for p in _paths(asked)}.values() or [None]
@@ -80,12 +80,12 @@ class AgentPlayback:
                 self.root = root
             case _:
                 raise UsageError(f"{name} is a client's cassette, and holds no agent's calls")
-        self._steps: list[Step] = []
-        self._played: set[Step] = set()
+        self._steps: list[RecordedCall] = []
+        self._played: set[RecordedCall] = set()
         self._versions: dict[str, list[str | None]] = defaultdict(list)
-        self._calls: dict[int, Step] = {}
+        self._calls: dict[int, RecordedCall] = {}
         # An `apply` is on tape as a query that announces its files, and then as an edit of them.
-        self._applying: Step | None = None
+        self._applying: RecordedCall | None = None
         self._announced: list[str] = []
         # The latest of each file that any call depended on.
         self.checksums: Checksums = {}
@@ -104,14 +104,14 @@ class AgentPlayback:
             case Offered(call=call) if call in self._calls:
                 self._on_answer(self._calls[call], event, entry.seq)
             case _ if asked := question(event):
-                self._steps.append(step := Step(asked, _paths(asked), entry.seq, entry.seq))
+                self._steps.append(step := RecordedCall(asked, _paths(asked), entry.seq, entry.seq))
                 self._calls[getattr(event, "call", 0)] = step
                 if (news := getattr(event, "checksums", None)) is not None:
                     step.disk = self.checksums = self.checksums | news
                 if asked["kind"] == "apply":
                     self._applying, self._announced = step, []
 
-    def _on_answer(self, step: Step, answer: Offered, seq: int) -> None:
+    def _on_answer(self, step: RecordedCall, answer: Offered, seq: int) -> None:
         versions = {path: self._versions[path] for path in step.paths if self._versions[path]}
         if step.answer:
             step.writes = {path: texts[-1] for path, texts in versions.items()}
@@ -132,13 +132,15 @@ class AgentPlayback:
         left = [step for step in self._steps if step not in self._played]
         return [f"never played: {self._cite(step)}" for step in left]
 
-    def play(self, asked: Json, project: Project, read: Callable[[str], str | None]) -> Step:
+    def play(
+        self, asked: Json, project: Project, read: Callable[[str], str | None]
+    ) -> RecordedCall:
         """The recording of a call. `read` gives a file's text on disk. Raises `Miss`."""
         due, read = self._due(), cache(read)
         checksums = checksums_for(asked, project, self.checksums) if self.checksums else {}
 
         @cache
-        def differences(step: Step) -> list[str]:
+        def differences(step: RecordedCall) -> list[str]:
             return self._differences(step, asked, read) or self._changes(step, checksums, read)
 
         for step in due:
@@ -155,7 +157,7 @@ class AgentPlayback:
         nearest = min(kin, key=lambda step: (step.question != asked, len(differences(step))))
         raise Miss(no_match(f"this {asked['kind']}", self._cite(nearest), differences(nearest)))
 
-    def _due(self) -> list[Step]:
+    def _due(self) -> list[RecordedCall]:
         """The calls that may come now. A query may come, also again, between the same others."""
         ordered = [step for step in self._steps if not step.is_a_query]
         after = max((step.began for step in ordered if step in self._played), default=0)
@@ -164,7 +166,9 @@ class AgentPlayback:
         again = [step for step in due if step in self._played and step.is_a_query]
         return [step for step in due if step not in self._played] + again
 
-    def _differences(self, step: Step, asked: Json, read: Callable[[str], str | None]) -> list[str]:
+    def _differences(
+        self, step: RecordedCall, asked: Json, read: Callable[[str], str | None]
+    ) -> list[str]:
         found = list(parameter_differences(step.question, asked, "call"))
         # Of the earlier calls' files, one may be in the midst of a change that overlaps this call.
         # So it may have a later text, but no earlier one.
@@ -181,7 +185,9 @@ class AgentPlayback:
                     found += text_differences({path: texts[-1]}, {path: now})
         return found
 
-    def _changes(self, step: Step, now: Checksums, read: Callable[[str], str | None]) -> list[str]:
+    def _changes(
+        self, step: RecordedCall, now: Checksums, read: Callable[[str], str | None]
+    ) -> list[str]:
         """A file that some call names may be written early, with any text that is on tape."""
         named = {path for each in self._steps for path in each.paths}
 
@@ -192,7 +198,7 @@ class AgentPlayback:
         found = sorted(differing([] if step.disk is None else [step.disk], now))
         return [file_change(p, *pair) for p, pair in found if not (p in named and is_on_tape(p))]
 
-    def _cite(self, step: Step) -> str:
+    def _cite(self, step: RecordedCall) -> str:
         what = " ".join([step.question.get("operation") or step.question["kind"], *step.paths])
         return f"{what}, event #{step.began} of {self.name}"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from . import matching
-from .disk import Look
+from .disk import DiskState
 from .exchanges import NEW_TEXT, Exchange
 from .matching import fingerprint, parameter_differences, same_texts, text_differences
 from .recording import Recording
@@ -43,7 +43,7 @@ class Pool:
 
     @property
     def methods(self) -> set[str]:
-        """Those of both sides."""
+        """The methods that either side used in any recording."""
         exchanges = [each for recording in self.recordings for each in recording.exchanges]
         effects = (effect.message["method"] for each in exchanges for effect in each.effects)
         return {*map(str, effects), *(str(each.message["method"]) for each in exchanges)}
@@ -74,7 +74,7 @@ class Chooser:
         self._places = dict.fromkeys(eligible, 0)
         self._spent: set[Exchange] = set()
 
-    def choose(self, live: Exchange, look: Look | None) -> Found:
+    def choose(self, live: Exchange, look: DiskState | None) -> Found:
         matches = self._matches(live)
         if not matches:
             raise Miss(self._nearest(live))
@@ -140,7 +140,7 @@ class Chooser:
         return {}
 
     def _with_same_files(
-        self, matches: dict[Recording, list[Exchange]], live: Exchange, look: Look
+        self, matches: dict[Recording, list[Exchange]], live: Exchange, look: DiskState
     ) -> dict[Recording, list[Exchange]]:
         changes = {
             (recording, exchange): recording.disk.changes(exchange, live, look)

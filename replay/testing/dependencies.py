@@ -99,7 +99,9 @@ class Dependencies:
         self._index = _index_of(frozenset(project.files), frozenset(known))
 
     def of(self, document: str | None, texts: Texts, search: re.Pattern[str] | None) -> set[str]:
-        """`texts` are those of the open files. A file in which `search` finds something counts too.
+        """The files that an answer about a document can depend on.
+
+        `texts` are those of the open files. A file in which `search` finds something counts too.
 
         A test may be the suite's own code, so it counts only if an import leads to it, or from it
         to the document in a search.

@@ -20,7 +20,7 @@ _SMALL_PROJECT_FILES = 500
 _DISK_NEWS = (sync.OPEN, sync.SAVE, sync.WATCHED, "workspace/did")
 
 
-class Look(NamedTuple):
+class DiskState(NamedTuple):
     """The `checksums` of the files that one message depends on, and the way to any others'.
 
     If it `is_partial`, the project need not be on disk, so only a file's text can differ.
@@ -31,7 +31,7 @@ class Look(NamedTuple):
     is_partial: bool
 
 
-class Disk:
+class ClientDisk:
     """One client's project. `known` are the files that a recording has checksums of."""
 
     def __init__(self, client: ClientState, excludes: Excludes, known: Collection[str]) -> None:
@@ -39,7 +39,7 @@ class Disk:
         self.project = Project(client.paths, excludes, known)
         self._dependencies: Dependencies | None = None
 
-    def look(self, message: Exchange) -> Look:
+    def look(self, message: Exchange) -> DiskState:
         is_small = self.project.size <= _SMALL_PROJECT_FILES
         if is_small or str(message.message["method"]).startswith(_DISK_NEWS):
             self._expire()
@@ -51,7 +51,7 @@ class Disk:
             is_here |= document in self.project.files
         is_here &= os.path.isdir(self._client.paths.root)
         is_partial = message.method == sync.WATCHED or not is_here
-        return Look(self.project.checksums(paths), self.project.checksums, is_partial)
+        return DiskState(self.project.checksums(paths), self.project.checksums, is_partial)
 
     def settle(self) -> None:
         """Lets a client that went on at once finish writing its files, or deleting its project."""

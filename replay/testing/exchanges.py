@@ -92,7 +92,7 @@ class Exchange(Struct, eq=False):
 
     @property
     def language(self) -> str | None:
-        """That of the file which it opens."""
+        """The `languageId` of the file that it opens, if it opens one."""
         match self.parameter("textDocument"):
             case {"languageId": str(language)}:
                 return language

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..errors import UsageError
-from .outbox import Step
+from .outbox import Outgoing
 
 CRASH_STATUS = 1
 
@@ -22,7 +22,7 @@ class Faults(NamedTuple):
     def methods(self) -> set[str]:
         return {*self.delay, *self.drop, *self.crash}
 
-    def applied(self, cause: str, steps: list[Step]) -> Iterator[list[Step]]:
+    def applied(self, cause: str, steps: list[Outgoing]) -> Iterator[list[Outgoing]]:
         """The scripts for what a client's method causes. A delayed message holds up no other."""
         script = []
         for step in [] if cause in self.drop else steps:

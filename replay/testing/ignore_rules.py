@@ -46,7 +46,7 @@ def rules_in(folder: str) -> list[Rule]:
 
 
 def rules_above(top: str, first_rules: Callable[[str], list[Rule]]) -> list[Rule]:
-    """Those of the repository around a folder. It has none for a temporary one that it ignores."""
+    """The rules of the repository around a folder; none if that ignores the whole folder."""
     way: list[str] = []
     for folder in upwards(top):
         way.insert(0, folder)
@@ -69,7 +69,10 @@ def sparing(paths: Iterable[str]) -> Rule:
 
 @lru_cache(256)
 def parse_rules(folder: str, text: str) -> list[Rule]:
-    """Neighbouring lines of one kind are one rule, so that a long file takes few matches."""
+    """The rules in the text of a folder's ignore file.
+
+    Neighbouring lines of one kind are one rule, so that a long file takes few matches.
+    """
     lines = [line.strip() for line in text.split("\n") if not line.startswith("#")]
     rules = []
     for is_negated, run in groupby(filter(None, lines), lambda line: line[0] == "!"):

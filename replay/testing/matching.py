@@ -35,7 +35,7 @@ def plain_text(text: str) -> str:
 
 
 def read_plain_text(path: str, limit: int = -1) -> str | None:
-    """None if there is no such file."""
+    """A file's `plain_text`; None if there is no such file."""
     if os.path.isfile(path):
         with suppress(OSError), open(path, errors="replace", encoding="utf-8", newline="") as file:
             return plain_text(file.read(limit))

@@ -9,7 +9,7 @@ from ..protocol.sync import PUSH
 from ..protocol.uris import document_uri
 
 
-class Step(NamedTuple):
+class Outgoing(NamedTuple):
     """A message, or an exit status, that is due `at` a time.
 
     It also waits for all that it `awaits` to have happened, but only `until` then. Once it is
@@ -32,10 +32,10 @@ class Outbox:
 
     def __init__(self) -> None:
         self.happened: set[Hashable] = set()
-        self._scripts: list[deque[Step]] = []
+        self._scripts: list[deque[Outgoing]] = []
         self._last_push: dict[str | None, float] = {}
 
-    def add(self, steps: Iterable[Step]) -> None:
+    def add(self, steps: Iterable[Outgoing]) -> None:
         if script := deque(map(self._in_order, steps)):
             self._scripts.append(script)
 
@@ -66,7 +66,7 @@ class Outbox:
                     return True
         return False
 
-    def _in_order(self, step: Step) -> Step:
+    def _in_order(self, step: Outgoing) -> Outgoing:
         """The diagnostics of an old text must not come after those of a newer one."""
         if step.message.get("method") != PUSH:
             return step
@@ -74,6 +74,6 @@ class Outbox:
         self._last_push[uri] = max(step.at, self._last_push.get(uri, 0))
         return step._replace(at=self._last_push[uri])
 
-    def _due(self, script: deque[Step]) -> float:
+    def _due(self, script: deque[Outgoing]) -> float:
         step = script[0]
         return step.at if self.happened.issuperset(step.awaits) else max(step.at, step.until)

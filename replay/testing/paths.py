@@ -34,7 +34,7 @@ class PathNames:
 
     @classmethod
     def of_client(cls, initialize: Json, cwd: str) -> "PathNames":
-        """A client that names no root works in its current folder."""
+        """The names for a client's folders. One that gives no root works in its current folder."""
         return cls(sync.client_root(initialize) or cwd, sync.other_folders(initialize))
 
     def add(self, folder: str, name: str) -> None:

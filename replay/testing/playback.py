@@ -10,13 +10,13 @@ from ..protocol import sync
 from ..protocol.libraries import EXTERNAL
 from ..render.text import one_line
 from .choosing import ChangedFile, Chooser, Found, Miss, Pool, cite, no_match
-from .disk import Disk
+from .disk import ClientDisk
 from .exchanges import NEW_TEXT, ClientState, Effect, Exchange
 from .faults import CRASH_STATUS, NO_FAULTS, Faults
 from .ignore_rules import Excludes, no_excludes
 from .locator import Locator
 from .matching import argument_distance, difference, meaning, parameter_differences
-from .outbox import Outbox, Step
+from .outbox import Outbox, Outgoing
 from .paths import PathNames
 from .project import MAX_FILES
 from .recording import Recording, setup
@@ -61,7 +61,7 @@ class _Unanswered(NamedTuple):
 
     @property
     def deadline(self) -> float:
-        """`waited` is how long the recorded client did."""
+        """When it becomes a miss. `waited` is how long the recorded client waited."""
         return self.since + self.waited + PATIENCE_SECONDS
 
 
@@ -100,7 +100,7 @@ class Playback:
         self._now = now
         match message:
             case {"method": str(method)} if method in self._faults.crash:
-                self._outbox.add([Step(CRASH_STATUS, now + self._faults.delay.get(method, 0))])
+                self._outbox.add([Outgoing(CRASH_STATUS, now + self._faults.delay.get(method, 0))])
             case {"method": "$/cancelRequest", "params": {"id": request}}:
                 self._cancel(request)
             case {"method": str(method)} if "id" in message or not method.startswith("$/"):
@@ -150,7 +150,7 @@ class Playback:
         self._client = ClientState(paths := PathNames.of_client(initialize, self._start.cwd))
         eligible = self._eligible(initialize) if initialize else self._started_alike
         known = {path for each in eligible for path in each.disk.latest}
-        self._disk = Disk(self._client, self._start.excludes, known)
+        self._disk = ClientDisk(self._client, self._start.excludes, known)
         self._has_checksums = any(each.disk.states for each in eligible)
         are_several = initialize and len({each.project for each in eligible}) > 1
         project = self._disk.project.overall_checksum() if are_several else ""
@@ -211,7 +211,7 @@ class Playback:
             self._play(recording, exchange, live)
         self._is_shut_down |= method == "shutdown"
         if method == "exit":
-            self._send(live, [Step(0 if self._is_shut_down else 1, self._now)])
+            self._send(live, [Outgoing(0 if self._is_shut_down else 1, self._now)])
 
     def _choose(self, live: Exchange) -> Found:
         """Files that differ get a second look, as the client may be writing them just now."""
@@ -241,7 +241,7 @@ class Playback:
         is_expected = self._options.same_client and live.method not in _OPTIONAL
         if live.method == "shutdown":  # A recording need not have come to its end.
             reply = {"jsonrpc": "2.0", "id": live.message.get("id"), "result": None}
-            self._send(live, [Step(reply, self._now)])
+            self._send(live, [Outgoing(reply, self._now)])
         elif (live.is_request and is_typing) or (
             live.method == NEW_TEXT
             and live.message["method"] == sync.CHANGE
@@ -258,19 +258,19 @@ class Playback:
         else:
             params = {"type": _ERROR_MESSAGE, "message": complaint}
             notice = {"jsonrpc": "2.0", "method": "window/showMessage", "params": params}
-            self._outbox.add([Step(notice, self._now)])
+            self._outbox.add([Outgoing(notice, self._now)])
 
     def _fail(self, live: Exchange, code: int, message: str) -> None:
-        self._outbox.add([Step(_error(live.message["id"], code, message), self._now)])
+        self._outbox.add([Outgoing(_error(live.message["id"], code, message), self._now)])
 
     def _cancel(self, request: Any) -> None:
         """A request that was cancelled when it was recorded too gets the reply that it got then."""
         match self._release(lambda each: each.live.message.get("id", ()) == request):
             case [_Unanswered(live=live, found=(recording, then))] if then.late_reply:
                 reply = self._scripts.reply(recording, then, live, then.late_reply)
-                self._send(live, [Step(reply, self._now)])
+                self._send(live, [Outgoing(reply, self._now)])
             case released if released or self._outbox.withdraw_reply(request):
-                self._outbox.add([Step(_error(request, CANCELLED, "cancelled"), self._now)])
+                self._outbox.add([Outgoing(_error(request, CANCELLED, "cancelled"), self._now)])
 
     def _stop_waiting(self) -> None:
         self._outbox.stop_awaiting()
@@ -310,7 +310,7 @@ class Playback:
                 self._unanswered.append(_Unanswered(live, self._now, waited, complaint, found))
         self._send(live, list(self._scripts.write(recording, exchange, live, self._now)))
 
-    def _send(self, live: Exchange, steps: list[Step]) -> None:
+    def _send(self, live: Exchange, steps: list[Outgoing]) -> None:
         for script in self._faults.applied(str(live.message["method"]), steps):
             self._outbox.add(script)
 

@@ -75,11 +75,11 @@ class Project:
         return self._file(name).text
 
     def checksums(self, names: Iterable[str]) -> Checksums:
-        """They are the same in any folder, and with any line endings."""
+        """These files' checksums, which are the same in any folder and with any line endings."""
         return {name: self._file(name).checksum for name in sorted(names)}
 
     def overall_checksum(self) -> str:
-        """That of its first files, of whatever kind. It tells apart starts that ask the same."""
+        """A checksum of its first files of any kind, to tell apart starts that ask the same."""
         first = islice(self._listing(), _TELLING_FILES)
         texts = (f"{name}\0{read_plain_text(at, _TELLING_BYTES)}" for name, at in first)
         return _checksum("\0".join(texts))

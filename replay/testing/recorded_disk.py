@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..cassette.placeholders import PLACEHOLDER, is_masked_form
 from ..model.events import ABSENT, ANY_TEXT, Checksums
 from ..protocol import sync
-from .disk import Look
+from .disk import DiskState
 from .exchanges import NEW_TEXT, Exchange
 
 # A client that does not wait for its server has written its next files within this time.
@@ -45,7 +45,7 @@ class RecordedDisk:
         if cause and named:
             cause.named = cause.named | named
 
-    def changes(self, then: Exchange, live: Exchange, look: Look) -> list[str]:
+    def changes(self, then: Exchange, live: Exchange, look: DiskState) -> list[str]:
         """How the files differ that a recorded exchange depended on."""
         # A file may have counted then for what it has now lost, such as a global declaration.
         found = dict(differing(then.disks, look.checksums | look.checksums_of(then.taken)))

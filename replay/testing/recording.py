@@ -37,7 +37,10 @@ _CHANGES = {sync.CHANGE, sync.SAVE, sync.WATCHED, _COMMAND, "workspace/didChange
 def read_recordings(
     tape: Iterable[Entry], server: str | None = None, name: str = ""
 ) -> list["Recording"]:
-    """One for each project folder in which the server ran. `name` stands for the tape in a miss."""
+    """A tape's recordings of one server.
+
+    One for each project folder in which the server ran. `name` stands for the tape in a miss.
+    """
     started, by_label = events.Started("", ""), defaultdict(list)
     for entry in tape:
         if isinstance(entry.event, events.Started):

@@ -40,7 +40,7 @@ class Replayed:
         return [offer.text for offer in offers if offer.text and offer.channel in ("edit", "turn")]
 
     def verdicts(self, path: str, line: int | None = None, message: str = "") -> list[str]:
-        """In order, for the diagnostics on `line` whose message holds `message`.
+        """The verdicts, in order, on the diagnostics on `line` whose message holds `message`.
 
         With neither, those on the file itself, such as `clean`, are among them.
         """

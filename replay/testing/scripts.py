@@ -7,7 +7,7 @@ from ..model.events import Json, RequestId
 from ..protocol.pairing import OpenRequests
 from .exchanges import ClientState, Effect, Exchange, progress_token
 from .matching import TOKENS
-from .outbox import Step
+from .outbox import Outgoing
 from .recording import Recording
 from .translation import Translator, with_line_endings
 
@@ -34,7 +34,7 @@ class ScriptWriter:
 
     def write(
         self, recording: Recording, then: Exchange, live: Exchange, now: float
-    ) -> Iterator[Step]:
+    ) -> Iterator[Outgoing]:
         def due(recorded_at: float) -> float:
             return now + max(0, recorded_at - then.at) * self._keeps_pace
 
@@ -47,7 +47,7 @@ class ScriptWriter:
                 reply = (None if as_recorded else then.whole_reply) or then.reply or {}
                 message = self.reply(recording, then, live, reply)
                 awaits, patience = _wait_before_reply(then, answers)
-                yield Step(message, due(then.ended_at or 0), awaits, now + patience, marks=then)
+                yield Outgoing(message, due(then.ended_at or 0), awaits, now + patience, marks=then)
             if effect is None or (then.is_partial_result(effect) and not as_recorded):
                 continue
             if live.is_request and str(effect.message["method"]).endswith("/refresh"):
@@ -59,9 +59,9 @@ class ScriptWriter:
                 self._ask(message, recording, effect)
                 answers += [answer_to(message["id"])] if effect.is_awaited else []
             if _take_live_token(message, then, live):
-                yield Step(message, due(effect.at))
+                yield Outgoing(message, due(effect.at))
         if then.crash is not None:
-            yield Step(then.crash, due(recording.ended_at))
+            yield Outgoing(then.crash, due(recording.ended_at))
 
     def reply(self, recording: Recording, then: Exchange, live: Exchange, said: Json) -> Json:
         """A recorded reply as the live request's. Its client holds that result from now on."""

@@ -13,7 +13,7 @@ _MIN_PREFIX = 3
 
 
 def search_pattern(request: Exchange, client: ClientState) -> re.Pattern[str] | None:
-    """None if the request is no search."""
+    """What a file must hold to be in a search's answer; None if the request is no search."""
     match request.method, request.message.get("params"):
         case "workspace/symbol", {"query": str(query)}:  # A word with these letters, in order.
             letters = re.findall(r"\w", query)

@@ -35,7 +35,7 @@ class Connection:
         self.is_over = False
 
     def take_misses(self) -> list[str]:
-        """Those since the last call."""
+        """The misses since the last call."""
         taken = self._playback.misses[self._reported :]
         self._reported += len(taken)
         return taken

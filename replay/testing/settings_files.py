@@ -29,7 +29,7 @@ _OWN_VERSION = re.compile(r"^version *=.*", re.MULTILINE)
 
 
 def is_settings_file(path: str, language: str) -> bool:
-    """`language` is named by its main extension."""
+    """Whether a language's servers read this file. `language` is its main extension."""
     return bool(re.fullmatch(_BY_LANGUAGE.get(language, _OF_ANY_OTHER), posixpath.basename(path)))
 
 

@@ -103,7 +103,8 @@ def test_the_state_at_any_event():
 
 def test_a_files_events_are_all_that_name_it():
     tape = InMemory(Cassette(EVERY["scripted-owner-refused-agent"]))
-    found = [row.entry for row in rows(candidates(tape, wanted := Filter(path="a.txt")), wanted)]
+    wanted = Filter(path="a.txt")
+    found = [row.entry for row in rows(candidates(tape, wanted), wanted)]
     assert found == [entry for entry in tape.entries if wanted.passes(entry.event)]
     assert {"announced", "touched"} <= {entry.event.kind for entry in found}
 

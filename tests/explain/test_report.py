@@ -18,9 +18,9 @@ SECRET = "ghp_" + "s3cr3tT0ken" * 3
 
 
 def unpacked(html):
-    boxes = re.findall(r'type="application/gzip">([^<]+)<', html)
-    assert boxes
-    return html + "".join(gzip.decompress(base64.b64decode(box)).decode() for box in boxes)
+    chunks = re.findall(r'type="application/gzip">([^<]+)<', html)
+    assert chunks
+    return html + "".join(gzip.decompress(base64.b64decode(chunk)).decode() for chunk in chunks)
 
 
 def test_it_is_masked_even_where_an_export_would_refuse(ws, here):

@@ -22,7 +22,7 @@ _LOADING_SECONDS, _BREAK_SECONDS = 1, 0.3
 
 
 @dataclass(eq=False)
-class Call:
+class ClientMessage:
     """A request or a notification of the client's.
 
     Its `answer` is the `result` or `error`, with partial results and deltas spelled out, and any
@@ -86,14 +86,14 @@ class Conversation:
     """`name` gives the path by which both sides know the file at a URI."""
 
     def __init__(self, root: str, name: Callable[[str], str]) -> None:
-        self.calls: dict[int, Call] = {}
+        self.calls: dict[int, ClientMessage] = {}
         self.pushes: dict[str, list[Push]] = defaultdict(list)
         self.capabilities = Capabilities()
         self.is_ending = False
         # Whether it gave an answer that no request was waiting for.
         self.has_answered_unasked = False
         self._name = name
-        self._open = OpenRequests[Call]()
+        self._open = OpenRequests[ClientMessage]()
         # When it began to report work, when it had none left, when it began again, and so on.
         self._work_times: list[float] = []
         self._held = ResultsHeld(PathNames(root))
@@ -103,7 +103,7 @@ class Conversation:
             case Sent(message={"method": _} as message):
                 is_idle = bool(self._work_times) and not self.capabilities.indexing
                 path, held = self._subject(message), self._held.named_by(message)
-                call = Call(entry.seq, entry.at, message, path, held, is_idle)
+                call = ClientMessage(entry.seq, entry.at, message, path, held, is_idle)
                 self.calls[entry.seq] = call
                 self.is_ending |= call.method in ENDINGS
                 self._open.add(message, call)
@@ -149,7 +149,7 @@ class Conversation:
                     if call.method == "workspace/executeCommand":
                         call.edits.append(edit)
 
-    def _answer(self, call: Call, reply: Json) -> Json:
+    def _answer(self, call: ClientMessage, reply: Json) -> Json:
         if reply.get("error") is not None:
             return {"error": reply["error"]}
         result = reduce(joined, [*call.parts, reply.get("result")])

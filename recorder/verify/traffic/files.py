@@ -11,7 +11,7 @@ from ....replay.protocol.uris import is_inside, to_uri
 from ...lsp.client import rpc
 from ...workspace.tree import Kind
 from ..scratch import WorkspaceCopy
-from .conversation import Call
+from .conversation import ClientMessage
 from .live import LiveServer
 from .script import Script, Write
 
@@ -33,7 +33,7 @@ class Files:
             if not (project and script.run.whole) or self._copy.has(path):
                 self._put(path, text)
 
-    def note(self, call: Call) -> None:
+    def note(self, call: ClientMessage) -> None:
         if call.method == sync.OPEN:
             self._open.add(call.path)
         elif call.method == sync.CLOSE:
@@ -48,8 +48,11 @@ class Files:
             live.send(rpc(sync.WATCHED, {"changes": [event | {"type": event_type}]}))
 
     @contextmanager
-    def borrowed(self, call: Call, live: LiveServer) -> Iterator[None]:
-        """A sweep opens a file just to pull its diagnostics, and an excerpt leaves that out."""
+    def borrowed(self, call: ClientMessage, live: LiveServer) -> Iterator[None]:
+        """Keeps a pulled file open meanwhile, if the tape has not opened it.
+
+        A sweep opens a file just to pull its diagnostics, and an excerpt leaves that out.
+        """
         path = call.path or ""
         text = self._texts.get(path)
         if self._script.run.whole or call.method != sync.PULL or path in self._open or text is None:

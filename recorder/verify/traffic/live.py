@@ -20,7 +20,7 @@ from ...proxy.checksum_taker import ChecksumTaker
 from ...proxy.tap import STDIN, STDOUT
 from ...proxy.transcriber import Transcriber
 from .client_replies import ClientReplies
-from .conversation import Call, Conversation
+from .conversation import ClientMessage, Conversation
 from .paths import Paths
 
 EXIT_SECONDS = 0.5
@@ -58,7 +58,7 @@ class LiveServer:
 
     @property
     def exit_cause(self) -> str:
-        """Empty while it runs."""
+        """The server's exit in words; empty while it runs."""
         if self.status is None:
             return ""
         words = self._process.last_words()
@@ -89,7 +89,7 @@ class LiveServer:
         self._record(events.ServerExited(self._label, await self._process.exited))
         self._record(events.Ended())
 
-    def send(self, message: Json) -> Call:
+    def send(self, message: Json) -> ClientMessage:
         """Sends a call of the client's. A request gets an id of this connection's."""
         message = message | ({"id": next(self._ids)} if "id" in message else {})
         self._replies.note(message)

@@ -51,8 +51,8 @@ class Paths:
         # The cassette's path for each such file that has been named to the server.
         self._sent_as: dict[str, str] = {}
         self._masker = PathMasker(root, "", "")
-        hello = self.as_live(script.hello.message) if script.hello else {}
-        self._masker.learn_workspace_folders(sync.other_folders(hello))
+        initialize = self.as_live(script.initialize.message) if script.initialize else {}
+        self._masker.learn_workspace_folders(sync.other_folders(initialize))
         self.spell_live = lru_cache(4096)(self._spell_live)
 
     def as_live(self, value: Any) -> Any:

@@ -9,7 +9,7 @@ from ....replay.model.events import Garbled, Json
 from ....replay.protocol import sync
 from ...lsp.client import rpc
 from .changes import Change, changes
-from .conversation import ENDINGS, Call, Push
+from .conversation import ENDINGS, ClientMessage, Push
 from .files import Files
 from .handles import Handles
 from .live import LiveServer
@@ -22,7 +22,7 @@ from .volatile import Volatile
 _RETRY_SECONDS = 0.05
 
 
-class Player:
+class ClientPlayer:
     def __init__(
         self, script: Script, files: Files, live: LiveServer, volatile: Volatile, pace: Pace
     ) -> None:
@@ -35,7 +35,7 @@ class Player:
         self._pushes = Pushes(script, live.conversation, self._compare_diagnostics)
         self._results: dict[object, Result] = {}
         # The requests that differ, but whose recorded answer may be about a text still to come.
-        self._overtaken: list[Call] = []
+        self._overtaken: list[ClientMessage] = []
         # The live id of each request that is not waited for, by its recorded id.
         self._unawaited: dict[str, Any] = {}
         self._is_ending = False
@@ -58,7 +58,7 @@ class Player:
         results += [Result(seq, "", "", "different", reason=reason) for reason in reasons]
         return sorted(results, key=lambda result: result.event)
 
-    async def _call(self, call: Call) -> None:
+    async def _call(self, call: ClientMessage) -> None:
         if not self._is_ending:
             await self._pace.pause_until(call.at, call.found_idle)
             self._is_ending = call.method in ENDINGS
@@ -76,12 +76,12 @@ class Player:
         elif (request := self._unawaited.pop(str(call.params.get("id")), None)) is not None:
             self._live.send(rpc(call.method, {"id": request}))
 
-    def _send(self, call: Call) -> Call:
+    def _send(self, call: ClientMessage) -> ClientMessage:
         paths = self._live.paths
         message = paths.unmasked(paths.as_live(call.message))
         return self._live.send(self._handles.swapped(message, call.path))
 
-    async def _request(self, call: Call) -> None:
+    async def _request(self, call: ClientMessage) -> None:
         """Waits for the answer, so that no later change can get into it."""
         if reason := self._script.why_skipped(call):
             self._unawaited[str(call.message["id"])] = self._send(call).message["id"]
@@ -98,7 +98,7 @@ class Player:
         elif call.method.startswith("textDocument/"):
             self._overtaken.append(call)
 
-    async def _ask_overtaken_again(self, news: Call) -> None:
+    async def _ask_overtaken_again(self, news: ClientMessage) -> None:
         waiting, self._overtaken = self._overtaken, []
         for call in (each for each in waiting if news.seq < each.answered_seq):
             if (result := await self._ask(call)).outcome == "different":
@@ -106,7 +106,7 @@ class Player:
             else:
                 self._results[call] = result
 
-    async def _ask(self, call: Call) -> Result:
+    async def _ask(self, call: ClientMessage) -> Result:
         began, took = time.time(), self._script.seconds(call)
         limit = self._pace.limit(took or 0)
         while (asked := await self._ask_once(call, took or 0)).was_turned_down:
@@ -124,7 +124,7 @@ class Player:
         reason = self._live.exit_cause or f"no answer in {limit:.0f} s"
         return Result(*call.title, "different", reason=reason)
 
-    async def _ask_once(self, call: Call, took: float) -> Call:
+    async def _ask_once(self, call: ClientMessage, took: float) -> ClientMessage:
         asked = self._send(call)
         await self._pace.wait(lambda: asked.answer, took)
         return asked

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ....replay.protocol import sync
 from .changes import Change
-from .conversation import Call, Conversation, Push
+from .conversation import ClientMessage, Conversation, Push
 from .pace import QUIET_SECONDS
 from .results import Result
 from .script import Script, version
@@ -44,7 +44,7 @@ class Pushes:
         # How many of each file's live pushes have been judged.
         self._judged: dict[str, int] = {}
         # The notifications of new texts that the recorded server may still have been working on.
-        self._unanswered: list[Call] = []
+        self._unanswered: list[ClientMessage] = []
 
     def expect(self, push: Push) -> float:
         """Takes in a recorded push. Returns how many seconds into its span it came."""
@@ -74,13 +74,16 @@ class Pushes:
         """Whether the span would have a difference if it ended now, at the recorded time `end`."""
         return any(self.changes(path) and not self._is_early(path, end) for path in self._due())
 
-    def begin_span(self, call: Call, now: float) -> None:
+    def begin_span(self, call: ClientMessage, now: float) -> None:
         self._starts.append(_Start(call.at, now))
         if call.method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
             self._unanswered.append(call)
 
     def end_span(self, event: int, end: float, is_last: bool) -> Iterator[Result]:
-        """`event` and `end` are the number and time of the recorded event that ended it."""
+        """The results for the pushes of the span that now ends.
+
+        `event` and `end` are the number and time of the recorded event that ended it.
+        """
         is_behind = False
         for path in self._due():
             changes, expected = self.changes(path), self._expected.get(path)

@@ -42,7 +42,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
         changes: list[Change],
         seconds: tuple[float, float] | None,
     ) -> "Result":
-        """`seconds` is how long it took in the recording, and now."""
+        """A result with its outcome. `seconds` is how long it took in the recording, and now."""
         if seconds is None:
             return cls(event, method, place, "different" if changes else "same", changes)
         then, now = (round(max(each, 0) * 1000, 1) for each in seconds)

@@ -14,7 +14,7 @@ from ....replay.protocol.runs import Run, is_stop_signal
 from ....replay.protocol.uris import to_path
 from ....replay.testing.results import WORKSPACE_PULL
 from ...workspace.tree import Kind
-from .conversation import ENDINGS, Call, Conversation, Push
+from .conversation import ENDINGS, ClientMessage, Conversation, Push
 
 # Less than this lies between two events that an excerpt has copied from elsewhere.
 _COPY_SECONDS = 0.001
@@ -28,7 +28,7 @@ class Write(NamedTuple):
     unreported: bool = False
 
 
-Step = Call | Push | Write
+Step = ClientMessage | Push | Write
 
 
 class Script:
@@ -41,7 +41,7 @@ class Script:
             self.recorded.add(entry)
         self.calls = list(self.recorded.calls.values())
         self.notifications = [call for call in self.calls if call.is_news]
-        self.hello = next((call for call in self.calls if call.method == "initialize"), None)
+        self.initialize = next((call for call in self.calls if call.method == "initialize"), None)
         self._loading = self.recorded.loading
         self.files: dict[str, str | None] = {}
         placed: list[tuple[float, Step]] = [(call.seq, call) for call in self.calls]
@@ -68,10 +68,10 @@ class Script:
                         return status
         return None
 
-    def seconds(self, request: Call) -> float | None:
+    def seconds(self, request: ClientMessage) -> float | None:
         """How long a request took, if known. `initialize` counts from the server's start."""
         starts = [request.at]
-        if request is self.hello:
+        if request is self.initialize:
             starts += [e.at for e in self.run.entries if isinstance(e.event, ServerStarted)]
         is_copied = not self.run.whole and request.answered_at - request.at < _COPY_SECONDS
         return request.answered_at - min(starts) if request.answer and not is_copied else None
@@ -80,7 +80,7 @@ class Script:
         """Whether the recorded server was still loading, so that what it said was provisional."""
         return self._loading[0] < at < self._loading[1] < math.inf
 
-    def why_skipped(self, request: Call) -> str | None:
+    def why_skipped(self, request: ClientMessage) -> str | None:
         """Why there is nothing to compare a request's answer with."""
         if request.is_cancelled or request.was_turned_down:
             return "it was cancelled in the recording"
@@ -90,7 +90,7 @@ class Script:
             return "the recorded server held it until something changed"
         return None
 
-    def _is_overtaken(self, request: Call) -> bool:
+    def _is_overtaken(self, request: ClientMessage) -> bool:
         """Whether the client told the server of a change before it had the answer."""
         index = bisect(self.notifications, request.seq, key=lambda call: call.seq)
         return any(
@@ -100,13 +100,13 @@ class Script:
     def _pushes(self) -> Iterator[tuple[float, Step]]:
         """A push for an old version stands before the change that ended that version."""
         end = next((c.seq for c in self.calls if c.method in ENDINGS), math.inf)
-        texts: dict[str | None, list[Call]] = defaultdict(list)
+        texts: dict[str | None, list[ClientMessage]] = defaultdict(list)
         for call in self.calls:
             if call.method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
                 texts[call.path].append(call)
         for path, pushes in self.recorded.pushes.items():
             upcoming = texts[path][::-1]
-            current: Call | None = None
+            current: ClientMessage | None = None
             ended: dict[Any, int] = {}
             for push, following in zip_longest(pushes, pushes[1:]):
                 while upcoming and upcoming[-1].seq < push.seq:
@@ -128,7 +128,9 @@ class Script:
 
     def _saves(self) -> Iterator[tuple[float, Step]]:
         """What an editor's notifications show of the disk."""
-        encoding: Encoding = sync.agreed_encoding((self.hello and self.hello.answer) or {})
+        encoding: Encoding = sync.agreed_encoding(
+            (self.initialize and self.initialize.answer) or {}
+        )
         buffers: dict[str, sync.Buffer] = {}
         # Files that changed while closed: their next opening shows how.
         unknown: dict[str, tuple[int, int | None]] = {}
@@ -156,7 +158,7 @@ class Script:
                 self.files.setdefault(seen.path, seen.text)
 
 
-def version(call: Call | None) -> int | None:
+def version(call: ClientMessage | None) -> int | None:
     """The version that a notification gives its document."""
     match call and call.params:
         case {"textDocument": {"version": int(number)}}:
@@ -164,12 +166,12 @@ def version(call: Call | None) -> int | None:
     return None
 
 
-def _is_about(push: Push, latest: Call | None) -> bool:
+def _is_about(push: Push, latest: ClientMessage | None) -> bool:
     """An excerpt also has pushes for texts that it does not hold."""
     return version(latest) is not None and push.version in (None, version(latest))
 
 
-def _file_events(call: Call, root: str) -> Iterator[tuple[str, int]]:
+def _file_events(call: ClientMessage, root: str) -> Iterator[tuple[str, int]]:
     changes = call.params.get("changes") if call.method == sync.WATCHED else None
     for change in changes if isinstance(changes, list) else ():
         match change:
@@ -182,6 +184,6 @@ def _without_replaced_pushes(steps: list[Step]) -> list[Step]:
     kept: dict[object, Step] = {}
     calls = 0
     for index, step in enumerate(steps):
-        calls += isinstance(step, Call)
+        calls += isinstance(step, ClientMessage)
         kept[(calls, step.path) if isinstance(step, Push) else index] = step
     return list(kept.values())

@@ -15,14 +15,14 @@ from ....replay.protocol import sync
 from ....replay.protocol.runs import chosen_servers, read_runs
 from ....replay.protocol.uris import is_inside
 from ....replay.render.text import one_line
-from ..withheld import filled_in
+from ..filling_in import filled_in
 from .client_replies import ClientReplies
-from .conversation import Call
+from .conversation import ClientMessage
 from .files import Files
 from .live import LiveServer
 from .pace import Pace
 from .paths import Paths
-from .player import Player
+from .player import ClientPlayer
 from .results import Result, Verification
 from .script import Script
 from .volatile import Volatile
@@ -39,7 +39,10 @@ def verify_server(
     maps: Mapping[str, str] | None = None,
     update: Machine | None = None,
 ) -> Verification:
-    """With `update`, the new traffic replaces the cassette's, masked for that machine."""
+    """Plays a cassette's client against the server that `command` starts, and compares.
+
+    With `update`, the new traffic replaces the cassette's, masked for that machine.
+    """
     volatile, scripts = Volatile(ignore), _scripts(cassette, server)
     if not scripts:
         raise UsageError(f"{cassette.path} holds no client's session: it has no `initialize`")
@@ -59,15 +62,15 @@ def verify_server(
             results += played
             if update:
                 _record_anew(cassette, live, played, update)
-    hello = next(iter(live.conversation.calls.values()), None)
-    return Verification(results, original, _version(script.hello), _version(hello))
+    initialize = next(iter(live.conversation.calls.values()), None)
+    return Verification(results, original, _version(script.initialize), _version(initialize))
 
 
 def _scripts(tape: Iterable[Entry], server: str | None) -> list[Script]:
     runs = read_runs(tape)
     chosen = chosen_servers({run.server for run in runs}, server)
     scripts = (Script(run) for run in runs if run.server in chosen)
-    return [script for script in scripts if script.hello]
+    return [script for script in scripts if script.initialize]
 
 
 def _workspace(named: Path | None, cassette: Cassette, scripts: list[Script]) -> Path | None:
@@ -92,14 +95,14 @@ async def _play(
 ) -> tuple[list[Result], LiveServer]:
     live = LiveServer(script.run.server, paths, ClientReplies(script.run), is_kept)
     # The command may name files in the current folder. A server that is given no root takes that.
-    if script.hello and sync.client_root(script.hello.message):
+    if script.initialize and sync.client_root(script.initialize.message):
         await live.start(command, ".")
     else:
         absolute = [os.path.abspath(word) if os.path.isfile(word) else word for word in command]
         await live.start(absolute, files.root)
     try:
         pace = Pace(live, script.calls[0].at, timeout)
-        return await Player(script, files, live, volatile, pace).play(), live
+        return await ClientPlayer(script, files, live, volatile, pace).play(), live
     finally:
         await live.stop()
 
@@ -112,5 +115,5 @@ def _record_anew(
     export(live.entries, cassette.path, machine)
 
 
-def _version(hello: Call | None) -> str:
-    return sync.server_version((hello and hello.answer) or {})
+def _version(initialize: ClientMessage | None) -> str:
+    return sync.server_version((initialize and initialize.answer) or {})

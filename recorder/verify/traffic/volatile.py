@@ -55,7 +55,10 @@ class Volatile:
         self._is_unordered = _matcher(_UNORDERED)
 
     def removed(self, method: str, answer: Any, spell: Callable[[str], str]) -> Any:
-        """`spell` rewrites each string. A field that is null counts as absent."""
+        """An answer without its volatile fields, and with its unordered lists sorted.
+
+        `spell` rewrites each string. A field that is null counts as absent.
+        """
 
         def plain(value: Any, field: str) -> Any:
             if isinstance(value, str):

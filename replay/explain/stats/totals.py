@@ -57,7 +57,7 @@ class Spread(Struct):
     max: float
 
 
-class Cause(Struct):
+class UncheckedCause(Struct):
     """A file counts once for each session that left it unchecked."""
 
     verdict: Verdict
@@ -81,7 +81,7 @@ class Stats(Struct):
     sessions: list[SessionStats]
     steps_to_fix: Spread | None
     withheld: list[Withheld]
-    unchecked: list[Cause]
+    unchecked: list[UncheckedCause]
     characters: dict[str, int]
     servers: list[ServerStats]
 
@@ -91,7 +91,7 @@ Summary = tuple[SessionStats, dict[str, ServerRecord]]
 
 
 def quantile(ordered: Sequence[float], share: float) -> float:
-    """Interpolated, so that the median of two values is their mean."""
+    """The value at this share of the list, interpolated: the median of two is their mean."""
     index, part = divmod(share * (len(ordered) - 1), 1)
     low, high = ordered[int(index)], ordered[min(int(index) + 1, len(ordered) - 1)]
     return low + (high - low) * part
@@ -168,11 +168,11 @@ def _withheld(parts: Iterable[Withheld]) -> list[Withheld]:
     return sorted(rules.values(), key=lambda rule: -rule.characters)
 
 
-def _causes(files: Iterable[UncheckedFile]) -> list[Cause]:
+def _causes(files: Iterable[UncheckedFile]) -> list[UncheckedCause]:
     paths: dict[tuple[Verdict, str], list[str]] = defaultdict(list)
     for file in files:
         paths[file.verdict, file.reason].append(file.path)
-    causes = (Cause(*cause, len(each), sorted(set(each))) for cause, each in paths.items())
+    causes = (UncheckedCause(*cause, len(each), sorted(set(each))) for cause, each in paths.items())
     return sorted(causes, key=lambda cause: -cause.files)
 
 

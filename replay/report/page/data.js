@@ -2,12 +2,12 @@
 // An event's *place* is its index in the columns, which is not its number if some were lost.
 
 const session = JSON.parse(byId("data").textContent);
-const { started, lanes, lives, boxSize } = session;
-const events = JSON.parse(await readBox(byId("columns-0")));
+const { started, lanes, lives, chunkSize } = session;
+const events = JSON.parse(await readChunk(byId("columns-0")));
 // The numbers of the answers that no client confirmed.
 const unheard = new Set(session.unheard);
 const eventCount = events.seq.length;
-const openBoxes = new Map();
+const openChunks = new Map();
 
 /** The first index whose value is at least `value`, or the last index. */
 function bisect(sorted, value) {
@@ -23,22 +23,22 @@ function bisect(sorted, value) {
 const placeOf = (number) => bisect(events.seq, number);
 const timeOf = (place) => started + events.ms[place] / 1000;
 
-/** A box's items, as JSON with one on each line. */
-function readBox(box) {
-  const encoded = atob(box.textContent);
+/** A chunk's items, as JSON with one on each line. */
+function readChunk(chunk) {
+  const encoded = atob(chunk.textContent);
   const bytes = new Uint8Array(encoded.length);
   for (let n = 0; n < bytes.length; n++) bytes[n] = encoded.charCodeAt(n);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).text();
 }
 
-async function unpack(shelf, index) {
-  const id = `${shelf}-${Math.floor(index / boxSize)}`;
-  if (!openBoxes.has(id)) openBoxes.set(id, readBox(byId(id)).then((text) => text.split("\n")));
-  return (await openBoxes.get(id))[index % boxSize];
+async function unpack(section, index) {
+  const id = `${section}-${Math.floor(index / chunkSize)}`;
+  if (!openChunks.has(id)) openChunks.set(id, readChunk(byId(id)).then((text) => text.split("\n")));
+  return (await openChunks.get(id))[index % chunkSize];
 }
 
-// In a raw event, this stands for a long string that is on the shelf of texts.
+// In a raw event, this stands for a long string that is in the section of texts.
 const SHARED_TEXT = /\{"\\u0000":(\d+)\}/g;
 
 async function rawEventAt(place) {

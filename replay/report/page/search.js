@@ -12,11 +12,11 @@ function searchLives(terms) {
   };
 }
 
-/** Each item of a shelf in lower case, for as long as it is wanted. No box is kept open. */
-async function scan(shelf, isWanted, visit) {
-  for (let number = 0; byId(`${shelf}-${number}`) && isWanted(); number++) {
-    const lines = (await readBox(byId(`${shelf}-${number}`))).toLowerCase().split("\n");
-    lines.forEach((line, n) => visit(line, number * boxSize + n));
+/** Each item of a section in lower case, for as long as it is wanted. No chunk is kept open. */
+async function scan(section, isWanted, visit) {
+  for (let number = 0; byId(`${section}-${number}`) && isWanted(); number++) {
+    const lines = (await readChunk(byId(`${section}-${number}`))).toLowerCase().split("\n");
+    lines.forEach((line, n) => visit(line, number * chunkSize + n));
   }
 }
 

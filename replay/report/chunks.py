@@ -1,4 +1,4 @@
-"""The page's bulk: JSON lines in compressed boxes, which the page opens only when it needs them."""
+"""The page's bulk: JSON lines in compressed chunks, which it opens only when it needs them."""
 
 import base64
 import gzip
@@ -8,39 +8,39 @@ import msgspec
 
 from ..model.events import Event, Seen, Sent
 
-BOX_SIZE = 200
+CHUNK_SIZE = 200
 # A file's text goes to its server again and again, so a string this long is stored once.
 MIN_SHARED_CHARACTERS = 500
 # In place of such a string stands an object with this key, and the string's index.
 SHARED = "\0"
 
 
-class Shelf:
+class Section:
     def __init__(self) -> None:
-        self._boxes: list[str] = []
+        self._chunks: list[str] = []
         self._lines: list[bytes] = []
 
     def add(self, item: object) -> None:
         self._lines.append(msgspec.json.encode(item))
-        if len(self._lines) == BOX_SIZE:
-            self._close_box()
+        if len(self._lines) == CHUNK_SIZE:
+            self._close_chunk()
 
-    def boxes(self) -> list[str]:
+    def chunks(self) -> list[str]:
         if self._lines:
-            self._close_box()
-        return self._boxes
+            self._close_chunk()
+        return self._chunks
 
-    def _close_box(self) -> None:
+    def _close_chunk(self) -> None:
         packed = gzip.compress(b"\n".join(self._lines), 3, mtime=0)
-        self._boxes.append(base64.b64encode(packed).decode())
+        self._chunks.append(base64.b64encode(packed).decode())
         self._lines = []
 
 
 class RawEvents:
-    """Every event whole, with its long strings on a shelf of their own."""
+    """Every event whole, with its long strings in a section of their own."""
 
     def __init__(self) -> None:
-        self.events, self.texts = Shelf(), Shelf()
+        self.events, self.texts = Section(), Section()
         self._indexes: dict[str, int] = {}
 
     def add(self, event: Event) -> None:

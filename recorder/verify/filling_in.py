@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...replay.cassette.format import Cassette
 from ...replay.cassette.placeholders import is_masked_form
 from ...replay.model.events import Entry, Seen, Sent
+from ...replay.protocol.sync import text_holder
 from ..workspace.sources import read_if_possible
 
 
@@ -32,15 +33,9 @@ def filled_in(cassette: Cassette, workspace: Path | None) -> Iterator[Entry]:
         match entry.event:
             case Seen(path=path, text=str(text)) as seen:
                 entry = replace(entry, event=replace(seen, text=filled(path, text)))
-            case Sent(
-                path=str(path),
-                message={
-                    "params": {"textDocument": {"text": str(text)} as holder}
-                    | {"contentChanges": [{"text": str(text)} as holder]}
-                    | ({"text": str(text)} as holder)
-                },
-            ):
-                holder["text"] = filled(path, text)
+            case Sent(path=str(path), message=message) if holder := text_holder(message):
+                if isinstance(text := holder["text"], str):
+                    holder["text"] = filled(path, text)
         yield entry
 
 
