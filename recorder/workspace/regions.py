@@ -186,7 +186,8 @@ class Regions:
         if not entry.is_dir(follow_symlinks=False):
             if not is_shallow:
                 self._forget(path)
-                self._follow(path, entry.is_symlink(), kind is not None, since)
+                is_followed = entry.is_symlink() and not (self._is_hidden(path) and entry.is_dir())
+                self._follow(path, is_followed, kind is not None, since)
             if kind:
                 self._report(path, kind)
             return
@@ -199,13 +200,17 @@ class Regions:
 
     def _is_read(self, folder: str) -> bool:
         """No server looks into a cache, another checkout, or a search path's hidden folders."""
-        is_hidden = posixpath.basename(folder).startswith(".") and not is_installed(folder)
-        if is_hidden and not holds(self._workspace, folder):
+        if self._is_hidden(folder):
             return False
         is_cache = os.path.exists(f"{folder}/CACHEDIR.TAG")
         if is_cache and not os.path.exists(f"{folder}/pyvenv.cfg"):
             return False
         return folder != self._home and not git.is_worktree(folder)
+
+    def _is_hidden(self, path: str) -> bool:
+        """Whether it is a hidden entry of a search path, outside the workspace."""
+        has_a_dot = posixpath.basename(path).startswith(".")
+        return has_a_dot and not is_installed(path) and not holds(self._workspace, path)
 
     def _watch(self, folder: str) -> bool:
         has_room = folder in self._folders or len(self._folders) < self._watcher.capacity

@@ -246,3 +246,13 @@ def test_an_edit_waits_for_a_new_package_to_be_listed_but_not_for_old_ones(ws, p
     _, others = disk._look(patient=False)
     assert "node_modules/new/b.js" in others
     assert disk.regions.is_exploring
+
+
+def test_a_hidden_link_to_a_folder_is_not_followed_outside_the_workspace(ws, plain):
+    ws.seed({"../path/a.py": "1", "../tools/b.py": "1", "../shared/c.py": "1"})
+    (ws.folder / "path/.tools").symlink_to("../tools")
+    (ws.folder / "path/shared").symlink_to("../shared")
+    plain.start(Region(f"{ws.folder}/path"))
+    ws.write("../tools/b.py", "22")
+    ws.write("../shared/c.py", "22")
+    assert {os.path.basename(path) for path in plain.kinds(ignored=True)} == {"c.py"}
