@@ -24,7 +24,7 @@ from .cutting import Rereadable
 from .player import play, rederive
 
 # Of the requests that name no file, these belong to no query.
-_LIFE = ("initialize", "shutdown")
+_LIFECYCLE = ("initialize", "shutdown")
 
 
 class Narrowed(NamedTuple):
@@ -35,7 +35,7 @@ class Narrowed(NamedTuple):
 
 
 def narrowed(tape: Iterable[Entry], wanted: Collection[str]) -> Narrowed:
-    """Each of `wanted` is a file, or a folder."""
+    """A small part of the tape that keeps the verdicts on the `wanted` files, or folders' files."""
     every = {path for entry in tape for path in _paths(entry.event)}
     root = getattr(next(iter(tape)).event, "root", "")
     chosen = {path for each in wanted for path in _meant(each, every, root)}
@@ -243,7 +243,7 @@ class _Calls:
         request = event.server, event.message.get("id")
         match event, "method" in event.message:
             case events.Sent(method=method), True if "id" in event.message:
-                if self._queries or method in _LIFE:
+                if self._queries or method in _LIFECYCLE:
                     self._requests.add(request)
                 return request in self._requests
             case events.Received(), False:
