@@ -3,7 +3,10 @@
 import asyncio
 import math
 import os
+import time
+from collections.abc import Mapping
 
+from ...replay.fold import owed
 from ...replay.fold.ownership import touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
@@ -11,10 +14,12 @@ from ..client.places import digest
 from ..workspace import git
 from ..workspace.disk import Disk, is_package
 from ..workspace.reflog import Reflog, brought
+from ..workspace.sources import decode
 from . import requests
 from .calls import Calls
 from .changes import Changes
 from .claims import at_stake, claim, followed, touch
+from .history import Replaced
 from .session import LiveSession
 
 
@@ -80,6 +85,8 @@ class Commands:
         for path in tracked:
             session.track(path, asked=False)
         changed = [path for path, text in tracked.items() if session.text(path) != text]
+        if owed.oldest_sweep(session.state):
+            await self._recall_changes(session, since, tracked)
         if session.runs_a_command:
             changed += [p for p in await self._written(session, since) if p not in tracked]
             # What this daemon has seen replaced may be a text that the command wrote.
@@ -89,6 +96,19 @@ class Commands:
             announced = {path for a in session.state.agents.values() for path in a.announced}
             theirs = (path for path in changed if self._changed_at(path) <= edits.get(path, 0))
             claim(session, [path for path in theirs if path not in announced])
+
+    async def _recall_changes(
+        self, session: LiveSession, since: float, known: Mapping[str, str]
+    ) -> None:
+        """Gives the history what was written since a time. Git's index has to stand in for the old
+        texts that are not `known`.
+        """
+        written = await self._written(session, since)
+        staged = await asyncio.to_thread(git.staged, self._disk.root, written) if written else {}
+        olds = {path: decode(data) for path, data in staged.items()} | dict(known)
+        self._changes.history.fill_in(
+            Replaced(time.time(), p, olds[p]) for p in written if p in olds
+        )
 
     async def _end(
         self, calls: Calls, request: requests.Common, command: str | None, text: str = ""

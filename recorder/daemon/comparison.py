@@ -15,7 +15,7 @@ from typing import NamedTuple
 from msgspec import ValidationError
 from msgspec.structs import replace
 
-from ...replay.fold import owed
+from ...replay.fold import moves, owed
 from ...replay.fold.matching import Version, also_in
 from ...replay.fold.results import read
 from ...replay.model.diagnostic import WARNING, Verdict
@@ -64,7 +64,7 @@ class Comparison:
     """`todo` loses each file as it is settled, so work that is interrupted can go on.
 
     `irreversible` are the changes whose old texts are unknown, and `exposed` the files that those
-    can affect: None for all.
+    can affect: None for all. The first change was made at the time `began`.
     """
 
     session: LiveSession
@@ -77,27 +77,29 @@ class Comparison:
     hurried: bool
     irreversible: list[str]
     exposed: Collection[str] | None
+    began: float
 
     async def run(self) -> None:
         """Settles `todo`, or gives way to pressing work after a batch, unless it has the mirror:
         another agent's batch in between would have that change its texts, and check them all anew.
         """
         session, spec = self.session, self.server.spec
-        changes = session.state.agent(self.agent).sweeps[spec.name].changes
+        self._sweep = session.state.agent(self.agent).sweeps[spec.name]
+        changes = self._sweep.changes
         self._exists = {path: session.disk.peek(path) is not None for path in changes}
         own = session.old_texts(self.agent, spec.name)
-        on_tape = {path: text for path, text in own.items() if changes[path].old}
-        since = {} if spec.independent else session.history.since(on_tape)
+        since = {} if spec.independent else session.history.since(self.began)
         others = {p: text for p, text in since.items() if spec.concerns(p) and p not in changes}
-        private, asking = own.keys() - on_tape, (session, self.instance, self.server, self.keep_up)
         # Without the agent's edits; without what others have changed since; and without either.
-        self._without, self._alone, self._before = (
-            OldTexts(*asking, texts, private, whole=not self.irreversible)
-            for texts in (own, others, own | others)
-        )
+        self._without, self._alone, self._before = map(self._with, (own, others, own | others))
         await self._batch(seconds := BATCH_SECONDS[self.hurried])
         while self.todo and (self._without.has_used_mirror or not self.server.pressing_jobs):
             await self._batch(seconds := 2 * seconds)
+
+    def _with(self, texts: dict[str, str | None]) -> OldTexts:
+        private = [path for path, change in self._sweep.changes.items() if not change.old]
+        asking = self.session, self.instance, self.server, self.keep_up
+        return OldTexts(*asking, texts, private, whole=not self.irreversible)
 
     async def _batch(self, seconds: float) -> None:
         deadline, troubled = math.inf, dict[str, CheckResult]()
@@ -159,6 +161,8 @@ class Comparison:
         if shows and not now.deferred:
             baselines.put(baselines.version, path, now.messages)
         answer = _Answer(path, now, _NOTHING)
+        if shows and moves.origin(self._sweep, path):
+            return False
         if shows and self._without.text(path) is not None and self._is_news(answer):
             if self._without.texts:
                 old = self._without.known(path)
@@ -174,6 +178,9 @@ class Comparison:
         return True
 
     async def _compare(self, troubled: dict[str, CheckResult]) -> None:
+        for path in list(troubled):
+            if origin := moves.origin(self._sweep, path):
+                await self._compare_moved(path, troubled.pop(path), origin)
         held: list[tuple[list[_Answer], Look]] = []
         async for look in self._without.ask(troubled):
             answers = [
@@ -190,6 +197,13 @@ class Comparison:
                 each.amended(provisional=False, own=first.get(each.path, [])) for each in answers
             ]
             self._settle(final, look)
+
+    async def _compare_moved(self, path: str, now: CheckResult, origin: str) -> None:
+        if self.server.spec.independent:  # Its place makes no difference, so no mirror is needed.
+            look = await anext(self._with({path: self._without.text(origin)}).ask({path: now}))
+        else:
+            look = Look({path: await self._without.ask_about_deleted(origin, now)})
+        self._settle([self._answer(path, now, look.results[path]).amended(moved_from=origin)], look)
 
     def _answer(self, path: str, now: CheckResult, old: OldResult) -> _Answer:
         answer = _Answer(path, now, old)

@@ -44,12 +44,15 @@ class History:
             self._replaced, self._characters = deque(), 0
             self.add(merged)
 
-    def since(self, own: Mapping[str, str | None]) -> dict[str, str | None]:
-        """What other files held when the first of the `own` texts was replaced, if not still."""
-        times = {path: at for at, path, text in self._replaced if own.get(path, ...) == text}
-        began = min((times.get(path, 0) for path in own), default=math.inf)
-        later = takewhile(lambda each: each.at >= began, reversed(self._replaced))
-        return {path: text for _, path, text in later if path not in own}
+    def time_of(self, old_texts: Mapping[str, str | None]) -> float:
+        """When the first of these texts was last replaced; 0 if that is no longer known."""
+        times = {path: at for at, path, text in self._replaced if old_texts.get(path, ...) == text}
+        return min((times.get(path, 0) for path in old_texts), default=math.inf)
+
+    def since(self, time: float) -> dict[str, str | None]:
+        """What the files that have changed since a time held then."""
+        later = takewhile(lambda each: each.at >= time, reversed(self._replaced))
+        return {path: text for _, path, text in later}
 
 
 def replaced_by(tape: Indexed, edit: Entry) -> Iterator[Replaced]:

@@ -88,6 +88,12 @@ class OldTexts:
                 result = await self._ask_mirror(path, hurried=files[path].deferred)
                 yield await self._keep(Look({path: result}), files)
 
+    async def ask_about_deleted(self, path: str, now: CheckResult) -> OldResult:
+        """Its traffic cannot go on a tape that has the file as gone, so the mirror is asked."""
+        result = self.known(path) or await self._ask_mirror(path, hurried=now.deferred)
+        await self._keep(Look({path: result}), {path: now})
+        return result
+
     async def _keep(self, look: Look, files: Mapping[str, CheckResult]) -> Look:
         await self._keep_up(self._server.spec.concerns)  # The server may have read a newer text.
         for path, result in look.results.items() if self._is_whole else ():

@@ -35,7 +35,11 @@ MAX_READ_CHANGES = 20
 
 
 class _Running(NamedTuple):
+    """The sweep was `opened_at` an event, by a change at the time `began`."""
+
     call: int
+    opened_at: int
+    began: float
     started_at: float
     task: asyncio.Task[None]
 
@@ -53,12 +57,17 @@ class Sweeps:
         """Starts each sweep that is owed, and starts anew one that an edit has overtaken."""
         state = self.session.state
         for key in owed.sweeps(state):
-            call, running = state.agent(key[0]).sweeps[key[1]].call, self._running.get(key)
-            if running is None or running.call != call or running.task.done():
+            sweep, running = state.agent(key[0]).sweeps[key[1]], self._running.get(key)
+            if running is None or running.call != sweep.call or running.task.done():
+                olds = {path: each.old.text for path, each in sweep.changes.items() if each.old}
+                began = self.session.history.time_of(olds)
                 if running:
                     running.task.cancel()
-                task = asyncio.create_task(self._work_off(*key, call))
-                self._running[key] = _Running(call, time.monotonic(), task)
+                    if running.opened_at == sweep.opened_at:  # An old text may have been back.
+                        began = min(began, running.began)
+                task = asyncio.create_task(self._work_off(*key, sweep.call, began))
+                now = time.monotonic()
+                self._running[key] = _Running(sweep.call, sweep.opened_at, began, now, task)
 
     async def wait(
         self,
@@ -104,10 +113,10 @@ class Sweeps:
             running.task.cancel()
         self._running = {}
 
-    async def _work_off(self, agent: str, server: str, call: int) -> None:
+    async def _work_off(self, agent: str, server: str, call: int, began: float) -> None:
         sweeps = self.session.state.agent(agent).sweeps
         while (sweep := sweeps.get(server)) and sweep.stage and sweep.call == call:
-            await _Sweep(self, Swept(server, call, "edited", agent)).run()
+            await _Sweep(self, Swept(server, call, "edited", agent), began).run()
 
     async def _until(self, condition: Callable[[], bool], deadline: float) -> bool:
         with suppress(TimeoutError):
@@ -120,8 +129,9 @@ class Sweeps:
 class _Sweep:
     """One attempt at one sweep. `swept` names it."""
 
-    def __init__(self, sweeps: Sweeps, swept: Swept) -> None:
+    def __init__(self, sweeps: Sweeps, swept: Swept, began: float) -> None:
         self._sweeps = sweeps
+        self._began = began
         self._session = session = sweeps.session
         self._swept = swept
         self._changes = session.state.agent(swept.agent).sweeps[swept.server].changes
@@ -255,7 +265,7 @@ class _Sweep:
                     return
                 comparison = Comparison(
                     *(session, agent, instance, server, todo, self._tally, sweeps.keep_up, hurried),
-                    *(self._irreversible, self._exposed),
+                    *(self._irreversible, self._exposed, self._began),
                 )
                 if not await server.when_idle(comparison.run, pressing=hurried):
                     await sweeps.quiet(stage)

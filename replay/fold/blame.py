@@ -5,13 +5,17 @@ result. Otherwise each agent with a sweep is a suspect, until the file has been 
 that agent's edits.
 """
 
+from itertools import compress
+from operator import not_
+
 from msgspec.structs import replace
 
 from ..model.diagnostic import Diagnostic
 from ..model.events import DATED_PUSHES, MAIN_AGENT, NOBODY, Baseline, Checked, server_name
 from ..protocol.diagnostics import is_halted
-from .matching import Version, also_in, match_findings
-from .state import Document, Finding, OwnChange, Result, State, Sweep
+from . import lapsed, moves
+from .matching import Version, also_in, match_findings, match_rest
+from .state import Document, Finding, Lapsed, OwnChange, Result, State, Sweep
 from .traffic import traffic_with
 
 _LAYOUT = str.maketrans("'", '"', " \t\r\n,;()")
@@ -49,24 +53,24 @@ def trace(
     if previous and pushed:
         # A first wave may be empty. What a later one brings is judged against the previous text.
         result.earlier = replace(previous, earlier=None) if text_changed else previous.earlier
-        if result.earlier and not text_changed:
-            matches = _match_rest(matches, diagnostics, result.text, result.earlier)
+        if (earlier := result.earlier) and not text_changed:
+            matches = match_rest(matches, earlier.findings, earlier.text, diagnostics, result.text)
 
     result.deferred = event.deferred
     result.halted = _is_halted(state, event.server, diagnostics)
     result.first_whole_at = previous.first_whole_at if previous else 0
     if not result.halted:
         result.first_whole_at = result.first_whole_at or state.seq
-    whole = previous.last_whole if previous and previous.halted else previous
-    if whole and result.halted:
-        result.last_whole = replace(whole, earlier=None)
-    if whole and whole is not previous:
-        hidden = [replace(finding, revealed_at=state.seq) for finding in whole.findings]
-        matches = _match_rest(matches, diagnostics, result.text, replace(whole, findings=hidden))
+    alike = matches
+    if previous:
+        matches = lapsed.bring_back(state, previous, matches, diagnostics, result.text)
+        alike = match_rest(
+            matches, previous.findings, previous.text, diagnostics, result.text, True
+        )
 
     origin = None if all(matches) else _origin(state, event, result, pushed)
     reworded = {place(f.diagnostic): f for f in previous.findings} if previous and origin else {}
-    for diagnostic, match in zip(diagnostics, matches, strict=True):
+    for diagnostic, match, like in zip(diagnostics, matches, alike, strict=True):
         if match:
             numbered = replace(diagnostic, id=match.diagnostic.id)
         else:
@@ -77,18 +81,12 @@ def trace(
         elif origin:
             owners, certain, suspects = origin
             proven = owners if certain else frozenset()
-            result.findings.append(Finding(numbered, state.seq, owners, certain, suspects, proven))
-
-
-def _match_rest(
-    matches: list[Finding | None], diagnostics: list[Diagnostic], text: str, earlier: Result
-) -> list[Finding | None]:
-    """Gives the diagnostics that continue no finding yet those that have lapsed since `earlier`."""
-    held = {match.diagnostic.id for match in matches if match}
-    lapsed = [f for f in earlier.findings if f.diagnostic.id not in held]
-    fresh = [d for d, match in zip(diagnostics, matches, strict=True) if not match]
-    returned = iter(match_findings(lapsed, earlier.text, fresh, text))
-    return [match or next(returned) for match in matches]
+            finding = Finding(numbered, state.seq, owners, certain, suspects, proven)
+            for name in like.proven if like else ():  # To edit a broken line does not mend it.
+                finding.add_owner(name, certain=True)
+            result.findings.append(finding)
+    if previous:
+        lapsed.carry_over(state, previous, result)
 
 
 def _is_halted(state: State, server: str, diagnostics: list[Diagnostic]) -> bool:
@@ -109,15 +107,13 @@ def attribute(
     name, partial = event.blame or MAIN_AGENT, baseline.partial
     agent, view = state.agent(name), state.add_view(name, event.path)
     sweep = agent.sweeps.get(server_name(event.server))
-    certain = sweep is None or is_certain(state, sweep, event.path)
+    certain = sweep is None or is_certain(state, sweep, baseline.moved_from or event.path)
     opened_at = sweep.opened_at if sweep else state.seq
-    change = sweep.changes.get(event.path) if sweep else None
+    change = sweep.changes.get(baseline.moved_from or event.path) if sweep else None
     old_text = (change.old.text or "") if change and change.old else result.text
     if _is_halted(state, event.server, older):
         certain &= 0 < result.first_whole_at < opened_at  # Else it may have been hidden all along.
     elif not result.first_whole_at and not partial:
-        olds = [Finding(_numbered(state, each), 0, _NONE, True) for each in older]
-        result.last_whole = replace(result, findings=olds, text=old_text, halted=False)
         result.first_whole_at = state.seq
 
     if partial and not (baseline.requests or baseline.earlier):
@@ -128,6 +124,12 @@ def attribute(
     else:
         places = set(map(place, older))
         were_there = [place(finding.diagnostic) in places for finding in result.findings]
+
+    news = [
+        f.seen_at for f, was_there in zip(result.findings, were_there, strict=True) if not was_there
+    ]
+    if not partial and not result.lapsed and (news or result.halted):
+        _keep_hidden(state, result, Version(old_text, older), min(news, default=state.seq))
 
     own = set(baseline.own)
     for number, finding in enumerate(result.findings):
@@ -150,6 +152,15 @@ def attribute(
             _clear(finding, name, older_for_sure=sweep is not None)
         if agent.stopped and name in finding.owners:  # A sub-agent's parent is left to hear.
             finding.add_owner(MAIN_AGENT, name in finding.proven)
+    moves.pass_on(state.document(baseline.moved_from), event.server, result)
+
+
+def _keep_hidden(state: State, result: Result, old: Version, since: int) -> None:
+    """Keeps a baseline's findings that the result lacks, as its new errors may only hide them."""
+    now = Version(result.text, [finding.diagnostic for finding in result.findings])
+    gone = compress(old.diagnostics, map(not_, also_in(old, now, reworded=True)))
+    olds = [Finding(_numbered(state, each), 0, _NONE, True) for each in gone]
+    lapsed.keep(result, Lapsed(olds, old.text, since))
 
 
 def suspect_since(state: State, agent: str, server: str, path: str, change: OwnChange) -> None:
@@ -218,11 +229,8 @@ def _clear(finding: Finding, agent: str, older_for_sure: bool) -> None:
 
 def is_certain(state: State, sweep: Sweep, path: str) -> bool:
     """Whether what is new in a file since the sweep's old texts is its agent's for certain."""
-    own = sweep.changes.get(path)
-    if own and own.old and own.old.text is None:  # A file that was moved brings its old errors.
-        name = path.rpartition("/")[2]
-        if any(other != path and other.rpartition("/")[2] == name for other in sweep.changes):
-            return False
+    if moves.origin(sweep, path):  # Its old errors are only in the baseline of its old path.
+        return False
     # Where a file has changed again, its old text would take that change back too.
     return all(
         each.certain

@@ -35,7 +35,7 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
         state.changed_at = state.unclaimed[event.path] = state.seq
         ownership.note_change(state, event.path)
     if event.text is None:
-        document.results.clear()
+        document.last_results, document.results = document.results, {}
 
     decisions = []
     for name, agent in state.agents.items():

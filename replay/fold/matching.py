@@ -1,5 +1,6 @@
 """Recognising a diagnostic again after its lines have moved."""
 
+from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
@@ -64,9 +65,14 @@ def match_findings(
         (_CAUSE, lambda d: d.line in moved and "kept", lambda d: d.line in kept),
     ]
     if reworded:
-        passes.append(
-            (_KIND, lambda d: moved.get(d.line), lambda d: d.line if d.line in kept else None)
-        )
+        anchors = sorted(moved)
+
+        def shifted(old: Diagnostic) -> int:
+            """A rewritten line moves with the last unchanged one before it."""
+            before = bisect_right(anchors, old.line)
+            return old.line + (moved[anchors[before - 1]] - anchors[before - 1] if before else 0)
+
+        passes.append((_KIND, shifted, lambda d: d.line))
     for likeness, old_place, new_place in passes:
         waiting: dict[Hashable, deque[Finding]] = defaultdict(deque)
         for finding in findings:
@@ -79,6 +85,22 @@ def match_findings(
         if not findings or all(matches):
             break
     return matches
+
+
+def match_rest(
+    matches: list[Finding | None],
+    findings: list[Finding],
+    old_text: str,
+    diagnostics: list[Diagnostic],
+    text: str,
+    reworded: bool = False,
+) -> list[Finding | None]:
+    """Gives the diagnostics that have no match yet those of the `findings` that have none."""
+    held = {match.diagnostic.id for match in matches if match}
+    free = [each for each in findings if each.diagnostic.id not in held]
+    fresh = [each for each, match in zip(diagnostics, matches, strict=True) if not match]
+    found = iter(match_findings(free, old_text, fresh, text, reworded))
+    return [match or next(found) for match in matches]
 
 
 def shared_start(one: Sequence[object], other: Sequence[object]) -> int:

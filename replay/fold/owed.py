@@ -13,6 +13,7 @@ from ..protocol.positions import split_lines
 from . import blame
 from .decisions import cases, judged
 from .state import OwnChange, State, Sweep
+from .traffic import traffic_with
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -79,12 +80,23 @@ def on_swept(state: State, event: Swept) -> None:
         agent.swept[event.server] = event
         missed = {path for miss in event.missed for path in miss.paths}
         is_final = all(miss.verdict is Verdict.NOT_REACHED for miss in event.missed)
+        is_final &= not _is_blocked(state, sweep, event.server)
         if is_final and sweep.revisits_left:
             agent.sweeps[event.server] = _revisit(sweep.call, sweep.revisits_left)
             return
         blame.drop_suspect(state, event.agent, event.server, missed)
         if is_final:
             del agent.sweeps[event.server]
+
+
+def _is_blocked(state: State, sweep: Sweep, server: str) -> bool:
+    """Whether an edited file was not checked, by a server that stops at errors elsewhere."""
+    failures = (each for path in sweep.changes for each in state.document(path).failures.values())
+    return not state.is_linter(server) and any(
+        each.verdict is Verdict.SERVER_FAILED and traffic_with(state, each.server).halting
+        for each in failures
+        if server_name(each.server) == server
+    )
 
 
 def _takes_back(first: OwnChange, second: OwnChange) -> bool:

@@ -30,7 +30,7 @@ class Finding(Struct, gc=False):
 
     `owners` may have made the change that it appeared with, and `proven` are those of them who
     did. Unless its origin is `certain`, it may be older. `suspects` are the agents whose edits it
-    has yet to be compared with. It was `revealed_at` the end of a syntax error that had hidden it.
+    has yet to be compared with. It was `revealed_at` the end of an error that had hidden it.
     """
 
     diagnostic: Diagnostic
@@ -47,6 +47,15 @@ class Finding(Struct, gc=False):
             self.proven, self.certain = self.proven | {name}, True
 
 
+class Lapsed(Struct):
+    """Findings of a `text` that went `at` an event, and whether no agent's change took them."""
+
+    findings: list[Finding]
+    text: str
+    at: int
+    by_nobody: bool = False
+
+
 class Result(Struct):
     """One server's latest word on a file. `asked` results also depend on other files."""
 
@@ -58,9 +67,10 @@ class Result(Struct):
     events: list[int]
     # For pushes, which come in waves: the last result for the previous text.
     earlier: "Result | None" = None
-    # The server stopped at an error. What that may hide is in the last result where it did not.
+    # Earlier findings that may come back, oldest first.
+    lapsed: list[Lapsed] = []
+    # The server stopped at an error; and the first result where it did not.
     halted: bool = False
-    last_whole: "Result | None" = None
     first_whole_at: int = 0
     deferred: bool = False
 
@@ -86,6 +96,8 @@ class Document(Struct):
     owners: dict[str, bool] = {}
     unclaimed: bool = False
     results: dict[str, Result] = {}
+    # Those from before it was deleted: it may have been moved.
+    last_results: dict[str, Result] = {}
     failures: dict[str, Unchecked] = {}
 
     @property
@@ -98,8 +110,10 @@ class Document(Struct):
         return result is not None and result.asked_at >= self.changed_at
 
     def owned_by(self, agent: str) -> list[Finding]:
-        """What is or may be an agent's in the last results, even if the text has changed since."""
-        return [f for each in self.results.values() for f in each.findings if agent in f.owners]
+        """What is or may be an agent's, even if it has lapsed or the text has changed since."""
+        lapsed = (f for r in self.results.values() for each in r.lapsed for f in each.findings)
+        found = (f for result in self.results.values() for f in result.findings)
+        return [f for f in (*found, *lapsed) if agent in f.owners]
 
     @property
     def has_current_result(self) -> bool:

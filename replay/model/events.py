@@ -411,7 +411,8 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
 
     An error may be there without the edits only because a later change by another causes it too.
     `own` are the numbers, from 0, of such diagnostics in the result: the edits caused them first.
-    While that has yet to be asked, the baseline is `provisional`.
+    While that has yet to be asked, the baseline is `provisional`. A file that was `moved_from`
+    another path has the result for that one.
     """
 
     requests: list[RequestId]
@@ -420,6 +421,7 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
     partial: bool = False
     own: list[int] = []
     provisional: bool = False
+    moved_from: str = ""
 
     def messages(self, replies: list[Json]) -> list[Json]:
         """All that it holds, given the replies to its requests."""

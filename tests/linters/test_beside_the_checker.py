@@ -54,6 +54,18 @@ def test_what_both_report_is_told_once_and_old_findings_are_old(ws):
     assert {path.name for path in ws.root.iterdir()} == {".git", "a.py", "ruff.toml"}
 
 
+def test_old_findings_are_old_in_a_moved_file(ws):
+    ws.install("ruff")
+    ws.seed({"ruff.toml": RULES, "a.py": UNUSED})
+    ws.check("a.py")
+    ws.ask("shell_started")
+    (ws.root / "a.py").unlink()
+    ws.write("b.py", f"{UNUSED}import re\n")
+    ws.ask("shell_finished")
+    assert "Covered: " in ws.query("diagnostics")
+    assert rows(ws.turn(stopping=True)) == ["Error (2:8) [Ruff] F401"]
+
+
 def test_old_findings_are_old_in_a_file_that_was_never_checked(ws):
     ws.install("ruff")
     ws.seed({"ruff.toml": RULES, "a.py": UNUSED})

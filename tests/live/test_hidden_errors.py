@@ -1,10 +1,12 @@
-"""A syntax error keeps gopls from finding a file's other errors, until it is mended."""
+"""One error hides others until it is mended: a syntax error in Go, a failed import in Python."""
 
 import pytest
 
 from tests.live.test_rust import errors
 
 OLDER = 'package shop\n\nvar Older int = "one"\n'
+PRICE = "def price(n: int, m: int) -> None: ...\n"
+TILL = 'from price import price\n\nprice("older", 1)\n'
 SLIP = 'func own() bool {\n\treturn "two"\n'
 
 
@@ -43,3 +45,33 @@ def test_what_was_hidden_from_the_start_is_told_and_holds_no_stop(shop):
     assert "already there" not in listing
     assert shop.turn(stopping=True) == ""
     shop.keep("hidden-error-from-the-start")
+
+
+@pytest.fixture
+def till(ws):
+    ws.configure("rules.json", {"edit_timeout_ms": 60_000})
+    ws.seed({"price.py": PRICE, "till.py": TILL, "pyproject.toml": ""})
+    ws.check("price.py")
+    ws.turn()
+    return ws
+
+
+def test_an_older_error_that_half_a_rename_hid_stays_older(till):
+    till.edit("price.py", PRICE.replace("price(", "cost("))
+    ((_, row),) = errors(till.query("diagnostics"))
+    assert "has no member" in row
+    renamed = TILL.replace("import price", "import cost").replace("price(", "cost(")
+    ((_, row),) = errors(till.edit("till.py", renamed))
+    assert "invalid-argument-type" in row and row.endswith("(already there)")
+    assert "Covered: " in till.query("diagnostics")
+    assert till.turn(stopping=True) == ""
+    till.keep("hidden-error-import", "default")
+
+
+def test_an_error_stays_its_makers_when_another_rewrites_its_line(till):
+    till.edit("price.py", PRICE.replace("m: int", "m: bytes"))
+    assert len(errors(till.query("diagnostics"))) == 1
+    till.edit("till.py", TILL.replace("1)", "22)"), session="other")
+    ((_, row),) = errors(till.turn(stopping=True))
+    assert "22" in row
+    till.keep("owner-rewritten-line", "default")

@@ -436,9 +436,45 @@ def test_a_moved_file_brings_its_old_errors(ws):
     ws.check("one/f.txt")
     start(ws)
     (ws.root / "one").rename(ws.root / "two")
-    assert finish(ws) == ["two/f.txt: old"]
+    assert finish(ws) == ["two/f.txt: old (already there)"]
     assert held_for(ws) == []
     keep(ws, "owner-moved")
+
+
+def test_a_renamed_file_keeps_whose_each_error_is(ws):
+    warm(ws)
+    edit(ws, "a.txt", "fine\n")
+    assert news(ws) == [SALT]
+    start(ws)
+    (ws.root / "b.txt").unlink()
+    ws.write("f.txt", "NEEDS salt\nERROR old\nERROR new\n")
+    own = ["f.txt: new", "f.txt: nothing has salt"]
+    assert sorted(finish(ws)) == [*own, "f.txt: old (already there)"]
+    assert sorted(held_for(ws)) == own
+    keep(ws, "owner-renamed")
+
+
+def test_an_error_that_a_checkout_takes_away_comes_back_as_its_makers(ws):
+    warm(ws)
+    ws.git("checkout", "-b", "side")
+    edit(ws, "a.txt", "fine\n")
+    assert news(ws) == [SALT]
+    ws.git("commit", "-am", "side")
+    run_git(ws, "checkout main")
+    assert "Nothing outstanding" in swept(ws)
+    run_git(ws, "checkout side")
+    assert held_for(ws) == [SALT]
+    keep(ws, "owner-lapsed")
+
+
+def test_a_person_causes_an_error_too_while_no_daemon_runs(ws):
+    ws.write("b.txt", "NEEDS salt+pepper\n")
+    warm(ws)
+    with stalled(ws):
+        edit(ws, "a.txt", "fine\n")
+        kill(ws)
+        ws.write("c.txt", "fine\n")
+    assert held_for(ws) == ["b.txt: nothing has salt+pepper"]
 
 
 def test_a_new_file_and_a_deleted_one(ws):

@@ -212,6 +212,20 @@ def test_an_older_error_that_a_syntax_error_hid_is_not_new(ws):
     assert (path, "E0308" in row) == (SUMS, True)
 
 
+def test_an_edit_that_anothers_syntax_error_blocks_is_judged_once_that_is_mended(ws):
+    inner = "sums/src/inner.rs"
+    seed(ws, SHOP | {SUMS: "pub mod inner;\n" + ADD, inner: ""})
+    warm(ws)
+    ws.edit(inner, "pub fn half( {\n", session="other")
+    assert broken(swept(ws, session="other")) == [inner]
+    ws.edit(SUMS, "pub mod inner;\n" + ADD_TWO)
+    assert APP in swept(ws).partition("Not covered")[2]
+    ws.edit(inner, "", session="other")
+    swept(ws, session="other")
+    assert broken(swept(ws)) == [APP]
+    ws.keep("rust-blocked", "default")
+
+
 def test_a_file_that_cargo_does_not_reach_is_not_clean(ws):
     seed(ws, SHOP | {SUMS: ADD + MOVED})
     warm(ws)

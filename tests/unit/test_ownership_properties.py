@@ -76,6 +76,7 @@ def rows(block):
 class Session:
     def __init__(self, name, daemon):
         self.state, self.tape, self.daemon, self.sweeping = State(), [], daemon, {}
+        self.beginnings = {}
         self.record(e.Started(name, "/project"))
         self.record(e.Configured(RuleSettings()))
 
@@ -144,6 +145,12 @@ class Session:
         cause = Verdict.SERVER_FAILED if cause is Verdict.NOT_REACHED else cause
         self.record(e.Unchecked(path, cause, "no answer", "s"))
 
+    def began(self, agent, sweep):
+        olds = {path: change.old.text for path, change in sweep.changes.items() if change.old}
+        key, time = (agent, sweep.opened_at), self.daemon.history.time_of(olds)
+        self.beginnings[key] = min(time, self.beginnings.get(key, time))
+        return self.beginnings[key]
+
     def advance(self, agent):
         """Ends one more stage of the agent's sweep, which starts anew if an edit overtook it."""
         if owed.sweeps(self.state, agent):
@@ -201,9 +208,8 @@ class Session:
         baseline = e.Baseline([])
         is_plain = not found or not owed.is_news(state, agent, "s", path, found, [], baseline)
         older = [] if is_plain else read(state, "s", [then], texts[path])
-        others = {
-            p: t for p, t in self.daemon.history.since(olds).items() if p not in sweep.changes
-        }
+        since = self.daemon.history.since(self.began(agent, sweep))
+        others = {p: text for p, text in since.items() if p not in sweep.changes}
         in_doubt = unmet(texts | olds, path).keys() - unmet(texts | olds | others, path)
         if partial or is_plain or not in_doubt:
             baseline = e.Baseline([], partial=partial and not is_plain)
@@ -327,6 +333,8 @@ class Daemon:
         olds = ((path, old_text(state, who[1], path)) for path in changed)
         self.history.fill_in(Replaced(next(self.clock), p, old.text) for p, old in olds if old)
         edit = session.call(e.Edit, who[1], paths, autodiag, concerns={"s": changed})
+        for sweep in state.agent(who[1]).sweeps.values():
+            session.began(who[1], sweep)
         session.check(now := files_to_check(state, edit)[0])
         if autodiag and owed.is_suspect(state, who[1], now):
             session.wait(who[1], "edited")
@@ -618,6 +626,12 @@ TestWorld.settings = settings(
 A, B, C, D = FILES
 # What the search has found: each is some rules of `World`, with their arguments.
 EXAMPLES = {
+    "an edit is undone and made again after another's that causes its error too": [
+        ("edit", ONE, A, "HAS x"),
+        ("edit", TWO, B, "HAS y"),
+        ("edit", ONE, A, "HAS x"),
+        ("edit", ONE, A, "HAS x"),
+    ],
     "two sessions' edits each cause an error alone": [
         ("edit", ONE, A, "HAS x"),
         ("edit", TWO, B, "HAS y"),

@@ -1,0 +1,2 @@
+pub mod inner;
+pub fn add(_a: i32) {}
