@@ -128,7 +128,7 @@ class LiveSession:
             self.doubt_results()
         names = {posixpath.basename(change.path) for change in changes}
         for spec in self.config.linters:
-            if spec.linter and names.intersection(spec.linter.names):
+            if spec.linter and names & {*spec.linter.names, *spec.linter.ignore_files}:
                 self.config.forget_linted()  # It may have come, or gone.
                 own += filter(spec.covers, self._linters)
         for path in dict.fromkeys(own):

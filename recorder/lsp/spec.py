@@ -167,12 +167,16 @@ def wrapping(module: str) -> Callable[[Launch, Site], Launch]:
 
 class Linter(NamedTuple):
     """The `names` of a linter's configurations, and tests of one at an absolute path: whether it
-    has settings for the linter, and whether it holds whatever those above it say.
+    has settings for the linter, and whether it holds whatever those above it say. Given the
+    workspace, `skips` says whether its command line passes over a file that its server would lint,
+    as the `ignore_files` have it.
     """
 
     names: tuple[str, ...]
     is_config: Callable[[str], bool] = lambda config: True
     is_root: Callable[[str], bool] = lambda config: False
+    ignore_files: tuple[str, ...] = ()
+    skips: Callable[[str, str], bool] = lambda workspace, path: False
 
     def configs(self, workspace: str, folder: str) -> list[str]:
         start = os.path.join(workspace, folder, "")

@@ -122,7 +122,8 @@ class Config:
 
     def linting(self, path: str) -> list[ServerSpec]:
         """The linters that the file's project has a configuration for, installed or not."""
-        return [spec for spec in self.linters if self.linted_from(path, spec) is not None]
+        configured = (spec for spec in self.linters if self.linted_from(path, spec) is not None)
+        return [s for s in configured if s.linter and not s.linter.skips(self.places.root, path)]
 
     def lone_linters(self) -> list[ServerSpec]:
         """The linters at the workspace's root whose language has no server."""

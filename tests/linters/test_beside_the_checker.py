@@ -1,7 +1,9 @@
 """What holds for every linter, shown with Ruff beside ty, and with a scripted linter for faults."""
 
 import json
+import re
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -214,3 +216,25 @@ def test_ruff_lints_only_what_its_include_has(ws):
     ws.seed({"named": script, "a.py": UNUSED, "src/a.py": UNUSED})
     assert ws.check("tool", "a.py") == "tool: clean\na.py: clean"
     assert "F401" in ws.check("named") and "F401" in ws.check("src/a.py")
+
+
+def test_ruff_passes_over_what_its_ignore_files_list(ws):
+    ws.install("ruff")
+    files = ["a.py", "old/b.py", "src/c.py", "src/kept.py", "src/old.py", "tracked.py"]
+    ws.seed(dict.fromkeys(files, UNUSED) | {"ruff.toml": RULES, ".gitignore": "tracked.py\n"})
+    ws.seed({".ignore": "old/\r\n\r\n", "src/.ignore": "*.py\n!kept.py\n"})
+    ws.git("add", "--force", ".")
+
+    def linted():
+        command = [ws.bin / "ruff", "check", "--no-cache", "--output-format=concise"]
+        printed = subprocess.run(command, cwd=ws.root, capture_output=True, text=True).stdout
+        found = [path for path in files if "F401" in ws.check(path)]
+        assert found == re.findall(r"^(\S+\.py):", printed, re.MULTILINE)
+        return found
+
+    assert linted() == ["a.py", "src/kept.py"]
+    ws.write(".ignore", "/a.py\n")
+    assert ws.check("a.py") == "a.py: clean"
+    assert linted() == ["old/b.py", "src/kept.py"]
+    ws.write("ruff.toml", f"respect-gitignore = false\n{RULES}")
+    assert linted() == files

@@ -3,13 +3,18 @@
 import os
 from pathlib import Path
 
+from ....replay.model.events import Json
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_toml
+from ...workspace.tree import upwards
 from ..python import PYTHON
 from ..python.environments import USUAL_NAMES
 from ..python.settings import table_in
 from .common import LintChecker, configs_of, resting_on
+from .ignore_files import is_listed
 
+_CONFIGS = ".ruff.toml", "ruff.toml", "pyproject.toml"
+_IGNORE_FILES = ".gitignore", ".ignore"
 # The rules for spacing, quotes and commas, which a formatter mends.
 _FORMATTING = (
     "E1[01]?", "E[23]??", "W191", "W29[123]", "W391", "D20[67]", "D300", "Q00[0-3]", "COM81[29]",
@@ -20,12 +25,25 @@ def _is_config(file: str) -> bool:
     return not file.endswith("pyproject.toml") or "ruff" in table_in(read_toml(file), "tool")
 
 
-def _bases(config: Path) -> list[Path]:
+def _settings(config: Path) -> Json:
     settings = read_toml(str(config))
-    if config.name == "pyproject.toml":
-        settings = table_in(table_in(settings, "tool"), "ruff")
-    base = settings.get("extend")
+    is_own = config.name != "pyproject.toml"
+    return settings if is_own else table_in(table_in(settings, "tool"), "ruff")
+
+
+def _bases(config: Path) -> list[Path]:
+    base = _settings(config).get("extend")
     return [config.parent / os.path.expanduser(base)] if isinstance(base, str) else []
+
+
+def _skips(workspace: str, path: str) -> bool:
+    """`ruff check` follows ignore files, even for a tracked file. Its server does not."""
+    names = _IGNORE_FILES if os.path.exists(f"{workspace}/.git") else _IGNORE_FILES[1:]
+    if not is_listed(workspace, path, names):
+        return False
+    configs = [Path(workspace, folder, name) for folder in upwards(path) for name in _CONFIGS]
+    configs += [base for each in configs for base in _bases(each)]
+    return all(_settings(each).get("respect-gitignore") is not False for each in configs)
 
 
 def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
@@ -46,7 +64,7 @@ RUFF = ServerSpec(
         ),
     ),
     install="pip install ruff",
-    linter=Linter((".ruff.toml", "ruff.toml", "pyproject.toml"), _is_config),
+    linter=Linter(_CONFIGS, _is_config, ignore_files=_IGNORE_FILES, skips=_skips),
     independent=True,
     restart_triggers=tuple(f"{name}/bin" for name in USUAL_NAMES),
     adapt=_adapt,
