@@ -4,10 +4,13 @@ import json
 import re
 from typing import NamedTuple
 
+import psutil
 import pytest
 
-from tests.languages.helpers import told
+from lsptape.recorder.languages.linters.eslint import MAX_WORKERS
+from tests.languages.helpers import servers, told
 from tests.support.programs import TOOLS
+from tests.support.workspace import wait_until
 
 pytestmark = pytest.mark.heavy
 
@@ -186,3 +189,24 @@ def test_eslint_judges_by_the_types_that_other_files_have_now(ws):
     assert "lint" not in ws.check("a.ts")
     ws.write("b.ts", "export async function save() {}\n")
     assert "no-floating-promises" in ws.check("a.ts")
+
+
+def test_eslint_keeps_few_workers_and_every_finding(ws):
+    ws.install("eslint")
+    files = [f"packages/{name}/a.js" for name in "abcde"]
+    ws.seed({each.replace("a.js", LINTERS[0].file): LINTERS[0].config() for each in files})
+    ws.seed(dict.fromkeys(files, OLD))
+    ws.run("trust")
+    ws.configure("rules.json", {"check_timeout_ms": 100_000})
+
+    def workers():
+        running = (row["pid"] for (name, _), row in servers(ws).items() if name == "eslint")
+        return sum(len(psutil.Process(pid).children()) for pid in running)
+
+    assert places(ws.check(*files)) == ["Error (2:1)"] * 5
+    wait_until(lambda: workers() == MAX_WORKERS)
+    for each in files:
+        ws.edit(each, f"{OLD}debugger;\n", autodiag=False)
+    assert places(ws.check(*files)) == ["Error (2:1)"] * 5 + ["Error (3:1)"] * 5
+    assert all(each in ws.query("diagnostics") for each in files)
+    wait_until(lambda: workers() == MAX_WORKERS)

@@ -1,13 +1,48 @@
 """ESLint, through eslint_server.py. It has no server of its own."""
 
+import asyncio
 import posixpath
+from typing import ClassVar
 
+from ...lsp.client import EventSink
+from ...lsp.diagnostics import CheckResult
+from ...lsp.server import Server
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_jsonc
 from .common import NODE_INSTALLS, SCRIPTS, LintChecker, configs_of, resting_on, served_by
 
 FLAT = tuple(f"eslint.config.{each}" for each in ("js", "mjs", "cjs", "ts", "mts", "cts"))
 _LEGACY = tuple(f".eslintrc{each}" for each in (".js", ".cjs", ".yaml", ".yml", ".json", ""))
+# A worker that knows a package's types can take 1 GB, and each package may have its own.
+MAX_WORKERS = 3
+# Tells a server to stop its worker, which it starts again when it is next asked.
+REST = "lsptape/rest"
+
+
+class ESLintChecker(LintChecker):
+    """Only the servers that were asked last keep their workers."""
+
+    _turns: ClassVar = asyncio.Semaphore(MAX_WORKERS)
+    # Each with whether it is being asked now. The latest comes last.
+    _working: ClassVar[dict[Server, bool]] = {}
+
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._own_turn = asyncio.Lock()
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        working = self._working
+        async with self._own_turn, self._turns:
+            working.pop(self.server, None)
+            if len(working) == MAX_WORKERS:
+                idle = (each for each in working if not working[each])
+                del working[resting := min(idle, key=lambda each: not each.exited)]
+                resting.client.notify(REST, {}, ())
+            working[self.server] = True
+            try:
+                return await super().ask(path, tape)
+            finally:
+                working[self.server] = False
 
 
 def _is_config(file: str) -> bool:
@@ -31,7 +66,7 @@ ESLINT = ServerSpec(
         Launch(
             ("eslint",),
             fit=served_by(f"{__name__}_server"),
-            checker=LintChecker,
+            checker=ESLintChecker,
             halting=("eslint",),
             # jiti would keep a cache in the project. Where CI is set, typescript-eslint would take
             # a second look at a file for a round of `--fix`, and forget its types.

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from ....replay.model.events import Json
-from .eslint import FLAT
+from .eslint import FLAT, REST
 from .serving import serve
 
 _WORKER = Path(__file__).with_name("eslint_worker.cjs")
@@ -32,6 +32,10 @@ class ESLint:
         while "items" not in (reply := self._ask(request)):
             self._stop()
         return list(reply["items"])
+
+    def on_other(self, method: str) -> None:
+        if method == REST:
+            self._stop()
 
     def _ask(self, request: Json) -> Json:
         pipe = subprocess.PIPE
@@ -57,4 +61,9 @@ class ESLint:
 
 if __name__ == "__main__":
     eslint = ESLint(sys.argv[3])
-    serve(eslint.lint, lambda path, text, diagnostic: diagnostic.get("data", []), eslint.version)
+    serve(
+        eslint.lint,
+        lambda path, text, diagnostic: diagnostic.get("data", []),
+        eslint.version,
+        eslint.on_other,
+    )

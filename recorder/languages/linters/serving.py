@@ -17,9 +17,10 @@ def serve(
     lint: Callable[[str, str], list[Json]],
     fixes: Callable[[str, str, Json], list[Json]],
     version: Callable[[], Json],
+    on_other: Callable[[str], None] = lambda method: None,
 ) -> None:
     """`lint` gives the diagnostics of a path with a text. `fixes` gives those of one diagnostic,
-    each with a `title` and an `edit`.
+    each with a `title` and an `edit`. `on_other` hears of each method that is about no document.
     """
     texts: dict[str, str] = {}
 
@@ -27,6 +28,7 @@ def serve(
         if method == "initialize":
             return {"capabilities": _CAPABILITIES, "serverInfo": version()}
         if not method.startswith("textDocument/"):
+            on_other(method)
             return None
         path = location_of(params)
         if method == PULL:
