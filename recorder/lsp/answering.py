@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from ...replay.model.events import Json
 from ...replay.protocol.framing import FrameReader, frame
@@ -13,20 +14,34 @@ _INTERNAL_ERROR = -32603
 _FULL_TEXTS = 1
 
 
-def answer_on_stdio(answer: Callable[[str, Json], object]) -> None:
-    """Gives `answer` each method and its parameters, until `exit`. An `OSError` is a refusal."""
+def messages_from(descriptor: int) -> Iterator[Json]:
     reader = FrameReader()
-    while data := os.read(0, 65536):
-        for message in (each for each in reader.feed(data) if isinstance(each, dict)):
-            if message["method"] == "exit":
-                return
-            try:
-                outcome = {"result": answer(message["method"], message.get("params") or {})}
-            except OSError as error:
-                outcome = {"error": {"code": _INTERNAL_ERROR, "message": str(error)}}
-            if "id" in message:
-                sys.stdout.buffer.write(frame({"jsonrpc": "2.0", "id": message["id"], **outcome}))
-                sys.stdout.buffer.flush()
+    while data := os.read(descriptor, 65536):
+        yield from (each for each in reader.feed(data) if isinstance(each, dict))
+
+
+def send(message: Json) -> None:
+    """Any thread may: one write to a buffer is not split."""
+    sys.stdout.buffer.write(frame({"jsonrpc": "2.0", **message}))
+    sys.stdout.buffer.flush()
+
+
+def respond(message: Json, result: Callable[[], object]) -> None:
+    """Replies with the `result`, if the message is a request. An `OSError` is a refusal."""
+    try:
+        outcome = {"result": result()}
+    except OSError as error:
+        outcome = {"error": {"code": _INTERNAL_ERROR, "message": str(error)}}
+    if "id" in message:
+        send({"id": message["id"], **outcome})
+
+
+def answer_on_stdio(answer: Callable[[str, Json], object]) -> None:
+    """Gives `answer` each method and its parameters, until `exit`."""
+    for message in messages_from(0):
+        if message["method"] == "exit":
+            return
+        respond(message, partial(answer, message["method"], message.get("params") or {}))
 
 
 def answer_pulls(

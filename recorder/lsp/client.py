@@ -46,9 +46,7 @@ class ServerCrash(ServerError):
 
 
 class ServerRefusal(ServerError):
-    def __init__(self, cause: str, response: "Response | None" = None) -> None:
-        super().__init__(cause)
-        self.response = response
+    pass
 
 
 class ServerTimeout(ServerError):
@@ -156,7 +154,7 @@ class Client:
         if error:
             cause = error.get("message") if isinstance(error, dict) else error
             words = one_line(self.masked(str(cause)), 300)
-            raise ServerRefusal(f"{self.label} refused {method}: {words}", response)
+            raise ServerRefusal(f"{self.label} refused {method}: {words}")
         return response
 
     def masked(self, words: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -183,12 +183,11 @@ class DocumentSync:
         self._capabilities.wake()
         return sent
 
-    def reopen(self, path: str, meanwhile: Callable[[], object] = lambda: None) -> None:
+    def reopen(self, path: str) -> None:
         """Has the server close the file and open it again, and so forget what it made of it."""
         document, tapes = self.open[path], () if path in self._pretended else None
         text, document.sent = document.sent or "", None
         self._client.notify(CLOSE, {"textDocument": {"uri": self.uri(path)}}, tapes)
-        meanwhile()
         self._send(path, document, text, tapes)
 
     def _is_source(self, change: Change) -> bool:

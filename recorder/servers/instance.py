@@ -218,7 +218,7 @@ class Instance:
         for user in self._users:
             server.client.attach(user.tape)
         try:
-            await server.start({**self._env, **launch.env})
+            await server.start({**self._env, **server.launch.env})
         except ServerError as error:
             self._record_exit(server, str(error))
             raise

@@ -82,7 +82,7 @@ def test_with_no_configuration(ws, snapshot, name):
     assert broken(heard_at_steps(ws, ws.edit(library, text))) == set()
     assert ws.check(user) == f"{user}: clean"
     ws.write(user, project.files[user].replace("(side);", "(side;").replace("(side)", "(side"))
-    assert "xpect" in (found := rows(ws.check(user))[0]) or "Syntax error" in found
+    assert "Syntax error" in rows(ws.check(user))[0]
     ws.keep(f"language-{name}")
 
     ws.write(user, project.files[user])

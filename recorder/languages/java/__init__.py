@@ -4,12 +4,6 @@ from ...lsp.spec import Launch, ServerSpec
 from ..jvm.checker import built_language
 from .checker import JdtlsChecker
 
-
-def exclusion(workspace: str, path: str, text: str) -> str | None:
-    is_module = path.rpartition("/")[2] == "module-info.java"
-    return "sources are checked on a classpath, not as modules" if is_module else None
-
-
 JAVA = built_language(
     ServerSpec(
         "java",
@@ -18,7 +12,6 @@ JAVA = built_language(
             Launch(
                 ("jdtls",),
                 hover_formats=("markdown",),
-                excludes=exclusion,
                 false_alarms=("Warning: *", "Info: *"),  # Eclipse's own, which javac does not give.
                 checker=JdtlsChecker,
             ),

@@ -11,13 +11,17 @@ from ....replay.model.diagnostic import ERROR
 from ....replay.model.events import Json, Received
 from ....replay.protocol.sync import CHANGE, PUSH, WATCHED
 from ....replay.protocol.uris import to_uri
-from ...lsp.client import EventSink, Response, ServerError
+from ...lsp.client import EventSink, Excluded, Response, ServerError
 from ...lsp.diagnostics import CHECK_SECONDS
+from ...lsp.prompting import PromptedChecker
 from ...lsp.server import Server
 from ...lsp.spec import merged
+from ...workspace.disk import Change
 from ...workspace.tree import Kind
-from ..jvm.checker import BuildChecker
-from .eclipse import write_projects
+from ..jvm.checker import BuildChecker, quoting
+from ..jvm.source_sets import DESCRIPTOR
+from ..jvm.tools import find_jdk
+from .eclipse import is_module, write_projects
 
 _OFF = {"enabled": False}
 _NO_BUILDS = {
@@ -31,16 +35,18 @@ _NO_BUILDS = {
     }
 }
 _JVM_OPTIONS = "-Xms128m", "-XX:+UseSerialGC", "-Dlog.level=ERROR"
-_NOT_FOUND = re.compile(r"([\w.]+) cannot be resolved")
+_NOT_FOUND = re.compile(r"[\w.]+(?= cannot be resolved| is inconsistent)|(?<=missing type )\w+")
+_MODULE_FLAG = re.compile(r"--(add-(exports|modules|reads)|patch-module)")
 # Eclipse's codes for a file that none of its projects compiles, and for a misplaced package.
 _IN_NO_PROJECT, _WRONG_FOLDER = {"16", "32"}, "536871240"
 
 
-class JdtlsChecker(BuildChecker):
+class JdtlsChecker(BuildChecker, PromptedChecker):
     """A command makes it compile a file and push the result, and only then reply."""
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
+        self._jdk = find_jdk(server.site.env)
         self._has_events = True
         self._markers_sent = self._markers_seen = 0
         # The open files whose new declarations the others cannot see until a timer has run.
@@ -51,17 +57,32 @@ class JdtlsChecker(BuildChecker):
         await super().before_start()
         launch, scratch = self.server.launch, Path(self.server.site.scratch)
         await asyncio.to_thread(shutil.rmtree, scratch / "data", ignore_errors=True)
-        await asyncio.to_thread(write_projects, self.sets, scratch / "projects")
+        await asyncio.to_thread(write_projects, self.sets, scratch / "projects", self._jdk)
         settings = merged(launch.settings, _NO_BUILDS)
         options = {"workspaceFolders": [(scratch / "projects").as_uri()], "settings": settings}
         flags = [f"--jvm-arg={each}" for each in _JVM_OPTIONS]
         folders = "-data", f"{scratch}/data", "-configuration", f"{scratch}/configuration"
+        # Its Gradle plugin would download this list at each start.
+        (versions := scratch / "tooling/gradle/versions.json").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        versions.write_text("[]")
         self.server.launch = replace(
             launch,
             command=(*launch.command, *flags, *folders),
             options=merged(launch.options or {}, options),
             settings=settings,
+            env=launch.env | {"XDG_CACHE_HOME": str(scratch)},
         )
+
+    async def admit(self, path: str, text: str) -> None:
+        await super().admit(path, text)
+        if path.endswith(DESCRIPTOR) and not is_module(self.set_of(path), self.sets):
+            raise Excluded("its sources are checked on a classpath, since they need a plain one's")
+
+    def misses(self, change: Change) -> bool:
+        is_descriptor = change.path.endswith(DESCRIPTOR) and not change.ignored
+        return super().misses(change) or (is_descriptor and change.kind is not Kind.CHANGED)
 
     async def prompt(self, path: str, tape: EventSink) -> Response:
         await self._until_events_are_handled()
@@ -114,12 +135,24 @@ class JdtlsChecker(BuildChecker):
 
     def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
         codes = {str(each.get("code")) for each in diagnostics}
-        errors = [str(d.get("message")) for d in diagnostics if d.get("severity") == ERROR]
+        errors = [each for each in diagnostics if each.get("severity") == ERROR]
         if codes & _IN_NO_PROJECT:
             return "its classpath is unknown: it lies in no source folder"
         if _WRONG_FOLDER in codes:
             return "its folder does not match its package, which javac allows and jdtls does not"
-        if errors and any("lombok" in each for each in self.set_of(path).processors):
-            return "jdtls finds errors in it, but does not see the code that Lombok adds"
-        names = {n for each in errors for m in _NOT_FOUND.findall(each) for n in m.split(".")}
-        return self.unseen_source(path, names, (".java",))
+        if errors and (cause := self._doubt(path, errors)):
+            return quoting(errors, cause)
+        missing = (name for each in errors for name in _NOT_FOUND.findall(each["message"]))
+        names = {part for name in missing for part in name.split(".")}
+        return self.unseen_name(path, names)
+
+    def _doubt(self, path: str, errors: list[Json]) -> str | None:
+        own, words = self.set_of(path), str([each["message"] for each in errors])
+        if 0 < self._jdk.version < own.java_version:
+            return f"it is built for Java {own.java_version}, and jdtls runs on {self._jdk.version}"
+        if "accessible from more than one module" in words:
+            return "all of its libraries are taken for modules"
+        flag = _MODULE_FLAG.search(own.settings)
+        if flag and ("not accessible" in words or _NOT_FOUND.search(words)):
+            return f"the build's {flag[0]} is not applied"
+        return self.unseen_code(path, (".java",))

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from ...workspace.paths import holds
-from ..jvm.source_sets import SourceSet
+from ..jvm.source_sets import DESCRIPTOR, SourceSet
+from ..jvm.tools import Jdk
+from .releases import write_library
 
 # Where Eclipse's compiler would refuse what javac accepts.
 _LIKE_JAVAC = {
@@ -17,16 +20,31 @@ _LIKE_JAVAC = {
 }
 
 
-def write_projects(sets: list[SourceSet], folder: Path) -> None:
+def is_module(own: SourceSet, sets: Iterable[SourceSet]) -> bool:
+    """Whether it is compiled as a Java module, which takes that all that it needs are ones too.
+
+    Tests with a descriptor are patched into the module that they test.
+    """
+    needed = filter(own.needs, sets)
+    return bool(own.descriptor) and all(e.descriptor and e.module != own.module for e in needed)
+
+
+def write_projects(sets: list[SourceSet], folder: Path, jdk: Jdk) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    limited = {each.java_version for each in sets if each.limits_library}
+    jars = {release: folder / f"java{release}.jar" for release in limited if release < jdk.version}
+    libraries = {n: jar for n, jar in jars.items() if write_library(jdk.home, n, jar)}
     named = {f"set{number}": each for number, each in enumerate(sets) if each.sources}
     for name, own in named.items():
         (folder / name / ".settings").mkdir(parents=True)
         ElementTree(_description(name, own)).write(folder / name / ".project", "utf-8")
-        ElementTree(_classpath(own, named)).write(folder / name / ".classpath", "utf-8")
+        library = libraries.get(own.java_version) if own.limits_library else None
+        ElementTree(_classpath(own, named, library, jdk)).write(
+            folder / name / ".classpath", "utf-8"
+        )
         options = (f"org.eclipse.jdt.core.{k}={v}\n" for k, v in _options(own).items())
         (folder / name / ".settings/org.eclipse.jdt.core.prefs").write_text("".join(options))
-    folder.mkdir(exist_ok=True)
 
 
 def _description(name: str, own: SourceSet) -> Element:
@@ -41,32 +59,43 @@ def _description(name: str, own: SourceSet) -> Element:
     return project
 
 
-def _classpath(own: SourceSet, named: dict[str, SourceSet]) -> Element:
-    classpath = Element("classpath")
+def _classpath(
+    own: SourceSet, named: dict[str, SourceSet], library: Path | None, jdk: Jdk
+) -> Element:
+    """A `library` stands for the JDK's own, except in a module: it is no set of modules."""
+    classpath, is_modular = Element("classpath"), is_module(own, named.values())
+    left_out = [*own.excludes, *([] if is_modular else [DESCRIPTOR])]
 
-    def add(kind: str, path: str, **more: str) -> None:
-        SubElement(classpath, "classpathentry", more, kind=kind, path=path)
+    def add(kind: str, path: str, **more: str) -> Element:
+        return SubElement(classpath, "classpathentry", more, kind=kind, path=path)
+
+    def require(kind: str, path: str) -> None:
+        attributes = SubElement(add(kind, path), "attributes")
+        SubElement(attributes, "attribute", name="module", value=str(is_modular).lower())
 
     roots = [root for each in named.values() for root in each.sources]
     for number, root in enumerate(own.sources):
         inner = (f"{os.path.relpath(r, root)}/" for r in roots if r != root and holds(root, r))
-        add("src", f"src{number}", excluding="|".join(["module-info.java", *inner, *own.excludes]))
-    add("con", "org.eclipse.jdt.launching.JRE_CONTAINER")
+        add("src", f"src{number}", excluding="|".join([*inner, *left_out]))
+    if library and not is_modular:
+        add("lib", str(library), sourcepath=f"{jdk.home}/lib/src.zip")
+    else:
+        add("con", "org.eclipse.jdt.launching.JRE_CONTAINER")
     for name, other in named.items():
         if own.needs(other):
-            add("src", f"/{name}")
+            require("src", f"/{name}")
     built = {output for each in named.values() for output in each.outputs}
     for entry in dict.fromkeys(own.classpath):
         if entry not in built and os.path.exists(entry):
-            add("lib", entry)
+            require("lib", entry)
     add("output", "classes")
     return classpath
 
 
 def _options(own: SourceSet) -> dict[str, str]:
     options = dict(_LIKE_JAVAC)
-    if (major := own.release.removeprefix("1.")).isdecimal():
-        version = major if int(major) > 8 else "1.8"  # Eclipse knows none older.
+    if own.java_version:
+        version = str(own.java_version) if own.java_version > 8 else "1.8"  # It knows none older.
         levels = "compiler.source", "compiler.compliance", "compiler.codegen.targetPlatform"
         options |= dict.fromkeys(levels, version)
     if "--enable-preview" in own.settings:

@@ -5,18 +5,18 @@ import os
 import posixpath
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ....replay.protocol.globs import compile_glob
+from ....replay.model.events import Json
 from ....replay.render.text import one_line
 from ...lsp.causes import masked
 from ...lsp.client import Excluded
-from ...lsp.prompting import PromptedChecker
+from ...lsp.diagnostics import Checker
 from ...lsp.spec import ServerSpec, Surroundings
 from ...workspace.disk import Change
 from ...workspace.imports import ImportStyle
@@ -29,6 +29,7 @@ _GRADLE_SETTINGS = "settings.gradle", "settings.gradle.kts"
 _BUILD_FILES = "pom.xml", "build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS
 _CONFIG_FILES = r"pom\.xml|maven\.config|.*\.gradle(\.kts)?|gradle\.properties|.*\.versions\.toml"
 _SUFFIXES = ".java", ".kt"
+_JVM_SUFFIXES = *_SUFFIXES, ".groovy", ".scala"
 
 _NOT_BUILT = "its classpath is unknown: no source set of the build holds it"
 _OTHER_BUILDS = {
@@ -38,6 +39,10 @@ _OTHER_BUILDS = {
 _GENERATOR = re.compile(
     r"generat|antlr|proto|jaxb|xjc|avro|javacc|jflex|modello|add-\S*source", re.I
 )
+_GENERATED_FROM = (
+    ".proto", ".g4", ".xsd", ".wsdl", ".avsc", ".avdl", ".jj", ".flex", ".mdo", ".thrift",
+    ".graphqls", "openapi.yaml", "openapi.yml", "openapi.json",
+)  # fmt: skip
 
 
 def build_root(workspace: str, project: str) -> str:
@@ -75,7 +80,7 @@ def built_language(spec: ServerSpec) -> ServerSpec:
     )
 
 
-class BuildChecker(PromptedChecker):
+class BuildChecker(Checker):
     """`sets` has each source of the project in some set, with a fault if need be."""
 
     sets: list[SourceSet]
@@ -83,6 +88,7 @@ class BuildChecker(PromptedChecker):
     async def before_start(self) -> None:
         site = self.server.site
         os.makedirs(site.scratch, mode=0o700, exist_ok=True)
+        self._complaints: dict[str, str] = {}
         known, fault = await self._ask_the_build()
         known = [replace(s, sources=[*filter(os.path.isdir, s.sources)]) for s in known]
         listed = (f"{site.workspace}/{path}" for path in self.server.disk.tree.files)
@@ -91,7 +97,11 @@ class BuildChecker(PromptedChecker):
         roots = await asyncio.to_thread(source_folders, rest)
         jars = [] if fault else sorted(map(str, Path(site.project).glob("lib*/**/*.jar")))
         self.sets = [*known, SourceSet(roots, jars, fault=fault)]
-        self._has_failed = bool(fault) and fault != _NOT_BUILT and not self.server.launch.withheld
+        self._has_failed = bool(self._complaints) or fault not in (
+            None,
+            _NOT_BUILT,
+            self.server.launch.withheld,
+        )
 
     async def _ask_the_build(self) -> tuple[list[SourceSet], str | None]:
         """The sets that the build knows, and why any other file's classpath is not known."""
@@ -103,12 +113,14 @@ class BuildChecker(PromptedChecker):
             return [], other and f"its classpath is unknown: lsptape cannot ask {other} for it"
         name, tool = ("Maven", maven) if "pom.xml" in present else ("Gradle", gradle)
         try:
-            sets, complaint = await tool.source_sets(site)
+            sets, complaints = await tool.source_sets(site)
         except (BuildFault, OSError) as error:
             return [], f"its classpath is unknown: {error}"
-        words = one_line(masked(complaint, site.env, self.server.spec, site.masks), 250)
         step = f"its classpath is unknown until {name} has built it once; offline, it said"
-        return sets, f"{step}: {words}" if complaint else _NOT_BUILT
+        for folder, complaint in complaints.items():
+            words = masked(complaint, site.env, self.server.spec, site.masks)
+            self._complaints[folder] = f"{step}: {one_line(words, 250)}"
+        return sets, _NOT_BUILT
 
     def location(self, path: str) -> str:
         return posixpath.join(self.server.client.workspace, path)
@@ -121,9 +133,9 @@ class BuildChecker(PromptedChecker):
         await super().admit(path, text)
         found = holder(self.sets, location := self.location(path))
         if not found or found[0].fault:
-            raise Excluded(self.sets[-1].fault or _NOT_BUILT)
-        inner = os.path.relpath(location, found[1])
-        if any(compile_glob(each).fullmatch(inner) for each in found[0].excludes):
+            nearest = max((f for f in self._complaints if holds(f, location)), key=len, default="")
+            raise Excluded(self._complaints.get(nearest) or self.sets[-1].fault or _NOT_BUILT)
+        if found[0].leaves_out(os.path.relpath(location, found[1])):
             raise Excluded("the build excludes it")
 
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
@@ -143,23 +155,63 @@ class BuildChecker(PromptedChecker):
             return self._has_failed or not change.ignored
         return not change.ignored and self.server.spec.sources.configures(change.path)
 
-    def unseen_source(self, path: str, names: set[str], suffixes: tuple[str, ...]) -> str | None:
-        """Why the build may know these names, which the server did not find.
+    def unseen_code(self, path: str, suffixes: tuple[str, ...]) -> str | None:
+        """Why any error in a file may be false: its class can use or inherit what is not seen.
 
-        The server reads only the sources that have these suffixes.
+        Only the sources that have these suffixes are read.
         """
-        own = self.set_of(path)
-        for location in self.files if names else ():
-            stem, suffix = os.path.splitext(os.path.basename(location))
-            if suffix in (*_SUFFIXES, ".groovy", ".scala") and stem in names:
-                is_built = not self.set_of(location).fault
-                if suffix not in suffixes or not is_built:
-                    return f"it uses {stem}{suffix}, which the server cannot compile it with"
-        is_generated = any("generated" in each and os.listdir(each) for each in own.sources)
-        generates = _GENERATOR.search(own.settings) or any(map(_has_processor, own.processors))
-        if names and generates and not is_generated:
-            return "it uses names that the build may generate, and that has not run"
+        used = self._used_by(path)
+        if any("lombok" in os.path.basename(jar) for each in used for jar in each.processors):
+            return "the code that Lombok adds is not seen"
+        if any(map(self._is_behind, used)):
+            return "the build has yet to generate its code"
+        # The other languages of a set have folders beside its own, as `src/main/groovy` is.
+        folders = {os.path.dirname(root) for each in used for root in each.sources}
+        for file in self.files:
+            is_foreign = file.endswith(_JVM_SUFFIXES) and not file.endswith(suffixes)
+            if is_foreign and any(holds(folder, file) for folder in folders):
+                return f"{os.path.basename(file)} is compiled with it, and is not seen"
         return None
+
+    def unseen_name(self, path: str, names: set[str]) -> str | None:
+        """Why the build may know these names, which were not found."""
+        sources = (each for each in self.files if each.endswith(_JVM_SUFFIXES)) if names else ()
+        classes = {Path(each).stem: each for each in sources}
+        for name in sorted(names & classes.keys()):
+            if self.set_of(classes[name]).fault:
+                return f"it uses {os.path.basename(classes[name])}, whose classpath is unknown"
+        own = self.set_of(path)
+        processes = bool(names) and any(map(_has_processor, own.processors))
+        has_run = any(map(os.path.exists, own.outputs))
+        if names and not has_run and (processes or _GENERATOR.search(own.settings)):
+            return "it uses names that the build may generate, and that has not run"
+        # A processor names a class after the one that it is made from, as in `AutoValue_Tile`.
+        derived = (name for name in sorted(names - classes.keys()) for c in classes if c in name)
+        if processes and (made := next(derived, None)):
+            return f"it uses {made}, which an annotation processor may generate in the next build"
+        return None
+
+    def _used_by(self, path: str) -> list[SourceSet]:
+        own = self.set_of(path)
+        return [each for each in self.sets if each is own or own.needs(each)]
+
+    def _is_behind(self, own: SourceSet) -> bool:
+        """Whether it has a generator that has not run since a schema or grammar last changed."""
+        if not _GENERATOR.search(own.settings):
+            return False
+        made = (p for each in own.sources if "generated" in each for p in Path(each).rglob("*.*"))
+        inputs = (f for f in self.files if f.endswith(_GENERATED_FROM) and holds(own.module, f))
+        return _last_change(made) < _last_change(inputs)
+
+
+def _last_change(files: Iterable[str | Path]) -> float:
+    return max(map(os.path.getmtime, filter(os.path.exists, files)), default=0)
+
+
+def quoting(errors: list[Json], doubt: str) -> str:
+    """The cause for a file whose errors may be false, with the first of them."""
+    line, words = errors[0]["range"]["start"]["line"] + 1, one_line(errors[0]["message"], 120)
+    return f"{doubt}, so this may be false: line {line}: {words}"
 
 
 @cache

@@ -23,9 +23,11 @@ if (gradle.parent != null) {  // buildSrc and its like are built before any task
             sources += compiler.options.generatedSourceOutputDirectory.asFile.get()
             def row = [
                 sources: sources*.path,
+                module: project.projectDir.path,
                 outputs: (set.output.classesDirs.files + (jar?.outputs?.files?.files ?: []))*.path,
                 excludes: set.java.excludes as List,
                 release: "${compiler.options.release.getOrNull() ?: compiler.sourceCompatibility}",
+                limits_library: compiler.options.release.isPresent(),
                 settings: (compiler.options.compilerArgs + project.plugins*.class*.name.findAll {
                     !it.startsWith('org.gradle') || it.contains('antlr')
                 }).join(' '),
@@ -48,8 +50,8 @@ _QUIET_AND_OFFLINE = (
 )  # fmt: skip
 
 
-async def source_sets(site: Site) -> tuple[list[SourceSet], str]:
-    """The sets whose dependencies are at hand, and Gradle's words on the first that lacks some."""
+async def source_sets(site: Site) -> tuple[list[SourceSet], dict[str, str]]:
+    """The sets whose dependencies are at hand, and Gradle's words on the rest, by their folders."""
     home = site.env.get("GRADLE_USER_HOME") or f"{site.env.get('HOME', '')}/.gradle"
     wrapper = "gradle/wrapper/gradle-wrapper.properties"
     program = tools.find(site, "gradle", wrapper, Path(home, "wrapper/dists"))
@@ -63,7 +65,8 @@ async def source_sets(site: Site) -> tuple[list[SourceSet], str]:
     output = await tools.output_of(command, site.project, site)
     rows = re.findall(r"^lsptape (\{.*\})", output, re.MULTILINE)
     found = [msgspec.json.decode(row, type=SourceSet) for row in rows]
-    faults = [each.fault for each in found if each.fault]
-    faults += re.findall(r"\* What went wrong:\n(.*?)(?:\n\n|\Z)", output, re.DOTALL)
+    faults = {root: each.fault for each in found if each.fault for root in each.sources}
+    if failure := re.search(r"\* What went wrong:\n(.*?)(?:\n\n|\Z)", output, re.DOTALL):
+        faults[site.project] = failure[1]
     sound = [replace(each, sources=[*dict.fromkeys(each.sources)]) for each in found]
-    return [each for each in sound if not each.fault], next(iter(faults), "")
+    return [each for each in sound if not each.fault], faults

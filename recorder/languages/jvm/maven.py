@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from ...lsp.spec import Site
@@ -19,24 +20,29 @@ _CONFIGURATION = re.compile(
     r"Configuring mojo .*?maven-compiler-plugin:[^:]*:(testCompile|compile)\b(.*?)-- end config",
     re.DOTALL,
 )
+_TESTS = re.compile(r"<type>\s*test-jar|<classifier>\s*tests\s*<")
 _PARAMETER = re.compile(r"^\[DEBUG\] +\([fs]\) (\w+) = (.*)", re.MULTILINE)
 
 
-async def source_sets(site: Site) -> tuple[list[SourceSet], str]:
-    """The sets whose dependencies are at hand, and Maven's words on the first that lacks some."""
+async def source_sets(site: Site) -> tuple[list[SourceSet], dict[str, str]]:
+    """The sets whose dependencies are at hand, and Maven's words on the rest, by their folders."""
     store = Path(site.env.get("HOME", "/"), ".m2/wrapper/dists")
     program = tools.find(site, "mvn", ".mvn/wrapper/maven-wrapper.properties", store)
     copy = f"{site.scratch}/poms"
-    await asyncio.to_thread(_copy_poms, site.workspace, copy)
+    modules = await asyncio.to_thread(_copy_poms, site.workspace, copy)
     command = [program, "--offline", "--batch-mode", "--fail-never", "-X", "-T1", *_GOALS]
     output = await tools.output_of(command, copy + site.project.removeprefix(site.workspace), site)
     output = output.replace(copy, site.workspace)
-    found = [
-        _source_set(dict(_PARAMETER.findall(parameters)), goal == "testCompile")
-        for goal, parameters in _CONFIGURATION.findall(output)
-    ]
-    complaint = re.search(r"^\[(?:ERROR|FATAL)\] (?:\[ERROR\] )?(\S.*)", output, re.MULTILINE)
-    return found, complaint[1] if complaint else "" if found else output[-300:]
+    found: list[SourceSet] = []
+    for goal, parameters in _CONFIGURATION.findall(output):
+        given = dict(_PARAMETER.findall(parameters))
+        found.append(_source_set(given, goal == "testCompile", modules, found))
+    complaints = re.findall(r"^\[(?:ERROR|FATAL)\] (?:\[ERROR\] )?(\S.*)", output, re.MULTILINE)
+    faults = {site.project: (complaints or [output[-300:]])[0]} if complaints or not found else {}
+    for words in complaints:
+        if (named := re.search(r"on project ([\w.-]+):", words)) and named[1] in modules:
+            faults[modules[named[1]]] = words
+    return found, faults
 
 
 def lists_module(parent: str, module: str) -> bool:
@@ -45,8 +51,10 @@ def lists_module(parent: str, module: str) -> bool:
     return module in places
 
 
-def _copy_poms(workspace: str, copy: str) -> None:
+def _copy_poms(workspace: str, copy: str) -> dict[str, str]:
+    """Returns the folder of each module, by its artifact."""
     shutil.rmtree(copy, ignore_errors=True)
+    poms = {}
     for folder, folders, names in os.walk(workspace):
         has_pom = "pom.xml" in names
         left_out = {*NEVER_WATCHED, ".lsptape", *(("src", "target") if has_pom else ())}
@@ -54,15 +62,38 @@ def _copy_poms(workspace: str, copy: str) -> None:
         place = Path(copy + folder.removeprefix(workspace))
         if has_pom:  # Else the modules that need this one would look for it in a repository.
             (place / "target/classes").mkdir(parents=True)
+            poms[folder] = Path(folder, "pom.xml").read_text("latin-1")  # Any encoding survives.
         for name in names:
-            if name == "pom.xml" or name.endswith(".jar") or place.name == ".mvn":
+            if name.endswith(".jar") or place.name == ".mvn":
                 place.mkdir(parents=True, exist_ok=True)
                 (os.symlink if name.endswith(".jar") else shutil.copy)(
                     f"{folder}/{name}", place / name
                 )
+    modules = {_artifact(_without("parent", pom)): folder for folder, pom in poms.items()}
+    for folder, pom in poms.items():
+        for each in _on_tests_of(modules, pom):  # Maven would look for these in a repository.
+            pom = pom.replace(each, "")
+        Path(copy + folder.removeprefix(workspace), "pom.xml").write_text(pom, "latin-1")
+    return modules
 
 
-def _source_set(given: dict[str, str], is_test: bool) -> SourceSet:
+def _on_tests_of(modules: Collection[str], pom: str) -> list[str]:
+    """The pom's dependencies on the tests of these modules."""
+    declared = re.findall(r"<dependency>.*?</dependency>", pom, re.DOTALL)
+    return [each for each in declared if _TESTS.search(each) and _artifact(each) in modules]
+
+
+def _artifact(xml: str) -> str:
+    return found[1] if (found := re.search(r"<artifactId>\s*([^<\s]+)", xml)) else ""
+
+
+def _without(tag: str, xml: str) -> str:
+    return re.sub(rf"<!--.*?-->|<{tag}>.*?</{tag}>", "", xml, flags=re.DOTALL)
+
+
+def _source_set(
+    given: dict[str, str], is_test: bool, modules: dict[str, str], earlier: list[SourceSet]
+) -> SourceSet:
     def first(*names: str) -> str:
         return next(filter(None, map(given.get, names)), "")
 
@@ -75,15 +106,24 @@ def _source_set(given: dict[str, str], is_test: bool) -> SourceSet:
     classpath = listed("testPath" if is_test else "compilePath", "classpathElements")
     versions = ("testRelease", "release", "testSource") if is_test else ("release",)
     # Reading the pom's parents too costs little, and shows the plugins that it inherits.
-    poms = (read_if_possible(str(each), "pom.xml") for each in (module, *Path(module).parents))
+    folders = module, *Path(module).parents
+    poms = "".join(read_if_possible(str(each), "pom.xml") or "" for each in folders)
+    for each in _on_tests_of(modules, _without("dependencyManagement", poms)):
+        folder = modules[_artifact(each)]
+        if folder != module and (is_test or ">test<" not in each):
+            parts = [other for other in earlier if other.module == folder]
+            classpath += [entry for other in parts for entry in other.outputs]
+            classpath += [entry for main in parts[:1] for entry in main.classpath]
     return SourceSet(
         sources=[*own, *(f"{os.path.dirname(each)}/kotlin" for each in own[:1]), *generated],
+        module=module,
         classpath=classpath,
         outputs=[first("outputDirectory")],
         excludes=listed("testExcludes" if is_test else "excludes"),
         release=first(*versions, "source"),
+        limits_library=bool(first("testRelease" if is_test else "", "release")),
         processors=listed("annotationProcessorPaths") or classpath,
-        settings=" ".join([first("compilerArgs"), *_plugins("".join(filter(None, poms)))]),
+        settings=" ".join([first("compilerArgs"), *_plugins(poms)]),
     )
 
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ....replay.protocol.globs import compile_glob
 from ...workspace.paths import holds
 from ...workspace.sources import read_if_possible
 
+DESCRIPTOR = "module-info.java"
 _PACKAGE = re.compile(r"^\s*package\s+([\w.]+)", re.MULTILINE)
 
 
@@ -27,15 +29,34 @@ class SourceSet(Struct, frozen=True):
     excludes: list[str] = []
     # The Java version, if the build names one.
     release: str = ""
+    # Whether only that version's library may be used, as under `--release`.
+    limits_library: bool = False
     # The jars, or their names, that may hold annotation processors.
     processors: list[str] = []
     # The compiler's other arguments, and the names of the build's plugins.
     settings: str = ""
+    # The folder of the build's module that has it; empty if there is no build.
+    module: str = ""
     # Why its classpath is not known.
     fault: str | None = None
 
+    @property
+    def java_version(self) -> int:
+        """The `release` as a number; 0 if it is not known."""
+        major = self.release.removeprefix("1.")
+        return int(major) if major.isdecimal() else 0
+
+    @property
+    def descriptor(self) -> str | None:
+        """Its `module-info.java`, if it has one."""
+        return next(filter(os.path.exists, (f"{each}/{DESCRIPTOR}" for each in self.sources)), None)
+
     def needs(self, other: "SourceSet") -> bool:
         return other is not self and not set(other.outputs).isdisjoint(self.classpath)
+
+    def leaves_out(self, inner: str) -> bool:
+        """Whether it excludes the file at this path within its source folder."""
+        return any(compile_glob(each).fullmatch(inner) for each in self.excludes)
 
 
 def holder(sets: Iterable[SourceSet], location: str) -> tuple[SourceSet, str] | None:

@@ -5,8 +5,10 @@ import os
 import re
 import shutil
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ...lsp.spec import Site
 from ...workspace.sources import read_if_possible
@@ -23,8 +25,7 @@ def find(site: Site, program: str, wrapper: str, store: Path) -> str:
         patterns = (f"{f}/{inner}/bin/{program}" for f in folders for inner in ("*", "*/*"))
         if unpacked := next((path for each in patterns for path in store.glob(each)), None):
             return str(unpacked)
-    search = filter(os.path.isabs, site.env.get("PATH", "").split(os.pathsep))
-    if found := shutil.which(program, path=os.pathsep.join(search)):
+    if found := on_search_path(program, site.env):
         return found
     raise BuildFault(f"{program} is not on PATH, and no wrapper has fetched it")
 
@@ -48,3 +49,23 @@ async def output_of(command: list[str], folder: str, site: Site) -> str:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
     return printed.decode(errors="replace")
+
+
+class Jdk(NamedTuple):
+    """Its `version` is 0 if that is not known."""
+
+    home: Path
+    version: int
+
+
+def find_jdk(env: Mapping[str, str]) -> Jdk:
+    """The one that the servers run on."""
+    on_path = Path(on_search_path("java", env) or "/usr/bin/java").resolve()
+    home = Path(env.get("JAVA_HOME") or on_path.parents[1])
+    found = re.search(r'JAVA_VERSION="(\d+)', read_if_possible(str(home), "release") or "")
+    return Jdk(home, int(found[1]) if found else 0)
+
+
+def on_search_path(program: str, env: Mapping[str, str]) -> str | None:
+    search = filter(os.path.isabs, env.get("PATH", "").split(os.pathsep))
+    return shutil.which(program, path=os.pathsep.join(search))
