@@ -38,7 +38,7 @@ class ComponentChecker(Checker):
         if (needs_types and not self.has_types(project, f"{workspace}/{path}")) or _lacks_base(
             config
         ):
-            return f"its generated types are missing. Run `{self.sync}`"
+            return f"its generated types are missing or outdated. Run `{self.sync}`"
         if config and not _includes(config, f"{workspace}/{path}"):
             return f"{os.path.relpath(config, workspace)} does not include it"
         return None

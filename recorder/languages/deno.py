@@ -1,7 +1,11 @@
 """TypeScript and JavaScript in a Deno project: `deno lsp`. All other such files are Node's."""
 
+import asyncio
 import glob
+import os
 import posixpath
+import re
+import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +13,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...replay.model.events import Json
+from ...replay.render.text import one_line
+from ..lsp.causes import masked
 from ..lsp.client import Excluded
 from ..lsp.diagnostics import CHECK_SECONDS, Checker
 from ..lsp.server import Server
@@ -21,6 +27,15 @@ from .typescript.runtimes import DENO_CONFIGS, is_for_deno, members_of
 
 _SELECTION = "textDocument/selectionRange"
 _NOT_DOWNLOADED = ("no-cache", "not-installed-jsr", "not-installed-npm")
+# Given an empty module, it reads only the settings. It neither downloads nor writes.
+_CHECK = (
+    "check", "--no-lock", "--no-remote", "--no-npm", "--node-modules-dir=manual", "--vendor=false",
+)  # fmt: skip
+# What it says of the settings themselves, and not of the packages that they name.
+_FAULT = re.compile(
+    r"^TS(?:5\d{3}|6046) \[ERROR\]: (.*)|^error: (?!Type checking failed|(?s:.*)--no-)((?s:.*))",
+    re.MULTILINE,
+)
 _SETTINGS = {
     "enable": True,
     "lint": False,
@@ -33,9 +48,29 @@ class DenoChecker(Checker):
     def __init__(self, server: Server) -> None:
         super().__init__(server)
         self._admitted: set[str] = set()
+        self._fault: str | None = None
+
+    async def before_start(self) -> None:
+        """With settings that stop `deno check`, the server goes on as if there were none."""
+        launch, site = self.server.launch, self.server.site
+        os.makedirs(site.scratch, mode=0o700, exist_ok=True)
+        (empty := Path(site.scratch, "empty.ts")).touch()
+        ran = await asyncio.to_thread(
+            subprocess.run,
+            (launch.command[0], *_CHECK, str(empty)),
+            cwd=site.project,
+            env={**site.env, **launch.env, "NO_COLOR": "1", "RUST_BACKTRACE": "0"},
+            input=b"",
+            capture_output=True,
+        )
+        if found := _FAULT.search(ran.stderr.decode(errors="replace")):
+            words = (found[1] or found[2]).replace("file://", "").replace(f"{site.workspace}/", "")
+            self._fault = one_line(masked(words, site.env, self.server.spec, site.masks), 250)
 
     async def admit(self, path: str, text: str) -> None:
         """The server calls a file clean that its config excludes, and selects nothing in it."""
+        if self._fault:
+            raise Excluded(f"Deno refuses its settings: {self._fault}")
         client, documents = self.server.client, self.server.documents
         start = {"line": 0, "character": 0}
         about = {"textDocument": {"uri": documents.uri(path)}, "positions": [start]}
@@ -55,7 +90,8 @@ class DenoChecker(Checker):
 
     def misses(self, change: Change) -> bool:
         """It takes in changed settings only after a pause."""
-        return not change.ignored and self.server.spec.sources.configures(change.path)
+        may_mend = bool(self._fault) and change.path.endswith((".json", ".jsonc"))
+        return not change.ignored and (may_mend or self.server.spec.sources.configures(change.path))
 
 
 def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:

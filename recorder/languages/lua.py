@@ -1,11 +1,15 @@
 """Lua: lua-language-server."""
 
+import fnmatch
 import posixpath
 import re
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...replay.model.diagnostic import ERROR
+from ...replay.model.events import Json
+from ...replay.model.file_names import is_named
 from ...replay.protocol.sync import PULL
 from ..lsp.barrier import BarrierChecker
 from ..lsp.client import EventSink, Response
@@ -14,6 +18,7 @@ from ..lsp.spec import Excluding, Launch, ServerSpec, Site, Surroundings, merged
 from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import read_jsonc
+from ..workspace.paths import holds
 from ..workspace.sources import read_if_possible
 from ..workspace.tree import Kind, upwards
 
@@ -23,6 +28,12 @@ _GLOBALS = (
     "vim", "love", "ngx", "hs", "mp", "redis", "KEYS", "ARGV", "jit", "bit", "unpack",
     "describe", "it", "pending", "setup", "teardown", "before_each", "after_each", "spy", "stub",
 )  # fmt: skip
+# Files that show a host with hundreds of globals: build tools, game engines and their like.
+_HOSTS = (
+    "premake*.lua", "xmake.lua", "genie.lua", "*.toc", "game.project", "mod.conf", "fxmanifest.lua",
+)  # fmt: skip
+# So many undefined globals in one file are a host's, rather than slips.
+_MANY_GLOBALS = 3
 _LUAU_FILES = (".luaurc", "default.project.json")  # The second is Rojo's, for Roblox.
 _LUAU_MODE = r"--!(?:strict|nonstrict|nocheck|native)\b"
 _LUACHECK_GLOBALS = r"globals\s*=\s*\{([^}]*)"
@@ -33,6 +44,15 @@ class LuaChecker(BarrierChecker):
         """With `--preview` it takes a pull, checks the file, pushes, and answers with nothing."""
         about = {"textDocument": {"uri": self.server.documents.uri(path)}}
         return await self.server.client.request(PULL, about, tape, CHECK_SECONDS)
+
+    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
+        undefined = (each for each in diagnostics if each.get("code") == "undefined-global")
+        names = [*dict.fromkeys(re.findall(r"`(\w+)`", str([e["message"] for e in undefined])))]
+        has_error = any(each.get("severity") == ERROR for each in diagnostics)
+        lists = (Path(self.server.client.root, each) for each in self.server.spec.markers)
+        if len(names) < _MANY_GLOBALS or has_error or any(map(Path.exists, lists)):
+            return None
+        return f"its host may define {', '.join(names[:5])}; a .luarc.json can list such globals"
 
     def misses(self, change: Change) -> bool:
         """Its own watcher would tell it, but only after a while."""
@@ -55,6 +75,9 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     if not any(map(Path.exists, map(project.joinpath, _CONFIGS))):
         # Its Lua and libraries are unknown.
         given["disable"] = ["deprecated", "unsupport-symbol", "undefined-doc-name"]
+        own = (path for path in around.files if holds(around.folder, path) or not around.folder)
+        if not lists and any(is_named(path, _HOSTS) for path in own):
+            given["disable"].append("undefined-global")
 
     def fitted(launch: Launch) -> Launch:
         if not launch.is_users:
@@ -114,7 +137,7 @@ LUA = ServerSpec(
     markers=(*_CONFIGS, ".luacheckrc"),
     restart_triggers=(*_CONFIGS, ".luacheckrc"),
     adapt=adapt,
-    adapts_to=r"\.luarc\.jsonc?",
+    adapts_to="|".join([r"\.luarc\.jsonc?", *map(fnmatch.translate, _HOSTS)]),
     config_files=r"\.luarc\.jsonc?",
     imports=ImportStyle(re.compile(r"\brequire\b.*"), package_stems=("init",)),
     sample={"planted.lua": "local count = = 1\n"},

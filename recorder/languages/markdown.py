@@ -107,8 +107,11 @@ MARKDOWN = ServerSpec(
             ("marksman", "server"),
             capabilities={"diagnosticProvider": {}},
             fit=without_wiki_links,
-            # An ordinary link names one file, and only a site's generator knows where `/` is.
-            false_alarms=("Warning: Ambiguous link *", "Warning: Link to * document '/*"),
+            false_alarms=(
+                "Warning: Ambiguous link *",  # An ordinary link names one file.
+                "Warning: Link to * document '/*",  # Only a site's generator knows where `/` is.
+                "Warning: Link to non-existent link definition *",  # So `a[0][1]` is plain text.
+            ),
             checks_unopened=True,
             finds_unsaved=True,
             reads_on_open=True,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,12 +15,15 @@ from ..lsp.spec import Launch, ServerSpec, merged
 from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import read_jsonc
+from ..workspace.sources import read_if_possible
 from ..workspace.tree import Kind, upwards
 
 _INSTALLED = "vendor/composer/installed.json"
 _UNDEFINED = {"P1009", "P1010", "P1011", "P1012", "P1013"}  # Types, functions, constants, methods.
 # PHP meets these only if the line runs, and may by then have defined the name.
 _ONLY_AT_RUN_TIME = {*_UNDEFINED, "P1005", "P1037", "P1038"}
+_WORDPRESS_FILES = "composer.json", "readme.txt", "style.css"
+_WORDPRESS = "wordpress|Requires at least:|Theme Name:"
 _SETTINGS = {
     "telemetry": {"enabled": False},
     "diagnostics": {
@@ -46,10 +50,12 @@ class IntelephenseChecker(PromptedChecker):
 
     async def before_start(self) -> None:
         launch, scratch = self.server.launch, self.server.site.scratch
-        on_save = {"intelephense": {"diagnostics": {"run": "onSave"}}}
+        own: Json = {"diagnostics": {"run": "onSave"}}
+        if not launch.is_users and (stubs := _stubs(launch.command[0], self.server.site.project)):
+            own["stubs"] = stubs
         options = merged(launch.options or {}, {"storagePath": scratch})
         self.server.launch = replace(
-            launch, options=options, settings=merged(launch.settings, on_save)
+            launch, options=options, settings=merged(launch.settings, {"intelephense": own})
         )
 
     async def prompt(self, path: str, tape: EventSink) -> Response:
@@ -99,6 +105,13 @@ class IntelephenseChecker(PromptedChecker):
         if codes & _UNDEFINED and _lacks_packages(self.server.client.root):
             return "it uses names that may be those of packages; `composer install` has not run"
         return None
+
+
+def _stubs(program: str, project: str) -> list[str]:
+    """All the extensions that it has declarations for. By default it reads only PHP's bundled."""
+    known = {each.name for each in Path(program).resolve().parent.glob("stub/*/")}
+    marks = "".join(read_if_possible(project, name) or "" for name in _WORDPRESS_FILES)
+    return sorted(known if re.search(_WORDPRESS, marks, re.I) else known - {"wordpress"})
 
 
 def _lacks_packages(project: str) -> bool:

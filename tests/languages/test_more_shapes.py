@@ -2,12 +2,14 @@
 
 import json
 import socket
+import subprocess
 
 import pytest
 
 from tests.languages import more_projects as more
 from tests.languages.test_more_languages import set_up
 from tests.languages.test_trust import STEP, commit, commit_script, has_run, marking_js
+from tests.support.programs import TOOLS
 
 pytestmark = pytest.mark.heavy
 WRONG = 'export const one: number = "one";\n'
@@ -62,6 +64,84 @@ def test_a_project_goes_to_deno_with_its_config_and_a_lint_plugin_waits(ws):
     assert verdicts(ws, "a.ts") == ["clean"]
     ws.write("deno.json", '{"lint": {"plugins": ["./plugin.ts"]}}')
     assert STEP in verdicts(ws, "a.ts")[0]
+
+
+def test_no_source_is_clean_while_deno_refuses_its_settings(ws, listener):
+    ws.install("deno")
+    ws.env |= dict.fromkeys(("NPM_CONFIG_REGISTRY", "JSR_URL"), f"http://{listener}/")
+    ws.seed({"a.ts": "export const a = 1;\n"})
+    options = {"types": ["npm:a", f"http://{listener}/b.d.ts"]}
+    ws.write("deno.json", json.dumps({"compilerOptions": options, "nodeModulesDir": "auto"}))
+    assert verdicts(ws, "a.ts") == ["clean"]
+    faults = {
+        '{"a":': "deno.json",
+        '{"exclude": 5}': '"exclude"',
+        '{"workspace": ["gone"]}': "workspace member",
+        '{"compilerOptions": {"strict": "yes"}}': "'strict'",
+        '{"importMap": "map.json"}': "map.json",
+    }
+    for text, cause in faults.items():
+        ws.write("deno.json", text)
+        [verdict] = verdicts(ws, "a.ts")
+        assert verdict.startswith("unknown: Deno refuses its settings: ") and cause in verdict
+    ws.write("map.json", "{}")
+    assert verdicts(ws, "a.ts") == ["clean"]
+    assert {each.name for each in ws.root.iterdir()} == {".git", "a.ts", "deno.json", "map.json"}
+
+
+def test_sveltekit_writes_nothing_and_its_old_types_make_no_error(ws):
+    set_up(ws, "svelte")
+    for name in "vite", "@sveltejs", "typescript":
+        (ws.root / "node_modules" / name).symlink_to(TOOLS / "more-node/node_modules" / name)
+    vite = 'import fs from "node:fs";\nimport { sveltekit } from "@sveltejs/kit/vite";\n'
+    vite += 'fs.writeFileSync("made.txt", "");\nexport default { plugins: [sveltekit()] };\n'
+    load = 'import type { PageLoad } from "./$types";\n'
+    load += "export const load: PageLoad = () => ({ one: 1 });\n"
+    page = '<script lang="ts">\n  let { data } = $props();\n</script>\n{data.one}\n'
+    ws.seed(
+        {
+            "package.json": '{"type": "module"}',
+            "tsconfig.json": '{"extends": "./.svelte-kit/tsconfig.json"}',
+            "vite.config.js": vite,
+            "svelte.config.js": "export default { compilerOptions: { runes: true } };\n",
+            "src/app.html": "%sveltekit.head% %sveltekit.body%",
+            "src/Old.svelte": "<script>\n  export let a;\n</script>\n{a}\n",
+            "src/routes/+page.ts": load,
+            (path := "src/routes/+page.svelte"): page,
+        }
+    )
+    before = set(ws.root.rglob("*"))
+    ws.run("trust")
+    assert "`svelte-kit sync`" in verdicts(ws, "src/Old.svelte")[0]
+    assert set(ws.root.rglob("*")) == before
+
+    sync = ["node", "node_modules/@sveltejs/kit/svelte-kit.js", "sync"]
+    subprocess.run(sync, cwd=ws.root, env=ws.env, check=True)
+    assert "in runes mode" in verdicts(ws, "src/Old.svelte")[0]
+    ws.write(path, page.replace(".one", ".two"))
+    assert "'two' does not exist" in verdicts(ws, path)[0]
+    ws.write("src/routes/+page.ts", load.replace("one", "two"))
+    assert "outdated. Run `svelte-kit sync`" in verdicts(ws, path)[0]
+
+
+def test_fortls_follows_its_settings_and_writes_no_log(ws):
+    set_up(ws, "fortran")
+    long = f"program a\n  print *, {'1, ' * 20}1\nend program\n"
+    ws.seed({".fortls": "{debug_log: true, max_line_length: 40}", "a.f90": long})
+    assert "max_line_length" in verdicts(ws, "a.f90")[0]
+    assert {each.name for each in ws.root.iterdir()} == {".git", ".fortls", "a.f90"}
+
+
+def test_the_globals_of_a_lua_host_are_no_problems(ws):
+    set_up(ws, "lua")
+    ws.seed({"slip.lua": "prnt(1)\n", "rc.lua": "awesome.quit(client, screen)\n"})
+    slip, hosted = verdicts(ws, "slip.lua", "rc.lua")
+    assert "Undefined global `prnt`" in slip
+    assert hosted.startswith("unknown: its host may define awesome, client, screen")
+    ws.write("premake5.lua", 'workspace "Shop"\nproject "Till"\nkind "ConsoleApp"\n')
+    assert verdicts(ws, "premake5.lua") == ["clean"]
+    ws.write("premake5.lua", 'workspace "Shop\n')
+    assert "Error (1:" in verdicts(ws, "premake5.lua")[0]
 
 
 def test_sveltes_config_waits_for_trust_and_navigation_does_not(ws):
@@ -151,7 +231,7 @@ def test_a_link_to_a_file_that_exists_is_not_broken(ws):
     set_up(ws, "markdown")
     targets = [".github/a.md", "c.mdx", "d e/f.md", "g.py", "é.md"]
     links = "".join(f"[a]({each.replace(' ', '%20')})\n" for each in targets)
-    prose = "- [ ] Take `[[a]]`, as in list[0] and [1].\n\n> [!NOTE]\n"
+    prose = "- [ ] Take `[[a]]`, as in list[0], a[0][1], m[i][j] and [1].\n\n> [!NOTE]\n"
     commit(ws, {"README.md": links + prose, ".gitignore": "made\n", "a.md": "[b](made/b.md)\n"})
     ws.seed(dict.fromkeys([*targets, "made/b.md"], "# Here\n"))
     sound, ignored = verdicts(ws, "README.md", "a.md")

@@ -29,3 +29,12 @@ def test_a_caller_follows_its_class(ws):
     ws.write("composer.json", '{"require": {"example/older": "*"}}')
     ws.write("app.php", "<?php\nolder();\n")
     assert "`composer install` has not run" in ws.check("app.php")
+
+
+def test_the_classes_of_extensions_are_known(ws):
+    ws.install("intelephense")
+    uses = "new Redis(); new Imagick(); new MongoDB\\Driver\\Manager(); new XSLTProcessor();"
+    ws.seed({"a.php": f"<?php\n{uses}\napcu_fetch('a'); gmp_add(1, 2);\n"})
+    ws.seed({"b.php": "<?php\nnew Reddis();\n"})
+    assert ws.check("a.php") == "a.php: clean"
+    assert "Undefined type 'Reddis'" in ws.check("b.php")

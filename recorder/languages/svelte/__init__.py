@@ -1,7 +1,6 @@
 """Svelte: the server that `svelte-check` is built on."""
 
 import json
-import os
 import posixpath
 import re
 from itertools import chain
@@ -9,9 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...lsp.spec import Excluding, Launch, ServerSpec, Surroundings, merged
+from ...lsp.spec import Excluding, Launch, ServerSpec, Site, Surroundings, merged
 from ...workspace.disk import Change
 from ...workspace.manifests import read_jsonc
+from ...workspace.tree import upwards
 from ..components import COMPONENT, ComponentChecker, cloned_packages
 
 # The server runs these, or modules that they name, for diagnostics and for quick fixes.
@@ -23,12 +23,24 @@ _PRELOAD = (
 
 
 class SvelteChecker(ComponentChecker):
-    generated_imports = r"""["']\./\$types\b"""
+    generated_imports = r"""["']\./\$types\b|\$props\(\)|export let (data|form)\b"""
     sync = "svelte-kit sync"
 
     def has_types(self, project: str, path: str) -> bool:
+        """They include copies of the route's `load` functions, which an edit outdates."""
+        if not posixpath.basename(path).startswith(("+page", "+layout")):
+            return True
         route = posixpath.relpath(posixpath.dirname(path), project)
-        return os.path.exists(f"{project}/.svelte-kit/types/{route}/$types.d.ts")
+        types = Path(project, ".svelte-kit/types")
+        copies = (
+            (copy, Path(project, folder, copy.name.removeprefix("proxy")))
+            for folder in upwards(route)
+            for copy in (types / folder).glob("proxy+*" if folder == route else "proxy+layout*")
+        )
+        return (types / route / "$types.d.ts").exists() and all(
+            source.exists() and source.stat().st_mtime <= copy.stat().st_mtime
+            for copy, source in copies
+        )
 
     def misses(self, change: Change) -> bool:
         is_code = re.fullmatch(_CODE, posixpath.basename(change.path))
@@ -41,11 +53,7 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
         Path(around.workspace, path) for path in around.cloned_files() if _is_code(around, path)
     ]
     code.sort(key=lambda each: not each.name.startswith("svelte."))
-    env = {"NODE_OPTIONS": f"{around.env.get('NODE_OPTIONS', '')} {_PRELOAD}"}
-    launches = [
-        replace(each, env=each.env | env) if each.checker is SvelteChecker else each
-        for each in spec.launches
-    ]
+    launches = list(spec.launches)
     if cause := around.waiting_for_trust(chain(code, cloned_packages(around, _PACKAGES))):
         launches = [
             replace(
@@ -57,6 +65,15 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
             for each in launches
         ]
     return replace(spec, launches=tuple(launches))
+
+
+def preloading(launch: Launch, site: Site) -> Launch:
+    env = {
+        "NODE_OPTIONS": f"{site.env.get('NODE_OPTIONS', '')} {_PRELOAD}",
+        "LSPTAPE_SVELTE_WORKSPACE": site.workspace,
+        "LSPTAPE_SVELTE_SCRATCH": site.scratch,
+    }
+    return replace(launch, env=launch.env | env)
 
 
 def _is_code(around: Surroundings, path: str) -> bool:
@@ -74,13 +91,14 @@ SVELTE = replace(
             ("svelteserver", "--stdio"),
             hover_formats=("markdown",),
             wants_pushes=False,
+            fit=preloading,
             checker=SvelteChecker,
         ),
     ),
     install="npm i -g svelte-language-server",
     adapt=adapt,
     restart_triggers=(*COMPONENT.restart_triggers, ".svelte-kit/tsconfig.json"),
-    # SvelteKit's config writes there, and a mirror's must not do so through a link.
+    # SvelteKit's generated types lead back to the routes by relative paths.
     linking_folders=rf"{COMPONENT.linking_folders}|(.*/)?\.svelte-kit(/.*)?",
     adapts_to=rf"{_CODE}|package\.json",
     sample={"Planted.svelte": '<script lang="ts">\n  const count: number = "one";\n</script>\n'},

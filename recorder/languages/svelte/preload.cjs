@@ -1,6 +1,29 @@
-// Loaded into Svelte's server, for two things that it has no setting for.
-const { realpathSync } = require("node:fs");
-const { createRequire } = require("node:module");
+// Loaded into Svelte's server, for what it has no setting for.
+const fs = require("node:fs");
+const { createRequire, syncBuiltinESMExports } = require("node:module");
+const paths = require("node:path");
+
+const { LSPTAPE_SVELTE_WORKSPACE: workspace, LSPTAPE_SVELTE_SCRATCH: scratch } = process.env;
+
+// It loads Vite's config, at which Vite and SvelteKit write files and read them again. Those go in
+// the scratch folder. Whatever else a config would write into the workspace is dropped.
+function writeElsewhere() {
+  const { resolve } = paths;
+  paths.resolve = (...parts) => {
+    const isOutput = parts.length === 2 && /^(\.svelte-kit$|\.vite-temp\/)/.test(parts[1]);
+    return isOutput ? resolve(paths.join(scratch, resolve(...parts))) : resolve(...parts);
+  };
+  const holds = (folder, path) => `${resolve(path)}/`.startsWith(`${folder}/`);
+  const isKept = (path) => typeof path === "string" && holds(workspace, path) && !holds(scratch, path);
+  const targets = { writeFile: 0, appendFile: 0, mkdir: 0, rm: 0, rmdir: 0, unlink: 0, copyFile: 1, cp: 1, rename: 1 };
+  for (const [name, target] of Object.entries(targets)) {
+    const guard = (write, skip) => (...given) => (isKept(given[target]) ? skip : write)(...given);
+    fs[name] = guard(fs[name], (...given) => process.nextTick(given.at(-1), null));
+    fs[`${name}Sync`] = guard(fs[`${name}Sync`], () => {});
+    fs.promises[name] = guard(fs.promises[name], async () => {});
+  }
+  syncBuiltinESMExports();
+}
 
 // It copies its type definitions into the project's node_modules. They are kept in memory instead.
 function keepCopiesInMemory(system) {
@@ -27,6 +50,7 @@ function answerAtOnce() {
 
 // The programs that the server starts inherit NODE_OPTIONS.
 if (/svelteserver$|svelte-language-server/.test(process.argv[1])) {
-  keepCopiesInMemory(createRequire(realpathSync(process.argv[1]))("typescript").sys);
+  keepCopiesInMemory(createRequire(fs.realpathSync(process.argv[1]))("typescript").sys);
+  writeElsewhere();
   answerAtOnce();
 }
