@@ -1,38 +1,20 @@
 """Files in the syntax of `.gitignore`, which a linter reads whatever git tracks."""
 
 import posixpath
-from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
 
-from ...workspace.sources import read_if_possible, signature_of
+from ...workspace.sources import read_if_possible
 from ...workspace.tree import upwards
 
 
 def is_listed(workspace: str, path: str, names: tuple[str, ...]) -> bool:
     """A later one of the `names` outranks an earlier, and then a nearer file one further up."""
-    folders = list(upwards(posixpath.dirname(path)))
-    lists = [
-        (posixpath.join(folder, ""), _read(file, signature))
-        for name in reversed(names)
-        for folder in folders
-        if (signature := signature_of(file := posixpath.join(workspace, folder, name)))
-    ]
-    for entry in (path, *(f"{folder}/" for folder in folders if folder)):
-        above = (each for each in lists if entry.startswith(each[0]) and entry != each[0])
-        verdicts = (verdict(entry.removeprefix(start)) for start, verdict in above)
-        if next((each for each in verdicts if each is not None), False):
+    from ....replay.testing.ignore_rules import is_ignored, parse_rules  # `status` need not wait.
+
+    way = [posixpath.normpath(f"{workspace}/{each}") for each in upwards(path)][::-1]
+    texts = [(f, read_if_possible(f, name) or "") for name in names for f in way[:-1]]
+    for depth, entry in enumerate(way[1:], 1):
+        above = (each for each in texts if each[0] in way[:depth])
+        rules = [rule for folder, text in above for rule in parse_rules(folder, text)]
+        if is_ignored(entry, entry != way[-1], rules):
             return True
     return False
-
-
-@lru_cache(maxsize=256)
-def _read(file: str, signature: int) -> Callable[[str], bool | None]:
-    """Whether the file ignores a path; None if it has no word on it."""
-    from pathspec import GitIgnoreSpec  # Slow to import, and only the daemon needs it.
-
-    spec = GitIgnoreSpec([])
-    for line in (read_if_possible("/", file) or "").splitlines():
-        with suppress(ValueError):
-            spec += GitIgnoreSpec.from_lines([line])
-    return lambda path: spec.check_file(path).include
