@@ -75,6 +75,8 @@ def _causes(tape: Iterable[Entry], chosen: set[str]) -> set[str]:
             before, document = _owned(state, event), state.document(event.path)
             is_unchanged = document.is_current(document.results.get(event.server))
             step(state, event)
+            if event.baseline and event.baseline.moved_from:
+                causes.add(event.baseline.moved_from)
             for agent in {owner for _, owner in before ^ _owned(state, event)}:
                 sweep = state.agent(agent).sweeps.get(server_name(event.server))
                 edited = list(sweep.changes) if sweep else latest

@@ -30,9 +30,11 @@ def shared(ws):
     ):
         done = ws.run_here(*command)
         assert done.returncode == 0, done.stdout + done.stderr
-    page = ws.read("../r.html")
-    boxes = (gzip.decompress(base64.b64decode(box)) for box in re.findall(r"H4sI[\w+/=]+", page))
-    return ws.read("../s.jsonl"), page + b"".join(boxes).decode()
+
+    def unpacked(box):  # Packed, it may spell any short word by chance.
+        return gzip.decompress(base64.b64decode(box[0])).decode()
+
+    return ws.read("../s.jsonl"), re.sub(r"H4sI[\w+/=]+", unpacked, ws.read("../r.html"))
 
 
 def verified(ws):
