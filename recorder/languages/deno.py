@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ...replay.model.events import Json
 from ...replay.render.text import one_line
 from ..lsp.causes import masked
-from ..lsp.client import Excluded
+from ..lsp.client import EventSink, Excluded
 from ..lsp.diagnostics import CHECK_SECONDS, Checker
 from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
@@ -47,7 +47,7 @@ _SETTINGS = {
 class DenoChecker(Checker):
     def __init__(self, server: Server) -> None:
         super().__init__(server)
-        self._admitted: set[str] = set()
+        self._admitted: set[tuple[str, EventSink]] = set()
         self._fault: str | None = None
 
     async def before_start(self) -> None:
@@ -75,12 +75,12 @@ class DenoChecker(Checker):
         start = {"line": 0, "character": 0}
         about = {"textDocument": {"uri": documents.uri(path)}, "positions": [start]}
         tape = next(iter(self.server.holders(path)), client.own)
-        if path not in self._admitted:
+        if (path, tape) not in self._admitted:  # Each tape needs the answer.
             with documents.borrowed(path, text):
                 ranges = await client.request(_SELECTION, about, tape, CHECK_SECONDS)
             if ranges.result is None:
                 raise Excluded("deno.json excludes it")
-            self._admitted.add(path)
+            self._admitted.add((path, tape))
 
     def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
         """`deno check` would download these."""

@@ -28,7 +28,7 @@ _GLOBALS = (
     "vim", "love", "ngx", "hs", "mp", "redis", "KEYS", "ARGV", "jit", "bit", "unpack",
     "describe", "it", "pending", "setup", "teardown", "before_each", "after_each", "spy", "stub",
 )  # fmt: skip
-# Files that show a host with hundreds of globals: build tools, game engines and their like.
+# Files that show a host with hundreds of names, some in Lua's own tables: build tools, games.
 _HOSTS = (
     "premake*.lua", "xmake.lua", "genie.lua", "*.toc", "game.project", "mod.conf", "fxmanifest.lua",
 )  # fmt: skip
@@ -77,7 +77,7 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
         given["disable"] = ["deprecated", "unsupport-symbol", "undefined-doc-name"]
         own = (path for path in around.files if holds(around.folder, path) or not around.folder)
         if not lists and any(is_named(path, _HOSTS) for path in own):
-            given["disable"].append("undefined-global")
+            given["disable"] += ["undefined-global", "undefined-field"]
 
     def fitted(launch: Launch) -> Launch:
         if not launch.is_users:

@@ -12,6 +12,7 @@ from ...replay.protocol.uris import to_path
 
 _INTERNAL_ERROR = -32603
 _FULL_TEXTS = 1
+PULLS = {"interFileDependencies": True, "workspaceDiagnostics": False}
 
 
 def messages_from(descriptor: int) -> Iterator[Json]:
@@ -52,8 +53,7 @@ def answer_pulls(
 
     def answer(method: str, params: Json) -> Json | None:
         if method == "initialize":
-            pulls = {"interFileDependencies": True, "workspaceDiagnostics": False}
-            return {"capabilities": {"diagnosticProvider": pulls, "textDocumentSync": _FULL_TEXTS}}
+            return {"capabilities": {"diagnosticProvider": PULLS, "textDocumentSync": _FULL_TEXTS}}
         if method == PULL:
             return {"kind": "full", "items": diagnostics(location_of(params))}
         on_notice(method, params)

@@ -138,7 +138,7 @@ def test_the_globals_of_a_lua_host_are_no_problems(ws):
     slip, hosted = verdicts(ws, "slip.lua", "rc.lua")
     assert "Undefined global `prnt`" in slip
     assert hosted.startswith("unknown: its host may define awesome, client, screen")
-    ws.write("premake5.lua", 'workspace "Shop"\nproject "Till"\nkind "ConsoleApp"\n')
+    ws.write("premake5.lua", 'workspace "Shop"\nproject "Till"\nsystem(os.host())\n')
     assert verdicts(ws, "premake5.lua") == ["clean"]
     ws.write("premake5.lua", 'workspace "Shop\n')
     assert "Error (1:" in verdicts(ws, "premake5.lua")[0]

@@ -60,7 +60,7 @@ def places(answer):
 @each_linter
 def test_an_agents_edits(ws, linter):
     ws.install(linter.name, "typescript-language-server")
-    ws.seed({linter.file: linter.config(), "a.js": OLD, "built/a.js": OLD})
+    ws.seed({linter.file: linter.config(), "a.js": OLD, "built/a.js": f"{OLD}export {{}};\n"})
     ws.seed({"b.js": "export const b = 1;\n"})
     ws.run("trust")
     assert ws.check("b.js", "built/a.js") == "b.js: clean\nbuilt/a.js: clean"

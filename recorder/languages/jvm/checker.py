@@ -97,11 +97,8 @@ class BuildChecker(Checker):
         roots = await asyncio.to_thread(source_folders, rest)
         jars = [] if fault else sorted(map(str, Path(site.project).glob("lib*/**/*.jar")))
         self.sets = [*known, SourceSet(roots, jars, fault=fault)]
-        self._has_failed = bool(self._complaints) or fault not in (
-            None,
-            _NOT_BUILT,
-            self.server.launch.withheld,
-        )
+        is_expected = fault in (None, _NOT_BUILT, self.server.launch.withheld)
+        self._has_failed = bool(self._complaints) or not is_expected
 
     async def _ask_the_build(self) -> tuple[list[SourceSet], str | None]:
         """The sets that the build knows, and why any other file's classpath is not known."""
@@ -196,12 +193,12 @@ class BuildChecker(Checker):
         return [each for each in self.sets if each is own or own.needs(each)]
 
     def _is_behind(self, own: SourceSet) -> bool:
-        """Whether it has a generator that has not run since a schema or grammar last changed."""
-        if not _GENERATOR.search(own.settings):
-            return False
-        made = (p for each in own.sources if "generated" in each for p in Path(each).rglob("*.*"))
+        """Whether it has a generator, and was not built since a schema or grammar last changed."""
         inputs = (f for f in self.files if f.endswith(_GENERATED_FROM) and holds(own.module, f))
-        return _last_change(made) < _last_change(inputs)
+        changed = _last_change(inputs) if _GENERATOR.search(own.settings) else 0
+        folders = *own.outputs, *(each for each in own.sources if "generated" in each)
+        made = (file for each in folders for file in Path(each).rglob("*.*"))
+        return bool(changed) and _last_change(made) < changed
 
 
 def _last_change(files: Iterable[str | Path]) -> float:

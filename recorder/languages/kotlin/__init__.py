@@ -91,7 +91,6 @@ KOTLIN = built_language(
         (
             Launch(
                 ("kotlin-language-server",),
-                capabilities={"diagnosticProvider": {"interFileDependencies": True}},
                 checks_unopened=True,
                 finds_unsaved=True,
                 reads_on_open=True,  # Else navigation from other files does not see a new one.

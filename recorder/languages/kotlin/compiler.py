@@ -21,7 +21,8 @@ from ..jvm.tools import find_jdk
 from .toolchain import Toolchain
 
 _JVM_OPTIONS = (
-    "-Xss8m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dkotlin.environment.keepalive=true",
+    "-Xss8m", "-Xms768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+    "-Dkotlin.environment.keepalive=true",
 )  # fmt: skip
 _FLAGS = (
     "-no-stdlib", "-no-reflect", "-nowarn", "-Xrender-internal-diagnostic-names",

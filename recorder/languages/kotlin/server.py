@@ -17,7 +17,7 @@ import msgspec
 from ....replay.model.events import Json
 from ....replay.protocol.framing import frame
 from ....replay.protocol.sync import CHANGE, CLOSE, OPEN, PULL, PUSH, WATCHED
-from ...lsp.answering import location_of, messages_from, respond, send
+from ...lsp.answering import PULLS, location_of, messages_from, respond, send
 from .compiler import Build, Compiler
 
 
@@ -58,6 +58,9 @@ def pass_on_replies(server: subprocess.Popen[bytes]) -> None:
     """Ends this program too, once the server has ended."""
     assert server.stdout
     for message in messages_from(server.stdout.fileno()):
+        match message:
+            case {"result": {"capabilities": dict(offers)}}:
+                offers["diagnosticProvider"] = PULLS
         if message.get("method") != PUSH:
             send(message)
     os._exit(server.wait())

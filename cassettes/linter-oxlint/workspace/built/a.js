@@ -1,2 +1,3 @@
 // @ts-check
 debugger;
+export {};
