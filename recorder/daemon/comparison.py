@@ -93,7 +93,7 @@ class Comparison:
         # Without the agent's edits; without what others have changed since; and without either.
         self._without, self._alone, self._before = map(self._with, (own, others, own | others))
         await self._batch(seconds := BATCH_SECONDS[self.hurried])
-        while self.todo and (self._without.has_used_mirror or not self.server.pressing_jobs):
+        while self.todo and (self._without.has_used_mirror or not self.server.has_pressing_job):
             await self._batch(seconds := 2 * seconds)
 
     def _with(self, texts: dict[str, str | None]) -> OldTexts:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ...replay.fold import owed
 from ...replay.model.diagnostic import Verdict
-from ...replay.model.events import OTHER_FILES, Missed, Stage, Swept
+from ...replay.model.events import OTHER_FILES, STAGES, Missed, Stage, Swept
 from ...replay.model.file_names import extension, is_named
 from ..lsp.client import ServerCrash, ServerError
 from ..lsp.server import Server
@@ -99,7 +99,7 @@ class Sweeps:
 
     async def quiet(self, stage: Stage) -> None:
         """Lets a burst of edits pass, unless someone is waiting for this stage or a later one."""
-        later = owed.STAGES[owed.STAGES.index(stage) :]
+        later = STAGES[STAGES.index(stage) :]
         await self._until(
             lambda: any(s in later for s in self._awaited), time.monotonic() + QUIET_SECONDS[stage]
         )
@@ -267,7 +267,7 @@ class _Sweep:
                     *(session, agent, instance, server, todo, self._tally, sweeps.keep_up, hurried),
                     *(self._irreversible, self._exposed, self._began),
                 )
-                if not await server.when_idle(comparison.run, pressing=hurried):
+                if not await server.when_idle(comparison.run, stage):
                     await sweeps.quiet(stage)
             except ServerCrash:
                 if crashed:

@@ -6,8 +6,9 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 
-from ...replay.model.events import Encoding, Json, Received, ServerReady
+from ...replay.model.events import STAGES, Encoding, Json, Received, ServerReady, Stage
 from ...replay.protocol.sync import agreed_encoding, server_version
 from ..workspace.disk import Change, Disk
 from .capabilities import Capabilities
@@ -52,11 +53,13 @@ class Server:
         self.version = ""
         self.has_answered = False
         self.started_at = time.monotonic()
-        self.pressing_jobs = 0
         self._urgent = 0
         self._swept_last = False
         self._background: asyncio.Future[None] | None = None
-        self._one_in_background = asyncio.Lock()
+        # The stage of the job that runs in the background, and the turns of those that wait to.
+        self._stage: Stage | None = None
+        self._waiting: list[tuple[int, int]] = []
+        self._tickets = count()
         self.client.process.exited.add_done_callback(lambda _: self.capabilities.wake())
 
     @property
@@ -67,6 +70,11 @@ class Server:
     def is_sweeping(self) -> bool:
         """Whether what it says unasked comes of background work. A build's news is every file's."""
         return self._swept_last and not self.launch.pushes_unopened
+
+    @property
+    def has_pressing_job(self) -> bool:
+        """Whether a job waits for its turn that is not of a sweep's last stage."""
+        return any(STAGES[rank] != "rest" for rank, _ in self._waiting)
 
     @property
     def is_loading(self) -> bool:
@@ -213,24 +221,30 @@ class Server:
             self._urgent -= 1
             self.capabilities.wake()
 
-    async def when_idle(self, job: Callable[[], Awaitable[None]], pressing: bool) -> bool:
-        """Runs a job once nothing is urgent. Returns whether it ended uninterrupted.
+    async def when_idle(self, job: Callable[[], Awaitable[None]], stage: Stage) -> bool:
+        """Runs a job of a sweep once nothing is urgent. Returns whether it ended uninterrupted.
 
-        While it waits for another, one that is `pressing` counts in `pressing_jobs`.
+        Jobs take turns, an earlier stage first. As an edit may be waiting for the first stage, a
+        job of that one interrupts any other's.
         """
-        self.pressing_jobs += pressing
+        self._waiting.append(turn := (STAGES.index(stage), next(self._tickets)))
+        if stage == "edited" and self._stage not in (None, "edited"):
+            self._interrupt()
         try:
-            await self._one_in_background.acquire()
+            await self.until(
+                lambda: not (self._urgent or self._stage) and turn == min(self._waiting)
+            )
         finally:
-            self.pressing_jobs -= pressing
+            self._waiting.remove(turn)
+            self.capabilities.wake()
+        self._stage, self._swept_last = stage, True
         try:
-            await self.until(lambda: not self._urgent)
-            self._swept_last = True
             self._background = running = asyncio.ensure_future(job())
             await asyncio.wait([running])
         finally:
             self._interrupt()
-            self._one_in_background.release()
+            self._stage = None
+            self.capabilities.wake()
         if running.cancelled():
             return False
         running.result()

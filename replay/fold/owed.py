@@ -5,17 +5,14 @@ The daemon has no list of its own: it asks these functions, so a kill loses noth
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import get_args
 
 from ..model.diagnostic import ERROR, WARNING, Diagnostic, Verdict
-from ..model.events import Baseline, Edit, Stage, Swept, server_name
+from ..model.events import STAGES, Baseline, Edit, Stage, Swept, server_name
 from ..protocol.positions import split_lines
 from . import blame
 from .decisions import cases, judged
 from .state import OwnChange, State, Sweep
 from .traffic import traffic_with
-
-STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 def open_sweeps(state: State, edit: Edit, changes: dict[str, OwnChange]) -> None:

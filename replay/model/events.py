@@ -5,7 +5,7 @@ be derived again under other rules and numbered afresh. Paths are relative to th
 inside it. `server` names an instance: `python`, or `python@packages/api` below the workspace root.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 from msgspec.structs import fields
@@ -30,6 +30,7 @@ Proof = Literal[
 DATED_PUSHES = ("built", "prompted", "barrier")
 # The order of a sweep: the edited files, their likely dependents, and all the rest.
 Stage = Literal["edited", "likely", "rest"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
 
 # What left a diagnostic no room in an answer: a rule's name, or a `flood`, which names its file.
 Limit = str

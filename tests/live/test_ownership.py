@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import psutil
@@ -669,6 +670,19 @@ def test_an_edit_takes_back_what_another_has_come_to_need(ws):
         edit(ws, "a.txt", "HAS salt\n")
     assert held_for(ws) == ["e.txt: nothing has sugar"]
     keep(ws, "owed-taken-back")
+
+
+def test_anothers_sweep_gives_way_to_an_edit_that_waits_for_its_baseline(ws):
+    ws.write("e.txt", "ERROR old\n")
+    ws.check("c.txt")
+    ws.turn()
+    with ThreadPoolExecutor() as threads, stalled(ws):
+        edit(ws, "a.txt", "fine\n", **OTHER)
+        waiting = threads.submit(ws.run, "query", "diagnostics", "--session", "other")
+        wait_until(lambda: ws.events("query", "other"))
+        heard = rows(ws.edit("e.txt", "ERROR old\nERROR new\n"))
+    assert heard == ["e.txt: new", "e.txt: old (already there)"]
+    assert "nothing has salt" in waiting.result().stdout
 
 
 def test_an_edit_starts_a_sweep_anew(ws):

@@ -100,6 +100,8 @@ TYPESCRIPT = ServerSpec(
                     "reportStyleChecksAsWarnings": False,
                 }
             },
+            # Each look at old texts leaves a whole program behind as garbage.
+            env={"GOGC": "50"},
             hover_formats=("markdown",),
             checker=NativeChecker,
             excludes=exclusion,
