@@ -7,8 +7,9 @@ installed SQLAlchemy with a session of 200 edits, or else a clone of REPOSITORY,
 defines SYMBOL. Each edit plants an error or takes it out, and every 20th is followed by a turn.
 
 A command is timed as a whole process, on a warm server that is idle. The figure is the median of
-3 runs, or of 11 below 50 ms. Beside it is the mean processor time of the command, the daemon and
-its servers, until they are idle again, which load hardly alters.
+3 runs, or of 11 below 50 ms; a rename runs twice, and a live session or a first recording once.
+Beside it is the mean processor time of the command, the daemon and its servers, until they are idle
+again. That leaves out processes that detach, as the recorders of `proxy`, `record` and `run` do.
 """
 
 import json
@@ -140,7 +141,8 @@ class Timer:
         with suppress(OSError, ValueError, psutil.Error):
             daemon = psutil.Process(int(Path(self.ws.places.lock).read_text()))
             family = daemon, *daemon.children(recursive=True)
-            return sum(sum(each.cpu_times()[:4]) for each in family)
+            if daemon.status() != psutil.STATUS_ZOMBIE:
+                return sum(sum(each.cpu_times()[:4]) for each in family)
         return 0
 
 
