@@ -29,7 +29,6 @@ import psutil
 import sqlalchemy
 
 import lsptape
-from lsptape.recorder.cli.output import table
 from tests.benchmarks.catalogue import processor_seconds
 from tests.support.programs import LSPTAPE, REPOSITORY
 from tests.support.workspace import Workspace
@@ -301,7 +300,8 @@ def main(repository=None, file="sqlalchemy/util/_collections.py", symbol="to_lis
         [name, *(f"{s * 1000:,.{s < 0.01:d}f}" for each in inputs for s in each[name])]
         for name in inputs[0]
     ]
-    table(["", *headers], rows)
+    for row in (["", *headers], ["---"] * len(rows[0]), *rows):
+        print(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":
