@@ -8,11 +8,11 @@ import os
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
+from ...replay.model.paths import upwards
 from ...replay.protocol.uris import is_inside
 from ..servers.instance import Instance
 from ..servers.pool import Project
 from ..workspace.fingerprints import fingerprints
-from ..workspace.tree import upwards
 
 
 class RestartTriggers:

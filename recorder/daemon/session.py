@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Abandoned, Checked, Confirmed, Seen, Shifted, Unchecked, Warned
+from ...replay.model.paths import upwards
 from ..lsp.server import Server
 from ..lsp.spec import ServerSpec
 from ..servers import advice
@@ -16,7 +17,6 @@ from ..servers.pool import Pool, Project
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import Unreadable, read_source
-from ..workspace.tree import upwards
 from .history import History
 
 # Takes in the changes on disk, if a file that passes the test is among them.

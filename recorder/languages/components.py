@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ...replay.model.diagnostic import ERROR
 from ...replay.model.events import Json
+from ...replay.model.paths import upwards
 from ...replay.protocol.globs import compile_glob
 from ..lsp.diagnostics import Checker
 from ..lsp.spec import ServerSpec, Surroundings
 from ..workspace.disk import Change
 from ..workspace.manifests import read_jsonc
-from ..workspace.tree import upwards
 from .typescript import TYPESCRIPT
 from .typescript.dialects import COMPONENTS
 from .typescript.tsconfig_files import DEFAULT_NAMES, input_patterns, names_in

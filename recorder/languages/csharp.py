@@ -2,8 +2,8 @@
 
 import os
 
+from ...replay.model.paths import upwards
 from ..lsp.spec import Launch, ServerSpec
-from ..workspace.tree import upwards
 from .waiting import refused_until_trusted
 
 _PROJECT = '<Project Sdk="Microsoft.NET.Sdk" />\n'

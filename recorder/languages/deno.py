@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...replay.model.events import Json
+from ...replay.model.paths import upwards
 from ...replay.render.text import one_line
 from ..lsp.causes import masked
 from ..lsp.client import EventSink, Excluded
@@ -21,7 +22,6 @@ from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ..workspace.disk import Change
 from ..workspace.manifests import read_jsonc
-from ..workspace.tree import upwards
 from .typescript import TYPESCRIPT
 from .typescript.runtimes import DENO_CONFIGS, is_for_deno, members_of
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...replay.model.diagnostic import ERROR
 from ...replay.model.events import Json
 from ...replay.model.file_names import is_named
+from ...replay.model.paths import holds, upwards
 from ...replay.protocol.sync import PULL
 from ..lsp.barrier import BarrierChecker
 from ..lsp.client import EventSink, Response
@@ -18,9 +19,8 @@ from ..lsp.spec import Excluding, Launch, ServerSpec, Site, Surroundings, merged
 from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import read_jsonc
-from ..workspace.paths import holds
 from ..workspace.sources import read_if_possible
-from ..workspace.tree import Kind, upwards
+from ..workspace.tree import Kind
 
 _CONFIGS = (".luarc.json", ".luarc.jsonc")
 # What the common hosts and test runners define. A project's own list replaces this one.

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...replay.model.events import Json, Received
+from ...replay.model.paths import upwards
 from ...replay.protocol.sync import CHANGE, CLOSE, SAVE
 from ..lsp.client import EventSink, Response
 from ..lsp.prompting import PromptedChecker
@@ -16,7 +17,7 @@ from ..workspace.disk import Change
 from ..workspace.imports import ImportStyle
 from ..workspace.manifests import read_jsonc
 from ..workspace.sources import read_if_possible
-from ..workspace.tree import Kind, upwards
+from ..workspace.tree import Kind
 
 _INSTALLED = "vendor/composer/installed.json"
 _UNDEFINED = {"P1009", "P1010", "P1011", "P1012", "P1013"}  # Types, functions, constants, methods.

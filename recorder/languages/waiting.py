@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...replay.model.file_names import is_named
+from ...replay.model.paths import upwards
 from ..lsp.spec import ServerSpec, Surroundings
-from ..workspace.tree import upwards
 
 
 def refused_until_trusted(*names: str) -> Callable[[ServerSpec, Surroundings], ServerSpec]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...replay.model.events import Json, Received
+from ...replay.model.paths import holds
 from ...replay.protocol.globs import compile_glob
 from ...replay.protocol.sync import is_watch
 from ...replay.protocol.uris import to_path
-from ..workspace.paths import holds
 from ..workspace.regions import Region
 from ..workspace.tree import Kind
 

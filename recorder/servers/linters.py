@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 
+from ...replay.model.paths import upwards
 from ..lsp.spec import ServerSpec
-from ..workspace.tree import upwards
 from .project_tools import tool_folders
 
 

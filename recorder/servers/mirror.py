@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from ...replay.model.events import Json
 from ...replay.model.file_names import named_like_a_secret
+from ...replay.model.paths import upwards
 from ..lsp.client import ServerError
 from ..lsp.server import Server
 from ..lsp.spec import Launch, Site
@@ -22,7 +23,7 @@ from ..store.live_tape import LiveTape
 from ..workspace.copying import Copy, TooLarge
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import read_if_possible
-from ..workspace.tree import NEVER_WATCHED, upwards
+from ..workspace.tree import NEVER_WATCHED
 from .instance import Instance
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from ...replay.model.paths import upwards
 from ..workspace import git
 from ..workspace.clone import is_tracked
 from ..workspace.sources import read_if_possible
-from ..workspace.tree import upwards
 
 _TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin")
 # pnpm writes a script where npm makes a link.

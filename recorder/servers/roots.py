@@ -3,10 +3,10 @@
 import os
 import posixpath
 
+from ...replay.model.paths import upwards
 from ...replay.protocol.uris import is_inside
 from ..lsp.spec import ServerSpec
 from ..workspace.checkouts import repository_of, worktree_of
-from ..workspace.tree import upwards
 
 _DEPENDENCY_FOLDERS = ("node_modules", ".venv", "site-packages")
 

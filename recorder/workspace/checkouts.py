@@ -4,9 +4,9 @@ import os
 import posixpath
 from collections.abc import Collection
 
+from ...replay.model.paths import upwards
 from ...replay.protocol.uris import is_inside
 from . import git
-from .tree import upwards
 
 
 def worktree_of(workspace: str, path: str) -> str:

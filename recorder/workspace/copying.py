@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .paths import holds
+from ...replay.model.paths import holds
 from .sources import MAX_FILE_BYTES
 from .tree import Kind
 

@@ -3,7 +3,7 @@
 import posixpath
 from fnmatch import fnmatchcase
 
-from .paths import holds
+from ...replay.model.paths import holds
 
 # By absolute folder: its sources that embed anything, each with its patterns.
 _patterns: dict[str, dict[str, list[str]]] = {}

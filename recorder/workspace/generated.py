@@ -9,8 +9,8 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 
+from ...replay.model.paths import holds
 from ...replay.protocol.uris import is_inside
-from .paths import holds
 from .regions import is_installed
 from .sources import read_if_possible
 from .texts import Texts

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from ...replay.atomic_write import write_atomically
 from ...replay.errors import LsptapeError
-from .tree import upwards
+from ...replay.model.paths import upwards
 
 
 class Rewrite(Struct):

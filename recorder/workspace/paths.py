@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ...replay.protocol.uris import holds as holds
+from ...replay.model.paths import holds
 
 
 def is_too_wide(folder: str) -> bool:

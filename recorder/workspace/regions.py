@@ -13,10 +13,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from ...replay.model.paths import holds, upwards
 from . import git
-from .paths import holds, is_too_wide, is_utf8
+from .paths import is_too_wide, is_utf8
 from .sources import signature_of
-from .tree import Kind, upwards
+from .tree import Kind
 from .watcher import Watcher
 
 # The clock that stamps files lags by up to this much.

@@ -8,7 +8,6 @@ from contextlib import suppress
 from enum import IntEnum
 
 from ...replay.protocol.uris import relative
-from ...replay.protocol.uris import upwards as upwards
 from . import git
 from .ignores import Ignores
 from .paths import is_too_wide, is_utf8

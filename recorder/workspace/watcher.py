@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .paths import holds
+from ...replay.model.paths import holds
 
 if TYPE_CHECKING:
     from watchfiles._rust_notify import RustNotify

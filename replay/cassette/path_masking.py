@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from urllib.parse import quote, unquote
 
+from ..model.paths import holds
 from ..protocol.libraries import EXTERNAL, in_named_root
-from ..protocol.uris import FILE_SCHEME, holds
+from ..protocol.uris import FILE_SCHEME
 
 WORKSPACE = "/workspace"
 

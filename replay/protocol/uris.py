@@ -1,7 +1,6 @@
 """One identity per file, however a server spells its URI."""
 
 import posixpath
-from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -30,18 +29,6 @@ def relative(root: str, absolute: str) -> str:
 
 def is_inside(path: str) -> bool:
     return not path.startswith("/")
-
-
-def holds(folder: str, path: str) -> bool:
-    """Whether the path is the folder, or is below it."""
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
-def upwards(folder: str) -> Iterator[str]:
-    """A folder and those above it, ending with the empty name, or with `/` if it is absolute."""
-    yield folder
-    while (above := posixpath.dirname(folder)) != folder:
-        yield (folder := above)
 
 
 def document_uri(message: Json) -> str | None:

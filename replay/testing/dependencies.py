@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 
 from ..model.file_names import extension, is_code
-from ..protocol.uris import upwards
+from ..model.paths import upwards
 from .matching import Texts
 from .project import Project
 from .settings_files import is_settings_file

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from ..model.paths import upwards
 from ..protocol.globs import compile_glob
-from ..protocol.uris import upwards
 from .matching import read_plain_text
 
 IGNORE_FILE = ".gitignore"

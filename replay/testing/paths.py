@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from urllib.parse import quote, unquote
 
 from ..model.events import Json
+from ..model.paths import holds
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, folder_prefixes, in_named_root
-from ..protocol.uris import FILE_SCHEME, holds, to_path
+from ..protocol.uris import FILE_SCHEME, to_path
 
 # Stands for a folder that a cassette knows only by a number.
 UNNAMED = "/…/"

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ..model.events import ABSENT, Checksums
 from ..model.file_names import named_like_a_secret
-from ..protocol.uris import holds, relative
+from ..model.paths import holds
+from ..protocol.uris import relative
 from . import ignore_rules
 from .ignore_rules import IGNORE_FILE, Excludes, Rule, is_ignored, no_excludes, parse_rules
 from .matching import read_plain_text

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from ....replay.model.events import Json
 from ....replay.model.file_names import extension, is_code
+from ....replay.model.paths import holds
 from ....replay.protocol.edits import is_among
 from ....replay.render.locations import at
 from ...languages import refactoring_for
@@ -16,7 +17,6 @@ from ...lsp.refactoring import CannotMove, Move, Splice
 from ...lsp.server import Server
 from ...lsp.spec import ServerSpec
 from ...servers import advice
-from ...workspace.paths import holds
 from .context import QueryContext
 from .plans import replacements, require_movable
 from .positions import Refusal

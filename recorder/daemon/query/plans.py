@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from ....replay.model.events import Place, Replacement
+from ....replay.model.paths import holds
 from ....replay.protocol.edits import moved, overlap
 from ....replay.protocol.positions import LINE_BREAK
 from ....replay.protocol.uris import is_inside, relative
@@ -18,7 +19,6 @@ from ...lsp.refactoring import Splice
 from ...lsp.server import Server
 from ...lsp.spec import ServerSpec
 from ...workspace.disk import Disk
-from ...workspace.paths import holds
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import MARKS_OF_GENERATED_FOLDERS, NEVER_WATCHED
 from .context import QueryContext

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ....replay.model.paths import upwards
 from ....replay.protocol.uris import is_inside
 from ...lsp.spec import ServerSpec, Site, Surroundings
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 from .includes import is_source
 
 CLANGD_FILES = "compile_flags.txt", ".clangd"

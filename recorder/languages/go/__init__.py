@@ -7,12 +7,12 @@ import subprocess
 
 from msgspec.structs import replace
 
+from ....replay.model.paths import upwards
 from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.disk import Disk
 from ...workspace.imports import ImportStyle
 from ...workspace.manifests import link_outside
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 from .builds import GoChecker, embedded, exclusion
 
 OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}

@@ -7,12 +7,13 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from ....replay.model.paths import upwards
 from ...lsp.client import EventSink, Excluded, ServerRefusal
 from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ...lsp.server import Server
 from ...workspace.disk import Change
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import Kind, upwards
+from ...workspace.tree import Kind
 
 _IN_NO_PACKAGE = "no package metadata"
 _COMMAND = "workspace/executeCommand"

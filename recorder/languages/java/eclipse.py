@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from ...workspace.paths import holds
+from ....replay.model.paths import holds
 from ..jvm.source_sets import DESCRIPTOR, SourceSet
 from ..jvm.tools import Jdk
 from .releases import write_library

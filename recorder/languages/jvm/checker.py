@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ....replay.model.events import Json
+from ....replay.model.paths import holds, upwards
 from ....replay.render.text import one_line
 from ...lsp.causes import masked
 from ...lsp.client import Excluded
@@ -20,8 +21,7 @@ from ...lsp.diagnostics import Checker
 from ...lsp.spec import ServerSpec, Surroundings
 from ...workspace.disk import Change
 from ...workspace.imports import ImportStyle
-from ...workspace.paths import holds
-from ...workspace.tree import Kind, upwards
+from ...workspace.tree import Kind
 from . import gradle, maven
 from .source_sets import BuildFault, SourceSet, holder, source_folders
 

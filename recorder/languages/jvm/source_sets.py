@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ....replay.model.paths import holds
 from ....replay.protocol.globs import compile_glob
-from ...workspace.paths import holds
 from ...workspace.sources import read_if_possible
 
 DESCRIPTOR = "module-info.java"

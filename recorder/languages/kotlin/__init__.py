@@ -10,9 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from ....replay.model.events import Json
+from ....replay.model.paths import holds
 from ...lsp.answering import own_server
 from ...lsp.spec import Launch, ServerSpec, merged
-from ...workspace.paths import holds
 from ..jvm.checker import BuildChecker, built_language, quoting
 from . import toolchain
 from .compiler import Build

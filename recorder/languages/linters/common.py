@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ....replay.model.events import Received
+from ....replay.model.paths import upwards
 from ...lsp.answering import own_server
 from ...lsp.client import EventSink, ServerError, ServerRefusal
 from ...lsp.diagnostics import Checker, CheckResult
@@ -17,7 +18,6 @@ from ...lsp.server import Server
 from ...lsp.spec import Launch, ServerSpec, Site, Surroundings
 from ...workspace.manifests import read_jsonc
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 from ..typescript import TYPESCRIPT
 
 SCRIPTS = TYPESCRIPT.languages | {".vue": "vue", ".svelte": "svelte", ".astro": "astro"}

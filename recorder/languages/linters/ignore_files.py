@@ -2,8 +2,8 @@
 
 import posixpath
 
+from ....replay.model.paths import upwards
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 
 
 def is_listed(workspace: str, path: str, names: tuple[str, ...]) -> bool:

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from ....replay.model.events import Json
+from ....replay.model.paths import upwards
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_toml
-from ...workspace.tree import upwards
 from ..python import PYTHON
 from ..python.environments import USUAL_NAMES
 from ..python.settings import table_in

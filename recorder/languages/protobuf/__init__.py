@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ....replay.model.paths import upwards
 from ...lsp.diagnostics import Checker, DiskChecker
 from ...lsp.spec import Launch, ServerSpec, Surroundings, wrapping
 from ...workspace.disk import Change
 from ...workspace.imports import ImportStyle
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 
 CONFIGS = ("buf.work.yaml", "buf.yaml")
 # Linting runs or downloads plugins and policies. An escape or a tag could spell either word.

@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ....replay.model.events import Json
+from ....replay.model.paths import holds, upwards
 from ....replay.protocol.uris import is_inside
 from ...lsp.client import EventSink
 from ...lsp.diagnostics import Checker, CheckResult
@@ -22,8 +23,7 @@ from ...lsp.spec import Launch, ServerSpec, Site, Surroundings, merged
 from ...workspace.disk import Change, Disk
 from ...workspace.imports import ImportStyle
 from ...workspace.manifests import parse_toml, read_toml
-from ...workspace.paths import holds
-from ...workspace.tree import Kind, upwards
+from ...workspace.tree import Kind
 from .environments import PACKAGES, USUAL_NAMES, Environment, candidates, environment
 from .packages import SITE_PACKAGES
 from .python_path import HELD_BACK, folders_in, put_first

@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from ....replay.model.paths import upwards
 from ...lsp.spec import Surroundings
 from ...workspace.clone import is_installed_by_user
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 
 PROBE_SECONDS = 10
 USUAL_NAMES = (".venv", "venv")

@@ -14,10 +14,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ....replay.model.paths import upwards
 from ....replay.protocol.edits import moved
 from ...lsp.refactoring import CannotMove, Move, Refactoring, Splice, blanked, requalify
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 from .syntax import CHAIN, IMPORT, NAME, binds, exported, only_code, quoted_types
 
 _MODULE_FILE = re.compile(r"(?:(?:^|/)__init__)?\.pyi?$", re.IGNORECASE)

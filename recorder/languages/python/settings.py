@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ....replay.model.paths import upwards
 from ...workspace.manifests import read_jsonc, read_toml
 from ...workspace.sources import read_if_possible
-from ...workspace.tree import upwards
 
 CHECKERS = ("pyright", "basedpyright", "ty")
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ....replay.model.diagnostic import ERROR, WARNING, Diagnostic
 from ....replay.model.events import Json, Received
+from ....replay.model.paths import upwards
 from ....replay.protocol.diagnostics import is_halted, read_diagnostics
 from ....replay.render.text import one_line
 from ...lsp.client import EventSink, Excluded, ServerError, ServerTimeout
@@ -20,7 +21,6 @@ from ...lsp.server import Server
 from ...lsp.spec import merged
 from ...workspace.disk import Change
 from ...workspace.regions import CLOCK_TICK_SECONDS
-from ...workspace.tree import upwards
 from .crates import Crates
 from .targets import OUTSIDE, Target, manifest_of, needs, target_of
 

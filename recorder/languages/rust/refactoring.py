@@ -2,8 +2,8 @@
 
 import posixpath
 
+from ....replay.model.paths import holds
 from ...lsp.refactoring import CannotMove, Move, Refactoring
-from ...workspace.paths import holds
 
 # Cargo finds the files in these folders by itself.
 _TARGET_FOLDERS = ("bin", "examples", "tests", "benches")

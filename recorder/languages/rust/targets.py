@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ....replay.model.events import Json
+from ....replay.model.paths import upwards
 from ....replay.protocol.uris import is_inside
 from ...workspace.manifests import read_toml
-from ...workspace.tree import upwards
 
 
 class Target(NamedTuple):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ....replay.model.paths import upwards
 from ...lsp.spec import Excluding, Launch, ServerSpec, Site, Surroundings, merged
 from ...workspace.disk import Change
 from ...workspace.manifests import read_jsonc
-from ...workspace.tree import upwards
 from ..components import COMPONENT, ComponentChecker, cloned_packages
 
 # The server runs these, or modules that they name, for diagnostics and for quick fixes.

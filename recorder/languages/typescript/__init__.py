@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ....replay.model.paths import upwards
 from ...lsp.spec import Launch, ServerSpec, Surroundings
 from ...workspace.imports import ImportStyle
 from ...workspace.manifests import read_jsonc
-from ...workspace.tree import upwards
 from .dialects import COMPONENTS, exclusion
 from .modules import IMPORT
 from .native import NativeChecker

@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable
 from functools import cache, cached_property
 
+from ....replay.model.paths import holds
 from ....replay.protocol.globs import compile_glob
 from ...lsp.server import Server
 from ...workspace.checkouts import worktree_of
-from ...workspace.paths import holds
 from . import strictness
 from .modules import Imports, Modules
 from .tsconfig_files import DEFAULT_NAMES, bases_of, configs_in, input_patterns, references

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ....replay.model.paths import holds
 from ...lsp.server import Server
-from ...workspace.paths import holds
 from ...workspace.sources import read_if_possible
 
 # This bounds the files of the projects that are kept.

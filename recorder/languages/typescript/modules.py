@@ -8,10 +8,10 @@ from functools import cache, cached_property
 from sys import intern
 from typing import Any
 
+from ....replay.model.paths import upwards
 from ...lsp.server import Server
 from ...workspace.disk import Disk
 from ...workspace.manifests import read_jsonc
-from ...workspace.tree import upwards
 from .tsconfig_files import aliases, package_of
 
 IMPORT = re.compile(r"""\b(?:from|import|require|path=|types=)[\s(]*["'][^"'\n]+""")

@@ -10,12 +10,13 @@ from functools import partial
 
 from ....replay.model.events import Json
 from ....replay.model.file_names import extension
+from ....replay.model.paths import upwards
 from ....replay.protocol.uris import is_inside, relative
 from ...lsp.client import EventSink, Excluded, ServerRefusal
 from ...lsp.diagnostics import Checker, CheckResult
 from ...lsp.server import Server
 from ...workspace.disk import Change
-from ...workspace.tree import Kind, upwards
+from ...workspace.tree import Kind
 from .dialects import unresolved_components
 from .includers import Includers
 from .loaded import LoadedProjects, Project

@@ -4,9 +4,9 @@ import os
 import posixpath
 from fnmatch import fnmatchcase
 
+from ....replay.model.paths import upwards
 from ....replay.protocol.uris import is_inside
 from ...workspace.manifests import read_jsonc
-from ...workspace.tree import upwards
 from .tsconfig_files import DEFAULT_NAMES, names_in
 
 DENO_CONFIGS = ("deno.json", "deno.jsonc")
