@@ -25,7 +25,7 @@ class Is(IntEnum):
     ENV = auto()
 
 
-Change = Callable[[str, Is], str]
+Transform = Callable[[str, Is], str]
 # What the value of a key is, given what its holder is.
 _Refine = Callable[[str, Is], Is]
 
@@ -41,7 +41,7 @@ _SETTINGS_METHODS = {"initialize", "workspace/configuration", "workspace/didChan
 _LOG_METHODS = ("window/logMessage", "window/showMessage", "$/logTrace", "telemetry/")
 
 
-def map_strings(event: Event, change: Change) -> Json:
+def map_strings(event: Event, change: Transform) -> Json:
     """The event as builtins, with every string but the format's own passed through `change`."""
     fields: Json = msgspec.to_builtins(event)
     for name, value in fields.items():
@@ -102,7 +102,7 @@ def _in_message(sent: str | None) -> _Refine:
     return refine
 
 
-def _map(value: Any, change: Change, what: Is, refine: _Refine) -> Any:
+def _map(value: Any, change: Transform, what: Is, refine: _Refine) -> Any:
     if isinstance(value, str):
         return change(value, what)
     if isinstance(value, (list, tuple)):

@@ -16,7 +16,7 @@ from ..model.events import Checksums, Entry, Json, Offered
 from .choosing import Miss, no_match
 from .dependencies import Dependencies, language_of
 from .matching import parameter_differences, plain_text, text_differences
-from .project import Project
+from .project import ProjectFiles
 from .recorded_disk import differing, file_change
 
 
@@ -60,7 +60,7 @@ def _paths(asked: Json) -> list[str]:
     return list(asked.get("paths") or filter(None, [asked.get("path")]))
 
 
-def checksums_for(asked: Json, project: Project, known: Collection[str]) -> Checksums:
+def checksums_for(asked: Json, project: ProjectFiles, known: Collection[str]) -> Checksums:
     """The checksums of all files in a call's languages: an edit is followed through them all."""
     project.expire()
     dependencies = Dependencies(project, known)
@@ -133,7 +133,7 @@ class AgentPlayback:
         return [f"never played: {self._cite(step)}" for step in left]
 
     def play(
-        self, asked: Json, project: Project, read: Callable[[str], str | None]
+        self, asked: Json, project: ProjectFiles, read: Callable[[str], str | None]
     ) -> RecordedCall:
         """The recording of a call. `read` gives a file's text on disk. Raises `Miss`."""
         due, read = self._due(), cache(read)

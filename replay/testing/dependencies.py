@@ -13,7 +13,7 @@ from functools import cache, cached_property, lru_cache
 from ..model.file_names import extension, is_code
 from ..model.paths import upwards
 from .matching import Texts
-from .project import Project
+from .project import ProjectFiles
 from .settings_files import is_settings_file
 
 PYTHON, JAVASCRIPT = ".py", ".js"
@@ -93,7 +93,7 @@ _index_of = lru_cache(2)(_Index)
 class Dependencies:
     """`known` are files that were there at some time. They are named even if they are gone."""
 
-    def __init__(self, project: Project, known: Collection[str]) -> None:
+    def __init__(self, project: ProjectFiles, known: Collection[str]) -> None:
         self._project = project
         self._has_aliases = cache(self._find_aliases)
         self._index = _index_of(frozenset(project.files), frozenset(known))

@@ -11,7 +11,7 @@ from ..protocol.uris import is_inside
 from .dependencies import Dependencies
 from .exchanges import NEW_TEXT, ClientState, Exchange
 from .ignore_rules import Excludes
-from .project import Project
+from .project import ProjectFiles
 from .searches import search_pattern
 
 SETTLING_SECONDS = 0.25
@@ -36,7 +36,7 @@ class ClientDisk:
 
     def __init__(self, client: ClientState, excludes: Excludes, known: Collection[str]) -> None:
         self._client, self._known = client, known
-        self.project = Project(client.paths, excludes, known)
+        self.project = ProjectFiles(client.paths, excludes, known)
         self._dependencies: Dependencies | None = None
 
     def look(self, message: Exchange) -> DiskState:

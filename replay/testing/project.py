@@ -39,7 +39,7 @@ class _File(NamedTuple):
 _NO_FILE = _File(None, "", ABSENT)
 
 
-class Project:
+class ProjectFiles:
     """The workspace folders. Each file is read once between two calls of `expire`.
 
     `excludes` differ between machines, so they leave out no file that is `known` to a recording.

@@ -170,7 +170,7 @@ def test_other_files_and_other_line_endings_are_no_miss(misses, ask):
 def test_only_what_git_would_ignore_is_left_out(tmp_path, rules, ignored):
     files = dict.fromkeys(("top.go", "go/env.go", "go/a/b.go"), "")
     root = write(tmp_path, files | {".gitignore": rules})
-    assert files.keys() - project.Project(PathNames(str(root))).files.keys() == ignored
+    assert files.keys() - project.ProjectFiles(PathNames(str(root))).files.keys() == ignored
 
 
 def test_no_private_file_is_named(tmp_path):
@@ -197,7 +197,7 @@ def test_nor_is_one_that_only_this_machine_ignores(ws, rules, top):
 
     def listed(*known):
         names = PathNames(str(ws.folder / top.partition("/")[0]))
-        found = project.Project(names, partial(git.excludes, env=ws.env), known).files
+        found = project.ProjectFiles(names, partial(git.excludes, env=ws.env), known).files
         return [name.removeprefix("nested/") for name in found]
 
     assert listed() == ["a.txt"]
@@ -206,7 +206,7 @@ def test_nor_is_one_that_only_this_machine_ignores(ws, rules, top):
 
 def test_a_short_root_is_not_taken_for_a_piece_of_an_import(tmp_path):
     def checksums(root):
-        seen = project.Project(PathNames(root))
+        seen = project.ProjectFiles(PathNames(root))
         seen._files = {"a.ts": str(write(tmp_path, {"a.ts": 'import "./app";'}) / "a.ts")}
         return seen.checksums(["a.ts"])
 

@@ -10,7 +10,7 @@ import pytest
 
 from lsptape.recorder.proxy.tap import EXITED
 from lsptape.recorder.verify.traffic import pace
-from lsptape.recorder.verify.traffic.changes import Change, Unordered, changes
+from lsptape.recorder.verify.traffic.changes import FieldChange, Unordered, changes
 from lsptape.recorder.verify.traffic.conversation import Conversation
 from lsptape.recorder.verify.traffic.verify import verify_server
 from lsptape.replay.cassette.format import FORMAT, Cassette, Header, write_cassette
@@ -115,7 +115,9 @@ def test_the_command_shows_each_change_and_update_accepts_them(ws, cassette, mon
 def test_data_that_is_a_servers_own_answer_is_compared(cassette, method):
     path = cassette(client(method, {}, id=1), server(id=1, result={"name": "lines", "data": "1"}))
     assert differences(play(path)) == []
-    assert differences(play(path, "suffix=0")) == [(method, [Change("result.data", "1", "10")])]
+    assert differences(play(path, "suffix=0")) == [
+        (method, [FieldChange("result.data", "1", "10")])
+    ]
 
 
 def test_a_second_answer_is_a_difference_unless_the_recorded_server_gave_one(cassette):
@@ -125,7 +127,7 @@ def test_a_second_answer_is_a_difference_unless_the_recorded_server_gave_one(cas
 
 
 def test_the_exit_status_is_compared_unless_a_signal_ended_the_recorded_server(cassette):
-    assert differences(play(cassette(), "status=3")) == [("exit", [Change("status", 0, 3)])]
+    assert differences(play(cassette(), "status=3")) == [("exit", [FieldChange("status", 0, 3)])]
     assert differences(play(cassette(), "status=3", ignore=["exit:status"])) == []
     assert differences(play(cassette(), "lingers", timeout=1))[-1] == (
         "exit",
@@ -211,7 +213,7 @@ def test_unchanged_is_compared_as_what_it_stands_for(cassette):
     )
     assert differences(play(path, "pulls")) == []
     assert differences(play(path, "pulls", "stale")) == [
-        ("textDocument/diagnostic", [Change("result.items[0]", None, problem("one"))])
+        ("textDocument/diagnostic", [FieldChange("result.items[0]", None, problem("one"))])
     ]
 
 
@@ -252,13 +254,13 @@ def test_partial_results_deltas_and_applied_edits_are_part_of_an_answer():
 def test_a_list_shows_only_what_changed_in_it():
     a, b, c = ({"label": name} for name in "abc")
     assert [*changes([a, b], [c, a, b | {"kind": 1}], "x")] == [
-        Change("x[1].kind", None, 1),
-        Change("x[0]", None, c),
+        FieldChange("x[1].kind", None, 1),
+        FieldChange("x[0]", None, c),
     ]
-    assert [*changes([a, b], [b, a], "x")] == [Change("x[0], in another order", a, b)]
+    assert [*changes([a, b], [b, a], "x")] == [FieldChange("x[0], in another order", a, b)]
     masked = Unordered([{"label": "MASKED1x"}, {"label": "MASKED2xx"}, a])
     assert [*changes(masked, [a, {"label": "nine long"}, {"label": "8 secret"}])] == []
-    assert [*changes([1, 2, 3], [1, 3], "x")] == [Change("x[1:]", [2, 3], [3])]
+    assert [*changes([1, 2, 3], [1, 3], "x")] == [FieldChange("x[1:]", [2, 3], [3])]
 
 
 RACES = {
@@ -288,21 +290,21 @@ def test_a_race_in_the_recording_is_no_difference(cassette, race):
 
 def test_a_race_hides_no_real_difference(cassette):
     found = play(cassette(*RACES["an answer about a later text"]), "suffix=!")
-    assert differences(found) == [(HOVER, [Change("result.contents", "b", "a!")])]
+    assert differences(found) == [(HOVER, [FieldChange("result.contents", "b", "a!")])]
 
 
 def test_a_push_that_the_recording_lacks_counts_if_the_client_had_waited(cassette):
     hasty = play(cassette(opening("ERROR one"), hover(), said("ERROR one")))
     assert [each.method for each in hasty.having("skipped")] == [PUSH]
     assert differences(play(cassette(opening("ERROR one"), 60))) == [
-        (PUSH, [Change("diagnostics[0]", None, problem("one"))])
+        (PUSH, [FieldChange("diagnostics[0]", None, problem("one"))])
     ]
 
 
 def test_a_client_that_never_waited_has_its_diagnostics_compared(cassette):
     ending = [BYE[0], BYE[2], push(problem("one")), push(), BYE[1], BYE[3]]
     assert differences(play(cassette(opening("ERROR one"), ending=ending), "suffix=!")) == [
-        (PUSH, [Change("diagnostics[0].message", "one", "one!")])
+        (PUSH, [FieldChange("diagnostics[0].message", "one", "one!")])
     ]
 
 
@@ -338,7 +340,7 @@ def test_a_hang_a_crash_and_a_mended_crash_are_differences(cassette):
     crash = [(EXITED, b"7")]
     assert differences(play(cassette(opening("!crash"), push(), hover(), ending=crash))) == []
     ((_, mended),) = differences(play(cassette(opening("a"), push(), hover(), ending=crash)))
-    assert mended == [Change("exit", 7, None), Change("result", None, {"contents": "a"})]
+    assert mended == [FieldChange("exit", 7, None), FieldChange("result", None, {"contents": "a"})]
 
 
 def test_the_copy_has_each_text_as_it_was_on_disk_then(cassette, tmp_path):

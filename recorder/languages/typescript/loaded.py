@@ -17,7 +17,7 @@ ASSUMED_FILES = 400
 
 
 @dataclass
-class Project:
+class TsProject:
     """`files` are all that its program has held since `listed_at`, if the server lists them.
 
     Its `anchor` is the file that is held open to keep it loaded.
@@ -36,7 +36,7 @@ class LoadedProjects:
 
     def __init__(self, server: Server, config_of: Callable[[str], str | None]) -> None:
         self._server, self._config_of = server, config_of
-        self._projects: dict[str, Project] = {}
+        self._projects: dict[str, TsProject] = {}
         # By config, the stricter ones that have judged its files. They stay loaded with it.
         self._companions: dict[str, set[str]] = {}
         self._in_use = Counter[str]()
@@ -44,7 +44,7 @@ class LoadedProjects:
     def is_anchor(self, path: str) -> bool:
         return any(each.anchor == path for each in self._projects.values())
 
-    def lies_in(self, project: Project, path: str) -> bool:
+    def lies_in(self, project: TsProject, path: str) -> bool:
         """Whether the server would find the project from this file."""
         location = posixpath.join(self._server.client.workspace, path)
         return holds(posixpath.dirname(project.config), location)
@@ -60,7 +60,7 @@ class LoadedProjects:
     def accompany(self, config: str, companion: str) -> None:
         self._companions.setdefault(config, set()).add(companion)
 
-    def keep(self, project: Project, path: str, text: str) -> None:
+    def keep(self, project: TsProject, path: str, text: str) -> None:
         """Holds a file of the project open, and lets go of the projects used longest ago."""
         documents, workspace = self._server.documents, self._server.client.workspace
         if project.anchor not in documents.open:
@@ -81,7 +81,7 @@ class LoadedProjects:
                 break
             self._let_go(self._projects.pop(config))
 
-    def _let_go(self, project: Project) -> None:
+    def _let_go(self, project: TsProject) -> None:
         """Closes its files too, unless a session's latest is among them."""
         documents = self._server.documents
         held = [each for each, document in documents.open.items() if document.holders]

@@ -14,7 +14,7 @@ from ...lsp.diagnostics import CHECK_SECONDS, CheckResult
 from ...lsp.server import Server
 from ...workspace.disk import Change
 from ...workspace.sources import read_if_possible
-from .loaded import Project
+from .loaded import TsProject
 from .projects import ProjectChecker
 from .tsc_output import ERROR, PLAIN, UNBUILT, diagnostic
 
@@ -39,7 +39,7 @@ class NativeChecker(ProjectChecker):
         return None
 
     async def _add_verdict(
-        self, result: CheckResult, project: Project, path: str, tape: EventSink
+        self, result: CheckResult, project: TsProject, path: str, tape: EventSink
     ) -> CheckResult:
         if project.config not in self._compiled:
             self._compiled[project.config] = asyncio.create_task(self._compile(project.config))
@@ -48,7 +48,7 @@ class NativeChecker(ProjectChecker):
         new = [each for each in errors if _identity(each) not in known]
         return result._replace(added=(*result.added, {"result": {"items": new}})) if new else result
 
-    async def _load(self, config: str) -> Project:
+    async def _load(self, config: str) -> TsProject:
         """Lists it, which takes the server no memory."""
         project = self._projects.get(location := self._absolute(config))
         if project is None or project.is_stale:

@@ -19,7 +19,7 @@ from ...workspace.disk import Change
 from ...workspace.tree import Kind
 from .dialects import unresolved_components
 from .includers import Includers
-from .loaded import LoadedProjects, Project
+from .loaded import LoadedProjects, TsProject
 from .loose_scripts import LooseScripts
 from .modules import IMPORT, Imports
 from .tsconfig_files import DEFAULT_NAMES
@@ -41,7 +41,7 @@ class ProjectChecker(Checker):
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
-        self._projects: dict[str, Project] = {}
+        self._projects: dict[str, TsProject] = {}
         # The config that checks each file: empty where none is meant to, None where none does.
         self._configs: dict[str, str | None] = {}
         self._loaded = LoadedProjects(server, lambda path: self._configs.get(path))
@@ -138,7 +138,7 @@ class ProjectChecker(Checker):
             for project in self._projects.values():
                 project.is_stale = project.is_stale or self._may_grow(project, change)
 
-    def _may_grow(self, project: Project, change: Change) -> bool:
+    def _may_grow(self, project: TsProject, change: Change) -> bool:
         """Whether a change may bring more files into a project's program."""
         files, folder = project.files or (), posixpath.dirname(change.path)
         if change.kind is Kind.CREATED:
@@ -185,16 +185,16 @@ class ProjectChecker(Checker):
         return result
 
     async def _add_verdict(
-        self, result: CheckResult, project: Project, path: str, tape: EventSink
+        self, result: CheckResult, project: TsProject, path: str, tape: EventSink
     ) -> CheckResult:
         """A file's result, with what another project finds in it."""
         raise NotImplementedError
 
-    async def _load(self, config: str) -> Project | None:
+    async def _load(self, config: str) -> TsProject | None:
         """The project of a config, with its files if they can be listed."""
         return await self._open(config)
 
-    async def _open(self, config: str) -> Project | None:
+    async def _open(self, config: str) -> TsProject | None:
         """Has the server load a config's project, and keep it."""
         for entrance in self._includers.members(config)[:MAX_ENTRANCES]:
             text = self.server.disk.text(entrance) or ""
@@ -212,7 +212,7 @@ class ProjectChecker(Checker):
         """The config of an open file's project, if any, and its program's files, if known."""
         raise NotImplementedError
 
-    async def _know_project(self, path: str, text: str) -> Project | None:
+    async def _know_project(self, path: str, text: str) -> TsProject | None:
         project = self._projects.get(self._configs.get(path) or "")
         if path not in self._configs or (project and project.is_stale):
             await self._find_project(path, text)
@@ -243,7 +243,7 @@ class ProjectChecker(Checker):
             for tape in document.holders:
                 documents.hold(path, document.text, tape)
 
-    async def _holds(self, project: Project, path: str, text: str) -> bool:
+    async def _holds(self, project: TsProject, path: str, text: str) -> bool:
         if project.files is not None:
             return path in project.files
         with suppress(ServerRefusal), self.server.documents.borrowed(path, text):
@@ -267,9 +267,9 @@ class ProjectChecker(Checker):
             if not was_open and not self._loaded.is_anchor(path):
                 documents.give_back(path)
 
-    def _note_project(self, config: str, listed: list[str] | None, path: str) -> Project:
+    def _note_project(self, config: str, listed: list[str] | None, path: str) -> TsProject:
         """Gives the project the `listed` files that have the same nearest config as `path`."""
-        project = self._projects.setdefault(config, Project(config, time.monotonic()))
+        project = self._projects.setdefault(config, TsProject(config, time.monotonic()))
         project.is_stale = False
         if listed is not None:
             files = (relative(self.server.client.workspace, each) for each in listed)

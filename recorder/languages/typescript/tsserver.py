@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...lsp.client import EventSink, Response, ServerError, ServerRefusal
 from ...lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ...lsp.server import Server
-from .loaded import Project
+from .loaded import TsProject
 from .projects import ProjectChecker
 
 TSSERVER_COMMAND = "typescript.tsserverRequest"
@@ -41,7 +41,7 @@ class TsserverChecker(ProjectChecker):
         return result
 
     async def _add_verdict(
-        self, result: CheckResult, project: Project, path: str, tape: EventSink
+        self, result: CheckResult, project: TsProject, path: str, tape: EventSink
     ) -> CheckResult:
         file = {"file": self._absolute(path), "projectFileName": project.config}
         try:

@@ -17,7 +17,7 @@ class Unordered(list[Any]):
     """A list whose order has no meaning."""
 
 
-class Change(Struct, frozen=True):
+class FieldChange(Struct, frozen=True):
     """A value that was `recorded`, and what it is `now`. None stands for one that is absent."""
 
     field: str
@@ -25,7 +25,7 @@ class Change(Struct, frozen=True):
     now: Any
 
 
-def changes(recorded: Any, now: Any, field: str = "") -> Iterator[Change]:
+def changes(recorded: Any, now: Any, field: str = "") -> Iterator[FieldChange]:
     if isinstance(recorded, dict) and isinstance(now, dict) and not _is_range(recorded):
         for name in recorded | now:
             yield from changes(recorded.get(name), now.get(name), f"{field}.{name}".lstrip("."))
@@ -33,9 +33,9 @@ def changes(recorded: Any, now: Any, field: str = "") -> Iterator[Change]:
         yield from _list_changes(recorded, now, field)
     elif isinstance(recorded, str) and isinstance(now, str):
         if not is_masked_form(recorded, now):
-            yield Change(field, recorded, now)
+            yield FieldChange(field, recorded, now)
     elif recorded != now:
-        yield Change(field, recorded, now)
+        yield FieldChange(field, recorded, now)
 
 
 def identity(item: Any) -> tuple[Any, ...]:
@@ -45,11 +45,11 @@ def identity(item: Any) -> tuple[Any, ...]:
     return next((item[name] for name in _NAMES if name in item), None), item.get("range")
 
 
-def _list_changes(recorded: list[Any], now: list[Any], field: str) -> Iterator[Change]:
+def _list_changes(recorded: list[Any], now: list[Any], field: str) -> Iterator[FieldChange]:
     """Pairs items that are equal, then those that are alike. The rest have gone, or are new."""
     if all(isinstance(item, int) for item in recorded + now):
         start = shared_start(recorded, now)
-        yield Change(f"{field}[{start}:]", recorded[start:], now[start:])
+        yield FieldChange(f"{field}[{start}:]", recorded[start:], now[start:])
         return
     left, right = dict(enumerate(recorded)), dict(enumerate(now))
     pairs = _take_pairs(left, right, lambda item: item)
@@ -59,11 +59,11 @@ def _list_changes(recorded: list[Any], now: list[Any], field: str) -> Iterator[C
     if len(recorded) == len(now) == len(pairs) + 1:
         pairs.append((left.popitem()[0], right.popitem()[0]))
     found = [c for a, b in sorted(pairs) for c in changes(recorded[a], now[b], f"{field}[{a}]")]
-    found += [Change(f"{field}[{index}]", item, None) for index, item in left.items()]
-    found += [Change(f"{field}[{index}]", None, item) for index, item in right.items()]
+    found += [FieldChange(f"{field}[{index}]", item, None) for index, item in left.items()]
+    found += [FieldChange(f"{field}[{index}]", None, item) for index, item in right.items()]
     if not (found or isinstance(recorded, Unordered)):
         moved = sorted(a for a, b in pairs if a != b)[:1]
-        found = [Change(f"{field}[{a}], in another order", recorded[a], now[a]) for a in moved]
+        found = [FieldChange(f"{field}[{a}], in another order", recorded[a], now[a]) for a in moved]
     yield from found
 
 

@@ -22,7 +22,7 @@ from ....replay.protocol.uris import is_inside, to_path, to_uri
 from ....replay.testing.locator import Locator
 from ....replay.testing.paths import PathNames, Relocation
 from ...workspace.sources import read_if_possible
-from .changes import Change
+from .changes import FieldChange
 from .script import Script
 
 _SOURCE_FIELDS = ("text", "newText")
@@ -77,7 +77,7 @@ class Paths:
             if found := next((each for each in files if _may_be(path, each)), None):
                 self._outside[path] = files.pop(found)
 
-    def namesakes(self, recorded: Any, live: Any) -> Iterator[Change]:
+    def namesakes(self, recorded: Any, live: Any) -> Iterator[FieldChange]:
         """The outside files that two otherwise equal answers name alike, but that are not one."""
         then = _outside_files(recorded, self._recorded_root)
         now = [
@@ -88,7 +88,9 @@ class Paths:
         gone = [old for old in then if not any(_may_be(old, new) for new in now)]
         come = [new for new in now if not any(_may_be(old, new) for old in then)]
         for old, new in zip_longest(*(sorted(each, key=basename) for each in (gone, come))):
-            yield Change("a file outside the workspace", old, new and (in_named_root(new) or new))
+            yield FieldChange(
+                "a file outside the workspace", old, new and (in_named_root(new) or new)
+            )
 
     def recorded_path(self, uri: str) -> str:
         """The cassette's path for a live URI."""

@@ -8,7 +8,7 @@ from typing import Any
 from ....replay.model.events import Garbled, Json
 from ....replay.protocol import sync
 from ...lsp.client import rpc
-from .changes import Change, changes
+from .changes import FieldChange, changes
 from .conversation import ENDINGS, ClientMessage, Push
 from .files import Files
 from .handles import Handles
@@ -175,10 +175,10 @@ class ClientPlayer:
         self._live.paths.learn(recorded, live)
         self._handles.learn(self._live.paths.as_live(recorded), live, path)
 
-    def _compare(self, method: str, recorded: Json, live: Json) -> list[Change]:
+    def _compare(self, method: str, recorded: Json, live: Json) -> list[FieldChange]:
         paths, removed = self._live.paths, partial(self._volatile.removed, method)
         found = changes(removed(recorded, paths.spell_recorded), removed(live, paths.spell_live))
         return [*found] or [*paths.namesakes(removed(recorded, str), removed(live, str))]
 
-    def _compare_diagnostics(self, recorded: Any, live: Any) -> list[Change]:
+    def _compare_diagnostics(self, recorded: Any, live: Any) -> list[FieldChange]:
         return self._compare(sync.PUSH, {"diagnostics": recorded}, {"diagnostics": live})

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ....replay.protocol import sync
-from .changes import Change
+from .changes import FieldChange
 from .conversation import ClientMessage, Conversation, Push
 from .pace import QUIET_SECONDS
 from .results import Result
@@ -31,7 +31,7 @@ class Pushes:
     """`compare` takes a recorded list of diagnostics and a live one."""
 
     def __init__(
-        self, script: Script, live: Conversation, compare: Callable[[Any, Any], list[Change]]
+        self, script: Script, live: Conversation, compare: Callable[[Any, Any], list[FieldChange]]
     ) -> None:
         self._script = script
         self._live = live
@@ -62,7 +62,7 @@ class Pushes:
         """Whether the live server has pushed for the file in this span."""
         return any(push.at >= self._starts[-1].live for push in self._news(path))
 
-    def changes(self, path: str) -> list[Change]:
+    def changes(self, path: str) -> list[FieldChange]:
         """How a file's diagnostics differ by now."""
         return self._changes(path, self._latest(path))
 
@@ -117,7 +117,7 @@ class Pushes:
     def _latest(self, path: str) -> Push | None:
         return next(reversed(self._live.pushes[path]), None)
 
-    def _changes(self, path: str, live: Push | None) -> list[Change]:
+    def _changes(self, path: str, live: Push | None) -> list[FieldChange]:
         expected = self._expected.get(path)
         return self._compare(*(push.diagnostics if push else [] for push in (expected, live)))
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ....replay.fold.matching import shared_start
 from ....replay.render.text import one_line, some
 from ....replay.testing.matching import fingerprint
-from .changes import Change
+from .changes import FieldChange
 
 Outcome = Literal["same", "slower", "different", "skipped"]
 
@@ -28,7 +28,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     method: str
     place: str
     outcome: Outcome
-    changes: list[Change] = []
+    changes: list[FieldChange] = []
     recorded_ms: float | None = None
     ms: float | None = None
     reason: str = ""
@@ -39,7 +39,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
         event: int,
         method: str,
         place: str,
-        changes: list[Change],
+        changes: list[FieldChange],
         seconds: tuple[float, float] | None,
     ) -> "Result":
         """A result with its outcome. `seconds` is how long it took in the recording, and now."""
@@ -107,7 +107,7 @@ def _verdict(result: Result) -> str:
     return f"{result.outcome}: {result.reason}" if result.reason else result.outcome
 
 
-def _change_lines(change: Change) -> Iterator[str]:
+def _change_lines(change: FieldChange) -> Iterator[str]:
     then, now = change.recorded, change.now
     yield one_line(f"@ {change.field}")
     if isinstance(then, str) and isinstance(now, str) and "\n" in then + now:
