@@ -100,6 +100,7 @@ class Chooser:
             choices,
             key=lambda each: (
                 _quality(each[1]),
+                _other_files_differing(each[1], live) * live.is_request,
                 -len(each[1].pushes),
                 -len(each[1].effects) * (not live.is_request or live.method == "initialize"),
                 self._pool.starts[each[0]],
@@ -164,12 +165,26 @@ class Chooser:
     def _take(
         self, recording: Recording, matches: list[Exchange], live: Exchange
     ) -> Exchange | None:
-        """The next of a recording's matches. One that got no answer stands in for one that did."""
+        """Spends the next of a recording's matches, and gives the best one to stand for it.
+
+        That has an answer, and was made with the other files as they are now.
+        """
         self._hits[recording] += 1
+        differing = {exchange: _other_files_differing(exchange, live) for exchange in matches}
         fresh = [exchange for exchange in matches if exchange not in self._spent]
         if fresh:
             place = self._places[recording]
-            taken = min(fresh, key=lambda e: (e.held != live.held, e.seq < place, e.seq))
+            taken = min(
+                fresh,
+                key=lambda each: (
+                    differing[each],
+                    each.held != live.held,
+                    # A server pushes what an edit changes, and that depends on the text before it.
+                    each.before != live.before,
+                    each.seq < place,
+                    each.seq,
+                ),
+            )
             self._spent.add(taken)
             self._pool.played.add(taken)
             self._places[recording] = taken.seq
@@ -177,7 +192,7 @@ class Chooser:
             taken = matches[-1]
         else:
             return None
-        return min(matches, key=lambda each: (_quality(each), abs(each.seq - taken.seq)))
+        return min(matches, key=lambda e: (_quality(e), differing[e], abs(e.seq - taken.seq)))
 
     def _nearest(self, live: Exchange) -> str:
         kin = [each for each in self._pool.by_method.get(live.method, ()) if each[0] in self._hits]
@@ -218,6 +233,11 @@ def cite(recording: Recording, exchange: Exchange) -> str:
 def _question(exchange: Exchange) -> object:
     text = exchange.texts.get(exchange.path or "")
     return exchange.method, fingerprint(exchange.parameters), text
+
+
+def _other_files_differing(recorded: Exchange, live: Exchange) -> int:
+    """A file that only one side has open may have been edited there, so it counts."""
+    return len({path for path, _ in recorded.texts.items() ^ live.texts.items()} - {live.path})
 
 
 def _quality(exchange: Exchange) -> int:

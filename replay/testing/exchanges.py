@@ -45,6 +45,8 @@ class Exchange(Struct, eq=False):
     newline: str
     # The results that the request says its client holds, and those that its reply adds.
     held: Held
+    # The text that its file had before it, if that was open.
+    before: str | None
     contents: Contents = {}
     effects: list[Effect] = []
     reply: Json | None = None
@@ -152,6 +154,7 @@ class ClientState:
         """The exchange that a client's message opens."""
         method, path = str(message["method"]), self.about(message)
         parameters: Any = path
+        before = self.texts.get(path or "")
         if path is not None and method in (sync.OPEN, sync.CHANGE, sync.CLOSE):
             method = NEW_TEXT if self._synchronise(path, message) else method
         elif method in ("initialize", "initialized", "shutdown", "exit", sync.WATCHED):
@@ -160,7 +163,9 @@ class ClientState:
             parameters = meaning(message.get("params"), self.paths) or None
         method = FULL_TOKENS if method == TOKEN_DELTA else method
         held, newline = self.results.named_by(message), self._newline(path or "")
-        return Exchange(seq, at, method, parameters, path, self.texts, message, newline, held)
+        return Exchange(
+            seq, at, method, parameters, path, self.texts, message, newline, held, before
+        )
 
     def _newline(self, path: str) -> str:
         text = self.buffers[path].text if path in self.buffers else ""

@@ -15,10 +15,18 @@ from ..protocol.uris import FILE_SCHEME, to_path
 UNNAMED = "/…/"
 _NUMBERED = re.compile(rf"{EXTERNAL}/\d+/")
 _START, _END = r"(?<![\w.~-])", r"(?![\w-])"
+# As in a URI that is a part of another. A cassette has the folder itself in plain there.
+_ENCODED_SLASH = "%(?:25)?2[Ff]"
+_ENCODED_SCHEME = f"file%(?:25)?3[Aa]{_ENCODED_SLASH}{_ENCODED_SLASH}"
 
 
 def _any_of(folders: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(filter(None, folders), key=len, reverse=True))) or "(?!)"
+
+
+def _encoded(text: str, is_twice: bool) -> str:
+    once = quote(text, safe="")
+    return quote(once) if is_twice else once
 
 
 class PathNames:
@@ -40,7 +48,9 @@ class PathNames:
 
     def add(self, folder: str, name: str) -> None:
         if (folder := folder.rstrip("/")) not in self._names:
-            self._names |= {folder: name, quote(folder): name}
+            plain = folder, quote(folder)
+            encoded = (_encoded(each, is_twice) for each in plain for is_twice in (False, True))
+            self._names |= dict.fromkeys((*plain, *encoded), name)
             self._mention = re.compile(f"(?:{_any_of(self._names)}){_END}")
 
     def of(self, uri: str) -> str:
@@ -57,7 +67,7 @@ class PathNames:
         return in_named_root(path) or UNNAMED + posixpath.basename(path)
 
     def in_text(self, text: str) -> str:
-        if "/" not in text:
+        if "/" not in text and "%" not in text:
             return text
         return _NUMBERED.sub(UNNAMED, self._mention.sub(lambda each: self._names[each[0]], text))
 
@@ -89,9 +99,19 @@ class Relocation:
             rf"({FILE_SCHEME})?{_START}(?:({_any_of(self._moves)}){_END}"
             rf"""|{EXTERNAL}/([\w-]+)(?=(/[^\s"'`<>()\[\],:;#?]*)?))"""
         )
+        self._encoded_mention = re.compile(
+            rf"({_ENCODED_SCHEME})?({_any_of(self._moves)})(?(1){_END}|(?=({_ENCODED_SLASH})))"
+        )
 
     def apply(self, text: str) -> str:
+        if "%" in text:
+            text = self._encoded_mention.sub(self._moved_and_encoded, text)
         return self._mention.sub(self._moved, text) if "/" in text else text
+
+    def _moved_and_encoded(self, mention: re.Match[str]) -> str:
+        scheme, place, slash = mention.groups("")
+        folder = quote(self._moves[place]) if scheme else self._moves[place]
+        return scheme + _encoded(folder, is_twice="%25" in scheme + slash)
 
     def _moved(self, mention: re.Match[str]) -> str:
         scheme, place, name, below = mention.groups("")

@@ -51,17 +51,18 @@ def unexplained(drift):
 
 
 # These ask about files that their sessions never named, which no cassette holds.
-PARTIAL = "refactor-", "tool-symbol", "hidden-error-", "importer-stricter"
+PARTIAL = (
+    *("refactor-", "tool-symbol", "hidden-error-", "importer-stricter"),
+    *("owner-rewritten-line", "rust-blocked"),
+)
 LEFT_OUT = (
     # These prompt their servers for pushes with messages that are on no session's tape.
     *("importer-cpp", "importer-php", "language-java", "language-php", "language-markdown"),
     # The program that a user can name is a command line behind our own server, and no server.
     *("linter-biome", "linter-eslint"),
-    # `serve` takes a result from before or after another file's edit for the one that is asked.
-    *("language-lua", "language-kotlin"),
-    # It does not restore the workspace's path in a URI that is encoded twice.
-    "language-astro",
 )
+# The real compiler outlasted a turn's wait. `serve` is quick, so a silent turn changes its place.
+MOVED_TURNS = {"language-kotlin": {"-$ turn", "+$ turn", "+  (silent)"}}
 
 
 @pytest.mark.parametrize(
@@ -75,5 +76,5 @@ def test_the_engine_gives_the_recorded_outputs(ws, name):
 
     workspace = Places(str(cassette.path.with_name("workspace")), ws.places.home)
     rerun = verify(cassette, workspace, ws.env, Machine(str(ws.home)))
-    assert not list(unexplained(rerun.drift)), "\n".join(rerun.drift)
+    assert set(unexplained(rerun.drift)) <= MOVED_TURNS.get(name, set()), "\n".join(rerun.drift)
     assert rerun.header.servers == cassette.header.servers

@@ -1,6 +1,7 @@
 """`serve`: which recording answers what, and what is said when none does."""
 
 import subprocess
+from urllib.parse import quote
 
 import pytest
 
@@ -38,6 +39,61 @@ def test_the_same_hover_before_and_after_an_edit_gets_its_own_answer_in_any_orde
     client.change("a.txt", 2, "one\n")
     assert client.hover("a.txt")[0]["result"] == {"contents": "before"}
     assert client.misses == []
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_answer_is_from_the_clients_side_of_another_files_edit(served, is_edited):
+    traffic = Traffic()
+    traffic.open("a.txt", "a")
+    traffic.hover("a.txt")
+    traffic.reply({"contents": "before"})
+    traffic.open("b.txt", "edited")
+    traffic.hover("a.txt")
+    traffic.reply({"contents": "after"})
+
+    client = served(traffic)
+    client.open("a.txt", "a")
+    if is_edited:
+        client.open("b.txt", "edited")
+    answers = [client.hover("a.txt")[0]["result"]["contents"] for _ in range(2)]
+    assert answers == ["after" if is_edited else "before"] * 2
+
+
+def test_an_edit_that_is_undone_gets_the_pushes_of_the_undoing(served):
+    traffic = Traffic()
+    traffic.open("a.txt", "a")
+    traffic.push("a.txt")
+    traffic.open("b.txt", "sound")
+    traffic.change("b.txt", 2, "broken")
+    traffic.push("a.txt", problem("broken by b"))
+    traffic.change("b.txt", 3, "sound")
+    traffic.push("a.txt")
+    traffic.open("c.txt", "c")
+
+    client = served(traffic)
+    client.open("a.txt", "a")
+    assert client.open("b.txt", "broken")[0]["params"]["diagnostics"] == [problem("broken by b")]
+    client.open("c.txt", "c")  # So the order does not tell which "sound" is meant.
+    assert [push["params"]["diagnostics"] for push in client.change("b.txt", 2, "sound")] == [[]]
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_uri_that_is_encoded_inside_another_has_the_clients_folder(served, times):
+    def embedded(uri):
+        for _ in range(times):
+            uri = quote(uri, safe="")
+        return f"embedded://tsx/{uri}"
+
+    traffic = Traffic()
+    traffic.request("own/find")
+    traffic.reply(embedded(traffic.uri("a.txt")))
+    traffic.request("own/resolve", data=embedded(traffic.uri("a.txt")))
+    traffic.reply("resolved")
+
+    client = served(traffic)
+    found = client.request("own/find")[0]["result"]
+    assert found == embedded(client.uri("a.txt"))
+    assert client.request("own/resolve", data=found)[0]["result"] == "resolved"
 
 
 def test_a_miss_says_used_up_or_names_the_nearest_and_what_differs(served, hovers):
