@@ -153,6 +153,11 @@ class Cassette:
             with self.path.open("rb") as file:
                 yield file
         except IsADirectoryError:
+            if find_cassettes([self.path]) == [self.path]:
+                raise UnreadableTape(
+                    f"no cassettes in {self.path}: the folder has no *{SUFFIX} file, "
+                    "outside any workspace/"
+                ) from None
             raise self._refusal(f"it is a folder, where a *{SUFFIX} file was expected") from None
         except OSError as error:
             raise self._refusal(str(error.strerror or error).lower()) from None

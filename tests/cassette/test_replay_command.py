@@ -80,6 +80,15 @@ def test_a_bad_cassette_hides_no_other_and_update_accepts_a_change(ws):
     assert without_version_and_times(ws.root / "b-changed.jsonl") == without_version_and_times(CALC)
 
 
+def test_a_folder_with_no_cassettes_is_refused_as_that(ws):
+    ws.write("tapes/workspace/data.jsonl", "{}\n")
+    refused = ws.run_here("replay", "tapes")
+    assert refused.returncode == 3
+    assert refused.stderr.startswith("lsptape: no cassettes in tapes: ")
+    with pytest.raises(UnreadableTape, match="it is a folder"):
+        Cassette(CALC.parent)
+
+
 def test_a_cassette_cut_short_anywhere_is_refused(tmp_path):
     whole, cut = CALC.read_bytes(), tmp_path / "cut.jsonl"
     line_ends = [match.end() for match in re.finditer(b"\n", whole)][:-1]
