@@ -17,7 +17,10 @@ from ..daemon import requests
 from ..daemon.engine import Engine
 from ..daemon.session import LiveSession
 from ..lsp.client import ServerError
+from ..lsp.server import Server
+from ..servers.instance import Instance
 from ..store.log import Log
+from ..workspace.sources import read_if_possible
 from .scratch import Scratch
 from .steps import Action, AgentStep, knowledge
 
@@ -70,16 +73,32 @@ async def _prepare(session: LiveSession, step: AgentStep) -> None:
     if isinstance(step.action, events.Read):  # It counts only for a server that was used.
         for spec in session.config.covering(step.action.path):
             session.pool.note_use(spec)
-    instances = [each for path in step.warm for each in session.pool.serving(path, session.config)]
-    instances += [
-        session.pool.instance_for(path, spec, session.config)
-        for path in step.warm
+    pool, config, paths = session.pool, session.config, sorted(step.warm)
+    files = {instance: path for path in paths for instance in pool.serving(path, config)}
+    files |= {
+        pool.instance_for(path, spec, config): path
+        for path in paths
         for spec in session.linting(path)
-    ]
+    }
+    await asyncio.gather(*(_warm_up(instance, path) for instance, path in files.items()))
+
+
+async def _warm_up(instance: Instance, path: str) -> None:
+    """A server is cold until its first result, so one that is started here is asked for one."""
     with suppress(ServerError):
-        for instance in instances:
-            await instance.started()
-        await _until(lambda: all(instance.warm for instance in instances), ANSWER_SECONDS)
+        is_unused, server = instance.state == "stopped", await instance.started()
+        asking = [asyncio.create_task(_ask(server, path))] if is_unused else []
+        await _until(lambda: instance.warm, ANSWER_SECONDS)
+        for task in asking:
+            task.cancel()
+            await asyncio.wait([task])
+
+
+async def _ask(server: Server, path: str) -> None:
+    """Checks a file for no session, so that the result is no baseline."""
+    text = read_if_possible(server.client.workspace, path) or ""
+    with suppress(ServerError), server.documents.borrowed(path, text):
+        await server.checker.check(path, server.client.own)
 
 
 async def _let_servers_speak(state: State, step: AgentStep) -> None:

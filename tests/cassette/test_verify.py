@@ -6,8 +6,11 @@ import re
 
 import pytest
 
+from lsptape.recorder.lsp.server import LOADING_SECONDS
+from lsptape.recorder.verify.drift import verify
 from lsptape.recorder.verify.scratch import Scratch
 from lsptape.replay.cassette.format import Cassette
+from lsptape.replay.cassette.masking import Machine
 from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.errors import LsptapeError
 from lsptape.replay.model.settings import RuleSettings
@@ -45,6 +48,17 @@ def test_drift_is_shown_and_update_records_anew(ws):
     assert "nothing has a wheel" in cassette.read_text()
     assert "lsptape-verify" not in cassette.read_text()
     assert first_difference(Cassette(cassette)) is None
+
+
+def test_a_server_that_was_found_running_is_asked_rather_than_waited_for(ws, monkeypatch):
+    ws.script()
+    ws.seed({"a.txt": "fine\n"})
+    ws.run("check", "a.txt", "--session", "earlier")
+    assert "new" in ws.edit("b.txt", "ERROR new\n")
+    ws.run("export", cassette := ws.folder / "warm.jsonl")
+
+    monkeypatch.setitem(LOADING_SECONDS, True, 3600)  # Time alone will not make it warm.
+    assert verify(Cassette(cassette), ws.places, ws.env, Machine(str(ws.home))).drift == []
 
 
 def test_a_session_that_found_its_server_running_has_not_drifted(ws):
