@@ -20,7 +20,7 @@ CSHARP = ServerSpec(
     "csharp",
     {".cs": "csharp"},
     (Launch(("OmniSharp", "--languageserver"), pull_only=False, excludes=exclusion),),
-    install="install OmniSharp from omnisharp-roslyn's releases, and the .NET SDK",
+    install="OmniSharp, from omnisharp-roslyn's releases, and the .NET SDK",
     adapt=refused_until_trusted("*.csproj", "*.sln", "*.props", "*.targets", "omnisharp.json"),
     adapts_to=r".*\.(csproj|sln|props|targets)|omnisharp\.json",
     variables=r"DOTNET_ROOT",

@@ -133,7 +133,7 @@ LUA = ServerSpec(
             checker=LuaChecker,
         ),
     ),
-    install="brew install lua-language-server, or take it from conda-forge",
+    install="brew install lua-language-server, or conda install -c conda-forge lua-language-server",
     markers=(*_CONFIGS, ".luacheckrc"),
     restart_triggers=(*_CONFIGS, ".luacheckrc"),
     adapt=adapt,

@@ -118,7 +118,7 @@ MARKDOWN = ServerSpec(
             checker=MarksmanChecker,
         ),
     ),
-    install="brew install marksman, or take it from conda-forge",
+    install="brew install marksman, or conda install -c conda-forge marksman",
     markers=(".marksman.toml",),
     restart_triggers=(".marksman.toml",),
     is_prose=True,

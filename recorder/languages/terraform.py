@@ -7,7 +7,7 @@ TERRAFORM = ServerSpec(
     "terraform",
     {".tf": "terraform", ".tfvars": "terraform-vars"},
     (Launch(("terraform-ls", "serve"), env={"CHECKPOINT_DISABLE": "1"}),),
-    install="install terraform-ls from HashiCorp's releases or Homebrew",
+    install="brew install terraform-ls, or take it from HashiCorp's releases",
     adapt=refused_until_trusted("terraform-provider-*"),
     adapts_to=r"terraform-provider-.*",
     is_tested=False,

@@ -14,7 +14,7 @@ ZIG = ServerSpec(
     "zig",
     {".zig": "zig"},
     (Launch(("zls",), options={"enable_build_on_save": False}, fit=cache_outside, needs="zig"),),
-    install="install the zls that matches your zig, from zigtools.org",
+    install="brew install zls, or take the one that matches your zig from zigtools.org",
     markers=("build.zig",),
     adapt=refused_until_trusted("build.zig"),
     adapts_to=r"build\.zig",

@@ -28,7 +28,7 @@ C = ServerSpec(
             checker=ClangdChecker,
         ),
     ),
-    install="install clangd from your system's packages",
+    install="apt install clangd, or dnf install clang-tools-extra, or xcode-select --install",
     markers=(*CLANGD_FILES, *DATABASES),
     adapt=hold_back_compilers,
     imports=ImportStyle(re.compile(r"#\s*include.*")),

@@ -16,7 +16,7 @@ JAVA = built_language(
                 checker=JdtlsChecker,
             ),
         ),
-        install="install jdtls (Homebrew, conda-forge or download.eclipse.org/jdtls), and Java 21",
+        install="brew install jdtls, or conda install -c conda-forge jdtls openjdk=21",
         sample={"Planted.java": 'class Planted {\n    int count = "one";\n}\n'},
     )
 )

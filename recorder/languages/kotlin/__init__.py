@@ -97,7 +97,8 @@ KOTLIN = built_language(
                 checker=KotlinChecker,
             ),
         ),
-        install="install kotlin-language-server (Homebrew or conda-forge), and a JDK",
+        install="brew install kotlin-language-server, "
+        "or conda install -c conda-forge kotlin-language-server openjdk=21",
         imported=(".java",),
         sample={"Planted.kt": 'val count: Int = "one"\n'},
     )
