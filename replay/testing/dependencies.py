@@ -22,14 +22,23 @@ _LANGUAGES = {
     for kin in (
         ".py .pyi",
         ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro",
-        ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .m .mm",
+        ".c .h .cc .cpp .cxx .hh .hpp .hxx .c++ .h++ .inc .inl .ipp .tpp .tcc .def .m .mm",
         ".java .kt .scala",
         ".css .scss .less",
         ".sh .bash",
         ".yaml .yml",
+        ".json .jsonc",
+        ".html .htm",
+        ".md .markdown",
+        ".php .phtml",
+        ".rb .rake .gemspec",
+        ".f90 .f95 .f03 .f08 .f .for",
+        ".tf .tfvars",
     )
     for each in kin.split()
 }
+# These define symbols too, although `is_code` leaves them out.
+_MORE_PROGRAMS = ".proto", ".tf", ".f90", ".cmake"
 _TEST = re.compile(
     r"(?:^|/)(?:tests?/|spec/|__tests__/|test_|conftest\.)[^/]*$"
     r"|(?:[._-](?:tests?|spec)|Tests?)\.\w+$"
@@ -134,7 +143,10 @@ class Dependencies:
         if document:
             return self._index.by_language.get(language_of(document), [])
         return [
-            path for paths in self._index.by_language.values() for path in filter(is_code, paths)
+            path
+            for language, paths in self._index.by_language.items()
+            if language in _MORE_PROGRAMS or is_code(f"name{language}")
+            for path in paths
         ]
 
     def settings(self, paths: Iterable[str]) -> set[str]:

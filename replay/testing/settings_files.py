@@ -9,13 +9,22 @@ import msgspec
 _BY_LANGUAGE = {
     ".py": r"pyproject\.toml|setup\.cfg|pyrightconfig\.json|\.?(ty|pyrefly|ruff)\.toml"
     r"|mypy\.ini|\.flake8|\.?pylintrc",
-    ".js": r"[jt]sconfig.*\.json|package\.json|(deno|biome)\.jsonc?"
-    r"|\.eslintrc.*|eslint\.config\..*",
+    ".js": r"[jt]sconfig.*\.json|package\.json|(deno|\.?biome)\.jsonc?|import_map\.json"
+    r"|\.(es|ox)lintrc.*|(es|ox)lint\.config\..*",
     ".go": r"go\.(mod|work)",
     ".rs": r"Cargo\.toml|rust-project\.json|\.?(rust-analyzer|rustfmt|clippy)\.toml",
     ".c": r"compile_commands\.json|compile_flags\.txt|\.clangd|\.clang-(format|tidy)",
-    ".java": r"pom\.xml|(build|settings)\.gradle(\.kts)?",
+    ".java": r"pom\.xml|(build|settings)\.gradle(\.kts)?"
+    r"|maven\.config|gradle\.properties",
     ".php": r"composer\.json",
+    ".lua": r"\.luarc\.jsonc?|\.luacheckrc",
+    ".proto": r"buf\.(work\.)?yaml",
+    ".f90": r"fpm\.toml|\.fortls(rc|\.json)?",
+    ".cs": r".*\.(csproj|sln|props|targets)|omnisharp\.json",
+    ".rb": r"Gemfile|gems\.rb|\.rubocop\.yml",
+    ".swift": r"Package\.swift|buildServer\.json",
+    ".zig": r"build\.zig|zls\.json",
+    ".dart": r"pubspec\.yaml|analysis_options\.yaml",
 }
 _OF_ANY_OTHER = r"\.?(\w*config|settings|\w+rc)\.(toml|ini|cfg|jsonc?|ya?ml)|\.\w+\.toml"
 

@@ -155,8 +155,19 @@ def test_codex_keeps_the_variables_that_its_user_passes_on(ws, init):
     init("codex")
     passed = tomllib.loads(ws.read(".codex/config.toml"))["mcp_servers"]["lsptape"]["env_vars"]
     assert {"MINE", "LSPTAPE_DISABLE", "LSPTAPE_PYTHON_CMD", "VIRTUAL_ENV"} < set(passed)
-    reading = (spec for spec in BUILT_IN if spec.variables != "(?!)")
-    assert [s.name for s in reading if not any(re.fullmatch(s.variables, n) for n in passed)] == []
+    read = {each for spec in BUILT_IN for each in re.split(r"\|(?![^(]*\))", spec.variables)}
+    withheld = {each for each in read if not any(re.fullmatch(each, name) for name in passed)}
+    assert withheld == {"(?!)", "LSPTAPE_PYTHONPATH"}  # lsptape sets the second itself.
+
+
+def test_no_hint_repeats_the_word_that_doctor_puts_before_it():
+    assert [spec.name for spec in BUILT_IN if spec.install.lower().startswith("install")] == []
+
+
+def test_a_missing_server_is_named_with_the_command_that_installs_it(ws):
+    ws.write("Shop.java", "class Shop {}\n")
+    said = ws.run("init", "claude").stdout
+    assert "  java: brew install jdtls, or conda install -c conda-forge jdtls" in said, said
 
 
 def test_the_installed_hook_finds_a_moved_home_and_outlives_the_program(ws):
