@@ -161,7 +161,7 @@ class Comparison:
         if shows and not now.deferred:
             baselines.put(baselines.version, path, now.messages)
         answer = _Answer(path, now, _NOTHING)
-        if shows and moves.origin(self._sweep, path):
+        if shows and self._moved_from(path):
             return False
         if shows and self._without.text(path) is not None and self._is_news(answer):
             if self._without.texts:
@@ -179,7 +179,7 @@ class Comparison:
 
     async def _compare(self, troubled: dict[str, CheckResult]) -> None:
         for path in list(troubled):
-            if origin := moves.origin(self._sweep, path):
+            if origin := self._moved_from(path):
                 await self._compare_moved(path, troubled.pop(path), origin)
         held: list[tuple[list[_Answer], Look]] = []
         async for look in self._without.ask(troubled):
@@ -197,6 +197,10 @@ class Comparison:
                 each.amended(provisional=False, own=first.get(each.path, [])) for each in answers
             ]
             self._settle(final, look)
+
+    def _moved_from(self, path: str) -> str | None:
+        origin = moves.origin(self._sweep, path)
+        return origin if origin in self._without.texts else None
 
     async def _compare_moved(self, path: str, now: CheckResult, origin: str) -> None:
         if self.server.spec.independent:  # Its place makes no difference, so no mirror is needed.

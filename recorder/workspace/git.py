@@ -126,10 +126,13 @@ def blobs_on_disk(repository: str, names: Iterable[str]) -> dict[str, str]:
 
 
 def staged(root: str, paths: Iterable[str]) -> dict[str, bytes]:
-    """The content of those of the files that git's index has."""
+    """The content of those of the files that git's index has or, as after `git mv`, its HEAD."""
     contents = {}
     for repository, own in by_repository(root, paths).items():
-        ids = {name: each[0] for name, each in blobs(repository, own).items() if len(each) == 1}
+        listed = blobs(repository, own)
+        if unlisted := own.keys() - listed:
+            listed |= blobs(repository, unlisted, "HEAD")
+        ids = {name: each[0] for name, each in listed.items() if len(each) == 1}
         given = "".join(f"{blob}\n" for blob in ids.values()).encode()
         output = io.BytesIO((given and ask(repository, "cat-file", "--batch", given=given)) or b"")
         for name in ids:

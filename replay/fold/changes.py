@@ -36,6 +36,8 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
         ownership.note_change(state, event.path)
     if event.text is None:
         document.last_results, document.results = document.results, {}
+    elif document.last_results:
+        document.last_results, document.results = {}, document.last_results
 
     decisions = []
     for name, agent in state.agents.items():

@@ -3,6 +3,7 @@
 from posixpath import basename
 
 from ..model.events import server_name
+from ..model.file_names import extension
 from ..protocol.positions import split_lines
 from .matching import match_findings
 from .state import Document, Result, Sweep
@@ -12,7 +13,9 @@ LIKENESS = 0.5
 
 
 def origin(sweep: Sweep, path: str) -> str | None:
-    """The deleted file of a sweep that a new one takes the place of, if any."""
+    """The deleted file of a sweep that a new one takes the place of or, if its text was never
+    read, may take the place of.
+    """
     change = sweep.changes.get(path)
     if not (change and change.old and change.old.text is None and change.new):
         return None
@@ -30,7 +33,10 @@ def origin(sweep: Sweep, path: str) -> str | None:
         return len(lines & old) / len(lines | old)
 
     best = max(namesakes or same or deleted, key=likeness, default=None)
-    return best if best and (namesakes or likeness(best) >= LIKENESS) else None
+    if best and (namesakes or likeness(best) >= LIKENESS):
+        return best
+    unread = (p for p, each in sweep.changes.items() if each.new is None and not each.old)
+    return next((other for other in unread if extension(other) == extension(path)), None)
 
 
 def pass_on(deleted: Document, server: str, result: Result) -> None:

@@ -96,7 +96,7 @@ class Document(Struct):
     owners: dict[str, bool] = {}
     unclaimed: bool = False
     results: dict[str, Result] = {}
-    # Those from before it was deleted: it may have been moved.
+    # Those from before it was deleted: it may have been moved, or come back.
     last_results: dict[str, Result] = {}
     failures: dict[str, Unchecked] = {}
 

@@ -166,6 +166,7 @@ FAULTS = [
         a_staged_text_is_exact=(" and (not each.old or each.old.exact)", ""),
         a_later_save_is_the_agents=("and is_same_code(each.new, state.document(p).text)", ""),
     ),
+    *_in("fold/changes", a_deleted_file_has_no_past=("elif document.last_results:", "elif False:")),
     *_in(
         "fold/lapsed",
         only_a_syntax_error_hides=("previous.halted or _may_hide(gone, each)", "previous.halted"),

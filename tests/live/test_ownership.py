@@ -455,6 +455,29 @@ def test_a_renamed_file_keeps_whose_each_error_is(ws):
     keep(ws, "owner-renamed")
 
 
+@pytest.mark.parametrize("commits", [False, True])
+def test_a_moved_file_that_was_never_read_holds_no_stop(ws, commits):
+    ws.install("vscode-json-language-server")
+    ws.seed({"one/a.json": '{"a": }\n'})
+    ws.git("add", ".")
+    ws.git("commit", "-m", "second")
+    ws.turn()
+    heard = run_git(ws, "mv one two", *["commit -m moved"] * commits) + heard_after_a_step(ws)
+    assert heard == ["two/a.json: Value expected" + " (already there)" * (not commits)]
+    assert held_for(ws) == []
+
+
+def test_an_error_stays_its_makers_while_its_file_is_away(ws):
+    warm(ws)
+    edit(ws, "e.txt", "ERROR new\n")
+    assert news(ws) == []
+    (ws.root / "e.txt").unlink()
+    assert "Nothing outstanding" in swept(ws)
+    ws.write("e.txt", "ERROR new\n")
+    assert held_for(ws) == ["e.txt: new"]
+    keep(ws, "owner-away")
+
+
 def test_an_error_that_a_checkout_takes_away_comes_back_as_its_makers(ws):
     warm(ws)
     ws.git("checkout", "-b", "side")
