@@ -9,6 +9,7 @@ from ...replay.render.text import one_line
 from ..client.connection import tell_daemon
 from ..client.places import Places
 from ..hosts.init import Installation
+from ..hosts.setups import SETTINGS_NAMES
 from ..servers import trust as records
 from .mcp import require_mcp_2
 from .options import HostName, known_host
@@ -68,7 +69,7 @@ def _trust(host: str, remove: bool) -> None:
 def _name_missing_servers() -> None:
     """Names the workspace's languages that lack a server, each with how to install that."""
     by_hint: dict[str, list[str]] = {}
-    for spec in surveyed()[1].lacking():
+    for spec in surveyed()[1].lacking(but=SETTINGS_NAMES):
         by_hint.setdefault(spec.install or "see lsp.json", []).append(spec.name)
     if by_hint:
         say("\nThis workspace has files with no server yet. Install it, then run `lsptape reload`:")

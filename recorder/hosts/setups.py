@@ -121,3 +121,5 @@ SETUPS = {
         user_approval="",
     ),
 }
+# The files that `init` writes into a project, for any host.
+SETTINGS_NAMES = {file.project for each in SETUPS.values() for file in (each.hooks, each.servers)}

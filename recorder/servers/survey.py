@@ -2,9 +2,10 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from ...replay.model.file_names import is_named
 from ..lsp.spec import ServerSpec, Surroundings
 from .config import Config
 from .linters import linted_from
@@ -47,14 +48,16 @@ class Survey:
         """Those that some project here has a configuration for, and cannot start."""
         return [*{s.name: s for s, _ in self.linters if s.launches[0].refusal}.values()]
 
-    def lacking(self) -> list[ServerSpec]:
+    def lacking(self, but: Collection[str] = ()) -> list[ServerSpec]:
         """The missing servers with files here that no other serves, those with most files first.
 
-        The missing linters follow.
+        The missing linters follow. Files with a name in `but` do not count.
         """
         config, counts = self._config, Counter[str]()
         for spec in config.missing:
-            own = filter(spec.types.covers, self._files)
+            own = (
+                path for path in filter(spec.types.covers, self._files) if not is_named(path, but)
+            )
             counts[spec.name] = sum(not config.covering(path) for path in own)
         lacking = (spec for spec in config.missing if counts[spec.name])
         return sorted(lacking, key=lambda spec: -counts[spec.name]) + self.missing_linters()

@@ -170,6 +170,13 @@ def test_a_missing_server_is_named_with_the_command_that_installs_it(ws):
     assert "  java: brew install jdtls, or conda install -c conda-forge jdtls" in said, said
 
 
+def test_the_hosts_own_settings_call_for_no_server(ws):
+    for host in "claude", "gemini", "codex", "opencode":
+        assert "no server yet" not in (said := ws.run("init", host).stdout) and "Wrote" in said
+    ws.write("data.json", "{}")
+    assert "  json: " in ws.run("init", "claude").stdout
+
+
 def test_the_installed_hook_finds_a_moved_home_and_outlives_the_program(ws):
     ws.install("sh")
     (ws.bin / "lsptape").symlink_to(LSPTAPE)
