@@ -130,6 +130,7 @@ class LiveSession:
         for spec in self.config.linters:
             if spec.linter and names & {*spec.linter.names, *spec.linter.ignore_files}:
                 self.config.forget_linted()  # It may have come, or gone.
+                self.config.linted_files.forget()
                 own += filter(spec.covers, self._linters)
         for path in dict.fromkeys(own):
             self.track(path, asked=False)

@@ -167,16 +167,16 @@ def wrapping(module: str) -> Callable[[Launch, Site], Launch]:
 
 class Linter(NamedTuple):
     """The `names` of a linter's configurations, and tests of one at an absolute path: whether it
-    has settings for the linter, and whether it holds whatever those above it say. Given the
-    workspace, `skips` says whether its command line passes over a file that its server would lint,
-    as the `ignore_files` have it.
+    has settings for the linter, and whether it holds whatever those above it say. Where its server
+    lints files that its command line passes over, as the `ignore_files` have it, `listing` is the
+    subcommand that starts the server, and the arguments in its place that print the files to lint.
     """
 
     names: tuple[str, ...]
     is_config: Callable[[str], bool] = lambda config: True
     is_root: Callable[[str], bool] = lambda config: False
     ignore_files: tuple[str, ...] = ()
-    skips: Callable[[str, str], bool] = lambda workspace, path: False
+    listing: tuple[str, tuple[str, ...]] | None = None
 
     def configs(self, workspace: str, folder: str) -> list[str]:
         start = os.path.join(workspace, folder, "")

@@ -25,6 +25,7 @@ from ..languages.python.python_path import holding_back
 from ..languages.vue import join_halves
 from ..lsp.spec import Launch, ServerSpec, untrusted
 from ..workspace.clone import is_installed_by_user, is_tracked
+from .linted_files import LintedFiles
 from .linters import linted_from
 from .lsp_json import BadConfig, parse_object, parse_servers, read_config
 from .project_tools import may_be_cloned, tool_folders
@@ -53,6 +54,7 @@ class Config:
         allowed = os.pathsep.join(each for each in search if each not in self._withheld)
         self.env = {**env, "PATH": allowed or os.devnull} if self._withheld else env
         self.env = {**self.env, **holding_back(env, self._may_hold_cloned_modules)}
+        self.linted_files = LintedFiles(places.root, self.env, self.for_project)
         self.problems: list[str] = []
         self.missing: list[ServerSpec] = []
         # Why a missing server is not run, although a project has it.
@@ -122,8 +124,12 @@ class Config:
 
     def linting(self, path: str) -> list[ServerSpec]:
         """The linters that the file's project has a configuration for, installed or not."""
-        configured = (spec for spec in self.linters if self.linted_from(path, spec) is not None)
-        return [s for s in configured if s.linter and not s.linter.skips(self.places.root, path)]
+        return [
+            spec
+            for spec in self.linters
+            if (folder := self.linted_from(path, spec)) is not None
+            and not self.linted_files.skips(spec, folder, path)
+        ]
 
     def lone_linters(self) -> list[ServerSpec]:
         """The linters at the workspace's root whose language has no server."""

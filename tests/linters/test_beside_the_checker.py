@@ -227,7 +227,9 @@ def test_ruff_passes_over_what_its_ignore_files_list(ws):
 
     def linted():
         command = [ws.bin / "ruff", "check", "--no-cache", "--output-format=concise"]
-        printed = subprocess.run(command, cwd=ws.root, capture_output=True, text=True).stdout
+        printed = subprocess.run(
+            command, cwd=ws.root, env=ws.env, capture_output=True, text=True
+        ).stdout
         found = [path for path in files if "F401" in ws.check(path)]
         assert found == re.findall(r"^(\S+\.py):", printed, re.MULTILINE)
         return found
@@ -236,5 +238,18 @@ def test_ruff_passes_over_what_its_ignore_files_list(ws):
     ws.write(".ignore", "/a.py\n")
     assert ws.check("a.py") == "a.py: clean"
     assert linted() == ["old/b.py", "src/kept.py"]
+    ws.write(".ignore", "{a,b}.py\n")
+    ws.write("src/ruff.toml", f"respect-gitignore = false\n{RULES}")
+    assert linted() == ["src/kept.py"]
+    ws.write(".ignore", "")
+    assert linted() == ["a.py", "old/b.py", "src/kept.py"]
+    ws.write(".git/info/exclude", "a.py\n")
+    assert linted() == ["old/b.py", "src/kept.py"]
+    (ws.home / ".config/git").mkdir(parents=True)
+    (ws.home / ".config/git/ignore").write_text("old\n")
+    assert linted() == ["src/kept.py"]
+    ws.write("new.py", UNUSED)
+    assert "F401" in ws.check("new.py")
+    (ws.root / "new.py").unlink()
     ws.write("ruff.toml", f"respect-gitignore = false\n{RULES}")
     assert linted() == files

@@ -4,17 +4,16 @@ import os
 from pathlib import Path
 
 from ....replay.model.events import Json
-from ....replay.model.paths import upwards
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_toml
 from ..python import PYTHON
 from ..python.environments import USUAL_NAMES
 from ..python.settings import table_in
 from .common import LintChecker, configs_of, resting_on
-from .ignore_files import is_listed
 
 _CONFIGS = ".ruff.toml", "ruff.toml", "pyproject.toml"
 _IGNORE_FILES = ".gitignore", ".ignore"
+_SHOW_FILES = "check", "--show-files", "--no-cache"
 # The rules for spacing, quotes and commas, which a formatter mends.
 _FORMATTING = (
     "E1[01]?", "E[23]??", "W191", "W29[123]", "W391", "D20[67]", "D300", "Q00[0-3]", "COM81[29]",
@@ -36,16 +35,6 @@ def _bases(config: Path) -> list[Path]:
     return [config.parent / os.path.expanduser(base)] if isinstance(base, str) else []
 
 
-def _skips(workspace: str, path: str) -> bool:
-    """`ruff check` follows ignore files, even for a tracked file. Its server does not."""
-    names = _IGNORE_FILES if os.path.exists(f"{workspace}/.git") else _IGNORE_FILES[1:]
-    if not is_listed(workspace, path, names):
-        return False
-    configs = [Path(workspace, folder, name) for folder in upwards(path) for name in _CONFIGS]
-    configs += [base for each in configs for base in _bases(each)]
-    return all(_settings(each).get("respect-gitignore") is not False for each in configs)
-
-
 def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     return resting_on(spec, configs_of(spec, around, _bases))
 
@@ -64,7 +53,9 @@ RUFF = ServerSpec(
         ),
     ),
     install="pip install ruff",
-    linter=Linter(_CONFIGS, _is_config, ignore_files=_IGNORE_FILES, skips=_skips),
+    linter=Linter(
+        _CONFIGS, _is_config, ignore_files=_IGNORE_FILES, listing=("server", _SHOW_FILES)
+    ),
     independent=True,
     restart_triggers=tuple(f"{name}/bin" for name in USUAL_NAMES),
     adapt=_adapt,
