@@ -9,31 +9,32 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from ...replay.model.events import Json
 from ...replay.model.paths import upwards
 from ...replay.render.text import one_line
-from ..lsp.causes import masked
 from ..lsp.client import EventSink, Excluded
 from ..lsp.diagnostics import CHECK_SECONDS, Checker
 from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ..workspace.disk import Change
 from ..workspace.manifests import read_jsonc
+from ..workspace.tree import Kind
 from .typescript import TYPESCRIPT
 from .typescript.runtimes import DENO_CONFIGS, is_for_deno, members_of
+from .typescript.tsconfig_files import names_in
 
 _SELECTION = "textDocument/selectionRange"
 _NOT_DOWNLOADED = ("no-cache", "not-installed-jsr", "not-installed-npm")
-# Given an empty module, it reads only the settings. It neither downloads nor writes.
-_CHECK = (
-    "check", "--no-lock", "--no-remote", "--no-npm", "--node-modules-dir=manual", "--vendor=false",
-)  # fmt: skip
+# Given an empty module, it reads only the settings. With these it neither downloads nor writes.
+_INERT = "--no-remote", "--no-npm", "--node-modules-dir=manual", "--vendor=false"
 # What it says of the settings themselves, and not of the packages that they name.
 _FAULT = re.compile(
-    r"^TS(?:5\d{3}|6046) \[ERROR\]: (.*)|^error: (?!Type checking failed|(?s:.*)--no-)((?s:.*))",
+    r"^TS(?:5\d{3}|6046|2307(?=.*'file:.*\n +at .*\.jsonc?:)) \[ERROR\]: (.*)"
+    r"|^error: (?!Type checking failed|(?s:.*)--no-)((?s:.*))",
     re.MULTILINE,
 )
 _SETTINGS = {
@@ -48,29 +49,49 @@ class DenoChecker(Checker):
     def __init__(self, server: Server) -> None:
         super().__init__(server)
         self._admitted: set[tuple[str, EventSink]] = set()
-        self._fault: str | None = None
+        # By folder with settings: what Deno has against them.
+        self._faults: dict[str, asyncio.Task[str | None]] = {}
+        # The files that those settings name: import maps and locks, and types.
+        self._read: set[str] = set()
+        self._types: set[str] = set()
 
-    async def before_start(self) -> None:
+    def _fault(self, folder: str) -> str | None:
         """With settings that stop `deno check`, the server goes on as if there were none."""
-        launch, site = self.server.launch, self.server.site
+        site = self.server.site
         os.makedirs(site.scratch, mode=0o700, exist_ok=True)
         (empty := Path(site.scratch, "empty.ts")).touch()
-        ran = await asyncio.to_thread(
-            subprocess.run,
-            (launch.command[0], *_CHECK, str(empty)),
-            cwd=site.project,
-            env={**site.env, **launch.env, "NO_COLOR": "1", "RUST_BACKTRACE": "0"},
+        # Only `check` reads `exclude`, and only a module in a member's folder gets its options.
+        for command, module in (("check",), str(empty)), (("run", "--check", "--ext=ts"), "-"):
+            said = self._run(folder, *command, *_INERT, "--frozen", module)
+            if "lockfile is out of date" in said:  # No fault: `deno check` would update it.
+                said = self._run(folder, *command, *_INERT, "--no-lock", module)
+            if found := _FAULT.search(said):
+                words = unquote(found[1] or found[2]).replace("file://", "")
+                if re.fullmatch(r"[^/]* at line \d+ column \d+\s*", words):  # It names no file.
+                    words = f"the import map: {words}"
+                words = words.replace(f"{site.workspace}/", "")
+                return one_line(self.server.client.masked(words), 250)
+        return None
+
+    def _run(self, folder: str, *arguments: str) -> str:
+        return subprocess.run(
+            (self.server.launch.command[0], *arguments),
+            cwd=os.path.join(self.server.site.workspace, folder),
+            env={**self.server.env, "NO_COLOR": "1", "RUST_BACKTRACE": "0"},
             input=b"",
             capture_output=True,
-        )
-        if found := _FAULT.search(ran.stderr.decode(errors="replace")):
-            words = (found[1] or found[2]).replace("file://", "").replace(f"{site.workspace}/", "")
-            self._fault = one_line(masked(words, site.env, self.server.spec, site.masks), 250)
+        ).stderr.decode(errors="replace")
 
     async def admit(self, path: str, text: str) -> None:
         """The server calls a file clean that its config excludes, and selects nothing in it."""
-        if self._fault:
-            raise Excluded(f"Deno refuses its settings: {self._fault}")
+        site = self.server.site
+        holders = (f for f in upwards(posixpath.dirname(path)) if _configs(site.workspace, f))
+        folder = next(holders, os.path.relpath(site.project, site.workspace))
+        if folder not in self._faults:
+            self._note_named_files(folder)
+            self._faults[folder] = asyncio.create_task(asyncio.to_thread(self._fault, folder))
+        if fault := await asyncio.shield(self._faults[folder]):
+            raise Excluded(f"Deno refuses its settings: {fault}")
         client, documents = self.server.client, self.server.documents
         start = {"line": 0, "character": 0}
         about = {"textDocument": {"uri": documents.uri(path)}, "positions": [start]}
@@ -90,8 +111,29 @@ class DenoChecker(Checker):
 
     def misses(self, change: Change) -> bool:
         """It takes in changed settings only after a pause."""
-        may_mend = bool(self._fault) and change.path.endswith((".json", ".jsonc"))
+        if change.path in self._read or (
+            change.path in self._types and change.kind != Kind.CHANGED
+        ):
+            return True
+        is_refused = any(f.done() and (f.exception() or f.result()) for f in self._faults.values())
+        may_mend = is_refused and change.path.endswith((".json", ".jsonc"))
         return not change.ignored and (may_mend or self.server.spec.sources.configures(change.path))
+
+    def _note_named_files(self, folder: str) -> None:
+        for holder in upwards(folder):
+            for settings in map(read_jsonc, _configs(self.server.site.workspace, holder)):
+                for paths, named in (
+                    (
+                        self._read,
+                        names_in([settings.get("importMap"), settings.get("lock")], "path"),
+                    ),
+                    (self._types, names_in(settings.get("compilerOptions"), "types")),
+                ):
+                    paths.update(posixpath.normpath(posixpath.join(holder, n)) for n in named)
+
+
+def _configs(workspace: str, folder: str) -> list[str]:
+    return [*filter(os.path.exists, (f"{workspace}/{folder}/{name}" for name in DENO_CONFIGS))]
 
 
 def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
