@@ -24,6 +24,10 @@ class ComponentChecker(Checker):
     generated_imports = "(?!)"
     sync = ""
 
+    @property
+    def lack_of_types(self) -> str:
+        return f"its generated types are missing or outdated. Run `{self.sync}`"
+
     def has_types(self, project: str, path: str) -> bool:
         """Whether those types are there for a file. Both paths are absolute."""
         raise NotImplementedError
@@ -38,7 +42,7 @@ class ComponentChecker(Checker):
         if (needs_types and not self.has_types(project, f"{workspace}/{path}")) or _lacks_base(
             config
         ):
-            return f"its generated types are missing or outdated. Run `{self.sync}`"
+            return self.lack_of_types
         if config and not _includes(config, f"{workspace}/{path}"):
             return f"{os.path.relpath(config, workspace)} does not include it"
         return None

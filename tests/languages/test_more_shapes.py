@@ -89,7 +89,36 @@ def test_no_source_is_clean_while_deno_refuses_its_settings(ws, listener):
     assert {each.name for each in ws.root.iterdir()} == {".git", "a.ts", "deno.json", "map.json"}
 
 
-def test_sveltekit_writes_nothing_and_its_old_types_make_no_error(ws):
+def test_deno_refuses_a_members_settings_and_the_files_that_settings_name(ws):
+    ws.install("deno")
+    root = '{"workspace": ["m"], "importMap": "./map.json"}'
+    sound = {
+        "deno.json": root,
+        "map.json": "{}",
+        "m/deno.json": "{}",
+        "deno.lock": '{"version": "5"}',
+    }
+    ws.seed(sound | dict.fromkeys(("a.ts", "m/a.ts"), "export const a = 1;\n"))
+    for path, text, cause in (
+        ("map.json", '{"imports":', "the import map"),
+        ("deno.lock", "<<<<<<< HEAD\n{", "deno.lock"),
+        ("m/deno.json", '{"compilerOptions": {"strict": "yes"}}', "'strict'"),
+        ("m/deno.json", '{"compilerOptions": {"lib": ["nope"]}}', "'--lib'"),
+        ("m/deno.json", '{"compilerOptions": {"types": ["./b.d.ts"]}}', "m/b.d.ts"),
+    ):
+        ws.seed(sound)
+        assert verdicts(ws, "m/a.ts") == ["clean"]
+        ws.write(path, text)
+        [verdict] = verdicts(ws, "m/a.ts")
+        assert verdict.startswith("unknown: Deno refuses its settings: ") and cause in verdict
+    ws.write("m/b.d.ts", "")
+    assert verdicts(ws, "a.ts", "m/a.ts") == ["clean"] * 2
+    (ws.root / "m/b.d.ts").unlink()
+    assert "m/b.d.ts" in verdicts(ws, "m/a.ts")[0]
+    assert ws.read("deno.lock") == sound["deno.lock"]
+
+
+def test_sveltekit_writes_nothing_and_its_route_types_follow_each_edit(ws):
     set_up(ws, "svelte")
     for name in "vite", "@sveltejs", "typescript":
         (ws.root / "node_modules" / name).symlink_to(TOOLS / "more-node/node_modules" / name)
@@ -120,8 +149,26 @@ def test_sveltekit_writes_nothing_and_its_old_types_make_no_error(ws):
     assert "in runes mode" in verdicts(ws, "src/Old.svelte")[0]
     ws.write(path, page.replace(".one", ".two"))
     assert "'two' does not exist" in verdicts(ws, path)[0]
-    ws.write("src/routes/+page.ts", load.replace("one", "two"))
-    assert "outdated. Run `svelte-kit sync`" in verdicts(ws, path)[0]
+    before = {each: each.stat().st_mtime_ns for each in ws.root.glob(".svelte-kit/**/*")}
+    ws.write(source := "src/routes/+page.ts", load.replace("one", "two"))
+    assert verdicts(ws, path) == ["clean"]
+
+    ws.ask("announce", source, session="agent")
+    ws.edit(source, load, session="agent")
+    broken = ws.query("diagnostics", session="agent")
+    assert f"## {path}" in broken and "'two' does not" in broken and "already there" not in broken
+    ws.write(source, "export const load = () => ({ two: 2 });\n")
+    assert verdicts(ws, path) == ["clean"]
+    (ws.root / source).unlink()
+    assert "'two' does not exist" in verdicts(ws, path)[0]
+
+    ws.seed({"src/routes/new/+page.server.ts": load.replace("PageLoad", "PageServerLoad")})
+    ws.write(new := "src/routes/new/+page.svelte", page.replace(".one", ".one.length"))
+    assert "'length' does not exist" in verdicts(ws, new)[0]
+    ws.write("src/routes/(same)/new/+page.svelte", "")
+    assert "unknown: `svelte-kit sync` fails" in (said := verdicts(ws, new)[0]), said
+    assert "conflict" in said
+    assert before == {each: each.stat().st_mtime_ns for each in ws.root.glob(".svelte-kit/**/*")}
 
 
 def test_fortls_follows_its_settings_and_writes_no_log(ws):
@@ -277,6 +324,20 @@ def test_toml_is_judged_by_its_syntax_alone(ws, listener, name):
     assert sound == ["clean"] * 3 and "it is a template" in template
     assert newer == "clean" or "TOML 1.1" in newer
     assert not any("catalog" in each.text for each in ws.events("stderr") if "ERROR" in each.text)
+
+
+@pytest.mark.parametrize("name", ["toml-tombi", "toml-taplo"])
+def test_broken_toml_is_not_clean_under_any_name(ws, name):
+    set_up(ws, name)
+    ws.seed(dict.fromkeys(("U.TOML", "M.Toml", "own/U.TOML", "own/l.toml"), "a = \n"))
+    ws.seed({"own/tombi.toml": '[files]\nexclude = ["l.toml"]\n', "own/sound.toml": "a = 1\n"})
+    upper, mixed, own, excluded = verdicts(ws, "U.TOML", "M.Toml", "own/U.TOML", "own/l.toml")
+    if name == "toml-tombi":
+        assert "Error (1:5)" in upper and "Error (1:5)" in mixed
+        assert all("unknown: Tombi's settings may leave it out" in each for each in (own, excluded))
+    else:
+        assert all("unknown: Taplo leaves it out" in each for each in (upper, mixed, own))
+    assert verdicts(ws, "own/sound.toml") == ["clean"]
 
 
 def test_buf_gives_the_projects_lint_and_a_cause_where_it_gives_nothing(ws):

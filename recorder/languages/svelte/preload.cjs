@@ -1,4 +1,4 @@
-// Loaded into Svelte's server, for what it has no setting for.
+// Loaded into Svelte's server and SvelteKit's `sync`, for what they have no setting for.
 const fs = require("node:fs");
 const { createRequire, syncBuiltinESMExports } = require("node:module");
 const paths = require("node:path");
@@ -37,6 +37,15 @@ function keepCopiesInMemory(system) {
       : writeFile(path, text, ...more);
 }
 
+// The route types in the project may be old. Those of route_types.py are read in their place.
+function readFreshTypes(system) {
+  for (const name of ["readFile", "fileExists", "directoryExists"]) {
+    const read = system[name];
+    system[name] = (path, ...more) =>
+      (path.includes("/.svelte-kit/types/") && read(`${scratch}/types${path}`, ...more)) || read(path, ...more);
+  }
+}
+
 // It waits 200 ms before each pull, in case someone is still typing. A sweep would pay that for
 // every component.
 function answerAtOnce() {
@@ -50,7 +59,11 @@ function answerAtOnce() {
 
 // The programs that the server starts inherit NODE_OPTIONS.
 if (/svelteserver$|svelte-language-server/.test(process.argv[1])) {
-  keepCopiesInMemory(createRequire(fs.realpathSync(process.argv[1]))("typescript").sys);
+  const system = createRequire(fs.realpathSync(process.argv[1]))("typescript").sys;
+  keepCopiesInMemory(system);
+  readFreshTypes(system);
   writeElsewhere();
   answerAtOnce();
+} else if (/svelte-kit\.js$/.test(process.argv[1])) {
+  writeElsewhere();
 }
