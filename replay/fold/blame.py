@@ -63,30 +63,30 @@ def trace(
         result.first_whole_at = result.first_whole_at or state.seq
     alike = matches
     if previous:
-        matches = lapsed.bring_back(state, previous, matches, diagnostics, result.text)
-        alike = match_rest(
-            matches, previous.findings, previous.text, diagnostics, result.text, True
-        )
+        matches = lapsed.reveal(state, previous, matches, diagnostics, result.text)
+        alike = lapsed.forerunners(state, previous, matches, diagnostics, result.text)
 
     origin = None if all(matches) else _origin(state, event, result, pushed)
-    reworded = {place(f.diagnostic): f for f in previous.findings} if previous and origin else {}
     for diagnostic, match, like in zip(diagnostics, matches, alike, strict=True):
         if match:
-            numbered = replace(diagnostic, id=match.diagnostic.id)
-        else:
-            numbered = _numbered(state, diagnostic)
-            match = (not text_changed and reworded.get(place(diagnostic))) or None
-        if match:
+            is_same = match.diagnostic.cause == diagnostic.cause or document.applied
+            numbered = (
+                replace(diagnostic, id=match.diagnostic.id)
+                if is_same
+                else _numbered(state, diagnostic)
+            )
             result.findings.append(replace(match, diagnostic=numbered))
         elif origin:
             owners, certain, suspects = origin
             proven = owners if certain else frozenset()
-            finding = Finding(numbered, state.seq, owners, certain, suspects, proven)
-            for name in like.proven if like else ():  # To edit a broken line does not mend it.
+            finding = Finding(
+                _numbered(state, diagnostic), state.seq, owners, certain, suspects, proven
+            )
+            for name in like.proven if like else ():
                 finding.add_owner(name, certain=True)
             result.findings.append(finding)
     if previous:
-        lapsed.carry_over(state, previous, result)
+        lapsed.carry_over(state, previous, result, alike)
 
 
 def _is_halted(state: State, server: str, diagnostics: list[Diagnostic]) -> bool:
@@ -128,7 +128,8 @@ def attribute(
     news = [
         f.seen_at for f, was_there in zip(result.findings, were_there, strict=True) if not was_there
     ]
-    if not partial and not result.lapsed and (news or result.halted):
+    is_first = result.first_whole_at >= opened_at  # Else an earlier result has told what lapsed.
+    if is_first and not partial and not result.lapsed and (news or result.halted):
         _keep_hidden(state, result, Version(old_text, older), min(news, default=state.seq))
 
     own = set(baseline.own)

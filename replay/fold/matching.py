@@ -57,12 +57,14 @@ def match_findings(
     def content(source: list[str], line: int) -> str:
         return source[line - 1].strip() if 0 < line <= len(source) else ""
 
-    # Surest first: same place; same line; a line that was moved or indented; a rewritten line.
+    # Surest first: same place; same line; a line that was moved or indented; a rewritten line;
+    # the same place in other words, as when it names a type that has changed.
     passes: list[tuple[_Key, _Key, _Key]] = [
         (_CAUSE, lambda d: (moved.get(d.line), d.character), lambda d: (d.line, d.character)),
         (_CAUSE, lambda d: moved.get(d.line), lambda d: d.line),
         (_CAUSE, lambda d: content(old_lines, d.line), lambda d: content(lines, d.line)),
         (_CAUSE, lambda d: d.line in moved and "kept", lambda d: d.line in kept),
+        (_code, lambda d: (moved.get(d.line), d.character), lambda d: (d.line, d.character)),
     ]
     if reworded:
         anchors = sorted(moved)
@@ -101,6 +103,10 @@ def match_rest(
     fresh = [each for each, match in zip(diagnostics, matches, strict=True) if not match]
     found = iter(match_findings(free, old_text, fresh, text, reworded))
     return [match or next(found) for match in matches]
+
+
+def _code(diagnostic: Diagnostic) -> tuple[int, str]:
+    return diagnostic.severity, diagnostic.code or diagnostic.message
 
 
 def shared_start(one: Sequence[object], other: Sequence[object]) -> int:

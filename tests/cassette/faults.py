@@ -124,10 +124,6 @@ FAULTS = [
     *_in(
         "fold/blame",
         a_later_wave_has_no_baseline=("if previous and pushed:", "if False:"),
-        a_reworded_error_is_new=(
-            "(not text_changed and reworded.get(place(diagnostic))) or None",
-            "None",
-        ),
         a_baseline_is_not_followed_across_edits=(
             "elif change and change.old:",
             "elif False:",
@@ -136,7 +132,7 @@ FAULTS = [
             "finding.add_owner(name, certain)\n",
             "finding.add_owner(name, True)\n",
         ),
-        a_lapsed_error_is_forgotten=("lapsed.carry_over(state, previous, result)", "pass"),
+        a_lapsed_error_is_forgotten=("lapsed.carry_over(state, previous, result, alike)", "pass"),
         a_hidden_baseline_is_forgotten=(
             "lapsed.keep(result, Lapsed(olds, old.text, since))",
             "pass",
@@ -167,10 +163,12 @@ FAULTS = [
         a_later_save_is_the_agents=("and is_same_code(each.new, state.document(p).text)", ""),
     ),
     *_in("fold/changes", a_deleted_file_has_no_past=("elif document.last_results:", "elif False:")),
+    *_in("fold/matching", a_reworded_error_is_new=("(_code, ", "(_CAUSE, ")),
     *_in(
         "fold/lapsed",
-        only_a_syntax_error_hides=("previous.halted or _may_hide(gone, each)", "previous.halted"),
-        a_checkout_ends_ownership=("elif each.by_nobody and", "elif False and"),
+        whoever_lifts_an_error_is_excused=(" if each.owners & makers]", "]"),
+        only_a_syntax_error_hides=("previous.halted or _may_hide(mended, each)", "previous.halted"),
+        a_checkout_ends_ownership=("(each.by_nobody and", "(False and"),
     ),
     *_in(
         "fold/stopping",

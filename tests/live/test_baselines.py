@@ -65,12 +65,17 @@ def test_a_deletion_from_an_editable_install(ws, server):
         "pyproject.toml": "",
         "libs/net/shop/__init__.py": "",
         "libs/net/shop/price.py": PYTHON["price.py"],
+        "libs/net/shop/tax.py": "",
         "use.py": "from shop.price import price\n",
+        "old.py": "import absent\n",
     }
     install = f"python3 -m venv --without-pip .venv && echo $PWD/libs/net > {packages}/shop.pth"
     start(ws, server, files, install)
     run(ws, "rm libs/net/shop/price.py")
     assert broken(held_for(ws)) == {"use.py"}
+    # The mirror has more search paths, and ty lists them in the older error's message.
+    run(ws, "rm libs/net/shop/tax.py && echo 'import shop.tax' >> old.py")
+    assert "Error (2:8)" in (held := held_for(ws)) and "absent" not in held
 
 
 @typescripts

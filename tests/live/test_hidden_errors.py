@@ -75,3 +75,23 @@ def test_an_error_stays_its_makers_when_another_rewrites_its_line(till):
     ((_, row),) = errors(till.turn(stopping=True))
     assert "22" in row
     till.keep("owner-rewritten-line", "default")
+
+
+def test_an_error_that_was_mended_is_new_when_it_is_made_again(till):
+    for _ in range(2):
+        till.edit("price.py", "")
+        assert "has no member" in till.query("diagnostics")
+        assert "has no member" in till.turn(stopping=True)
+        till.edit("price.py", PRICE)
+        assert errors(till.query("diagnostics")) == []
+
+
+def test_an_error_that_a_person_mended_is_the_agents_when_it_makes_it(till):
+    till.write("price.py", "")
+    assert "has no member" in till.check("till.py")
+    till.write("price.py", PRICE)
+    assert "has no member" not in till.check("till.py")
+    till.edit("price.py", "")
+    assert "Covered: " in till.query("diagnostics")
+    assert "has no member" in till.turn(stopping=True)
+    till.keep("hidden-error-made-again")

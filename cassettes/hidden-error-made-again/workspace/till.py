@@ -1,0 +1,3 @@
+from price import price
+
+price("older", 1)
