@@ -85,8 +85,8 @@ def test_doctor_leads_with_the_workspaces_languages_and_init_ends_with_those_uns
     assert [row["verdict"] for row in rows[:5]] == ["missing", "ok", "missing", "missing", "ok"]
 
     assert ws.run("init", "claude").stdout.splitlines()[-3:] == [
-        "  json: npm i -g vscode-langservers-extracted",
         "  toml: pip install tombi",
+        "  json: npm i -g vscode-langservers-extracted",
         "  deno: npm i -g deno",
     ]
 
