@@ -33,10 +33,11 @@ async def source_sets(site: Site) -> tuple[list[SourceSet], dict[str, str]]:
     command = [program, "--offline", "--batch-mode", "--fail-never", "-X", "-T1", *_GOALS]
     output = await tools.output_of(command, copy + site.project.removeprefix(site.workspace), site)
     output = output.replace(copy, site.workspace)
-    found: list[SourceSet] = []
-    for goal, parameters in _CONFIGURATION.findall(output):
-        given = dict(_PARAMETER.findall(parameters))
-        found.append(_source_set(given, goal == "testCompile", modules, found))
+    found = [
+        _source_set(dict(_PARAMETER.findall(parameters)), goal == "testCompile")
+        for goal, parameters in _CONFIGURATION.findall(output)
+    ]
+    _add_test_jars(found, modules)
     complaints = re.findall(r"^\[(?:ERROR|FATAL)\] (?:\[ERROR\] )?(\S.*)", output, re.MULTILINE)
     faults = {site.project: (complaints or [output[-300:]])[0]} if complaints or not found else {}
     for words in complaints:
@@ -84,16 +85,18 @@ def _on_tests_of(modules: Collection[str], pom: str) -> list[str]:
 
 
 def _artifact(xml: str) -> str:
-    return found[1] if (found := re.search(r"<artifactId>\s*([^<\s]+)", xml)) else ""
+    return _value("artifactId", xml)
+
+
+def _value(tag: str, xml: str) -> str:
+    return found[1] if (found := re.search(rf"<{tag}>\s*([^<\s]+)", xml)) else ""
 
 
 def _without(tag: str, xml: str) -> str:
     return re.sub(rf"<!--.*?-->|<{tag}>.*?</{tag}>", "", xml, flags=re.DOTALL)
 
 
-def _source_set(
-    given: dict[str, str], is_test: bool, modules: dict[str, str], earlier: list[SourceSet]
-) -> SourceSet:
+def _source_set(given: dict[str, str], is_test: bool) -> SourceSet:
     def first(*names: str) -> str:
         return next(filter(None, map(given.get, names)), "")
 
@@ -105,15 +108,6 @@ def _source_set(
     generated = subfolders(target, f"generated-{'test-' * is_test}sources/*")
     classpath = listed("testPath" if is_test else "compilePath", "classpathElements")
     versions = ("testRelease", "release", "testSource") if is_test else ("release",)
-    # Reading the pom's parents too costs little, and shows the plugins that it inherits.
-    folders = module, *Path(module).parents
-    poms = "".join(read_if_possible(str(each), "pom.xml") or "" for each in folders)
-    for each in _on_tests_of(modules, _without("dependencyManagement", poms)):
-        folder = modules[_artifact(each)]
-        if folder != module and (is_test or ">test<" not in each):
-            parts = [other for other in earlier if other.module == folder]
-            classpath += [entry for other in parts for entry in other.outputs]
-            classpath += [entry for main in parts[:1] for entry in main.classpath]
     return SourceSet(
         sources=[*own, *(f"{os.path.dirname(each)}/kotlin" for each in own[:1]), *generated],
         module=module,
@@ -123,8 +117,36 @@ def _source_set(
         release=first(*versions, "source"),
         limits_library=bool(first("testRelease" if is_test else "", "release")),
         processors=listed("annotationProcessorPaths") or classpath,
-        settings=" ".join([first("compilerArgs"), *_plugins(poms)]),
+        settings=" ".join([first("compilerArgs"), *_plugins(_inherited(module))]),
     )
+
+
+def _add_test_jars(sets: list[SourceSet], modules: dict[str, str]) -> None:
+    """Extends the classpaths by the other modules' tests, which Maven was not shown."""
+    mains = {each.module: each for each in reversed(sets)}
+    declared = {folder: _test_jars(folder, modules) for folder in mains}
+    handed_on = [(mains[f], jar) for f in mains for jar, scope in declared[f] if scope == "compile"]
+    for own in sets:
+        hidden = ("test", "runtime") if own is mains[own.module] else ()
+        wanted = {jar for jar, scope in declared[own.module] if scope not in hidden}
+        seen = {own.module}
+        while new := (wanted | {jar for main, jar in handed_on if own.needs(main)}) - seen:
+            seen |= new
+            # An inactive profile's dependency may lead back here.
+            for part in (each for each in sets if each.module in new and not each.needs(own)):
+                own.classpath.extend([*part.outputs, *mains[part.module].classpath])
+
+
+def _test_jars(module: str, modules: dict[str, str]) -> list[tuple[str, str]]:
+    """The folder of each module whose tests this one depends on, with the dependency's scope."""
+    declared = _on_tests_of(modules, _without("dependencyManagement", _inherited(module)))
+    return [(modules[_artifact(each)], _value("scope", each) or "compile") for each in declared]
+
+
+def _inherited(module: str) -> str:
+    """The text of a module's pom, and of those in the folders above it."""
+    folders = module, *Path(module).parents
+    return "".join(read_if_possible(str(each), "pom.xml") or "" for each in folders)
 
 
 def _plugins(pom: str) -> list[str]:
