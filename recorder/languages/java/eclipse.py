@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
@@ -32,14 +33,13 @@ def is_module(own: SourceSet, sets: Iterable[SourceSet]) -> bool:
 def write_projects(sets: list[SourceSet], folder: Path, jdk: Jdk) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    limited = {each.java_version for each in sets if each.limits_library}
-    jars = {release: folder / f"java{release}.jar" for release in limited if release < jdk.version}
-    libraries = {n: jar for n, jar in jars.items() if write_library(jdk.home, n, jar)}
+    library_of = cache(partial(write_library, jdk.home, folder=folder))
     named = {f"set{number}": each for number, each in enumerate(sets) if each.sources}
     for name, own in named.items():
         (folder / name / ".settings").mkdir(parents=True)
         ElementTree(_description(name, own)).write(folder / name / ".project", "utf-8")
-        library = libraries.get(own.java_version) if own.limits_library else None
+        is_limited = own.limits_library and own.java_version < jdk.version
+        library = library_of(own.java_version, is_module(own, named.values())) if is_limited else []
         ElementTree(_classpath(own, named, library, jdk)).write(
             folder / name / ".classpath", "utf-8"
         )
@@ -60,26 +60,26 @@ def _description(name: str, own: SourceSet) -> Element:
 
 
 def _classpath(
-    own: SourceSet, named: dict[str, SourceSet], library: Path | None, jdk: Jdk
+    own: SourceSet, named: dict[str, SourceSet], library: list[Path], jdk: Jdk
 ) -> Element:
-    """A `library` stands for the JDK's own, except in a module: it is no set of modules."""
+    """The jars of a `library`, if it has any, stand for the JDK's own."""
     classpath, is_modular = Element("classpath"), is_module(own, named.values())
     left_out = [*own.excludes, *([] if is_modular else [DESCRIPTOR])]
 
     def add(kind: str, path: str, **more: str) -> Element:
         return SubElement(classpath, "classpathentry", more, kind=kind, path=path)
 
-    def require(kind: str, path: str) -> None:
-        attributes = SubElement(add(kind, path), "attributes")
+    def require(kind: str, path: str, **more: str) -> None:
+        attributes = SubElement(add(kind, path, **more), "attributes")
         SubElement(attributes, "attribute", name="module", value=str(is_modular).lower())
 
     roots = [root for each in named.values() for root in each.sources]
     for number, root in enumerate(own.sources):
         inner = (f"{os.path.relpath(r, root)}/" for r in roots if r != root and holds(root, r))
         add("src", f"src{number}", excluding="|".join([*inner, *left_out]))
-    if library and not is_modular:
-        add("lib", str(library), sourcepath=f"{jdk.home}/lib/src.zip")
-    else:
+    for jar in library:
+        require("lib", str(jar), sourcepath=f"{jdk.home}/lib/src.zip")
+    if not library:
         add("con", "org.eclipse.jdt.launching.JRE_CONTAINER")
     for name, other in named.items():
         if own.needs(other):
