@@ -39,6 +39,8 @@ class Site(NamedTuple):
     masks: tuple[re.Pattern[str], ...] = ()
     env: Mapping[str, str] = {}
     base: str = ""
+    # A private folder whose path is short and ASCII.
+    runtime: str = ""
 
 
 class Surroundings(NamedTuple):

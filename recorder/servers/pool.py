@@ -64,7 +64,8 @@ class Pool:
                 return instance
         root = os.path.normpath(os.path.join(self._places.root, folder))
         scratch = f"{self._places.folder}/servers/{_file_name(label)}"
-        site = Site(self._places.root, root, scratch, config.masks, config.env)
+        workspace, runtime = self._places.root, self._places.runtime
+        site = Site(workspace, root, scratch, config.masks, config.env, runtime=runtime)
         partner = self.at(folder, spec.partner, config) if spec.partner else None
 
         def around() -> Surroundings:

@@ -49,6 +49,22 @@ def test_kotlin_2_is_judged_as_kotlin_2(ws):
 
 
 @pytest.mark.heavy
+def test_any_folder_and_file_name_in_any_locale(ws):
+    install_jvm(ws, "kotlin-language-server", "mvn")
+    ws.env["LC_ALL"] = "C"
+    project = "prój c++ [1] 50% #2"
+    user, library = (f"{project}/sums/src/main/kotlin/{name}" for name in ("Usé.kt", "One+.kt"))
+    ws.seed({f"{project}/{path}": text for path, text in BUILDS["mvn"].items()})
+    ws.seed({user: "val n: String = one()\n", library: "fun one() = 1\n"})
+    ws.run("trust")
+    assert codes(once_started(ws, user)) == ["INITIALIZER_TYPE_MISMATCH", "TYPE_MISMATCH"]
+    assert ws.query("goToDefinition", user, 1, symbol="one").startswith(f"{library}:1:5")
+    assert f"{user}:1:17" in ws.query("findReferences", library, 1, symbol="one")
+    ws.edit(library, 'fun one() = "1"\n')
+    assert ws.check(user) == f"{user}: clean"
+
+
+@pytest.mark.heavy
 def test_each_module_is_compiled_against_those_that_it_needs(ws):
     install_jvm(ws, "kotlin-language-server", "mvn")
     ws.seed(BUILDS["mvn"] | MODULES)

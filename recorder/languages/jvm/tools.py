@@ -15,6 +15,8 @@ from ...workspace.sources import read_if_possible
 from .source_sets import BuildFault
 
 TOOL_SECONDS = 180
+# A JVM takes the encoding of file names from the locale.
+UTF8_NAMES = {"LC_ALL": "C.UTF-8"}
 
 
 def find(site: Site, program: str, wrapper: str, store: Path) -> str:
@@ -35,7 +37,7 @@ async def output_of(command: list[str], folder: str, site: Site) -> str:
     process = await asyncio.create_subprocess_exec(
         *command,
         cwd=folder,
-        env=site.env,
+        env={**site.env, **UTF8_NAMES},
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,

@@ -14,8 +14,10 @@ from ....replay.model.paths import holds
 from ...lsp.answering import own_server
 from ...lsp.spec import Launch, ServerSpec, merged
 from ..jvm.checker import BuildChecker, built_language, quoting
+from ..jvm.tools import UTF8_NAMES
 from . import toolchain
 from .compiler import Build
+from .spelling import plain_name
 
 # The server runs a file with one of these names, wherever it finds one.
 _RUNS = re.compile(r"pom\.xml|build\.gradle(\.kts)?|(kls-classpath|kotlinLspClasspath)(\.\w+)?")
@@ -41,9 +43,10 @@ class KotlinChecker(BuildChecker):
         build.write_bytes(msgspec.json.encode(Build(sets, self._tools, f"{site.scratch}/compiled")))
         built = {output for each in sets for output in each.outputs}
         libraries = dict.fromkeys(e for each in sets for e in each.classpath if e not in built)
+        arguments = str(build), site.project, plain_name(site.project, site.runtime)
         self.server.launch = replace(
             self._navigating(launch, [*filter(os.path.exists, libraries)]),
-            command=(*own_server(f"{__name__}.server"), str(build), *launch.command),
+            command=(*own_server(f"{__name__}.server"), *arguments, *launch.command),
             wrapped=launch.program,
         )
 
@@ -65,7 +68,7 @@ class KotlinChecker(BuildChecker):
             folders=tuple(folders or [str(empty)]),
             options=merged(launch.options or {}, {"storagePath": str(scratch)}),
             settings=merged(launch.settings, {"kotlin": _SETTINGS}),
-            env=launch.env | {"XDG_CONFIG_HOME": str(scratch)},
+            env=launch.env | UTF8_NAMES | {"XDG_CONFIG_HOME": str(scratch)},
         )
 
     def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:

@@ -1,7 +1,7 @@
 """Stands in front of kotlin-language-server, and answers pulls with what the compiler says.
 
 That server analyses as Kotlin 1 did, and takes all modules for one. The arguments are a file with
-the `Build`, and the server's command.
+the `Build`, the two folders of a `Spelling`, and the server's command.
 """
 
 import os
@@ -19,6 +19,7 @@ from ....replay.protocol.framing import frame
 from ....replay.protocol.sync import CHANGE, CLOSE, OPEN, PULL, PUSH, WATCHED
 from ...lsp.answering import PULLS, location_of, messages_from, respond, send
 from .compiler import Build, Compiler
+from .spelling import Spelling
 
 
 class Front:
@@ -54,7 +55,7 @@ class Front:
         return {"kind": "full", "items": self._compiler.diagnostics(file, texts)}
 
 
-def pass_on_replies(server: subprocess.Popen[bytes]) -> None:
+def pass_on_replies(server: subprocess.Popen[bytes], spelling: Spelling) -> None:
     """Ends this program too, once the server has ended."""
     assert server.stdout
     for message in messages_from(server.stdout.fileno()):
@@ -62,18 +63,19 @@ def pass_on_replies(server: subprocess.Popen[bytes]) -> None:
             case {"result": {"capabilities": dict(offers)}}:
                 offers["diagnosticProvider"] = PULLS
         if message.get("method") != PUSH:
-            send(message)
+            send(spelling.for_client(message))
     os._exit(server.wait())
 
 
-def main(build: str, *command: str) -> None:
+def main(build: str, root: str, shown: str, *command: str) -> None:
     front = Front(Compiler(msgspec.json.decode(Path(build).read_bytes(), type=Build)))
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert server.stdin
-    Thread(target=pass_on_replies, args=[server]).start()
+    spelling = Spelling(root, shown)
+    Thread(target=pass_on_replies, args=[server, spelling]).start()
     for message in messages_from(0):
         if not front.takes(message):
-            server.stdin.write(frame(message))
+            server.stdin.write(frame(spelling.for_server(message)))
             server.stdin.flush()
     server.kill()
 
