@@ -202,7 +202,7 @@ class Changes:
         for path in lacking:
             if path in known:
                 session.track_old_text(path, known[path])
-            elif path in staged and (text := decode(staged[path])) != self._disk.text(path):
+            elif path in staged and (text := decode(staged[path], path)) != self._disk.text(path):
                 session.track_old_text(path, text, staged=True)
             elif path in staged and path not in self._recent:
                 paths.remove(path)

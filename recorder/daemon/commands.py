@@ -105,7 +105,7 @@ class Commands:
         """
         written = await self._written(session, since)
         staged = await asyncio.to_thread(git.staged, self._disk.root, written) if written else {}
-        olds = {path: decode(data) for path, data in staged.items()} | dict(known)
+        olds = {path: decode(data, path) for path, data in staged.items()} | dict(known)
         self._changes.history.fill_in(
             Replaced(time.time(), p, olds[p]) for p in written if p in olds
         )

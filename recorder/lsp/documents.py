@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...replay.model.events import Json, Proof, Received, Sent
+from ...replay.protocol.positions import without_bom
 from ...replay.protocol.separators import end_counting_separators
 from ...replay.protocol.shapes import listed
 from ...replay.protocol.sync import CHANGE, CLOSE, OPEN, SAVE, WATCHED
@@ -230,7 +231,7 @@ class DocumentSync:
         if offers := self._server.offers_for("save", path):
             params: Json = {"textDocument": {"uri": self.uri(path)}}
             if any(each.get("includeText") for each in offers):
-                params["text"] = text
+                params["text"] = without_bom(text)
             self._client.notify(SAVE, params)
 
     def _send(
@@ -239,7 +240,7 @@ class DocumentSync:
         opening = document.sent is None
         document.version += 1
         document.empty_waves, self.revision = 0, self.revision + 1
-        change: Json = {"text": text}
+        change: Json = {"text": without_bom(text)}
         if self._server.checker.counts_separators and (
             end := end_counting_separators(document.sent or "")
         ):
@@ -256,7 +257,8 @@ class DocumentSync:
 
     def _opening(self, path: str, document: OpenDocument) -> Json:
         item = {"uri": self.uri(path), "languageId": self._server.spec.language(path)}
-        return {"textDocument": item | {"version": document.version, "text": document.sent}}
+        text = without_bom(document.sent or "")
+        return {"textDocument": item | {"version": document.version, "text": text}}
 
     def report(self, changes: list[Change]) -> None:
         """Tells of files that are not open, on the server's own tape: they may be anyone's."""

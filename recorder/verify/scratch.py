@@ -46,7 +46,7 @@ class WorkspaceCopy:
         try:
             if text is None:
                 target.unlink(missing_ok=True)
-            elif not target.exists() or decode(target.read_bytes()) != text:
+            elif not target.exists() or decode(target.read_bytes(), path) != text:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(text.encode())
         except OSError as error:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from ...replay.protocol.positions import split_lines
+from ...replay.protocol.positions import split_lines, without_bom
 from ...replay.protocol.uris import is_inside, relative
 from . import git
 from .generated import Generated
@@ -286,6 +286,6 @@ def is_package(path: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def _non_ascii_lines(root: str, path: str, signature: int | None) -> dict[int, str]:
-    text = read_if_possible(root, path) or ""
+    text = without_bom(read_if_possible(root, path) or "")
     lines = [] if text.isascii() else split_lines(text)
     return {number: line for number, line in enumerate(lines, 1) if not line.isascii()}

@@ -26,8 +26,9 @@ def signature_of(location: str) -> int | None:
     return None
 
 
-def decode(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace")
+def decode(data: bytes, path: str = "") -> str:
+    """Only Java keeps a byte order mark: javac refuses one, so to add or remove it is an edit."""
+    return data.decode("utf-8" if path.endswith(".java") else "utf-8-sig", "replace")
 
 
 def read_source(root: str, path: str) -> str | None:
@@ -48,7 +49,7 @@ def read_source(root: str, path: str) -> str | None:
     if b"\0" in data[:1024]:
         reason = f"{path} holds NUL bytes, so it is binary or UTF-16; save it as UTF-8"
         raise Unreadable(Verdict.SERVER_FAILED, reason)
-    return decode(data)
+    return decode(data, path)
 
 
 def read_if_possible(root: str, path: str) -> str | None:

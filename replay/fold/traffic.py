@@ -14,6 +14,7 @@ from ..model.events import (
     server_name,
     server_subject,
 )
+from ..protocol.positions import without_bom
 from .state import MAX_UNCITED, ServerMessage, State, Traffic
 
 K = TypeVar("K")
@@ -44,8 +45,9 @@ def on_sent(state: State, event: Sent) -> None:
     traffic.requests.add(message, state.seq)
     if "id" not in message and event.path is not None:
         document = state.documents.get(event.path)
+        current = (document.text, without_bom(document.text or "")) if document else ()
         match message.get("params"):
-            case {"textDocument": {"text": text}} if document and text != document.text:
+            case {"textDocument": {"text": text}} if document and text not in current:
                 pass  # Inherited while a change was held back: a push for it is out of date.
             case {"textDocument": {"version": int(version)}}:
                 versions = traffic.versions.setdefault(event.path, {})

@@ -8,6 +8,11 @@ LINE_BREAK = re.compile(r"\r\n?|\n")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
+def without_bom(text: str) -> str:
+    """The text as servers get it, and as columns count it."""
+    return text.removeprefix("\ufeff")
+
+
 def split_lines(text: str) -> list[str]:
     """The protocol's lines: unlike `str.splitlines`, a form feed does not end one."""
     return LINE_BREAK.split(text) if "\r" in text else text.split("\n")

@@ -1,6 +1,7 @@
 """Java in the shapes that real builds have. The expected errors are those that javac 21 gives."""
 
 import os
+import re
 import zipfile
 
 import pytest
@@ -44,12 +45,17 @@ def test_modules_are_held_to_their_descriptors_and_their_release(ws):
     for body in "sums.inner.Inner a;", "java.sql.Date a;":
         ws.write(APP, f"package app;\nclass App {{ {body} }}\n")
         assert len(rows(ws.check(APP))) == 1, body
-    ws.write(APP, MODULES[APP])
     # The build's release is 11, which has the first and lacks the second.
-    ws.write(TEST, 'package app;\nclass AppTest { String a = "".strip(), b = a.formatted(); }\n')
-    assert ["formatted" in row for row in rows(ws.check(TEST))] == [True]
-    assert "white" in ws.query("hover", TEST, 2, symbol="strip")
-    ws.write(TEST, MODULES[TEST])
+    for path in APP, TEST:
+        ws.write(path, 'package app;\nclass Text { String a = "".strip(), b = a.formatted(); }\n')
+        assert ["formatted" in row for row in rows(ws.check(path))] == [True]
+        assert "white" in ws.query("hover", path, 2, symbol="strip")
+        ws.write(path, MODULES[path])
+    # `java.sql` hands on `java.logging`.
+    ws.write(REQUIRES, "module app { requires sums; requires java.sql; }\n")
+    ws.write(APP, "package app;\nclass App { java.sql.Date a; java.util.logging.Level b; }\n")
+    assert unclean(ws, REQUIRES, APP) == {}
+    ws.seed({each: MODULES[each] for each in (REQUIRES, APP)})
     assert unclean(ws, APP) == {}
     assert broken(heard_at_steps(ws, ws.edit(EXPORTS, "module sums {}\n"))) == {APP}
     ws.edit(EXPORTS, MODULES[EXPORTS])
@@ -64,6 +70,52 @@ def test_modules_are_held_to_their_descriptors_and_their_release(ws):
     assert APP in broken(heard) and "already there" not in heard
     logs = [each.read_text() for each in ws.home.rglob(".metadata/.log")]
     assert logs and "UnknownHostException" not in str(logs)
+
+
+@pytest.mark.heavy
+def test_a_test_jar_is_found_in_any_order_and_through_other_modules(ws):
+    install_jvm(ws, "jdtls", "mvn")
+
+    def tests_of(name, scope):
+        return needs("shop", name, "1", scope).replace("<scope>", "<type>test-jar</type><scope>")
+
+    modules = {
+        "app": tests_of("kit", "test"),
+        "user": needs("shop", "kit", "1"),
+        "stranger": needs("shop", "app", "1"),
+        "kit": tests_of("core", "compile"),
+        "core": "",
+    }
+    listed = "".join(f"<module>{each}</module>" for each in modules)
+    parent = re.sub("<module>.*</module>", listed, BUILDS["mvn"]["pom.xml"])
+    ws.seed({"pom.xml": parent} | {f"{n}/pom.xml": pom(n, body) for n, body in modules.items()})
+    places = "app/src/test", "user/src/main", "kit/src/main", "app/src/main", "stranger/src/test"
+    paths = [f"{place}/java/Use{number}.java" for number, place in enumerate(places)]
+    ws.seed({path: f"class Use{n} {{ int n = Given.n; }}\n" for n, path in enumerate(paths)})
+    ws.seed({(given := "core/src/test/java/Given.java"): "class Given { static int n; }\n"})
+    ws.run("trust")
+    assert [*unclean(ws, *paths)] == paths[3:]
+    assert broken(heard_at_steps(ws, ws.edit(given, "class Given {}\n"))) == {*paths[:3]}
+
+
+@pytest.mark.heavy
+def test_a_byte_order_mark_is_refused_and_shifts_no_edit(ws):
+    install_jvm(ws, "jdtls")
+    ws.env["LC_ALL"] = "C"
+    own, text = "é/Own.java", "class Own { static int one() { return 1; } }\n"
+    users = {f"é/{n}.java": f"\ufeffclass {n} {{ int n = Own.one(); }}\n" for n in ("Open", "Shut")}
+    ws.seed(users | {own: text})
+    [row] = rows(once_started(ws, "é/Open.java"))
+    assert "(1:1) [javac]: illegal character: '\\ufeff'" in row
+    assert ws.query("findReferences", own, 1, symbol="one").count(".java:1:26: class") == 2
+    ws.apply("rename", own, 1, symbol="one", new_name="first")
+    assert [*map(ws.read, users)] == [each.replace("one", "first") for each in users.values()]
+
+    text = ws.read(own)
+    heard = heard_at_steps(ws, ws.edit(own, f"\ufeff{text}"))
+    assert broken(heard) == {own} and "byte order mark" in heard
+    ws.edit(own, text)
+    assert ws.check(own) == f"{own}: clean"
 
 
 @pytest.mark.heavy

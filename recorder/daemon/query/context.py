@@ -14,7 +14,7 @@ from ....replay.model.operations import OPERATIONS
 from ....replay.protocol.cited_lines import cited_lines
 from ....replay.protocol.excerpts import Found
 from ....replay.protocol.outline import Item, read_outline
-from ....replay.protocol.positions import split_lines, to_units
+from ....replay.protocol.positions import split_lines, to_units, without_bom
 from ....replay.protocol.separators import Breaks, counting, separators
 from ....replay.protocol.shapes import Position
 from ....replay.protocol.uris import is_inside, to_path
@@ -57,7 +57,7 @@ class QueryContext:
         return self.session.disk.text(path) or ""
 
     def lines(self, path: str) -> list[str]:
-        return split_lines(self.text(path))
+        return split_lines(without_bom(self.text(path)))
 
     async def servers(self) -> list[Server]:
         """Those that offer the operation for the file. Raises `Refusal` if none does."""

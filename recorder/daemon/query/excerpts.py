@@ -7,7 +7,7 @@ from functools import cache
 from ....replay.model.events import Encoding
 from ....replay.model.file_names import named_like_a_secret
 from ....replay.protocol.excerpts import Excerpts
-from ....replay.protocol.positions import LINE_BREAK, needs_converting, split_lines
+from ....replay.protocol.positions import LINE_BREAK, needs_converting, split_lines, without_bom
 from ...workspace.disk import Disk
 from ...workspace.sources import read_if_possible
 
@@ -57,4 +57,4 @@ class DiskExcerpts(Excerpts):
         return is_import
 
     def _text(self, path: str) -> str:
-        return read_if_possible(self.root, path) or ""
+        return without_bom(read_if_possible(self.root, path) or "")

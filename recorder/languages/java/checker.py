@@ -12,7 +12,7 @@ from ....replay.model.events import Json, Received
 from ....replay.protocol.sync import CHANGE, PUSH, WATCHED
 from ....replay.protocol.uris import to_uri
 from ...lsp.client import EventSink, Excluded, Response, ServerError
-from ...lsp.diagnostics import CHECK_SECONDS
+from ...lsp.diagnostics import CHECK_SECONDS, CheckResult
 from ...lsp.prompting import PromptedChecker
 from ...lsp.server import Server
 from ...lsp.spec import merged
@@ -20,7 +20,7 @@ from ...workspace.disk import Change
 from ...workspace.tree import Kind
 from ..jvm.checker import BuildChecker, quoting
 from ..jvm.source_sets import DESCRIPTOR
-from ..jvm.tools import find_jdk
+from ..jvm.tools import UTF8_NAMES, find_jdk
 from .eclipse import is_module, write_projects
 
 _OFF = {"enabled": False}
@@ -39,6 +39,12 @@ _NOT_FOUND = re.compile(r"[\w.]+(?= cannot be resolved| is inconsistent)|(?<=mis
 _MODULE_FLAG = re.compile(r"--(add-(exports|modules|reads)|patch-module)")
 # Eclipse's codes for a file that none of its projects compiles, and for a misplaced package.
 _IN_NO_PROJECT, _WRONG_FOLDER = {"16", "32"}, "536871240"
+_MARK_REFUSED: Json = {
+    "range": {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 0}},
+    "severity": ERROR,
+    "source": "javac",
+    "message": "illegal character: '\\ufeff'. Save the file without a byte order mark (BOM)",
+}
 
 
 class JdtlsChecker(BuildChecker, PromptedChecker):
@@ -72,7 +78,7 @@ class JdtlsChecker(BuildChecker, PromptedChecker):
             command=(*launch.command, *flags, *folders),
             options=merged(launch.options or {}, options),
             settings=settings,
-            env=launch.env | {"XDG_CACHE_HOME": str(scratch)},
+            env=launch.env | UTF8_NAMES | {"XDG_CACHE_HOME": str(scratch)},
         )
 
     async def admit(self, path: str, text: str) -> None:
@@ -83,6 +89,12 @@ class JdtlsChecker(BuildChecker, PromptedChecker):
     def misses(self, change: Change) -> bool:
         is_descriptor = change.path.endswith(DESCRIPTOR) and not change.ignored
         return super().misses(change) or (is_descriptor and change.kind is not Kind.CHANGED)
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        result = await super().ask(path, tape)
+        is_marked = (self.server.documents.open[path].sent or "").startswith("\ufeff")
+        added = ({"result": {"items": [_MARK_REFUSED]}},) if is_marked else ()
+        return result._replace(added=added)
 
     async def prompt(self, path: str, tape: EventSink) -> Response:
         await self._until_events_are_handled()

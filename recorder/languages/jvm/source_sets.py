@@ -12,7 +12,7 @@ from ....replay.protocol.globs import compile_glob
 from ...workspace.sources import read_if_possible
 
 DESCRIPTOR = "module-info.java"
-_PACKAGE = re.compile(r"^\s*package\s+([\w.]+)", re.MULTILINE)
+_PACKAGE = re.compile(r"^\ufeff?\s*package\s+([\w.]+)", re.MULTILINE)
 
 
 class BuildFault(Exception):

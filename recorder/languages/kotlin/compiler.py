@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from ....replay.model.diagnostic import ERROR
 from ....replay.model.events import Json
+from ....replay.protocol.positions import without_bom
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import NEVER_WATCHED
 from ..jvm.source_sets import DESCRIPTOR, SourceSet, holder
@@ -106,7 +107,7 @@ class Compiler:
             if found and found[0] is own and not file.endswith(DESCRIPTOR):
                 text = self._shown[file] if file in self._shown else read_if_possible("/", file)
                 if text is not None and not own.leaves_out(os.path.relpath(file, found[1])):
-                    yield file, text
+                    yield file, without_bom(text)
 
     def _compile(self, number: int, unit: _Unit) -> dict[str, list[Json]]:
         folder, module = self._build.folder, self._sets[number].module
