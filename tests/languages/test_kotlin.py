@@ -60,8 +60,9 @@ def test_any_folder_and_file_name_in_any_locale(ws):
     assert codes(once_started(ws, user)) == ["INITIALIZER_TYPE_MISMATCH", "TYPE_MISMATCH"]
     assert ws.query("goToDefinition", user, 1, symbol="one").startswith(f"{library}:1:5")
     assert f"{user}:1:17" in ws.query("findReferences", library, 1, symbol="one")
-    ws.edit(library, 'fun one() = "1"\n')
+    ws.edit(library, '\nfun one() = "1"\n')
     assert ws.check(user) == f"{user}: clean"
+    assert ws.query("goToDefinition", user, 1, symbol="one").startswith(f"{library}:2:5")
 
 
 @pytest.mark.heavy

@@ -19,6 +19,7 @@ from ....replay.protocol.framing import frame
 from ....replay.protocol.sync import CHANGE, CLOSE, OPEN, PULL, PUSH, WATCHED
 from ...lsp.answering import PULLS, location_of, messages_from, respond, send
 from .compiler import Build, Compiler
+from .recompiling import OWN_REQUEST, Recompiling
 from .spelling import Spelling
 
 
@@ -62,7 +63,7 @@ def pass_on_replies(server: subprocess.Popen[bytes], spelling: Spelling) -> None
         match message:
             case {"result": {"capabilities": dict(offers)}}:
                 offers["diagnosticProvider"] = PULLS
-        if message.get("method") != PUSH:
+        if message.get("method") != PUSH and message.get("id") != OWN_REQUEST:
             send(spelling.for_client(message))
     os._exit(server.wait())
 
@@ -71,11 +72,11 @@ def main(build: str, root: str, shown: str, *command: str) -> None:
     front = Front(Compiler(msgspec.json.decode(Path(build).read_bytes(), type=Build)))
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert server.stdin
-    spelling = Spelling(root, shown)
+    spelling, recompiling = Spelling(root, shown), Recompiling()
     Thread(target=pass_on_replies, args=[server, spelling]).start()
     for message in messages_from(0):
-        if not front.takes(message):
-            server.stdin.write(frame(spelling.for_server(message)))
+        for each in () if front.takes(message) else recompiling.with_preamble(message):
+            server.stdin.write(frame(spelling.for_server(each)))
             server.stdin.flush()
     server.kill()
 
