@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 
-from ...replay.fold import owed
+from ...replay.fold import moves, owed
 from ...replay.fold.ownership import touched_by
 from ...replay.model import events
 from ...replay.model.events import Offered
@@ -85,6 +85,8 @@ class Commands:
         for path in tracked:
             session.track(path, asked=False)
         changed = [path for path, text in tracked.items() if session.text(path) != text]
+        if moves.lost(session.state):
+            session.follow_moves(await self._written(session, since))
         if owed.oldest_sweep(session.state):
             await self._recall_changes(session, since, tracked)
         if session.runs_a_command:

@@ -49,6 +49,10 @@ class History:
         times = {path: at for at, path, text in self._replaced if old_texts.get(path, ...) == text}
         return min((times.get(path, 0) for path in old_texts), default=math.inf)
 
+    def created(self) -> Iterator[str]:
+        """The files that did not exist before one of the changes."""
+        return (path for _, path, text in self._replaced if text is None)
+
     def since(self, time: float) -> dict[str, str | None]:
         """What the files that have changed since a time held then."""
         later = takewhile(lambda each: each.at >= time, reversed(self._replaced))

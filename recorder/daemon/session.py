@@ -3,8 +3,9 @@
 import asyncio
 import posixpath
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
+from ...replay.fold import moves
 from ...replay.model.diagnostic import Verdict
 from ...replay.model.events import Abandoned, Checked, Confirmed, Seen, Shifted, Unchecked, Warned
 from ...replay.model.paths import upwards
@@ -17,6 +18,7 @@ from ..servers.pool import Pool, Project
 from ..store.live_tape import LiveTape
 from ..workspace.disk import Change, Disk
 from ..workspace.sources import Unreadable, read_source
+from ..workspace.tree import Kind
 from .history import History
 
 # Takes in the changes on disk, if a file that passes the test is among them.
@@ -70,7 +72,7 @@ class LiveSession:
         ignored = self.disk.tree.ignored
         return [] if any(each in ignored for each in upwards(path)) else self.config.linting(path)
 
-    def track(self, path: str, asked: bool = True) -> Unchecked | None:
+    def track(self, path: str, asked: bool = True, moved_from: str = "") -> Unchecked | None:
         """Puts the file's text on the tape, or the reason why no server will see it.
 
         Linters see it only once the session has `asked` for it, and not for being a dependent.
@@ -90,7 +92,7 @@ class LiveSession:
         known = (document.text, document.servers) if document else (None, [])
         now = text, servers if text is not None else []
         if now != known:
-            self.tape.record(Seen(path, *now))
+            self.tape.record(Seen(path, *now, moved_from=moved_from))
         if projects and text is not None:
             return None
         obstacle = Unchecked(path, Verdict.NO_SERVER, advice.no_server(self.config, path))
@@ -134,6 +136,18 @@ class LiveSession:
                 own += filter(spec.covers, self._linters)
         for path in dict.fromkeys(own):
             self.track(path, asked=False)
+        if any(change.kind is not Kind.CHANGED for change in changes):
+            self.follow_moves(self.history.created())
+
+    def follow_moves(self, new_files: Iterable[str]) -> None:
+        """Tracks any of these that takes the place of a deleted file with an agent's findings."""
+        if lost := moves.lost(self.state):
+            unseen = (p for p in new_files if not self.tracks(p) and self.config.covering(p))
+            texts = {path: text for path in unseen if (text := self.disk.text(path))}
+            for old, text in lost.items():
+                if new := moves.most_alike(text, texts):
+                    self.track(new, asked=False, moved_from=old)
+                    del texts[new]
 
     @property
     def runs_a_command(self) -> bool:

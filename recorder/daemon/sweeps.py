@@ -188,6 +188,8 @@ class _Sweep:
 
         await self._sweeps.quiet("rest")
         await self._check([*self._tally.deferred, *rest], "rest")
+        while arrivals := await self._arrivals():
+            await self._check(arrivals, "rest")
         # A crash may have passed, and a file's project may have come to light with another's.
         await self._check(
             [path for path in self._tally.missed if path not in self._changes], "rest"
@@ -241,6 +243,13 @@ class _Sweep:
         likely, rest = await by_likelihood(disk, files, distances, [*dict.fromkeys(names)], limit)
         broken = set(owed.broken_by(session.state, self._swept.agent))
         return likely + [p for p in rest if p in broken], [p for p in rest if p not in broken]
+
+    async def _arrivals(self) -> list[str]:
+        """The files that have come since the plan, if any has gone: it may have been moved."""
+        planned = set(self._layout)
+        if planned - self._changes.keys() <= self._session.disk.tree.files.keys():
+            return []
+        return [path for stage in await self._plan() for path in stage if path not in planned]
 
     async def _check(self, paths: list[str], stage: Stage) -> None:
         """Takes the files project by project, so that each project is loaded once."""

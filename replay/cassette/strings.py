@@ -31,7 +31,10 @@ _Refine = Callable[[str, Is], Is]
 
 # The format's own words, which no mask may touch.
 _STRUCTURE = {"kind", "method", "verdict", "proof", "operation", "role", "encoding", "rules"}
-_PATH_FIELDS = {"path", "paths", "root", "rootPath", "file", "ignored", "command", "commands"}
+_PATH_FIELDS = {
+    *("path", "paths", "root", "rootPath", "file", "ignored", "moved_from"),
+    *("command", "commands"),
+}
 _PROSE_FIELDS = {"text", "cause", "reason", "refusal", "symbol", "query", "message"}
 _PROTOCOL_WORDS = {
     *("kind", "type", "category", "command", "source", "code", "languageId", "identifier"),

@@ -117,6 +117,8 @@ def _words(event: Event) -> str:
             return f"the client confirmed that it passed the answer to call {event.call} on"
         case events.Abandoned():
             return f"the client went away without confirming call {event.call}"
+        case events.Seen(moved_from=old) if old:
+            return f"{event.path} takes the place of {old}"
         case events.Seen(text=str(text)):
             return f"{event.path} has new text on disk: {plural(len(text.splitlines()), 'line')}"
         case events.Seen():

@@ -3,7 +3,7 @@
 from ..model.diagnostic import Verdict
 from ..model.events import NOBODY, Decided, Seen, Shifted
 from ..protocol.uris import is_inside
-from . import ownership
+from . import moves, ownership
 from .decisions import decide
 from .state import Document, OldText, State
 
@@ -38,6 +38,9 @@ def on_seen(state: State, event: Seen) -> list[Decided]:
         document.last_results, document.results = document.results, {}
     elif document.last_results:
         document.last_results, document.results = {}, document.last_results
+        document.is_succeeded = False
+    elif event.moved_from:
+        moves.succeed(state, event.moved_from, event.path)
 
     decisions = []
     for name, agent in state.agents.items():

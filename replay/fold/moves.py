@@ -1,12 +1,13 @@
 """Recognising a new file as an old one that was moved."""
 
+from collections.abc import Mapping
 from posixpath import basename
 
 from ..model.events import server_name
 from ..model.file_names import extension
 from ..protocol.positions import split_lines
 from .matching import match_findings
-from .state import Document, Result, Sweep
+from .state import Document, Result, State, Sweep
 
 # Under another name, a file must have kept this share of its lines.
 LIKENESS = 0.5
@@ -26,17 +27,43 @@ def origin(sweep: Sweep, path: str) -> str | None:
     }
     same = [other for other, text in deleted.items() if text == change.new]
     namesakes = [other for other in same or deleted if basename(other) == basename(path)]
-    lines = _lines(change.new)
-
-    def likeness(other: str) -> float:
-        old = _lines(deleted[other])
-        return len(lines & old) / len(lines | old)
-
-    best = max(namesakes or same or deleted, key=likeness, default=None)
-    if best and (namesakes or likeness(best) >= LIKENESS):
+    candidates = {other: deleted[other] for other in namesakes or same or deleted}
+    if best := most_alike(change.new, candidates, 0 if namesakes else LIKENESS):
         return best
     unread = (p for p, each in sweep.changes.items() if each.new is None and not each.old)
     return next((other for other in unread if extension(other) == extension(path)), None)
+
+
+def most_alike(text: str, files: Mapping[str, str], at_least: float = LIKENESS) -> str | None:
+    """The file that has the greatest share of lines in common with a text, if that is enough."""
+    lines = _lines(text)
+    others = ((path, _lines(other)) for path, other in files.items())
+    shares = {path: len(lines & other) / len(lines | other) for path, other in others}
+    best = max(shares, key=shares.__getitem__, default=None)
+    return best if best and shares[best] >= at_least else None
+
+
+def lost(state: State) -> dict[str, str]:
+    """The last text of each deleted file that had an agent's findings. It may have been moved."""
+    return {
+        path: result.text
+        for path, document in state.documents.items()
+        for result in document.last_results.values()
+        if not document.is_succeeded and any(finding.owners for finding in result.findings)
+    }
+
+
+def succeed(state: State, old: str, new: str) -> None:
+    """Gives a moved file its last results. They are stale, so their owners have it checked."""
+    deleted, document = state.document(old), state.document(new)
+    last = {server_name(label): result for label, result in deleted.last_results.items()}
+    deleted.is_succeeded = True
+    for label in document.servers:
+        if result := last.get(server_name(label)):
+            document.results[label] = result
+    for name in state.agents:
+        if document.owned_by(name):
+            state.add_view(name, new)
 
 
 def pass_on(deleted: Document, server: str, result: Result) -> None:

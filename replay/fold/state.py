@@ -98,6 +98,8 @@ class Document(Struct):
     results: dict[str, Result] = {}
     # Those from before it was deleted: it may have been moved, or come back.
     last_results: dict[str, Result] = {}
+    # Whether a file that took its place has those.
+    is_succeeded: bool = False
     failures: dict[str, Unchecked] = {}
 
     @property

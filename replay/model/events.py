@@ -304,12 +304,14 @@ class Seen(Base, frozen=True, tag="seen"):
     """A file's text on disk (None: gone), and the servers that judge it.
 
     Before a first edit comes its old text. If that was never read, git's `staged` one stands in.
+    A file that was `moved_from` one with an agent's errors is seen for the sake of those.
     """
 
     path: str
     text: str | None
     servers: list[str] = []
     staged: bool = False
+    moved_from: str = ""
 
 
 class Touched(Base, frozen=True, tag="touched"):

@@ -162,7 +162,11 @@ FAULTS = [
         a_staged_text_is_exact=(" and (not each.old or each.old.exact)", ""),
         a_later_save_is_the_agents=("and is_same_code(each.new, state.document(p).text)", ""),
     ),
-    *_in("fold/changes", a_deleted_file_has_no_past=("elif document.last_results:", "elif False:")),
+    *_in(
+        "fold/changes",
+        a_deleted_file_has_no_past=("elif document.last_results:", "elif False:"),
+        anothers_move_ends_ownership=("elif event.moved_from:", "elif False:"),
+    ),
     *_in("fold/matching", a_reworded_error_is_new=("(_code, ", "(_CAUSE, ")),
     *_in(
         "fold/lapsed",

@@ -455,6 +455,47 @@ def test_a_renamed_file_keeps_whose_each_error_is(ws):
     keep(ws, "owner-renamed")
 
 
+def move(ws, old, new, name):
+    """Another session or a person moves a file: at once, by a copy, or with no daemon running."""
+    if name == "session":
+        start(ws, **OTHER)
+    elif name == "kill":
+        kill(ws)
+    ws.write(new, ws.read(old) + "fine\n")
+    if name == "copy":
+        notice(ws)
+    (ws.root / old).unlink()
+    if name == "session":
+        finish(ws, **OTHER)
+
+
+@pytest.mark.parametrize("name", ["session", "person", "copy", "kill"])
+def test_an_error_stays_its_makers_when_another_moves_its_file(ws, name):
+    warm(ws)
+    warm(ws, **OTHER)
+    edit(ws, "a.txt", "fine\n")
+    assert news(ws) == [SALT]
+    ws.write("unlike.txt", "ERROR private\n")
+    move(ws, "b.txt", "f.txt", name)
+    assert held_for(ws) == ["f.txt: nothing has salt"]
+    assert held_for(ws, **OTHER) == []
+    assert "private" not in str(ws.events("seen", "default"))
+    if name == "session":
+        keep(ws, "owner-moved-by-another")
+
+
+@pytest.mark.parametrize("name", ["session", "person", "kill"])
+def test_a_file_that_another_moves_before_the_sweep_reaches_it_is_checked(ws, name):
+    warm(ws)
+    warm(ws, **OTHER)
+    with stalled(ws):
+        edit(ws, "a.txt", "fine\n")
+        wait_until((ws.root / ".git/b.txt.stall").read_text)
+        move(ws, "b.txt", "f.txt", name)
+    assert held_for(ws) == ["f.txt: nothing has salt"]
+    assert held_for(ws, **OTHER) == []
+
+
 @pytest.mark.parametrize("commits", [False, True])
 def test_a_moved_file_that_was_never_read_holds_no_stop(ws, commits):
     ws.install("vscode-json-language-server")

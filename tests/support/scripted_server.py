@@ -21,10 +21,12 @@ Further arguments are quirks of `pull`:
     held           that push waits for a hover
     watches        it registers a watch on the folder `unrelated`
 
-A pull for a file gets no answer while the folder `.git` beside it has a file `NAME.stall`.
+A pull for a file gets no answer while the folder `.git` beside it has a file `NAME.stall`,
+which then reads `asked`.
 """
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -47,7 +49,8 @@ def is_had(word, path):
 
 
 def is_stalled(path):
-    return (path.parent / ".git" / f"{path.name}.stall").exists()
+    with suppress(FileNotFoundError), open(path.parent / f".git/{path.name}.stall", "r+") as mark:
+        return mark.write("asked")
 
 
 def quote(path, line):
