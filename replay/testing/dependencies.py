@@ -43,7 +43,9 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?/|spec/|__tests__/|test_|conftest\.)[^/]*$"
     r"|(?:[._-](?:tests?|spec)|Tests?)\.\w+$"
 )
-_PYTHON_IMPORT = re.compile(r"(?:\bfrom[ \t]+[\w.]+[ \t]+)?\bimport\b(?:[ \t]*\([^)]*|(?:\\\n|.)*)")
+# A pattern that starts with a word is found many times as fast as one that starts with `\b`.
+_FROM = re.compile(r"from(?<!\wfrom)[ \t]+[\w.]+(?=[ \t]+import\b)")
+_IMPORT = re.compile(r"import(?<!\wimport)\b(?:[ \t]*\([^)]*|(?:\\\n|.)*)")
 _SPECIFIER = re.compile(r"""\b(?:from|import|require|path *=)[\s(]*["'`]([^"'`\n]+)""")
 _MODULE_SYNTAX = re.compile(
     r"^[ \t]*(?:import|export)\b(?!\()|\brequire\(|\bexports\b", re.MULTILINE
@@ -106,6 +108,8 @@ class Dependencies:
         self._project = project
         self._has_aliases = cache(self._find_aliases)
         self._index = _index_of(frozenset(project.files), frozenset(known))
+        self._texts: Texts = {}
+        self._found: dict[tuple[str | None, re.Pattern[str] | None], set[str]] = {}
 
     def of(self, document: str | None, texts: Texts, search: re.Pattern[str] | None) -> set[str]:
         """The files that an answer about a document can depend on.
@@ -115,6 +119,13 @@ class Dependencies:
         A test may be the suite's own code, so it counts only if an import leads to it, or from it
         to the document in a search.
         """
+        if texts != self._texts:
+            self._texts, self._found = dict(texts), {}
+        if (document, search) not in self._found:
+            self._found[document, search] = self._find(document, texts, search)
+        return self._found[document, search]
+
+    def _find(self, document: str | None, texts: Texts, search: re.Pattern[str] | None) -> set[str]:
         sources = self.sources(document)
         found = {document} if document else set()
         others = {path for path in sources if not _is_test(path, document or "")}
@@ -229,7 +240,7 @@ def _is_test(path: str, document: str) -> bool:
 
 @lru_cache(4096)
 def _imported_names(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", " ".join(_PYTHON_IMPORT.findall(text))))
+    return frozenset(re.findall(r"\w+", " ".join(_FROM.findall(text) + _IMPORT.findall(text))))
 
 
 @lru_cache(4096)

@@ -41,7 +41,8 @@ class ClientDisk:
 
     def look(self, message: Exchange) -> DiskState:
         is_small = self.project.size <= _SMALL_PROJECT_FILES
-        if is_small or str(message.message["method"]).startswith(_DISK_NEWS):
+        is_news = str(message.message["method"]).startswith(_DISK_NEWS)
+        if is_news or (is_small and self.project.may_have_changed()):
             self._expire()
         search, paths = search_pattern(message, self._client), set[str]()
         is_here = message.is_same_client

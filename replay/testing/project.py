@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..model.events import ABSENT, Checksums
 from ..model.file_names import named_like_a_secret
-from ..model.paths import holds
+from ..model.paths import holds, upwards
 from ..protocol.uris import relative
 from . import ignore_rules
 from .ignore_rules import IGNORE_FILE, Excludes, Rule, is_ignored, no_excludes, parse_rules
@@ -55,10 +55,16 @@ class ProjectFiles:
         self._files: Mapping[str, str] | None = None
         self._earlier: dict[str, _File] = {}
         self._current: dict[str, _File] = {}
+        # By location, those of the folders and files that were read since the last `expire`.
+        self._signatures: dict[str, object] = {}
 
     def expire(self) -> None:
         self._earlier |= self._current
-        self._files, self._current = None, {}
+        self._files, self._current, self._signatures = None, {}, {}
+
+    def may_have_changed(self) -> bool:
+        """Whether anything that was read since the last `expire` may differ on disk now."""
+        return any(not old or old != _signature(at) for at, old in self._signatures.items())
 
     @property
     def files(self) -> Mapping[str, str]:
@@ -91,25 +97,29 @@ class ProjectFiles:
         return self._current[name]
 
     def _read(self, name: str) -> _File:
-        try:
-            status = os.stat(self.files[name])
-        except (KeyError, OSError):
+        if name not in self.files:
             return _NO_FILE
-        signature = status.st_ino, status.st_size, status.st_ctime_ns
-        if (earlier := self._earlier.get(name)) and earlier.signature == signature:
+        signature = self._note(self.files[name])
+        if signature and (earlier := self._earlier.get(name)) and earlier.signature == signature:
             return earlier
-        is_settled = time.time() > status.st_ctime + _TICK_SECONDS
         text = read_plain_text(self.files[name])
         if text is None or (part := relevant_part(name, text)) is None:
             return _NO_FILE
         # A root as short as `/app` is more often a piece of an import or a route.
         if self._paths.root.count("/") > 1:
             part = self._paths.in_text(part)
-        return _File(signature if is_settled else None, text, _checksum(part))
+        return _File(signature, text, _checksum(part))
+
+    def _note(self, location: str) -> object:
+        """The signature of a file or folder that is about to be read."""
+        self._signatures.setdefault(location, signature := _signature(location))
+        return signature
 
     def _listing(self) -> Iterator[tuple[str, str]]:
         """The name and the location of each file."""
         for top, prefix in self._paths.prefixes.items():
+            for folder in upwards(top):
+                self._note(f"{folder}/{IGNORE_FILE}")
             rules = ignore_rules.rules_above(top, self._first_rules)
             rules = rules + parse_rules(top, _OUTPUT_AT_THE_TOP)
             for location in self._walk(top, rules, {top, os.path.realpath(top)}):
@@ -125,6 +135,7 @@ class ProjectFiles:
 
     def _walk(self, folder: str, rules: list[Rule], entered: set[str]) -> Iterator[str]:
         """The files below a folder. `entered` has the places that no link may lead to again."""
+        self._note(folder)
         try:
             with os.scandir(folder) as listing:
                 entries = {entry.name: entry for entry in listing if entry.name.isprintable()}
@@ -135,8 +146,11 @@ class ProjectFiles:
         if ".git" in entries and folder not in self._paths.prefixes:
             rules = rules + self._first_rules(folder)
         if IGNORE_FILE in entries:
+            self._note(f"{folder}/{IGNORE_FILE}")
             rules = rules + ignore_rules.rules_in(folder)
         for name, entry in sorted(entries.items()):
+            if entry.is_symlink():
+                self._note(entry.path)
             is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
             if is_ignored(entry.path, is_folder, rules):
                 continue
@@ -150,6 +164,16 @@ class ProjectFiles:
                         continue
                     entered.add(target)
                 yield from self._walk(entry.path, rules, entered)
+
+
+def _signature(location: str) -> object:
+    """Differs after any write. None while the last one is too recent for that to hold."""
+    try:
+        status = os.stat(location)
+    except OSError:
+        return "absent"
+    is_settled = time.time() > status.st_ctime + _TICK_SECONDS
+    return (status.st_ino, status.st_size, status.st_ctime_ns) if is_settled else None
 
 
 def _checksum(text: str) -> str:

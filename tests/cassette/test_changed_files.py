@@ -14,6 +14,7 @@ from lsptape.replay.testing import disk, project
 from lsptape.replay.testing.paths import PathNames
 from tests.cassette.served import Served, exported
 from tests.cassette.shelf import Traffic, at
+from tests.support.workspace import wait_until
 
 PYPROJECT = '[project]\nversion = "1"\n\n[tool.pyright]\nstrict = []\n\n[tool.pytest]\n'
 FILES = {
@@ -265,6 +266,33 @@ def test_a_file_is_compared_as_it_was_at_each_step(tmp_path):
         client = Served(pool, write(root, {"b.txt": "first"}), same_client=True)
         (reply,) = play(client, root, last)
         assert ("second" if key == "result" else "b.txt has changed") in str(reply[key])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"app/shop/prices.py": "price = 2\n"},
+        {"app/shop/prices.py": None},
+        {"app/shop/new/deep.py": ""},
+        {"app/.gitignore": "shop\n"},
+        {"app/shop/.gitignore": "prices.py\n"},
+        {".gitignore": "shop\n"},
+        {"elsewhere/linked.py": ""},
+    ],
+)
+def test_a_project_is_read_again_only_after_a_change(tmp_path, change):
+    root = write(tmp_path / "app", FILES | {"shop/.gitignore": ""})
+    (root / "link").symlink_to(tmp_path / "elsewhere")
+    files = project.ProjectFiles(PathNames(str(root)))
+
+    def is_read_for_good():
+        files.expire()
+        files.text("shop/prices.py")
+        return not files.may_have_changed()
+
+    wait_until(is_read_for_good)
+    write(tmp_path, change)
+    assert files.may_have_changed()
 
 
 def test_a_client_that_does_not_wait_may_be_writing_or_deleting_its_project(tmp_path, monkeypatch):
