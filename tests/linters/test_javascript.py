@@ -210,3 +210,11 @@ def test_eslint_keeps_few_workers_and_every_finding(ws):
     assert places(ws.check(*files)) == ["Error (2:1)"] * 5 + ["Error (3:1)"] * 5
     assert all(each in ws.query("diagnostics") for each in files)
     wait_until(lambda: workers() == MAX_WORKERS)
+
+
+def test_biome_lints_markup_and_styles(ws):
+    ws.install("biome", "node")
+    image = '<img src="a.png">\n'
+    files = {"a.html": image, "a.htm": image, "a.svg": "<svg></svg>\n", "a.scss": "a { colr: 0 }\n"}
+    ws.seed({"biome.json": "{}"} | files)
+    assert [name for name in files if "[biome]" not in ws.check(name)] == []

@@ -17,6 +17,8 @@ from .common import (
     served_by,
 )
 
+# A version that lacks one of these passes over its files.
+_OTHER_LANGUAGES = "json", "jsonc", "css", "scss", "graphql", "gql", "html", "htm", "svg"
 _SCRIPT_PLUGIN = r'"plugins"\s*:\s*\[[^]]*\.[cm]?[jt]s"'
 
 
@@ -33,7 +35,7 @@ def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
 
 BIOME = ServerSpec(
     "biome",
-    SCRIPTS | {f".{name}": name for name in ("json", "jsonc", "css", "graphql", "gql")},
+    SCRIPTS | {f".{name}": name for name in _OTHER_LANGUAGES},
     (
         Launch(
             ("biome",),
