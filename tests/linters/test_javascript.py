@@ -212,6 +212,28 @@ def test_eslint_keeps_few_workers_and_every_finding(ws):
     wait_until(lambda: workers() == MAX_WORKERS)
 
 
+@pytest.mark.parametrize("rules", [".eslintignore", "web/.eslintignore", "web/.gitignore"])
+def test_oxlint_follows_its_ignore_files(ws, rules):
+    ws.install("oxlint")
+    ws.seed({".oxlintrc.json": LINTERS[2].config(), "web/a.js": OLD, "web/b.js": OLD})
+    ws.seed({rules: "a.js\n"})
+    assert places(ws.check("web/a.js", "web/b.js")) == ["Error (2:1)"]
+    ws.write(rules, "")
+    assert places(ws.check("web/a.js")) == ["Error (2:1)"]
+    (ws.root / rules).unlink()
+    assert places(ws.check("web/b.js")) == ["Error (2:1)"]
+    ws.write(rules, "b.js\n")
+    assert places(ws.check("web/b.js")) == []
+
+
+def test_oxlint_passes_over_minified_files(ws):
+    ws.install("oxlint")
+    minified, other = ["a.min.js", "a-min.js", "a_min.ts"], "b.min.d/admin.js"
+    ws.seed({".oxlintrc.json": LINTERS[2].config()} | dict.fromkeys([*minified, other], OLD))
+    assert places(ws.check(other)) == ["Error (2:1)"]
+    assert places(ws.check(*minified)) == []
+
+
 def test_biome_lints_markup_and_styles(ws):
     ws.install("biome", "node")
     image = '<img src="a.png">\n'

@@ -52,14 +52,19 @@ class LintChecker(Checker):
         raise ServerError(cause.replace(f"{client.workspace}/", ""))
 
 
+def folders_with(names: tuple[str, ...], around: Surroundings) -> list[str]:
+    """An instance's folder, those above it, and those in it that have a file of such a name."""
+    prefix = f"{around.folder}/".lstrip("/")
+    below = (path for path in around.files if path.endswith(names) and path.startswith(prefix))
+    return [*dict.fromkeys([*upwards(around.folder), *sorted(map(posixpath.dirname, below))])]
+
+
 def configs_of(
     spec: ServerSpec, around: Surroundings, bases: Callable[[Path], Iterable[Path]]
 ) -> list[Path]:
     """All that an instance may read: those above its folder and in it, and what they extend."""
     assert spec.linter
-    names, prefix = spec.linter.names, f"{around.folder}/".lstrip("/")
-    below = (path for path in around.files if path.endswith(names) and path.startswith(prefix))
-    folders = dict.fromkeys([*upwards(around.folder), *sorted(map(posixpath.dirname, below))])
+    folders = folders_with(spec.linter.names, around)
     found = [Path(each) for f in folders for each in spec.linter.configs(around.workspace, f)]
     for config in found:
         found += sorted({Path(os.path.realpath(each)) for each in bases(config)}.difference(found))

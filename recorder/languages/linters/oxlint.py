@@ -12,6 +12,7 @@ from .common import (
     SCRIPTS,
     LintChecker,
     configs_of,
+    folders_with,
     json_bases,
     may_name,
     resting_on,
@@ -19,6 +20,7 @@ from .common import (
 
 _JSON = (".oxlintrc.json", ".oxlintrc.jsonc")
 _CODE = ("oxlint.config.ts", "oxlint.config.mts")
+_IGNORE_FILE = ".eslintignore"
 
 
 def _with_all_cloned(around: Surroundings) -> Surroundings:
@@ -41,7 +43,10 @@ def _adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     root = to_uri(str(Path(around.workspace, around.folder)), "")
     options = [{"workspaceUri": root, "options": {}}]
     spec = replace(spec, launches=tuple(replace(each, options=options) for each in spec.launches))
-    return resting_on(spec, configs, around.waiting_for_trust(code))
+    # Its server reads these only at its start.
+    folders = folders_with((_IGNORE_FILE,), around)
+    ignores = [Path(around.workspace, each, _IGNORE_FILE) for each in folders]
+    return resting_on(spec, [*configs, *ignores], around.waiting_for_trust(code))
 
 
 OXLINT = ServerSpec(
@@ -58,10 +63,12 @@ OXLINT = ServerSpec(
         ),
     ),
     install="npm i -D oxlint",
-    linter=Linter((*_JSON, *_CODE)),
+    ceded=("*[._-]min.*",),  # Only its command line passes over minified files.
+    linter=Linter((*_JSON, *_CODE), ignore_files=(_IGNORE_FILE,)),
     independent=True,
     restart_triggers=NODE_INSTALLS,
     adapt=_adapt,
-    adapts_to=r".*\.jsonc?",  # Any may be a base, and come to name a plugin.
+    # Any JSON may be a base, and come to name a plugin.
+    adapts_to=r".*\.jsonc?|\.eslintignore",
     sample={"planted.js": "debugger;\n", _JSON[0]: '{"rules": {"no-debugger": "error"}}\n'},
 )
