@@ -118,6 +118,63 @@ def test_a_byte_order_mark_is_refused_and_shifts_no_edit(ws):
     assert ws.check(own) == f"{own}: clean"
 
 
+GENERATING = """def made = tasks.register('made') { outputs.dir layout.buildDirectory.dir('made') }
+sourceSets.main.java.srcDir made"""
+FILTERING = """sourceSets.main.java { exclude 'old/'; exclude { it.name == 'Draft.java' } }
+compileJava { exclude 'Later.java'; source 'extra' }"""
+
+
+@pytest.mark.heavy
+def test_gradles_compile_task_says_what_is_compiled_and_for_which_java(ws):
+    install_jvm(ws, "jdtls", "gradle")
+    builds = {
+        "some": FILTERING,
+        "made": GENERATING,
+        "flag": "compileJava.options.compilerArgs += ['--release', '11']",
+        "chain": "java { toolchain.languageVersion = JavaLanguageVersion.of(8)\n"
+        "sourceCompatibility = '1.8' }",
+    }
+    sources = {
+        "some/old/Old": ("class Old { Gone a; }", "excludes it"),
+        "some/Draft": ("class Draft { Gone a; }", "excludes it"),
+        "some/Later": ("class Later { Gone a; }", "excludes it"),
+        "some/Kept": ("class Kept extends Extra {}", "clean"),
+        "made/User": ("class User { Version a; }", "that has not run"),
+        "flag/Text": ('class Text { String a = "".formatted(); }', "Error (1:28)"),
+        "chain/Text": ('class Text { String a = "".strip(); }', "Error (1:28)"),
+        "chain/Raw": ("class Raw { sun.misc.Unsafe a; }", "internal classes"),
+    }
+    files = {f"{name.replace('/', '/src/main/java/', 1)}.java": v for name, v in sources.items()}
+    ws.seed({path: text for path, (text, _) in files.items()})
+    ws.seed({f"{n}/build.gradle": f"apply plugin: 'java'\n{text}" for n, text in builds.items()})
+    ws.seed({"settings.gradle": f"include {str([*builds])[1:-1]}\n"})
+    ws.seed({"some/extra/Extra.java": "class Extra {}"})
+    ws.run("trust")
+    for path, (_, verdict) in files.items():
+        assert verdict in once_started(ws, path)
+
+
+@pytest.mark.heavy
+def test_an_included_build_is_read_from_its_sources(ws):
+    install_jvm(ws, "jdtls", "gradle")
+    sums, app = "lib/sums/src/main/java/sums/Sums.java", "src/main/java/app/App.java"
+    ws.seed(
+        {
+            "settings.gradle": "includeBuild 'lib'\nincludeBuild '.'\n",
+            "build.gradle": "apply plugin: 'java'\ndependencies { implementation 'shop:sums' }\n",
+            "lib/settings.gradle": "include 'sums'\n",
+            "lib/sums/build.gradle": "apply plugin: 'java-library'\ngroup = 'shop'\n",
+            sums: MODULES[SUMS],
+            app: MODULES[APP],
+        }
+    )
+    before = set(ws.root.rglob("*"))
+    ws.run("trust")
+    assert unclean(ws, app, sums) == {}
+    assert broken(heard_at_steps(ws, ws.edit(sums, MODULES[SUMS].replace("add", "sum")))) == {app}
+    assert set(ws.root.rglob("*")) == before
+
+
 @pytest.mark.heavy
 def test_what_jdtls_cannot_see_makes_no_error(ws):
     install_jvm(ws, "jdtls", "gradle")

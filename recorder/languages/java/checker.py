@@ -167,4 +167,6 @@ class JdtlsChecker(BuildChecker, PromptedChecker):
         flag = _MODULE_FLAG.search(own.settings)
         if flag and ("not accessible" in words or _NOT_FOUND.search(words)):
             return f"the build's {flag[0]} is not applied"
+        if own.limits_library and own.java_version == 8 and re.search(r"\bsun\b", words):
+            return "Java 8's internal classes are not seen"
         return self.unseen_code(path, (".java",))
