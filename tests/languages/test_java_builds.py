@@ -175,6 +175,33 @@ def test_an_included_build_is_read_from_its_sources(ws):
     assert set(ws.root.rglob("*")) == before
 
 
+PACKING = """configurations { tests }
+artifacts { tests tasks.register('testJar', Jar) {
+    archiveClassifier = 'tests'; from sourceSets.test.output
+} }"""
+
+
+@pytest.mark.heavy
+def test_gradles_jar_of_tests_is_read_from_its_sources(ws):
+    install_jvm(ws, "jdtls", "gradle")
+    using = "dependencies { testImplementation project(path: ':core', configuration: 'tests') }"
+    builds = {"core": PACKING, "app": using}
+    ws.seed({f"{n}/build.gradle": f"apply plugin: 'java'\n{text}" for n, text in builds.items()})
+    given = "core/src/test/java/Given.java"
+    user, stranger = "app/src/test/java/User.java", "app/src/main/java/Stranger.java"
+    ws.seed(
+        {
+            "settings.gradle": "include 'core', 'app'\n",
+            given: "class Given { static int n; }\n",
+            user: "class User { int n = Given.n; }\n",
+            stranger: "class Stranger { int n = Given.n; }\n",
+        }
+    )
+    ws.run("trust")
+    assert [*unclean(ws, user, stranger)] == [stranger]
+    assert broken(heard_at_steps(ws, ws.edit(given, "class Given {}\n"))) == {user}
+
+
 @pytest.mark.heavy
 def test_what_jdtls_cannot_see_makes_no_error(ws):
     install_jvm(ws, "jdtls", "gradle")

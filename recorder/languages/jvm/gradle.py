@@ -15,6 +15,16 @@ def scratch = System.getProperty('lsptape.scratch')
 if (gradle.parent != null) {  // buildSrc and its like are built before any task runs.
     allprojects { buildDir = new File(scratch, 'build/' + projectDir.path.hashCode()) }
 }
+// The folders of the classes that reach a compiler in a project's other jars, such as its tests'.
+def packedFor = { compiler ->
+    def makers = compiler.classpath.buildDependencies.getDependencies(compiler)
+    makers.findAll { it instanceof Jar && it.name != 'jar' }.collectMany { jar ->
+        def inputs = jar.taskDependencies.getDependencies(jar)*.path
+        def sets = jar.project.extensions.findByName('sourceSets')?.toList() ?: []
+        sets.findAll { jar.project.tasks[it.classesTaskName].path in inputs }
+            .collectMany { it.output.classesDirs.files }
+    }
+}
 rootProject { root ->
     task('lsptapeProjects').dependsOn { root.allprojects*.tasks*.getByName('lsptapeSourceSets') }
     task('lsptapeBuilds').dependsOn('lsptapeProjects').dependsOn {
@@ -61,7 +71,7 @@ allprojects { project ->
                 } + (generates ? ['generated-sources'] : [])).join(' '),
             ]
             try {
-                row.classpath = compiler.classpath.files*.path
+                row.classpath = (compiler.classpath.files + packedFor(compiler))*.path
                 row.processors = compiler.options.annotationProcessorPath?.files*.path ?: []
             } catch (Exception error) {
                 row.fault = (error.cause ?: error).message
@@ -73,7 +83,7 @@ allprojects { project ->
 }
 """
 _QUIET_AND_OFFLINE = (
-    "--offline", "--no-daemon", "--quiet", "--continue", "--console=plain",
+    "--offline", "--no-daemon", "--no-parallel", "--quiet", "--continue", "--console=plain",
     "-Dorg.gradle.configuration-cache=false", "-Dorg.gradle.unsafe.isolated-projects=false",
     "-Dorg.gradle.problems.report=false", "-Porg.gradle.java.installations.auto-download=false",
 )  # fmt: skip
