@@ -8,7 +8,7 @@ from functools import partial
 from ...replay.model.events import Json
 from ...replay.protocol.framing import FrameReader, frame
 from ...replay.protocol.sync import PULL
-from ...replay.protocol.uris import to_path
+from ...replay.protocol.uris import to_absolute
 
 _INTERNAL_ERROR = -32603
 _FULL_TEXTS = 1
@@ -64,7 +64,7 @@ def answer_pulls(
 
 def location_of(params: Json) -> str:
     """The absolute path of the document that a message is about."""
-    return os.path.join("/", to_path("/", params["textDocument"]["uri"]))
+    return to_absolute(params["textDocument"]["uri"])
 
 
 def diagnostic_at(line: int, column: int, **fields: object) -> Json:

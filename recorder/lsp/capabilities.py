@@ -8,7 +8,7 @@ from ...replay.model.events import Json, Received
 from ...replay.model.operations import OPERATIONS
 from ...replay.protocol.globs import compile_glob
 from ...replay.protocol.sync import PULL, SAVE
-from ...replay.protocol.uris import relative, to_path
+from ...replay.protocol.uris import relative, to_absolute
 
 _PROVIDERS = {each.prepare or each.method: each.capability for each in OPERATIONS.values()}
 _PROVIDERS |= {PULL: "diagnosticProvider", SAVE: "save"}
@@ -99,7 +99,7 @@ def _selects(selector: Any, location: str, language: str | None) -> bool:
         return bool(selector == language)
     match selector.get("pattern") or "**":
         case {"pattern": str(pattern), "baseUri": {"uri": str(uri)} | str(uri)}:
-            location = relative("/" + to_path("/", uri), location)
+            location = relative(to_absolute(uri), location)
         case pattern:
             pattern = str(pattern)
     return (

@@ -10,7 +10,7 @@ from ...replay.model.events import Json, Received
 from ...replay.model.paths import holds
 from ...replay.protocol.globs import compile_glob
 from ...replay.protocol.sync import is_watch
-from ...replay.protocol.uris import to_path
+from ...replay.protocol.uris import to_absolute
 from ..workspace.regions import Region
 from ..workspace.tree import Kind
 
@@ -97,7 +97,7 @@ class FileWatches:
                 base = self._root
             case {"globPattern": {"pattern": str(pattern), "baseUri": folder}}:
                 uri = folder.get("uri") if isinstance(folder, dict) else folder
-                base = posixpath.join("/", to_path("/", str(uri)))
+                base = to_absolute(str(uri))
             case _:
                 return
         if holds(self._workspace, pattern):

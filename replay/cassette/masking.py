@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ..model import events
 from ..model.events import Event, Output
 from ..protocol.sync import other_folders
-from ..protocol.uris import to_path
+from ..protocol.uris import to_absolute
 from .contents import Contents
 from .literals import Literals
 from .path_masking import PathMasker
@@ -145,7 +145,7 @@ class Masker:
         elif what is Is.FILE and self.private.is_private(path):
             self.private.learn(path, text)
         elif text.startswith("file:/"):
-            self._paths.learn(["/" + to_path("/", text)])
+            self._paths.learn([to_absolute(text)])
         elif what is Is.LOG:
             self._paths.learn(_LOGGED_PATH.findall(text))
         elif what is Is.FILE:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from ..model.events import Encoding, Json
 from .positions import to_character
-from .uris import to_path
+from .uris import to_absolute
 
 OPEN, CHANGE, CLOSE = "textDocument/didOpen", "textDocument/didChange", "textDocument/didClose"
 SAVE, WATCHED = "textDocument/didSave", "workspace/didChangeWatchedFiles"
@@ -58,7 +58,7 @@ def is_watch(registration: Any) -> bool:
 def client_root(initialize: Json) -> str | None:
     match initialize.get("params"):
         case {"rootUri": str(uri)} | {"workspaceFolders": [{"uri": str(uri)}, *_]}:
-            return "/" + to_path("/", uri) if uri.startswith("file:") else None
+            return to_absolute(uri) if uri.startswith("file:") else None
         case {"rootPath": str(path)}:
             return path.rstrip("/") or None
     return None
@@ -77,7 +77,7 @@ def folder_uris(initialize: Json) -> list[str]:
 
 def other_folders(initialize: Json) -> list[str]:
     """The client's workspace folders that lie outside its root."""
-    paths = ("/" + to_path("/", uri) for uri in folder_uris(initialize))
+    paths = (to_absolute(uri) for uri in folder_uris(initialize))
     return [path for path in paths if not f"{path}/".startswith(f"{client_root(initialize)}/")]
 
 

@@ -23,6 +23,10 @@ def to_path(root: str, uri: str) -> str:
     return relative(root, posixpath.normpath("/" + unquote(spelled).lstrip("/")))
 
 
+def to_absolute(uri: str) -> str:
+    return posixpath.join("/", to_path("/", uri))
+
+
 def relative(root: str, absolute: str) -> str:
     return absolute.removeprefix(root.rstrip("/") + "/")
 

@@ -9,7 +9,7 @@ from ..model.events import Json
 from ..model.paths import holds
 from ..protocol import sync
 from ..protocol.libraries import EXTERNAL, folder_prefixes, in_named_root
-from ..protocol.uris import FILE_SCHEME, to_path
+from ..protocol.uris import FILE_SCHEME, to_absolute
 
 # Stands for a folder that a cassette knows only by a number.
 UNNAMED = "/…/"
@@ -56,7 +56,7 @@ class PathNames:
     def of(self, uri: str) -> str:
         if not uri.startswith("file:"):
             return uri
-        path = "/" + to_path("/", uri)
+        path = to_absolute(uri)
         if folders := [folder for folder in self._names if holds(folder, path)]:
             folder = max(folders, key=len)
             path = self._names[folder] + path.removeprefix(folder)

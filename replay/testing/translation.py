@@ -5,7 +5,7 @@ from typing import Any
 
 from ..model.events import Json
 from ..protocol import sync
-from ..protocol.uris import FILE_SCHEME, document_uri, to_path
+from ..protocol.uris import FILE_SCHEME, document_uri, to_absolute
 from .exchanges import ClientState
 from .locator import Locator
 from .paths import Relocation
@@ -25,7 +25,7 @@ class Translator:
         self._relocations: dict[Recording, Relocation] = {}
         self._uris: dict[str, str] = {}
         self._folders = {
-            "/" + to_path("/", uri): re.sub(FILE_SCHEME, "", uri, count=1).rstrip("/")
+            to_absolute(uri): re.sub(FILE_SCHEME, "", uri, count=1).rstrip("/")
             for uri in sync.folder_uris(initialize)
         }
 
