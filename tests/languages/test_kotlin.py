@@ -1,5 +1,6 @@
 """Kotlin's verdicts are its compiler's. The expected errors are those that kotlinc 2.3 gives."""
 
+import re
 import zipfile
 
 import pytest
@@ -63,6 +64,26 @@ def test_any_folder_and_file_name_in_any_locale(ws):
     ws.edit(library, '\nfun one() = "1"\n')
     assert ws.check(user) == f"{user}: clean"
     assert ws.query("goToDefinition", user, 1, symbol="one").startswith(f"{library}:2:5")
+
+
+@pytest.mark.heavy
+def test_a_search_finds_unchanged_users_after_each_change(ws):
+    def users():
+        answer = ws.query("findReferences", "one.kt", symbol="one")
+        return set(re.findall(r"^(\w+)\.kt:", answer, re.MULTILINE)) - {"one"}
+
+    install_jvm(ws, "kotlin-language-server")
+    ws.seed({"one.kt": "fun one() = 1\n", "a.kt": "val a = one()\n", "b.kt": "val b = one()\n"})
+    assert once_started(ws, "a.kt") == "a.kt: clean"
+    assert users() == {"a", "b"}
+    ws.edit("one.kt", "\nfun one() = 2\n")
+    assert users() == {"a", "b"}
+    ws.write("c.kt", "val c = one()\n")
+    (ws.root / "b.kt").unlink()
+    assert users() == {"a", "c"}
+    ws.write("one.kt", "fun one() = 3\n")
+    renamed = ws.query("rename", "a.kt", 1, symbol="one", new_name="uno")
+    assert all(f"{name}.kt" in renamed for name in ("one", "a", "c")), renamed
 
 
 @pytest.mark.heavy

@@ -22,8 +22,8 @@ from .spelling import plain_name
 # The server runs a file with one of these names, wherever it finds one.
 _RUNS = re.compile(r"pom\.xml|build\.gradle(\.kts)?|(kls-classpath|kotlinLspClasspath)(\.\w+)?")
 _SETTINGS = {
-    # Its findings are dropped, but it takes in an edit only as it looks for them.
-    "diagnostics": {"debounceTime": 0},
+    # Its findings are dropped, so it need not compile a file until it is asked about it.
+    "diagnostics": {"debounceTime": 10**9},
 }
 _COMPILER_PLUGIN = re.compile(r"serialization|compose|all-?open|no-?arg|parcelize|lombok", re.I)
 _NOT_FOUND = re.compile(r"Unresolved reference:? '?(\w+)")

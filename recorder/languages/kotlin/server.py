@@ -75,7 +75,7 @@ def main(build: str, root: str, shown: str, *command: str) -> None:
     spelling, recompiling = Spelling(root, shown), Recompiling()
     Thread(target=pass_on_replies, args=[server, spelling]).start()
     for message in messages_from(0):
-        for each in () if front.takes(message) else recompiling.with_preamble(message):
+        for each in () if front.takes(message) else recompiling.for_server(message):
             server.stdin.write(frame(spelling.for_server(each)))
             server.stdin.flush()
     server.kill()
