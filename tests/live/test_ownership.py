@@ -621,6 +621,18 @@ def test_a_merge_with_a_conflict_is_nobodys(ws):
     keep(ws, "git-conflict")
 
 
+def test_a_file_that_one_command_merges_and_edits_holds_no_stop(ws):
+    branch(ws, {"a.txt": "fine\n"})
+    warm(ws)
+    start(ws)
+    ws.git("merge", "side")
+    ws.write("a.txt", "fine\nfiner\n")
+    finish(ws, "git merge side && ./script")
+    assert news(ws) == [SALT]
+    assert held_for(ws) == []  # Either the merge or the script may have taken the salt away.
+    keep(ws, "git-merge-and-edit")
+
+
 def test_restoring_a_file_takes_its_edit_back(ws):
     warm(ws)
     with stalled(ws):
