@@ -49,7 +49,7 @@ def is_had(word, path):
 
 
 def is_stalled(path):
-    with suppress(FileNotFoundError), open(path.parent / f".git/{path.name}.stall", "r+") as mark:
+    with suppress(OSError), open(path.parent / f".git/{path.name}.stall", "r+") as mark:
         return mark.write("asked")
 
 
