@@ -7,6 +7,7 @@ question of the tests but `goToImplementation`. Before it answers a rename, it r
     banner      writes a greeting on stdout          flood      writes 20 MB on stderr
     nosy        asks its own questions before a hover, one of them under the hover's id
     indexing    never finishes indexing              mute       never answers `initialize`
+    busy        starts to index at the first search, answers it with nothing, and then ends
     stubborn    ignores shutdown and signals, and has a child in a session of its own
 """
 
@@ -33,6 +34,10 @@ CAPABILITIES = {f"{name}Provider": True for name in OFFERS} | {
 def send(**message):
     sys.stdout.buffer.write(frame({"jsonrpc": "2.0", **message}))
     sys.stdout.buffer.flush()
+
+
+def progress(**value):
+    send(method="$/progress", params={"token": 1, "value": value})
 
 
 def receive():
@@ -65,7 +70,15 @@ messages = receive()
 for message in messages:
     method = message.get("method")
     if method == "initialized" and "indexing" in QUIRKS:
-        send(method="$/progress", params={"token": 1, "value": {"kind": "begin", "title": "Index"}})
+        progress(kind="begin", title="Index")
+    elif method == "textDocument/references" and "busy" in QUIRKS:
+        QUIRKS.remove("busy")
+        progress(kind="begin", title="Index")
+        send(id=message["id"], result=[])
+        for _ in range(3):  # So the client has taken in the answer by then.
+            send(id="busy", method="workspace/workspaceFolders")
+            next(each for each in messages if each.get("id") == "busy")
+        progress(kind="end")
     elif method == "exit" and "stubborn" not in QUIRKS:
         break
     elif method == "textDocument/hover" and "nosy" in QUIRKS:

@@ -216,6 +216,12 @@ def test_an_answer_from_a_server_that_is_indexing_says_so(odd):
     assert odd.query("findReferences", "a.txt", 1, 1) == f"No references found.\n{INDEXING_NOTE}"
 
 
+def test_a_server_that_was_busy_for_a_moment_is_asked_again(odd):
+    odd.configure("lsp.json", {"odd": odd_entry("busy")})
+    answer_with(odd, {"textDocument/references": [place(odd, "a.txt")]})
+    assert odd.query("findReferences", "a.txt", 1, 1) == "a.txt:1:1: alpha beta"
+
+
 @pytest.mark.parametrize(
     ("contents", "shown"),
     [

@@ -30,6 +30,8 @@ from .positions import Refusal
 from .servers import servers_for
 
 _OUTLINE, _DEFINITION = OPERATIONS["documentSymbol"], OPERATIONS["goToDefinition"]
+# A question waits so long for a server's work to end. An edit must miss nothing, and waits longer.
+BUSY_SECONDS = 2
 
 
 class QueryContext:
@@ -87,9 +89,10 @@ class QueryContext:
         return [(n - 1, units) for n, line in wide.items() for _, units in separators(line)]
 
     async def request(self, server: Server, method: str, params: Any) -> Response:
-        """An edit must miss nothing, so for one the server is asked again until it is idle."""
+        """A server at work may leave things out, so it is asked again once idle, or time is up."""
         seconds = self.session.state.rules.request_timeout_ms / 1000
-        deadline = time.monotonic() + (seconds if self.operation.edits else 0)
+        patience = seconds if self.operation.edits else 0 if self.indexing else BUSY_SECONDS
+        deadline = time.monotonic() + patience
         while True:
             if (left := deadline - time.monotonic()) > 0:
                 await server.until(lambda: not server.is_loading, left)
