@@ -77,8 +77,7 @@ class Commands:
 
     async def catch_up(self, session: LiveSession, since: float, edits: dict[str, float]) -> None:
         """Takes in what changed while the session was not loaded, given other sessions' `edits`."""
-        if not self._disk.scanned.done() or self._disk.tree.newest > since:
-            session.doubt_results()
+        session.doubt_results()  # No file's time shows a deletion, or an install.
         tracked = {
             path: session.text(path) for path in session.state.documents if session.tracks(path)
         }

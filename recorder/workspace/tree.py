@@ -37,7 +37,6 @@ class Tree:
         self._links: set[str] = set()
         # Those whose names are not UTF-8, and so are not among the `files`. It is replaced whole.
         self.misnamed = frozenset[str]()
-        self.newest = 0.0
         # The files that the last call of `changes` dropped without a word.
         self.newly_ignored: set[str] = set()
         self._files = self.files
@@ -158,9 +157,7 @@ class Tree:
                 return None
             self._folders[folder].add(name)
         with suppress(OSError):
-            status = os.lstat(os.path.join(self.root, path))
-            self.newest = max(self.newest, status.st_ctime)
-            return status
+            return os.lstat(os.path.join(self.root, path))
         return None
 
     def _list(self, folder: str) -> set[str]:

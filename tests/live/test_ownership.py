@@ -701,6 +701,20 @@ def test_a_kill_in_mid_command_loses_nothing(ws):
     keep(ws, "kill-in-a-command")
 
 
+def test_a_deletion_before_a_session_is_resumed_is_not_its_own(ws):
+    warm(ws)
+    ws.check("d.txt")
+    with stalled(ws):
+        edit(ws, "a.txt", "fine\n")
+        kill(ws)
+        warm(ws, **OTHER)
+        start(ws, **OTHER)
+        (ws.root / "c.txt").unlink()
+        finish(ws, **OTHER)
+    assert held_for(ws) == [SALT]
+    assert held_for(ws, **OTHER) == [PEPPER]
+
+
 def test_a_kill_right_after_an_edit_loses_nothing(ws):
     warm(ws)
     with stalled(ws):
