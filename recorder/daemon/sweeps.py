@@ -253,15 +253,20 @@ class _Sweep:
 
     async def _check(self, paths: list[str], stage: Stage) -> None:
         """Takes the files project by project, so that each project is loaded once."""
-        by_project: dict[Project, dict[str, None]] = {}
+        by_instance: dict[Instance, dict[str, list[str]]] = {}
         for path in paths:
-            by_project.setdefault(self._layout[path], {})[path] = None
-        for (instance, _), todo in by_project.items():
-            try:
-                await self._check_project(instance, todo, stage)
-            except ServerError as error:
-                self._tally.missed |= dict.fromkeys(todo, (Verdict.SERVER_FAILED, str(error)))
-            self._sweeps.wake()
+            instance, folder = self._layout[path]
+            by_instance.setdefault(instance, {}).setdefault(folder, []).append(path)
+        for instance, by_folder in by_instance.items():
+            groups = list(by_folder.values())
+            if stage == "rest" and (server := instance.running):
+                groups = await server.checker.regroup(groups, self._changes)
+            for todo in map(dict.fromkeys, groups):
+                try:
+                    await self._check_project(instance, todo, stage)
+                except ServerError as error:
+                    self._tally.missed |= dict.fromkeys(todo, (Verdict.SERVER_FAILED, str(error)))
+                self._sweeps.wake()
 
     async def _check_project(self, instance: Instance, todo: dict[str, None], stage: Stage) -> None:
         session, sweeps, agent, crashed = self._session, self._sweeps, self._swept.agent, False

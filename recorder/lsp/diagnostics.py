@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -174,6 +174,10 @@ class Checker:
         """Names the part of the server that holds a file. Raises `ServerError` if none does."""
         await self.can_affect(path, text, {})
         return ""
+
+    async def regroup(self, groups: list[list[str]], changed: Collection[str]) -> list[list[str]]:
+        """The groups in which a sweep takes files, given those by folder. It loads nothing."""
+        return groups
 
     def omits(self, path: str) -> bool:
         """Whether a file is the project's, and so follows a rename, although it is not judged."""

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
@@ -162,6 +162,13 @@ class Workspace:
             return list(log.tape(session))
         finally:
             log.close()
+
+    def server_tape(self):
+        """The name of the one tape that has a server's traffic for no session."""
+        self._connection.ask_if_running("flush")
+        with closing(Log(Path(self.places.log))) as log:
+            [name] = (each.name for each in log.tapes() if each.role == "server")
+        return name
 
     def events(self, kind, session=None):
         return [entry.event for entry in self.entries(session) if entry.event.kind == kind]

@@ -4,9 +4,10 @@ import os
 import posixpath
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from ....replay.model.events import Json
 from ....replay.model.file_names import extension
@@ -98,6 +99,15 @@ class ProjectChecker(Checker):
         await self.can_affect(path, text, {})
         return self._configs[path] or path
 
+    async def regroup(self, groups: list[list[str]], changed: Collection[str]) -> list[list[str]]:
+        """By config, as each takes seconds to load. Those that import a changed file come first."""
+        by_config: dict[str, list[str]] = {}
+        for path in chain(*groups):
+            by_config.setdefault(self._likely_config(path) or "", []).append(path)
+        configs = filter(None, by_config) if len(by_config) > 1 else ()
+        apart = {c for c in configs if (await self._includers.reach(c)).isdisjoint(changed)}
+        return [by_config[config] for config in sorted(by_config, key=apart.__contains__)]
+
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
         if project := self._projects.get(self._configs.get(path) or ""):
             self._loaded.keep(project, path, text)
@@ -162,6 +172,14 @@ class ProjectChecker(Checker):
         if config := self._configs.get(path):
             return relative(self.server.client.workspace, config)
         return self._includers.owner(path) if _can_be_input(path) else None
+
+    def _likely_config(self, path: str) -> str | None:
+        """The last config that the server loads in its search for a file's project."""
+        owner = self._owner(path)
+        if owner is None or self._configs.get(path) or self._includers.names(owner, path):
+            return owner
+        above = [owner, *self._configs_above(path)]
+        return next((each for each in above if self._includers.names(each, path)), above[-1])
 
     async def second_look(
         self, result: CheckResult, path: str, tape: EventSink, hurried: bool
