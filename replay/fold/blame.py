@@ -10,7 +10,7 @@ from operator import not_
 
 from msgspec.structs import replace
 
-from ..model.diagnostic import Diagnostic
+from ..model.diagnostic import WARNING, Diagnostic
 from ..model.events import DATED_PUSHES, MAIN_AGENT, NOBODY, Baseline, Checked, server_name
 from ..protocol.diagnostics import is_halted
 from . import lapsed, moves
@@ -122,8 +122,7 @@ def attribute(
         now = Version(result.text, [finding.diagnostic for finding in result.findings])
         were_there = also_in(now, Version(old_text, older), state.document(event.path).applied)
     else:
-        places = set(map(place, older))
-        were_there = [place(finding.diagnostic) in places for finding in result.findings]
+        were_there = _were_there([finding.diagnostic for finding in result.findings], older)
 
     news = [
         f.seen_at for f, was_there in zip(result.findings, were_there, strict=True) if not was_there
@@ -154,6 +153,16 @@ def attribute(
         if agent.stopped and name in finding.owners:  # A sub-agent's parent is left to hear.
             finding.add_owner(MAIN_AGENT, name in finding.proven)
     moves.pass_on(state.document(baseline.moved_from), event.server, result)
+
+
+def _were_there(diagnostics: list[Diagnostic], older: list[Diagnostic]) -> list[bool]:
+    """For each diagnostic of a file that has not changed, whether its baseline had it.
+
+    A clean baseline may lack its hints, so one is new only if it has the code of a new problem.
+    """
+    places = set(map(place, older))
+    codes = {d.code for d in diagnostics if d.severity <= WARNING and place(d) not in places}
+    return [place(each) in places or each.code not in codes for each in diagnostics]
 
 
 def _keep_hidden(state: State, result: Result, old: Version, since: int) -> None:

@@ -1,10 +1,11 @@
 """A tsconfig is judged as `tsc` judges it, and a file in the project that holds it."""
 
 import json
+from itertools import groupby
 
 import pytest
 
-from tests.languages.helpers import TYPESCRIPT_7, told
+from tests.languages.helpers import TYPESCRIPT_7, sent, told
 from tests.live.test_sweeps import broken
 from tests.support.programs import TOOLS
 
@@ -97,6 +98,41 @@ def test_a_sweep_judges_a_file_in_the_project_that_holds_it_from_elsewhere(ts):
 
     ts.edit("shared/price.ts", "export const price = [1][0];\n")
     assert broken(ts.query("diagnostics")) == {"shared/due.ts"}
+
+
+def test_a_sweep_takes_each_project_once_and_those_that_import_the_edit_first(ws):
+    ws.install("typescript-language-server")
+    ws.configure("rules.json", {"max_importers": 0})
+    ws.seed({"tsconfig.json": config(), "lib/src/price.ts": "export const price = 1;\n"})
+    ws.seed({"apart/src/a.ts": 'import "./price";\n', "apart/src/price.ts": ""})
+    ws.seed(
+        {"shop/src/a.ts": 'import "./b";\n', "shop/src/b.ts": 'import "../../lib/src/price";\n'}
+    )
+    for name in ("apart", "lib", "shop"):
+        ws.seed({f"{name}/tsconfig.json": config(include=["src"])})
+        ws.seed({f"{name}/stray.ts": 'import "../lib/src/price";\n'})
+    ws.turn()
+
+    ws.edit("lib/src/price.ts", "export const price = 2;\n")
+    assert "Covered: 6 typescript files; 2 more cannot" in ws.query("diagnostics")
+    opened = [
+        each["params"]["textDocument"]["uri"]
+        for each in sent(ws, "textDocument/didOpen", ws.server_tape())
+    ]
+    projects = ["root" if "stray" in uri else uri.split("/")[-3] for uri in opened]
+    assert [name for name, _ in groupby(projects) if name != "lib"] == ["shop", "apart", "root"]
+
+
+def test_older_hints_of_a_file_that_an_edit_broke_are_not_the_agents(ts):
+    user = 'import { price } from "./price";\nexport function due(unused: 1) { return price; }\n'
+    price = "export const price = 1;\n"
+    ts.seed({"tsconfig.json": config(), "price.ts": price, "due.ts": user})
+    ts.turn()
+
+    ts.edit("price.ts", "export {};\n")
+    assert broken(ts.query("diagnostics")) == {"due.ts"}
+    ts.edit("price.ts", price)
+    assert ts.query("diagnostics").startswith("Nothing outstanding in the 1 file(s)")
 
 
 def test_a_file_is_judged_in_each_stricter_project_that_imports_it(ts):
