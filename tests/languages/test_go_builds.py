@@ -1,7 +1,10 @@
 """A Go file is judged in a build that holds it, or is unknown with the cause."""
 
+from contextlib import suppress
+
 from tests.live.test_project_shapes import run
 from tests.live.test_sweeps import broken
+from tests.support.workspace import wait_until
 
 WRONG = '\n\nvar X int = "s"\n'
 PRICE = "package price\n\nfunc Of() int { return 1 }\n"
@@ -70,6 +73,32 @@ def test_embedded_files_are_followed(ws):
     assert ws.check("web/web.go") == "web/web.go: clean"
     run(ws, "rm -r web/dist")
     assert "dist: no matching files" in ws.check("web/web.go")
+
+
+def test_a_new_file_that_gopls_reads_before_it_hears_of_it(ws):
+    """A moment after it is shown a deleted file, gopls lists the package and then reads that file.
+    Here `go` itself puts the file back between the two.
+    """
+    text = "package a\n\nvar B = 1\n"
+    start(ws, {"go.mod": module("shop"), "a.go": "package a\n\nvar A = B\n", "b.go": text})
+    go, spare = ws.bin / "go", ws.home / "b.go"
+    put_back = f'case "$*" in *-deps*) /bin/mv {spare} {ws.root} 2>/dev/null; esac'
+    script = f'#!/bin/sh\n{go.resolve()} "$@" || exit\n{put_back}\nexit 0\n'
+    go.unlink()
+    go.write_text(script)
+    go.chmod(0o755)
+
+    def pushes():
+        return sum(each.path == "b.go" for each in ws.events("received", ws.server_tape()))
+
+    run(ws, "/bin/rm b.go")
+    assert broken(ws.query("diagnostics")) == {"a.go"}
+    before = pushes()
+    spare.write_text(text)
+    with suppress(AssertionError):  # On a slow machine, that moment has passed.
+        wait_until(lambda: not spare.exists() and pushes() > before, 5)
+    ws.write("b.go", text)
+    assert ws.check("a.go", "b.go") == "a.go: clean\nb.go: clean"
 
 
 def test_modules_in_and_out_of_a_go_work(ws):

@@ -78,11 +78,19 @@ class GoChecker(Checker):
         raise Excluded(f"this build leaves it out, by {rule}")
 
     def on_changes(self, changes: list[Change], version: int) -> None:
-        """gopls looks for embedded files anew only when the directives that name them change."""
-        documents, embedders = self.server.documents, self.server.spec.embedders
-        moved = (change.path for change in changes if change.kind is not Kind.CHANGED)
-        for source in {each for path in moved for each in embedders(path)}:
-            documents.pretend(source, self._text(source), _EMBED.sub("", self._text(source)))
+        """Has gopls list anew the packages that gain a file, or embed one that comes or goes.
+
+        It does so only for a text that it sees change, and it may have read a new file already.
+        """
+        documents, spec = self.server.documents, self.server.spec
+        moved = [change for change in changes if change.kind is not Kind.CHANGED]
+        new = {
+            posixpath.dirname(each.path): each.path
+            for each in moved
+            if each.text and spec.covers(each.path) and not _may_be_left_out(each.path, each.text)
+        }
+        for source in {each for c in moved for each in spec.embedders(c.path)}.union(new.values()):
+            documents.pretend(source, self._text(source), "")
         documents.stop_pretending()
 
     async def _has_package(self, path: str) -> bool:
