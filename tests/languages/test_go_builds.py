@@ -1,5 +1,6 @@
 """A Go file is judged in a build that holds it, or is unknown with the cause."""
 
+import re
 from contextlib import suppress
 
 from tests.live.test_project_shapes import run
@@ -76,9 +77,12 @@ def test_embedded_files_are_followed(ws):
 
 
 def test_a_new_file_that_gopls_reads_before_it_hears_of_it(ws):
-    """A moment after it is shown a deleted file, gopls lists the package and then reads that file.
-    Here `go` itself puts the file back between the two.
+    """Some time after it is shown a deleted file, gopls lists the package and then reads that file.
+    Here that is after a second, and `go` itself puts the file back between the two.
     """
+    entry = {"command": "gopls", "extensionToLanguage": {".go": "go"}}
+    options = {"pullDiagnostics": True, "diagnosticsTrigger": "Save", "diagnosticsDelay": "1s"}
+    ws.configure("lsp.json", {"go": entry | {"initializationOptions": options}})
     text = "package a\n\nvar B = 1\n"
     start(ws, {"go.mod": module("shop"), "a.go": "package a\n\nvar A = B\n", "b.go": text})
     go, spare = ws.bin / "go", ws.home / "b.go"
@@ -99,6 +103,19 @@ def test_a_new_file_that_gopls_reads_before_it_hears_of_it(ws):
         wait_until(lambda: not spare.exists() and pushes() > before, 5)
     ws.write("b.go", text)
     assert ws.check("a.go", "b.go") == "a.go: clean\nb.go: clean"
+
+
+def test_a_deletion_has_gopls_list_all_packages_at_once(ws):
+    users = {f"{name}/{name}.go": USER.replace("till", name) for name in "abcdef"}
+    price = {"price/price.go": PRICE, "price/doc.go": "package price\n"}
+    start(ws, {"go.mod": module("shop")} | price | users)
+    assert ws.check("a/a.go") == "a/a.go: clean"
+
+    run(ws, "/bin/rm price/price.go")
+    assert broken(ws.query("diagnostics")) == set(users)
+    logged = [str(each.message) for each in ws.events("received", ws.server_tape())]
+    assert any("go/packages.Load" in each for each in logged)
+    assert not [each for each in logged if re.search(r"query=\[file=\S*/[b-f]\.go", each)]
 
 
 def test_modules_in_and_out_of_a_go_work(ws):

@@ -36,6 +36,7 @@ class GoChecker(Checker):
         # The files that are neither in a changed package nor import one: none is worth opening.
         self._far: set[str] = set()
         self._one_build_at_a_time = asyncio.Lock()
+        self._is_listed, self._listing = True, asyncio.Lock()
 
     async def can_affect(self, path: str, text: str, changed: Mapping[str, bool]) -> bool:
         root, folders = self.server.client.workspace, set(map(posixpath.dirname, changed))
@@ -51,6 +52,7 @@ class GoChecker(Checker):
         )
 
     async def peek(self, path: str, text: str, whole: bool) -> CheckResult:
+        await self._until_listed(path)
         if not _may_be_left_out(path, text):
             return await super().peek(path, text, whole)
         async with self._one_build_at_a_time:
@@ -92,16 +94,34 @@ class GoChecker(Checker):
         for source in {each for c in moved for each in spec.embedders(c.path)}.union(new.values()):
             documents.pretend(source, self._text(source), "")
         documents.stop_pretending()
+        self._is_listed &= not new
+
+    def on_document(self, path: str, method: str) -> None:
+        if self.server.spec.covers(path) and not Path(self.server.client.workspace, path).exists():
+            self._is_listed = False
+
+    async def _until_listed(self, path: str) -> None:
+        """Has gopls list all its packages at once, after a file has come or gone. It forgets those
+        that depend on the file, and each pull would run `go list` for its own.
+        """
+        async with self._listing:
+            if not self._is_listed:
+                self._is_listed = True
+                await self._ask_for_package(path)
 
     async def _has_package(self, path: str) -> bool:
         """Whether a loaded build has a package in the file's folder. If not, gopls would judge the
         file as a package by itself.
         """
+        # It lists only the packages of modules.
+        if module_of(self.server.client.workspace, path) is None or self._has_usual_sibling(path):
+            return True
+        return await self._ask_for_package(path)
+
+    async def _ask_for_package(self, path: str) -> bool:
+        """Whether gopls has a package for a file. It answers once it has loaded every build."""
         client, files = self.server.client, {"Files": [self.server.documents.uri(path)]}
         params = {"command": "gopls.packages", "arguments": [files]}
-        # It lists only the packages of modules, and only once it has loaded every build.
-        if module_of(client.workspace, path) is None or self._has_usual_sibling(path):
-            return True
         try:
             reply = await client.request(_COMMAND, params, client.own, CHECK_SECONDS)
         except ServerRefusal:
