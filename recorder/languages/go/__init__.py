@@ -19,6 +19,8 @@ OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none"}
 # `go vet` runs none of these, and they take longer than all the rest. `gofix` became `inline`.
 _SLOW_ANALYZERS = "nilness", "unusedwrite", "yield", "deprecated", "gofix", "inline"
 _LIKE_VET = {"staticcheck": False, "analyses": dict.fromkeys(_SLOW_ANALYZERS, False)}
+# Its own pass over the workspace would compete with a sweep. Opening a file still starts one, late.
+_WHEN_ASKED = {"pullDiagnostics": True, "diagnosticsTrigger": "Save", "diagnosticsDelay": "30s"}
 
 
 def go_workspace(workspace: str, module: str) -> str:
@@ -74,8 +76,7 @@ GO = ServerSpec(
     (
         Launch(
             ("gopls",),
-            # It is always asked, so its own pass after each change would only compete with that.
-            options={"pullDiagnostics": True, "diagnosticsTrigger": "Save", **_LIKE_VET},
+            options=_WHEN_ASKED | _LIKE_VET,
             env=OFFLINE,
             needs="go",
             checks_unopened=True,
