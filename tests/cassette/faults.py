@@ -128,6 +128,7 @@ FAULTS = [
             "elif change and change.old:",
             "elif False:",
         ),
+        a_broken_files_hints_are_new=(" or each.code not in codes", ""),
         an_uncertain_change_proves_an_owner=(
             "finding.add_owner(name, certain)\n",
             "finding.add_owner(name, True)\n",

@@ -123,7 +123,7 @@ def test_a_sweep_takes_each_project_once_and_those_that_import_the_edit_first(ws
     assert [name for name, _ in groupby(projects) if name != "lib"] == ["shop", "apart", "root"]
 
 
-def test_older_hints_of_a_file_that_an_edit_broke_are_not_the_agents(ts):
+def test_older_hints_of_a_file_that_an_edit_broke_are_not_the_agents(ts, request):
     user = 'import { price } from "./price";\nexport function due(unused: 1) { return price; }\n'
     price = "export const price = 1;\n"
     ts.seed({"tsconfig.json": config(), "price.ts": price, "due.ts": user})
@@ -133,6 +133,8 @@ def test_older_hints_of_a_file_that_an_edit_broke_are_not_the_agents(ts):
     assert broken(ts.query("diagnostics")) == {"due.ts"}
     ts.edit("price.ts", price)
     assert ts.query("diagnostics").startswith("Nothing outstanding in the 1 file(s)")
+    if request.node.callspec.id == "5":
+        ts.keep("importer-older-hints")
 
 
 def test_a_file_is_judged_in_each_stricter_project_that_imports_it(ts):
