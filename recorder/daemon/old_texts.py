@@ -128,7 +128,8 @@ class OldTexts:
                 raise
             except ServerError:
                 return UNKNOWN
-            if result.push:  # On the tape, it would pass for the file's latest.
+            # On the tape a push would pass for the file's latest, and no reply has what was added.
+            if result.push or result.added:
                 return OldResult(Baseline([], earlier=result.messages))
             return OldResult(Baseline(result.requests, pushes[path]), result)
 

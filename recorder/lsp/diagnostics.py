@@ -67,6 +67,12 @@ class CheckResult(NamedTuple):
         checked = Checked(server.client.label, path, self.proof, self.requests, self.version)
         return replace(checked, added=[*self.added], deferred=self.deferred)
 
+    def corrected(self, diagnostics: list[Json]) -> "CheckResult":
+        """The result with these findings in place of the server's, whose replies only date it."""
+        proof = self.proof if self.proof in DATED_PUSHES else "barrier"
+        added = ({"result": {"items": diagnostics}},)
+        return self._replace(proof=proof, version=None, push=None, added=added)
+
     def shows(self, severity: int = WARNING) -> bool:
         """Whether any diagnostic is at least this severe."""
         given = (d.get("severity") if isinstance(d, dict) else None for d in self.diagnostics)

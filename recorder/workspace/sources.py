@@ -27,8 +27,9 @@ def signature_of(location: str) -> int | None:
 
 
 def decode(data: bytes, path: str = "") -> str:
-    """Only Java keeps a byte order mark: javac refuses one, so to add or remove it is an edit."""
-    return data.decode("utf-8" if path.endswith(".java") else "utf-8-sig", "replace")
+    """Java and PHP keep a byte order mark: it can break them, so to add or remove it is an edit."""
+    keeps_mark = path.endswith((".java", ".php", ".phtml"))
+    return data.decode("utf-8" if keeps_mark else "utf-8-sig", "replace")
 
 
 def read_source(root: str, path: str) -> str | None:

@@ -17,6 +17,7 @@ _SEARCH = [
     TOOLS / "node/node_modules/.bin",
     TOOLS / "linters/node_modules/.bin",
     TOOLS / "php/node_modules/.bin",
+    TOOLS / "php-compiler/bin",
     TOOLS / "hosts/node_modules/.bin",
     TOOLS / "conda/bin",
     TOOLS / "python/bin",

@@ -1,4 +1,4 @@
-"""PHP: Intelephense."""
+"""PHP: Intelephense, and PHP's own compiler for what that lets pass."""
 
 import os
 import re
@@ -6,29 +6,50 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...replay.model.events import Json, Received
-from ...replay.model.paths import upwards
-from ...replay.protocol.sync import CHANGE, CLOSE, SAVE
-from ..lsp.client import EventSink, Response
-from ..lsp.prompting import PromptedChecker
-from ..lsp.server import Server
-from ..lsp.spec import Launch, ServerSpec, merged
-from ..workspace.disk import Change
-from ..workspace.imports import ImportStyle
-from ..workspace.manifests import read_jsonc
-from ..workspace.sources import read_if_possible
-from ..workspace.tree import Kind
+from ....replay.model.diagnostic import ERROR, WARNING
+from ....replay.model.events import Json, Received
+from ....replay.model.paths import upwards
+from ....replay.protocol.sync import CHANGE, CLOSE, SAVE
+from ...lsp.answering import diagnostic_at
+from ...lsp.client import EventSink, Response
+from ...lsp.diagnostics import CheckResult
+from ...lsp.prompting import PromptedChecker
+from ...lsp.server import Server
+from ...lsp.spec import Launch, ServerSpec, merged
+from ...workspace.disk import Change
+from ...workspace.imports import ImportStyle
+from ...workspace.manifests import read_jsonc
+from ...workspace.sources import read_if_possible
+from ...workspace.tree import Kind
+from .compiler import Compiler, Refusal
+from .versions import NEWEST, allows, constraints
 
 _INSTALLED = "vendor/composer/installed.json"
 _UNDEFINED = {"P1009", "P1010", "P1011", "P1012", "P1013"}  # Types, functions, constants, methods.
 # PHP meets these only if the line runs, and may by then have defined the name.
-_ONLY_AT_RUN_TIME = {*_UNDEFINED, "P1005", "P1037", "P1038"}
+_ONLY_AT_RUN_TIME = {
+    *_UNDEFINED,
+    *("P1005", "P1044", "P1114"),  # Arguments.
+    *("P1056", "P1073", "P1076", "P1080", "P1098", "P1115"),  # What a value does not allow.
+}
+# These too, but for the cases that PHP's compiler refuses in these words.
+_SOMETIMES_REFUSED = {
+    "P1030": r"\$this",
+    "P1037": "abstract method",
+    "P1038": "must be compatible|Cannot make|Access level",
+    "P1043": "Named parameter|Duplicate named",
+    "P1075": "must return a value",
+    "P1086": "[Aa]ttribute",
+    "P1087": "[Aa]ttribute",
+    "P1088": "[Aa]ttribute",
+}
+_SYNTAX = "P1001"
 _WORDPRESS_FILES = "composer.json", "readme.txt", "style.css"
 _WORDPRESS = "wordpress|Requires at least:|Theme Name:"
 _SETTINGS = {
     "telemetry": {"enabled": False},
     "diagnostics": {
-        "severity": dict.fromkeys(sorted(_ONLY_AT_RUN_TIME), 2),
+        "severity": dict.fromkeys(sorted({*_ONLY_AT_RUN_TIME, *_SOMETIMES_REFUSED}), WARNING),
         # These rest on comments and guesses, and are reported in much sound code.
         "typeErrors": False,
         "undefinedProperties": False,
@@ -48,6 +69,7 @@ class IntelephenseChecker(PromptedChecker):
         self._indexing: set[str] = set()
         # The changed files. It reads a new text only after a delay, or when asked about it.
         self._unparsed: set[str] = set()
+        self._compiler = Compiler(server.site.project, server.site.env)
 
     async def before_start(self) -> None:
         launch, scratch = self.server.launch, self.server.site.scratch
@@ -58,6 +80,25 @@ class IntelephenseChecker(PromptedChecker):
         self.server.launch = replace(
             launch, options=options, settings=merged(launch.settings, {"intelephense": own})
         )
+        await self._compiler.find()
+
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        documents, severity = self.server.documents.open, self._severity_of_refusals(path)
+        while severity and path in documents:
+            version = self.version(path)
+            refusal = await self._compiler.refusal(documents[path].sent or "")
+            result = await super().ask(path, tape)
+            if result.version == version:
+                return _with_refusal(result, refusal, severity) if refusal else result
+        return await super().ask(path, tape)
+
+    def _severity_of_refusals(self, path: str) -> int | None:
+        """None if the installed PHP is not the project's; a warning if it may be too old."""
+        if not (version := self._compiler.version):
+            return None
+        if wanted := constraints(self.server.site.workspace, path):
+            return ERROR if all(allows(each, version) for each in wanted) else None
+        return ERROR if version >= NEWEST else WARNING
 
     async def prompt(self, path: str, tape: EventSink) -> Response:
         server, documents = self.server, self.server.documents
@@ -108,6 +149,31 @@ class IntelephenseChecker(PromptedChecker):
         return None
 
 
+def _with_refusal(result: CheckResult, refusal: Refusal, severity: int) -> CheckResult:
+    """Tells a problem once: by Intelephense's error if it has one, and else by PHP's."""
+    found = sorted(result.diagnostics, key=_line)
+    for each in found:
+        # Two parsers seldom stumble at the same place.
+        is_same = _line(each) == refusal.line or (refusal.is_syntax and each.get("code") == _SYNTAX)
+        if is_same and each.get("severity") == ERROR:
+            return result
+    twins = [
+        each
+        for each in found
+        if _line(each) <= refusal.line
+        and re.search(_SOMETIMES_REFUSED.get(str(each.get("code")), "(?!)"), refusal.message)
+    ]
+    if twins:
+        found.remove(twins[-1])
+    doubt = "" if severity == ERROR else " (by the PHP on PATH; a newer one may accept it)"
+    own = {"severity": severity, "source": "php", "message": refusal.message + doubt}
+    return result.corrected([*found, diagnostic_at(refusal.line, 1, **own)])
+
+
+def _line(diagnostic: Json) -> int:
+    return int(diagnostic["range"]["start"]["line"]) + 1
+
+
 def _stubs(program: str, project: str) -> list[str]:
     """All the extensions that it has declarations for. By default it reads only PHP's bundled."""
     known = {each.name for each in Path(program).resolve().parent.glob("stub/*/")}
@@ -149,6 +215,7 @@ PHP = ServerSpec(
             finds_unsaved=True,
             excludes=exclusion,
             false_alarms=("Info: *",),  # Mostly of parameters that have no type.
+            halting=("php",),
             checker=IntelephenseChecker,
         ),
     ),
@@ -156,6 +223,9 @@ PHP = ServerSpec(
     markers=("composer.json",),
     root=composer_root,
     restart_triggers=(_INSTALLED,),
+    toolchain=("php",),
+    config_files=r"composer\.json",
+    setting=lambda name, text: re.findall(r'"php"\s*:\s*"(.*?)"', text),
     imports=ImportStyle(re.compile(r"\b(?:use|require|include)[^;]{1,500}|\b[A-Z]\w+")),
     sample={"planted.php": "<?php\nfunction count_all( {\n"},
 )
