@@ -1,0 +1,5 @@
+<?php
+class Sums
+{
+    static function add(int $a) { return $a; }
+}

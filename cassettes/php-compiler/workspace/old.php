@@ -1,0 +1,2 @@
+<?php
+function nothing(): void { return 1; }
