@@ -1,24 +1,67 @@
-"""Markdown: marksman, which finds links that lead nowhere."""
+"""Markdown: links that lead nowhere. marksman judges a wiki's, and the disk the ordinary ones."""
 
 import os
 import posixpath
 import re
+from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from ...replay.model.diagnostic import WARNING
 from ...replay.model.events import Json, Received
+from ...replay.protocol.positions import split_lines, to_units, without_bom
+from ..lsp.answering import diagnostic_at
 from ..lsp.barrier import BarrierChecker
-from ..lsp.client import EventSink, Excluded, Response, ServerTimeout
-from ..lsp.diagnostics import CHECK_SECONDS
+from ..lsp.client import EventSink, Response, ServerTimeout
+from ..lsp.diagnostics import CHECK_SECONDS, CheckResult
 from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Site
+from ..workspace.sources import read_if_possible
 
 # It pushes in the order of the files' names, and this one comes last.
 _CANARY = "\uffee.md"
-_PROJECT_MARKS = (".git/", ".hg/", ".marksman.toml")
-_LINK_TO_ANOTHER = r"\]\(<?(?![</])([^():#\n]*\.(?:md|markdown))\b"
-_NO_DOCUMENT = r"Link to non-existent document '([^/].*)'"
+# Only a site's generator knows where `/` is, or what a placeholder stands for.
+_RELATIVE_DOCUMENT = re.compile(r"(?!/)([^:#?{}$]+\.(?:md|markdown))(?:[#?].*)?", re.I)
+
+
+class Link(NamedTuple):
+    """The `target` as it is written, at a place that is counted from 1."""
+
+    target: str
+    line: int
+    column: int
+
+
+@lru_cache(maxsize=256)
+def links_in(text: str) -> list[Link]:
+    """The links and link definitions that name another document by a relative path."""
+    from markdown_it import MarkdownIt  # It is slow to import, and most projects never need it.
+
+    if not re.search(r"\.(?:md|markdown)", text, re.I):
+        return []
+    parser, found = MarkdownIt("commonmark", {"store_labels": True}).enable("table"), Json()
+    targets = [
+        (str(each.attrs["href"]), block.map or [0, 0])
+        for block in parser.parse(text, found)
+        for each in block.children or ()
+        if each.type == "link_open" and "label" not in each.meta
+    ]
+    definitions = found.get("references", {}).items()
+    targets += [(each["href"], each["map"]) for label, each in definitions if label[0] != "^"]
+    lines, links = split_lines(text), list[Link]()
+    for address, (first, end) in targets:
+        if named := _RELATIVE_DOCUMENT.fullmatch(target := unquote(address)):
+            # The parser gives only the lines of the paragraph.
+            written = rf"(?:\]\(|\]:|^)\s*<?({re.escape(target)}|{re.escape(address)})"
+            places = (
+                Link(named[1], n + 1, to_units(lines[n], each.start(1) + 1, "utf-16") + 1)
+                for n in range(first, end)
+                for each in re.finditer(written, lines[n])
+            )
+            links.append(next((p for p in places if p not in links), Link(named[1], first + 1, 1)))
+    return links
 
 
 class MarksmanChecker(BarrierChecker):
@@ -31,23 +74,16 @@ class MarksmanChecker(BarrierChecker):
         # The revisions of the documents at which the canary was last changed, and last reported.
         self._asked, self._answered = 0, 0
 
-    async def admit(self, path: str, text: str) -> None:
-        """Without a mark, such as in a worktree, it follows no link to another document."""
-        if any(os.path.exists(f"{self.server.client.root}/{each}") for each in _PROJECT_MARKS):
-            return
-        for target in re.findall(_LINK_TO_ANOTHER, text):
-            if not self._exists(target, path):
-                raise Excluded(
-                    f"it may link to {target}, which does not exist. marksman judges that only "
-                    "beside a `.git` folder or a `.marksman.toml`"
-                )
-
-    def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
-        for each in diagnostics:
-            target = re.fullmatch(_NO_DOCUMENT, str(each.get("message")))
-            if target and self._exists(target[1], path):
-                return f"it links to {target[1]}, which exists, but where marksman does not look"
-        return None
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        result = await super().ask(path, tape)
+        document = self.server.documents.open.get(path)
+        text = document.sent if document else read_if_possible(self.server.site.workspace, path)
+        missing = [
+            diagnostic_at(line, column, severity=WARNING, message=f"No document is at '{target}'")
+            for target, line, column in links_in(without_bom(text or ""))
+            if not self._exists(target, path)
+        ]
+        return result._replace(added=({"result": {"items": missing}},)) if missing else result
 
     async def barrier(self, path: str, tape: EventSink) -> Response:
         server, documents = self.server, self.server.documents
@@ -65,8 +101,10 @@ class MarksmanChecker(BarrierChecker):
             self.server.capabilities.wake()
 
     def _exists(self, target: str, path: str) -> bool:
-        folder = posixpath.dirname(posixpath.join(self.server.client.workspace, path))
-        return os.path.isfile(f"{folder}/{unquote(target)}")
+        """A deleted document is open while the server is shown the old texts."""
+        linked = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        is_open = linked in self.server.documents.open
+        return is_open or os.path.exists(os.path.join(self.server.site.workspace, linked))
 
     async def _round(self, revision: int) -> None:
         if self._asked < revision:
@@ -109,7 +147,7 @@ MARKDOWN = ServerSpec(
             fit=without_wiki_links,
             false_alarms=(
                 "Warning: Ambiguous link *",  # An ordinary link names one file.
-                "Warning: Link to * document '/*",  # Only a site's generator knows where `/` is.
+                "Warning: Link to non-existent document *",  # It looks for the name in any folder.
                 "Warning: Link to non-existent link definition *",  # So `a[0][1]` is plain text.
             ),
             checks_unopened=True,

@@ -99,7 +99,7 @@ MARKDOWN = Project(
         "units.md": "# Units\n",
     },
     ("units.md", "unit.md"),
-    "Warning (5:22)",
+    "Warning (5:34)",
     {"": {"line": 5, "character": 10}, "rename": {"line": 3, "character": 5}},
 )
 
