@@ -15,9 +15,10 @@ from msgspec.structs import replace
 
 from ...replay.model.events import Json
 from ...replay.model.paths import upwards
+from ...replay.protocol.positions import split_lines, without_bom
 from ...replay.render.text import one_line
 from ..lsp.client import EventSink, Excluded
-from ..lsp.diagnostics import CHECK_SECONDS, Checker
+from ..lsp.diagnostics import CHECK_SECONDS, Checker, CheckResult
 from ..lsp.server import Server
 from ..lsp.spec import Launch, ServerSpec, Surroundings, merged
 from ..workspace.disk import Change
@@ -37,6 +38,10 @@ _FAULT = re.compile(
     r"|^error: (?!Type checking failed|(?s:.*)--no-)((?s:.*))",
     re.MULTILINE,
 )
+# What stands before and after the name in an `import()` that is a call, and no type.
+_GAP = r"(?:\s|/\*(?:(?!\*/).)*\*/|//[^\n]*\n)*+"
+_CALL_START = re.compile(rf"(\btypeof\s+)?\bimport(?:\.\w+)?\s*\({_GAP}\Z", re.S)
+_TYPE_END = re.compile(r"""(["'`]).*?\1[^()]*\)\s*\.\s*+(?!(?:then|catch|finally)\b)""")
 _SETTINGS = {
     "enable": True,
     "lint": False,
@@ -103,6 +108,26 @@ class DenoChecker(Checker):
                 raise Excluded("deno.json excludes it")
             self._admitted.add((path, tape))
 
+    async def ask(self, path: str, tape: EventSink) -> CheckResult:
+        """The server's findings, less those that Deno's command line would not give."""
+        result = await super().ask(path, tape)
+        found = result.diagnostics
+        kept = [each for each in found if self._counts(each, path)]
+        return result if kept == found else result.corrected(kept)
+
+    def _counts(self, diagnostic: Json, path: str) -> bool:
+        server = self.server
+        match diagnostic:
+            case {"source": "deno-lint"} if not server.launch.is_users:
+                folders = upwards(posixpath.dirname(path))
+                configs = (c for folder in folders for c in _configs(server.site.workspace, folder))
+                return any(isinstance(read_jsonc(each).get("lint"), dict) for each in configs)
+            case {"source": "deno", "code": code, "range": {"start": start}}:
+                document = server.documents.open.get(path)
+                text = without_bom(document.sent or "") if document else ""
+                return code in _NOT_DOWNLOADED or not _is_imported_at_run_time(text, start)
+        return True
+
     def misjudgement(self, path: str, diagnostics: list[Json]) -> str | None:
         """`deno check` would download these."""
         if lacking := [each for each in diagnostics if each.get("code") in _NOT_DOWNLOADED]:
@@ -132,12 +157,21 @@ class DenoChecker(Checker):
                     paths.update(posixpath.normpath(posixpath.join(holder, n)) for n in named)
 
 
+def _is_imported_at_run_time(text: str, start: Json) -> bool:
+    """Whether the module's name at a place is given to `import()`, which `deno check` lets fail."""
+    lines = split_lines(text)
+    # For these findings alone, Deno counts columns in characters.
+    offset = sum(len(each) + 1 for each in lines[: start["line"]]) + start["character"]
+    call = _CALL_START.search(code := "\n".join(lines), 0, offset)
+    return bool(call and not call[1] and not _TYPE_END.match(code, offset))
+
+
 def _configs(workspace: str, folder: str) -> list[str]:
     return [*filter(os.path.exists, (f"{workspace}/{folder}/{name}" for name in DENO_CONFIGS))]
 
 
 def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
-    """Lints where the project has rules for that. Their plugins are loaded at the start."""
+    """Lints where the project or a member has rules for that. Their plugins load at the start."""
     files = (p for p in around.cloned_files() if posixpath.basename(p) in DENO_CONFIGS)
     rules = {
         config: lint
@@ -145,7 +179,7 @@ def adapt(spec: ServerSpec, around: Surroundings) -> ServerSpec:
         if isinstance(lint := read_jsonc(str(config)).get("lint"), dict)
     }
     refusal = around.waiting_for_trust(each for each in rules if rules[each].get("plugins"))
-    lint = {"lint": Path(around.workspace, around.folder) in (each.parent for each in rules)}
+    lint = {"lint": any(Path(around.workspace, around.folder) in each.parents for each in rules)}
     launches = (
         each if each.is_users else replace(each, settings=merged(each.settings, {"deno": lint}))
         for each in spec.launches
