@@ -1,4 +1,4 @@
-"""TOML: Tombi or Taplo, for syntax alone. Only the program that reads a file knows its keys."""
+"""TOML: Tombi or Taplo, with no catalogue of schemas. Only a file's reader knows its keys."""
 
 import tomllib
 from pathlib import Path

@@ -66,6 +66,28 @@ def test_a_project_goes_to_deno_with_its_config_and_a_lint_plugin_waits(ws):
     assert STEP in verdicts(ws, "a.ts")[0]
 
 
+def test_deno_lints_a_member_by_its_own_key_and_loads_no_dynamic_import(ws):
+    ws.install("deno")
+    loose = "export const z: any = 1;\n"
+    files = {
+        "a/loose.ts": loose,
+        "b/loose.ts": loose,
+        "b/late.ts": 'try { /* é😀 */ await import("./x.ts"); } catch { import(\n"x").then(); }\n',
+        "b/type.ts": 'export type T = import("./x.ts").T;\nawait import("./x.ts");\n',
+        "b/early.ts": 'await import("./x.ts");\nimport "./x.ts";\n',
+    }
+    configs = {"deno.json": '{"workspace": ["a", "b"]}', "a/deno.json": '{"lint": {}}'}
+    ws.seed(files | configs | {"b/deno.json": "{}"})
+    linted, unlinted, late, typed, early = verdicts(ws, *files)
+    assert "no-explicit-any" in linted and [unlinted, late] == ["clean"] * 2
+    assert "Error (1:24)" in typed and "Error (2:8)" in early
+    assert typed.count("Error") == early.count("Error") == 1
+    ws.ask("announce", "b/early.ts", session="agent")
+    ws.edit("b/early.ts", files["b/early.ts"] + WRONG, session="agent")
+    found = ws.query("diagnostics", session="agent")
+    assert "2322" in found and "(1:14)" not in found
+
+
 def test_no_source_is_clean_while_deno_refuses_its_settings(ws, listener):
     ws.install("deno")
     ws.env |= dict.fromkeys(("NPM_CONFIG_REGISTRY", "JSR_URL"), f"http://{listener}/")
@@ -281,15 +303,31 @@ def test_a_link_to_a_file_that_exists_is_not_broken(ws):
     prose = "- [ ] Take `[[a]]`, as in list[0], a[0][1], m[i][j] and [1].\n\n> [!NOTE]\n"
     commit(ws, {"README.md": links + prose, ".gitignore": "made\n", "a.md": "[b](made/b.md)\n"})
     ws.seed(dict.fromkeys([*targets, "made/b.md"], "# Here\n"))
-    sound, ignored = verdicts(ws, "README.md", "a.md")
-    assert sound == "clean" and "made/b.md, which exists" in ignored
+    assert verdicts(ws, "README.md", "a.md") == ["clean"] * 2
+    (ws.root / "made/b.md").unlink()
+    assert "'made/b.md'" in verdicts(ws, "a.md")[0]
     ws.write("é.md", "[a](gone.md)\n")
     assert "'gone.md'" in verdicts(ws, "é.md")[0]
 
     ws.git("worktree", "add", "tree")
     ws.seed({"tree/sound.md": "[a](a.md#b)\n", "tree/broken.md": "[a](gone.md)\n"})
     sound, broken = verdicts(ws, "tree/sound.md", "tree/broken.md")
-    assert sound == "clean" and "gone.md, which does not exist" in broken
+    assert sound == "clean" and "'gone.md'" in broken
+
+
+def test_a_link_is_broken_although_another_folder_has_that_name(ws):
+    set_up(ws, "markdown")
+    code = "`[a](a.md)` <!-- [b](b.md) -->\n\n```\n[c](c.md)\n```\n\n[^1]: d.md\n"
+    ws.seed({"README.md": "[g](guide.md#top)\n\n[old]: old.md\n", "guide.md": "", "code.md": code})
+    readme, quoting = verdicts(ws, "README.md", "code.md")
+    assert quoting == "clean" and "Warning (3:8)" in readme and "guide" not in readme
+    ws.ask("announce", "guide.md", session="agent")
+    (ws.root / "guide.md").unlink()
+    ws.write("docs/guide.md", "")
+    ws.ask("edited", "guide.md", "docs/guide.md", session="agent")
+    found = ws.query("diagnostics", session="agent")
+    assert "Warning (1:5) [markdown]: No document is at 'guide.md'" in found
+    assert "old.md" not in found
 
 
 def test_double_brackets_are_links_only_in_a_wiki(ws):
@@ -311,7 +349,7 @@ def test_only_the_links_that_a_deletion_broke_are_its_own(ws):
 
 
 @pytest.mark.parametrize("name", ["toml-tombi", "toml-taplo"])
-def test_toml_is_judged_by_its_syntax_alone(ws, listener, name):
+def test_toml_is_judged_by_its_syntax_and_no_schema_but_its_own(ws, listener, name):
     set_up(ws, name)
     files = {
         "Cargo.toml": "[package]\nunheard-of = 1\n[a.b]\n[c]\n[a.d]\n",
@@ -323,6 +361,8 @@ def test_toml_is_judged_by_its_syntax_alone(ws, listener, name):
     *sound, newer, template = verdicts(ws, *files, "made.toml")
     assert sound == ["clean"] * 3 and "it is a template" in template
     assert newer == "clean" or "TOML 1.1" in newer
+    ws.seed({"s.toml": "#:schema ./s.json\na = 1\n", "s.json": '{"required": ["b"]}'})
+    assert ("Error" in verdicts(ws, "s.toml")[0]) == (name == "toml-tombi")
     assert not any("catalog" in each.text for each in ws.events("stderr") if "ERROR" in each.text)
 
 
