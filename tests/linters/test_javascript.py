@@ -190,6 +190,13 @@ def test_eslint_judges_by_the_types_that_other_files_have_now(ws):
     ws.write("b.ts", "export async function save() {}\n")
     assert "no-floating-promises" in ws.check("a.ts")
 
+    ws.write("a.ts", 'import { load } from "./lib/c";\nload();\nsend();\n')
+    assert "lint" not in ws.check("a.ts")
+    ws.write("lib/c.ts", "export async function load() {}\n")
+    assert places(ws.check("a.ts")) == ["Error (2:1)"]
+    ws.write("lib/globals.d.ts", "declare function send(): Promise<void>;\n")
+    assert places(ws.check("a.ts")) == ["Error (2:1)", "Error (3:1)"]
+
 
 def test_eslint_keeps_few_workers_and_every_finding(ws):
     ws.install("eslint")

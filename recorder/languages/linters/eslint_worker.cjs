@@ -10,34 +10,59 @@ const { fileURLToPath } = require("node:url");
 
 // With more files changed than this, a new start is quicker than showing it each.
 const MAX_REFRESHED = 20;
+const SOURCE = /\.([cm]?[jt]sx?|vue|svelte|astro)$/;
 
 const [program, kind] = process.argv.slice(2);
-const { readFileSync } = fs;
+const { existsSync, readdirSync, readFileSync, statSync } = fs;
 const write = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr); // A configuration may print.
 
 // What ESLint and its plugins have read stays in their memory: each file, with its stamp of then.
 const settings = new Map();
 const sources = new Map();
+// So does what they have not found: each path that was missing, and each folder with its entries.
+const missing = new Set();
+const listings = new Map();
 let reading = settings;
 let eslint;
 
 function stamp(path) {
-  const status = fs.statSync(path, { throwIfNoEntry: false });
+  const status = statSync(path, { throwIfNoEntry: false });
   return status ? `${status.ctimeMs} ${status.size}` : "";
 }
 
-function note(path, files) {
-  if (!path.includes("/node_modules/") && !path.startsWith("/proc/") && !files.has(path)) {
-    files.set(path, stamp(path));
+// Leaves out what no import or `include` can mean, such as a log or an editor's backup.
+function entries(folder) {
+  const counts = (each) => !each.isFile() || SOURCE.test(each.name) || each.name.endsWith(".json");
+  try {
+    return readdirSync(folder, { withFileTypes: true }).filter(counts).map((each) => each.name).join("/");
+  } catch {
+    return "";
   }
 }
 
-fs.readFileSync = (path, ...options) => {
-  const content = readFileSync(path, ...options);
-  if (typeof path === "string") note(paths.resolve(path), reading);
-  return content;
-};
+function isFollowed(path) {
+  return !`${path}/`.includes("/node_modules/") && !path.startsWith("/proc/");
+}
+
+function note(path, files, describe = stamp) {
+  if (isFollowed(path) && !files.has(path)) files.set(path, describe(path));
+}
+
+// Calls `listener` before each call of a function of `fs`, so that a change in between is not lost.
+function spy(name, listener) {
+  const original = fs[name];
+  fs[name] = (path, ...options) => {
+    if (typeof path === "string" && isFollowed(paths.resolve(path))) listener(paths.resolve(path));
+    return original(path, ...options);
+  };
+}
+
+for (const name of ["accessSync", "existsSync", "lstatSync", "statSync"]) {
+  spy(name, (path) => existsSync(path) || missing.add(path));
+}
+spy("readFileSync", (path) => (existsSync(path) ? note(path, reading) : missing.add(path)));
+spy("readdirSync", (path) => note(path, listings, entries));
 
 // ES modules are not read through `fs`, and only the debugger lists them.
 function noteModules() {
@@ -50,12 +75,12 @@ function noteModules() {
   session.disconnect();
 }
 
-function changed(files) {
-  return [...files.keys()].filter((path) => files.get(path) !== stamp(path));
+function changed(files, describe = stamp) {
+  return [...files.keys()].filter((path) => files.get(path) !== describe(path));
 }
 
 function textOnDisk(path) {
-  return fs.existsSync(path) ? readFileSync(path, "utf8").replace(/^\uFEFF/, "") : "";
+  return existsSync(path) ? readFileSync(path, "utf8").replace(/^\uFEFF/, "") : "";
 }
 
 function fromESLint(name) {
@@ -91,10 +116,12 @@ async function lintText(path, text, config) {
 
 // Shows it the other files that have changed. Returns whether that was possible.
 async function refresh(except) {
+  // Linting a new file would not make the type checker look again for an import that it missed.
+  if ([...missing].some(existsSync) || changed(listings, entries).length) return false;
   const stale = changed(sources).filter((path) => path !== except);
   if (changed(settings).length || stale.length > MAX_REFRESHED) return false;
   for (const path of stale) {
-    const config = /\.([cm]?[jt]sx?|vue|svelte)$/.test(path) && stamp(path) && (await configFor(path));
+    const config = SOURCE.test(path) && stamp(path) && (await configFor(path));
     if (!config) return false;
     await lintText(path, textOnDisk(path), config);
   }
