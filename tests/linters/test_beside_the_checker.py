@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from lsptape.recorder.languages.linters.eslint import ESLINT
+from lsptape.recorder.languages.linters.ruff import RUFF
 from tests.languages.helpers import servers, told
 from tests.support.programs import require
 from tests.support.workspace import SCRIPTED_SERVER, wait_until
@@ -137,6 +139,33 @@ def test_a_broken_configuration_is_told_once_and_leaves_no_file_clean(ws):
 
     ws.write("ruff.toml", RULES)
     assert "F401" in ws.check("a.py")
+
+
+def test_a_broken_manifest_leaves_no_file_clean_if_it_configures_the_linter(ws):
+    ws.install("ruff")
+    ws.seed({"pyproject.toml": "[project\n", "a.py": UNUSED})
+    assert ws.check("a.py") == "a.py: clean"
+    ws.write("pyproject.toml", "[tool.ruff]\noops = [\n")
+    assert "ruff did not lint it: Failed to parse pyproject.toml" in ws.check("a.py")
+    ws.write("pyproject.toml", "[tool.ruff]\n")
+    assert "F401" in ws.check("a.py")
+
+
+@pytest.mark.parametrize(
+    ("spec", "text", "is_config"),
+    [
+        (RUFF, "[tool.ruff.lint\n", True),
+        (RUFF, 'tool."ruff".line-length = \n', True),
+        (RUFF, "[tool]\r\nother = 1\r\n\r\nruff = {\r\n", True),
+        (RUFF, '# [tool.ruff]\n[tool]\n[tool.ruff-lsp]\nruff = "1"\noops = [\n', False),
+        (RUFF, 'text = """\n[tool.ruff]\n"""\n', False),
+        (ESLINT, '{"eslintConfig": {}', True),
+        (ESLINT, '{"devDependencies": {"eslint": "8"}', False),
+    ],
+)
+def test_which_manifests_configure_a_linter(tmp_path, spec, text, is_config):
+    (tmp_path / spec.linter.names[-1]).write_text(text)
+    assert bool(spec.linter.configs(str(tmp_path), "")) == is_config
 
 
 def test_one_that_is_missing_is_told_once_and_found_once_installed(ws):

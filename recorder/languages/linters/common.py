@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ....replay.model.events import Received
+from ....replay.model.events import Json, Received
 from ....replay.model.paths import upwards
 from ...lsp.answering import own_server
 from ...lsp.client import EventSink, ServerError, ServerRefusal
@@ -85,6 +85,11 @@ def may_name(config: Path, code: str) -> bool:
         return config.exists()
     hides_bases = "extends" in text and not read_jsonc(str(config))
     return hides_bases or bool(re.search(rf"{code}|\\u00", text))
+
+
+def is_broken_with(manifest: str, parsed: Json, sign: str) -> bool:
+    """Whether a manifest could not be `parsed`, and its text matches the pattern `sign`."""
+    return not parsed and bool(re.search(sign, read_if_possible("/", manifest) or ""))
 
 
 def resting_on(spec: ServerSpec, configs: list[Path], cause: str | None = None) -> ServerSpec:

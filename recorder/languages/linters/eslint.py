@@ -9,7 +9,15 @@ from ...lsp.diagnostics import CheckResult
 from ...lsp.server import Server
 from ...lsp.spec import Launch, Linter, ServerSpec, Surroundings
 from ...workspace.manifests import read_jsonc
-from .common import NODE_INSTALLS, SCRIPTS, LintChecker, configs_of, resting_on, served_by
+from .common import (
+    NODE_INSTALLS,
+    SCRIPTS,
+    LintChecker,
+    configs_of,
+    is_broken_with,
+    resting_on,
+    served_by,
+)
 
 FLAT = tuple(f"eslint.config.{each}" for each in ("js", "mjs", "cjs", "ts", "mts", "cts"))
 _LEGACY = tuple(f".eslintrc{each}" for each in (".js", ".cjs", ".yaml", ".yml", ".json", ""))
@@ -46,7 +54,10 @@ class ESLintChecker(LintChecker):
 
 
 def _is_config(file: str) -> bool:
-    return not file.endswith("package.json") or "eslintConfig" in read_jsonc(file)
+    if not file.endswith("package.json"):
+        return True
+    manifest = read_jsonc(file)
+    return "eslintConfig" in manifest or is_broken_with(file, manifest, '"eslintConfig"')
 
 
 def _is_root(config: str) -> bool:

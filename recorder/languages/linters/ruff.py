@@ -9,9 +9,11 @@ from ...workspace.manifests import read_toml
 from ..python import PYTHON
 from ..python.environments import USUAL_NAMES
 from ..python.settings import table_in
-from .common import LintChecker, configs_of, resting_on
+from .common import LintChecker, configs_of, is_broken_with, resting_on
 
 _CONFIGS = ".ruff.toml", "ruff.toml", "pyproject.toml"
+# `[tool.ruff]`, `tool.ruff.KEY`, or `ruff` as a key of `[tool]`.
+_TABLE = r"""(?m)^[ \t["']*tool[ "']*(\.|\].*\n([^[\n].*\n|\n)*)[ \t"']*ruff(?![\w-])"""
 _IGNORE_FILES = ".gitignore", ".ignore"
 _SHOW_FILES = "check", "--show-files", "--no-cache"
 # The rules for spacing, quotes and commas, which a formatter mends.
@@ -21,7 +23,10 @@ _FORMATTING = (
 
 
 def _is_config(file: str) -> bool:
-    return not file.endswith("pyproject.toml") or "ruff" in table_in(read_toml(file), "tool")
+    if not file.endswith("pyproject.toml"):
+        return True
+    manifest = read_toml(file)
+    return "ruff" in table_in(manifest, "tool") or is_broken_with(file, manifest, _TABLE)
 
 
 def _settings(config: Path) -> Json:
