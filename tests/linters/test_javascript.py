@@ -115,6 +115,27 @@ def test_a_commands_first_change_is_told_from_what_was_there(ws, linter):
     assert places(ws.turn(stopping=True)) == ["Error (3:1)"]
 
 
+@pytest.mark.parametrize("linter", LINTERS[:2], ids=lambda linter: linter.name)
+def test_a_folder_that_the_root_ignores_is_linted_only_by_a_script_of_its_own(ws, linter):
+    ws.install(linter.name, "node")
+    files = ["built/a.js", "built/deep/a.js", "web/a.js"]
+    ws.seed({each.replace("a.js", linter.file): linter.config() for each in ("a.js", *files)})
+    ws.seed(dict.fromkeys(files, OLD))
+    ws.run("trust")
+    ws.configure("rules.json", {"check_timeout_ms": 100_000})
+
+    def linted():
+        answers = {each: ws.check(each) for each in files}
+        assert not any(re.search("did not lint|Not linted", each) for each in answers.values())
+        return [each for each in files if places(answers[each])]
+
+    assert linted() == ["web/a.js"]
+    ws.write("built/package.json", json.dumps({"scripts": {"lint": f"{linter.name} ."}}))
+    assert linted() == files
+    ws.write(linter.file, linter.config().replace("built", "web"))
+    assert linted() == files[:2]
+
+
 MARK = 'import fs from "node:fs";\nfs.writeFileSync("ran", "");\n'
 
 
@@ -168,6 +189,11 @@ def test_eslint_follows_what_its_configuration_imports_and_suppresses(ws):
     assert "lint" not in ws.check("a.js")
     ws.write("a.js", OLD * 2)
     assert places(ws.check("a.js")) == ["Error (2:1)", "Error (4:1)"]
+
+    ws.seed({"web/eslint.config.mjs": LINTERS[0].config(), "web/a.js": OLD, "web/b.js": OLD})
+    ws.write("eslint-suppressions.json", '{"web/a.js": {"no-debugger": {"count": 1}}}')
+    assert "lint" not in ws.check("web/a.js")
+    assert places(ws.check("web/b.js")) == ["Error (2:1)"]
 
 
 def test_eslint_judges_by_the_types_that_other_files_have_now(ws):

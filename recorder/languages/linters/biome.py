@@ -17,6 +17,7 @@ from .common import (
     served_by,
 )
 
+CONFIGS = "biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"
 # A version that lacks one of these passes over its files.
 _OTHER_LANGUAGES = "json", "jsonc", "css", "scss", "graphql", "gql", "html", "htm", "svg"
 _SCRIPT_PLUGIN = r'"plugins"\s*:\s*\[[^]]*\.[cm]?[jt]s"'
@@ -46,7 +47,7 @@ BIOME = ServerSpec(
         ),
     ),
     install="npm i -D @biomejs/biome",
-    linter=Linter(("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"), is_root=_is_root),
+    linter=Linter(CONFIGS, is_root=_is_root),
     independent=True,
     restart_triggers=NODE_INSTALLS,
     adapt=_adapt,

@@ -15,7 +15,8 @@ from urllib.parse import unquote
 from ....replay.model.diagnostic import ERROR, INFO, WARNING
 from ....replay.model.events import Json
 from ...workspace.copying import Copy
-from .serving import serve
+from .biome import CONFIGS
+from .serving import outer_folders, serve
 
 # Of its reporters, only this one is the same in all its versions.
 _ANNOTATION = re.compile(
@@ -23,6 +24,7 @@ _ANNOTATION = re.compile(
     r"endLine=(?P<end_line>\d+),col=(?P<column>\d+),endColumn=(?P<end_column>\d+)::(?P<words>.*)",
     re.MULTILINE,
 )
+_UNMATCHED = "No files were processed"
 _SEVERITIES = {"error": ERROR, "warning": WARNING}
 _ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64"}
 
@@ -37,7 +39,9 @@ class Biome:
         return {"name": "biome", "version": printed.removeprefix("Version:").strip()}
 
     def lint(self, path: str, text: str) -> list[Json]:
-        ran, name = self._lint(path, text, "github"), os.path.basename(path)
+        if self._is_ignored_above(path, text):
+            return []
+        ran, name = self._report(path, text, "github"), os.path.basename(path)
         found = [
             each
             for each in _ANNOTATION.finditer(ran.stdout)
@@ -63,7 +67,7 @@ class Biome:
 
     def fixes(self, path: str, text: str, diagnostic: Json) -> list[Json]:
         """There are none from an old Biome, which lacks this reporter."""
-        report = json.loads(self._lint(path, text, "rdjson").stdout or "{}")
+        report = json.loads(self._report(path, text, "rdjson").stdout or "{}")
         return [
             {
                 "title": f"Fix {diagnostic['code']}",
@@ -75,12 +79,23 @@ class Biome:
             for fix in each["suggestions"]
         ]
 
-    def _lint(self, path: str, text: str, reporter: str) -> subprocess.CompletedProcess[str]:
+    def _is_ignored_above(self, path: str, text: str) -> bool:
+        """Whether `biome lint` in the outermost folder with a say passes over the file."""
+        outer = [*outer_folders(self._workspace, "biome", CONFIGS)]
+        return bool(outer) and _UNMATCHED in self._lint(outer[-1], path, text).stderr
+
+    def _report(self, path: str, text: str, reporter: str) -> subprocess.CompletedProcess[str]:
+        options = f"--reporter={reporter}", "--max-diagnostics=none", "--no-errors-on-unmatched"
+        return self._lint(os.getcwd(), path, text, *options)
+
+    def _lint(
+        self, start: str, path: str, text: str, *options: str
+    ) -> subprocess.CompletedProcess[str]:
         """Biome reports only on files, so any other text is linted in a copy of its folders."""
-        lint = "lint", f"--reporter={reporter}", "--max-diagnostics=none", "--colors=off"
-        arguments = *lint, "--no-errors-on-unmatched", os.path.join(".", os.path.relpath(path))
+        file = os.path.join(".", os.path.relpath(path, start))
+        arguments = "lint", "--colors=off", *options, file
         if _holds(path, text):
-            ran = self._run(os.getcwd(), *arguments)
+            ran = self._run(start, *arguments)
             if _holds(path, text):
                 return ran
         name = os.path.relpath(path, self._workspace)
@@ -91,7 +106,7 @@ class Biome:
             copies=lambda file: file.endswith((".json", ".jsonc", "ignore")),
         )
         copy.update({name: text})
-        return self._run(copy.base + os.getcwd(), *arguments)
+        return self._run(copy.base + start, *arguments)
 
     def _run(self, folder: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from ....replay.model.events import Json
 from .eslint import FLAT, REST
-from .serving import serve
+from .serving import outer_folders, serve
 
 _WORKER = Path(__file__).with_name("eslint_worker.cjs")
 
 
 class ESLint:
-    def __init__(self, program: str) -> None:
+    def __init__(self, workspace: str, program: str) -> None:
+        self._workspace = workspace
         folders = Path.cwd(), *Path.cwd().parents
         is_flat = any(os.path.exists(folder / name) for folder in folders for name in FLAT)
         self._command = "node", str(_WORKER), program, "flat" if is_flat else "legacy"
@@ -27,7 +28,8 @@ class ESLint:
         return self._ask({})
 
     def lint(self, path: str, text: str) -> list[Json]:
-        request = {"path": path, "text": text}
+        outer = [*outer_folders(self._workspace, "eslint", FLAT)]
+        request = {"path": path, "text": text, "outer": outer}
         # A worker that has outdated files in memory ends, and the next reads them anew.
         while "items" not in (reply := self._ask(request)):
             self._stop()
@@ -60,7 +62,7 @@ class ESLint:
 
 
 if __name__ == "__main__":
-    eslint = ESLint(sys.argv[3])
+    eslint = ESLint(sys.argv[1], sys.argv[3])
     serve(
         eslint.lint,
         lambda path, text, diagnostic: diagnostic.get("data", []),

@@ -2,6 +2,7 @@
 // Its arguments are the path of `eslint`, and `flat` or `legacy` for the kind of configuration.
 "use strict";
 
+const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const { Session } = require("node:inspector");
 const paths = require("node:path");
@@ -25,6 +26,8 @@ const missing = new Set();
 const listings = new Map();
 let reading = settings;
 let eslint;
+// Whether this folder is ignored, by the list of outer folders that were asked.
+const ignoredBy = new Map();
 
 function stamp(path) {
   const status = statSync(path, { throwIfNoEntry: false });
@@ -88,10 +91,33 @@ function fromESLint(name) {
   return require(require.resolve(name, { paths: folders }));
 }
 
-async function load() {
+async function load(options) {
   const { loadESLint, ESLint } = fromESLint("eslint");
-  if (loadESLint) return new (await loadESLint({ useFlatConfig: kind === "flat" }))();
-  return new (kind === "flat" ? fromESLint("eslint/use-at-your-own-risk").FlatESLint : ESLint)();
+  if (loadESLint) return new (await loadESLint({ useFlatConfig: kind === "flat" }))(options);
+  return new (kind === "flat" ? fromESLint("eslint/use-at-your-own-risk").FlatESLint : ESLint)(options);
+}
+
+// Whether `eslint .` in the `outer` folders never comes to this one. Another process asks the nearest,
+// since plugins keep state: typescript-eslint fails once it has seen two configurations.
+function isIgnored(outer) {
+  const key = outer.join("\0");
+  if (outer.length && !ignoredBy.has(key)) {
+    const input = `${JSON.stringify({ folder: process.cwd(), outer: outer.slice(1) })}\n`;
+    const reply = JSON.parse(execFileSync(process.execPath, process.argv.slice(1), { cwd: outer[0], input }));
+    if (reply.error) throw new Error(reply.error);
+    for (const [path, stamped] of reply.settings) note(path, settings, () => stamped);
+    ignoredBy.set(key, reply.isIgnored);
+  }
+  return ignoredBy.get(key) ?? false;
+}
+
+// ESLint tells only whether a file is ignored. An exception for one fails just if its folder is.
+async function judgeFolder(folder, outer) {
+  const overrideConfigFile = await (await load()).findConfigFile();
+  const judge = await load({ overrideConfigFile, overrideConfig: { ignores: ["!**/probe.js"] } });
+  const verdict = isIgnored(outer) || (await judge.isPathIgnored(paths.join(folder, "probe.js")));
+  noteModules();
+  return { isIgnored: verdict, settings: [...settings] };
 }
 
 // The file's configuration, unless `eslint .` would pass over it.
@@ -128,11 +154,19 @@ async function refresh(except) {
   return true;
 }
 
+// ESLint keeps suppressions where it is run, which may be any folder from this one to the repository's.
+function suppressions(path, folder) {
+  const files = JSON.parse(textOnDisk(paths.join(folder, "eslint-suppressions.json")) || "{}");
+  const above = paths.dirname(folder);
+  const isTop = above === folder || existsSync(paths.join(folder, ".git"));
+  return files[paths.relative(folder, path)] ?? (isTop ? {} : suppressions(path, above));
+}
+
 // As on the command line, a rule's errors in a file are suppressed until they pass their count.
 function unsuppressed(path, messages) {
-  const counts = JSON.parse(textOnDisk("eslint-suppressions.json") || "{}")[paths.relative("", path)];
+  const counts = suppressions(path, process.cwd());
   const errors = (rule) => messages.filter((each) => each.ruleId === rule && each.severity === 2);
-  const rules = Object.keys(counts ?? {}).filter((rule) => errors(rule).length <= counts[rule].count);
+  const rules = Object.keys(counts).filter((rule) => errors(rule).length <= counts[rule].count);
   return messages.filter((each) => each.severity !== 2 || !rules.includes(each.ruleId));
 }
 
@@ -163,10 +197,12 @@ function diagnostic(message, text) {
   };
 }
 
-async function answer({ path, text }) {
+async function answer({ path, text, folder, outer }) {
+  if (folder) return judgeFolder(folder, outer);
   if (!path) return { name: "eslint", version: fromESLint("eslint").ESLint.version };
   if (eslint && !(await refresh(path))) return { outdated: true };
   eslint ??= await load();
+  if (isIgnored(outer)) return { items: [] };
   const config = await configFor(path);
   if (reading === settings) noteModules();
   reading = sources;

@@ -1,10 +1,14 @@
 """A language server in front of a linter that has no fit one."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from ....replay.model.events import Json
 from ....replay.protocol.sync import PULL
 from ...lsp.answering import answer_on_stdio, location_of
+from ...workspace.manifests import read_jsonc
 
 _CAPABILITIES = {
     "textDocumentSync": 1,
@@ -49,6 +53,25 @@ def serve(
         return None
 
     answer_on_stdio(answer)
+
+
+def outer_folders(workspace: str, program: str, configs: tuple[str, ...]) -> Iterator[str]:
+    """The folders above the server's own whose configurations may ignore it, nearest first.
+
+    None has a say over a repository, or a package that installs the linter or has a script for it.
+    """
+    folder = Path.cwd()
+    while Path(workspace) in folder.parents and not _stands_alone(folder, program):
+        folder = folder.parent
+        if any(os.path.exists(folder / name) for name in configs):
+            yield str(folder)
+
+
+def _stands_alone(folder: Path, program: str) -> bool:
+    scripts = str(read_jsonc(f"{folder}/package.json").get("scripts"))
+    is_run = bool(re.search(rf"\b{program}\b", scripts))
+    own = ".git", f"node_modules/.bin/{program}"
+    return is_run or any(os.path.exists(folder / name) for name in own)
 
 
 def _action(uri: str, diagnostic: Json, fix: Json) -> Json:
