@@ -20,16 +20,31 @@ _KINDS = {
     "|.*(isnotaccessed|isunused|butunused|butneverused)",
     "useless": "b018|b015|reportunusedexpression",
     "redefined": "f811|reportredeclaration|noredeclare|no(dupe|duplicate)classmembers|2300|2393"
-    "|2451|redefinitionofunused.*|.*hasalreadybeendeclared",
+    "|2451|redefinitionofunused.*|.*hasalreadybeendeclared|nodupeargs|noduplicateparameters"
+    "|.*argumentnameclash",
     "repeated key": "nodupekeys|noduplicateobjectkeys|1117|520",
-    "reassigned": "no(const|import|class|func|function)assign|2588|2629|263[02]",
+    "reassigned": "no(const|import|class|func|function|global)assign|2539|2588|2629|263[02]",
     "unreachable": "nounreachable|7027",
     "fallthrough": "nofallthrough(switchclause)?|7029",
     "unresolved": "nounresolved(imports)?|2307",
     "escape": "w605|reportinvalidstringescapesequence",
     "misplaced": "f70[1246]|ple1142|.*(canbeusedonlywithin|allowedonlywithin).*",
     "equality": "eqeqeq|nodoubleequals",
-    _SYNTAX: r"invalidsyntax|e999|parse|1\d{3}",
+    "constant condition": "f63[14]|plw0129|reportassertalwaystrue|redundantcondition",
+    "constant comparison": "(use)?validtypeof|useisnan|noconstantbinaryexpressions?"
+    "|badobjectliteralcomparison|2367|2839|2845",
+    "raised literal": "b016|invalidraise|reportgeneraltypeissues",
+    "super": "(noinvalid)?constructorsuper|nothisbeforesuper|nounreachablesuper|2377|17009",
+    "getter": "(use)?getterreturn|2378",
+    "setter": "nosetterreturn|2408",
+    "not callable": "noobjcalls|noglobalobjectcalls|2349",
+    "not a constructor": "nonew(symbol|nativenonconstructor)|noinvalidbuiltininstantiation|7009",
+    "optional chain": "nounsafeoptionalchaining|2532|18048",
+    "negation": "nounsafenegation|2322",
+    "unused label": "nounusedlabels|7028",
+    "unknown property": "nounknownproperty|unknownproperties",
+    "unknown at-rule": "(no)?unknownatrules?",
+    _SYNTAX: r"invalidsyntax|e999|ple0117|parse|1\d{3}",
 }
 
 

@@ -42,8 +42,16 @@ def kept(*reports, told=()):
         (report("lint", "@typescript-eslint/no-unused-vars"), report("types", "6133")),
         (report("lint", "lint/correctness/noConstAssign"), report("types", "2588")),
         (report("lint", "lint/suspicious/noDuplicateObjectKeys"), report("types", "520")),
+        (report("lint", "noUnknownProperty"), report("types", "unknownProperties")),
+        (report("lint", "lint/suspicious/noDuplicateParameters"), report("types", "2300")),
+        (report("lint", "no-dupe-args"), report("types", "2300")),
+        (report("lint", "", message="Parsing error: Argument name clash"), report("types", "2300")),
+        (report("lint", "F631"), report("types", "reportAssertAlwaysTrue")),
+        (report("lint", "lint/correctness/useValidTypeof"), report("types", "2367")),
+        (report("lint", "eslint(valid-typeof)"), report("types", "2367")),
         (report("lint", "", line=9, message="Unexpected token"), report("types", "1005")),
         (report("lint", "invalid-syntax", line=2), report("types", "", message='"(" not closed')),
+        (report("lint", "PLE0117"), report("types", "invalid-syntax")),
     ],
 )
 def test_the_checkers_report_stands_for_both(lint, checked):
