@@ -185,6 +185,10 @@ class Checker:
         """The groups in which a sweep takes files, given those by folder. It loads nothing."""
         return groups
 
+    def disowns(self, response: Response) -> bool:
+        """Whether a reply to a question shows the checker's own work, which will soon be gone."""
+        return False
+
     def omits(self, path: str) -> bool:
         """Whether a file is the project's, and so follows a rename, although it is not judged."""
         return False

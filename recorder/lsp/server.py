@@ -33,6 +33,7 @@ class Server:
         spec: ServerSpec,
         launch: Launch,
         site: Site,
+        env: Mapping[str, str],
         disk: Disk,
         own_tape: EventSink,
         on_push: Callable[["Server", str], None],
@@ -41,6 +42,7 @@ class Server:
         self.spec = spec
         self.launch = launch
         self.site = site
+        self.env = dict(env)
         self.disk = disk
         self.partner = partner
         self.client = Client(label, site, own_tape, self)
@@ -91,8 +93,9 @@ class Server:
             patience = self.spec.startup_seconds
         return max(0, self.started_at + patience - time.monotonic())
 
-    async def start(self, env: Mapping[str, str]) -> None:
-        client, launch, self.env = self.client, self.launch, {**env, **self.spec.env}
+    async def start(self) -> None:
+        client, launch = self.client, self.launch
+        self.env |= launch.env | self.spec.env
         try:
             await client.process.start(launch.command, client.root, self.env)
         except (OSError, ValueError) as error:

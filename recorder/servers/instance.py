@@ -209,6 +209,7 @@ class Instance:
             self.spec,
             launch,
             self.site,
+            self._env,
             self._disk,
             self._own_tape,
             self._on_push,
@@ -218,7 +219,7 @@ class Instance:
         for user in self._users:
             server.client.attach(user.tape)
         try:
-            await server.start({**self._env, **server.launch.env})
+            await server.start()
         except ServerError as error:
             self._record_exit(server, str(error))
             raise

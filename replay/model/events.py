@@ -437,7 +437,7 @@ class Checked(Base, frozen=True, tag="checked"):
     The result is the replies to `requests`, plus the latest push if that answers document
     `version`. `blame` is whose edits it may come from, and `baseline` is what it is without them.
     `added` has, in the form of replies, what only a run of the server's compiler could tell. If
-    `deferred`, the projects that import the file have yet to judge it.
+    `deferred`, it lacks a slow second look, such as that of the projects that import the file.
     """
 
     server: str

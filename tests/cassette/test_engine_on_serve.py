@@ -58,7 +58,7 @@ PARTIAL = (
 LEFT_OUT = (
     # These prompt their servers for pushes with messages that are on no session's tape.
     *("importer-cpp", "importer-php", "language-java", "language-php", "language-markdown"),
-    "php-compiler",
+    *("language-c", "language-cpp", "php-compiler"),
     # The program that a user can name is a command line behind our own server, and no server.
     *("linter-biome", "linter-eslint"),
 )

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.live.test_importers import rows
 from tests.live.test_sweeps import broken, heard_at_steps
 
@@ -85,4 +87,62 @@ def test_a_cloned_cross_compiler_waits_for_trust(ws):
     assert "a.c:2:6" in ws.query("goToDefinition", "a.c", symbol="led")
     assert not (ws.home / "ran").exists()
     ws.run("trust")
-    assert ws.check("a.c") == "a.c: clean"
+    ws.write("led.h", "#include <board.h>\nextern int *led;\n")
+    assert ws.check("a.c", "led.h") == "a.c: clean\nled.h: clean"
+
+
+def test_a_template_that_fails_for_its_arguments(ws):
+    ws.install("clangd")
+    template = "template <class T> int size(T t) {{ return {}; }}\n"
+    older = "template <class T> void older(T t) { t.older(); }\n"
+    user = '#include "size.h"\nint a = size(WIDTH);\nvoid b() { older(1); }\n'
+    ws.seed({"size.h": template.format("t") + older, "app.cpp": user, ".gitignore": "build\n"})
+    ws.seed({"a.cpp": "", "app.cc": ""})
+    compile_with(ws, {"a.cpp": "c++", "app.cc": "c++", "app.cpp": "c++ -DWIDTH=1"})
+    assert ws.check("size.h") == "size.h: clean"
+
+    ws.edit("size.h", template.format("t.size()") + older)
+    answer = ws.query("diagnostics")
+    assert "## app.cpp\n  Error (2:9)" in answer and "app.cpp:2:9: note" in answer
+    held = ws.turn(stopping=True)
+    assert "Error (2:9)" in held and "Error (3:" not in held
+
+    ws.edit("size.h", template.format("t") + older)
+    assert ws.check("app.cpp").count("Error (") == 1
+    uses = ws.query("findReferences", "size.h", symbol="size").splitlines()
+    assert [each.partition(": ")[0] for each in uses] == ["size.h:1:24", "app.cpp:2:9"]
+
+
+@pytest.mark.parametrize("is_built", [True, False])
+def test_the_standard_is_the_compilers_unless_the_build_names_one(ws, is_built):
+    ws.install("clangd")
+    for name in ("cc", "c++"):
+        (ws.bin / name).write_text('#!/bin/sh\n[ $2 = c ] || echo "#define __cplusplus 202002L"\n')
+        (ws.bin / name).chmod(0o755)
+    text = "consteval int one() { return 1; }\n"
+    ws.seed({"new.cpp": text, "old.cpp": text, "plain.c": "int class;\n"})
+    if is_built:
+        compile_with(ws, {"new.cpp": "c++", "old.cpp": "c++ -std=c++11", "plain.c": "cc"})
+        assert rows(ws.check("old.cpp"))
+    assert ws.check("new.cpp", "plain.c") == "new.cpp: clean\nplain.c: clean"
+
+
+def test_clangds_own_settings_do_not_hide_the_database(ws):
+    ws.install("clangd")
+    quiet, text = "Diagnostics:\n  UnusedIncludes: None\n", "int a = WIDTH;\n"
+    ws.seed({"CMakeLists.txt": "", ".clangd": quiet, "src/.clangd": quiet, "src/a.cpp": text})
+    assert "its flags are unknown" in ws.check("src/a.cpp")
+
+    compile_with(ws, {"src/a.cpp": "c++ -DWIDTH=1"})
+    assert ws.check("src/a.cpp") == "src/a.cpp: clean"
+
+    (ws.root / "build").rename(ws.root / "out")
+    ws.seed({".clangd": "CompileFlags:\r\n  CompilationDatabase: 'out'\r\n", "src/b.cpp": text})
+    assert ws.check("src/a.cpp") == "src/a.cpp: clean"
+    assert "has no entry for it" in ws.check("src/b.cpp")
+
+    compile_with(ws, {"src/a.cpp": "c++"})
+    (ws.root / "build/compile_commands.json").rename(ws.root / "out/compile_commands.json")
+    assert "undeclared identifier 'WIDTH'" in ws.check("src/a.cpp")
+    ws.stop()
+    assert not [*ws.root.rglob(".cache")]

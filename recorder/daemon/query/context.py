@@ -32,6 +32,7 @@ from .servers import servers_for
 _OUTLINE, _DEFINITION = OPERATIONS["documentSymbol"], OPERATIONS["goToDefinition"]
 # A question waits so long for a server's work to end. An edit must miss nothing, and waits longer.
 BUSY_SECONDS = 2
+DISOWNED_SECONDS = 0.02
 
 
 class QueryContext:
@@ -99,6 +100,9 @@ class QueryContext:
             was_indexing = server.capabilities.indexing
             with server.urgently():
                 response = await server.client.request(method, params, self.session.tape, seconds)
+            if server.checker.disowns(response):
+                await asyncio.sleep(DISOWNED_SECONDS)
+                continue
             is_partial = was_indexing or server.is_loading
             if not is_partial or time.monotonic() >= deadline:
                 self.indexing |= is_partial

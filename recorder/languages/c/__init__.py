@@ -5,14 +5,12 @@ import re
 from ...lsp.spec import Launch, ServerSpec
 from ...workspace.imports import ImportStyle
 from .checker import ClangdChecker
-from .flags import CLANGD_FILES, DATABASES, exclusion, hold_back_compilers
-from .includes import FRAGMENTS
-
-_CPP = ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".h++"
+from .flags import CLANGD_FILES, DATABASES, exclusion, fit_to_database, flags_root
+from .includes import CPP_SOURCES, FRAGMENTS, HEADERS
 
 C = ServerSpec(
     "c",
-    {".c": "c", ".h": "c"} | dict.fromkeys(_CPP, "cpp"),
+    {each: "c" if each in (".c", ".h") else "cpp" for each in (".c", *CPP_SOURCES, *HEADERS)},
     (
         Launch(
             ("clangd",),
@@ -30,7 +28,8 @@ C = ServerSpec(
     ),
     install="apt install clangd, or dnf install clang-tools-extra, or xcode-select --install",
     markers=(*CLANGD_FILES, *DATABASES),
-    adapt=hold_back_compilers,
+    root=flags_root,
+    adapt=fit_to_database,
     imports=ImportStyle(re.compile(r"#\s*include.*")),
     imported=FRAGMENTS,
     restart_triggers=(*CLANGD_FILES, *DATABASES),

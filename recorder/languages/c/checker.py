@@ -9,15 +9,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ....replay.model.diagnostic import ERROR
-from ....replay.model.events import Json
+from ....replay.model.events import Json, Received
 from ....replay.protocol.sync import CHANGE, CLOSE, OPEN
 from ...lsp.client import EventSink, Excluded, Response
+from ...lsp.diagnostics import CheckResult
 from ...lsp.prompting import PromptedChecker
 from ...lsp.server import Server
 from ...workspace.disk import Change
 from ...workspace.sources import read_if_possible
 from ...workspace.tree import Kind
-from .flags import commands, copy_database, database_in, with_flags
+from .bodies import WholeCompiler
+from .flags import CLANGD_FILES, commands, copy_database, database_in, with_flags
 from .includes import Includes, included_names, is_source
 
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
@@ -41,11 +43,14 @@ class ClangdChecker(PromptedChecker):
         # For each open file, its directives when it was opened, and the others changed since.
         self._directives: dict[str, list[str]] = {}
         self._changed: dict[str, set[str]] = {}
+        self._whole = WholeCompiler(server)
+        # The sources that have had an error which only a second look finds.
+        self._faulted: set[str] = set()
 
     async def before_start(self) -> None:
         site, launch = self.server.site, self.server.launch
         flags = ["--use-dirty-headers", "--clang-tidy=false"]
-        if await asyncio.to_thread(copy_database, site):
+        if await asyncio.to_thread(copy_database, site, launch, self.server.env.get("PATH", "")):
             flags.append(f"--compile-commands-dir={site.scratch}")
         originals = f"--compile-commands-dir={os.path.dirname(site.scratch)}"  # In a mirror.
         command = tuple(word for word in launch.command if word != originals)
@@ -75,6 +80,30 @@ class ClangdChecker(PromptedChecker):
         if self.version(path) == version:
             await self.until_pushed(path)
         return response
+
+    async def second_look(
+        self, result: CheckResult, path: str, tape: EventSink, hurried: bool
+    ) -> CheckResult:
+        """Adds a source's errors that come from the bodies of included functions."""
+        document = self.server.documents.open.get(path)
+        text = document.sent if document else read_if_possible(self.server.client.workspace, path)
+        if not (text and is_source(path) and included_names(text)):
+            return result
+        if hurried and path not in self._faulted:
+            return result._replace(deferred=True)
+        known = {_line(each) for each in result.diagnostics if each.get("severity") == ERROR}
+        more = [each for each in await self._whole.errors(path, text) if _line(each) not in known]
+        if not more:
+            return result
+        self._faulted.add(path)
+        return result._replace(added=({"result": {"items": more}},))
+
+    def disowns(self, response: Response) -> bool:
+        return self._whole.is_named_in(response.result)
+
+    def on_message(self, event: Received) -> None:
+        super().on_message(event)
+        self._whole.on_message(event)
 
     def takes(self, path: str, push: Json) -> bool:
         return push.get("version") == self.version(path)
@@ -128,7 +157,11 @@ class ClangdChecker(PromptedChecker):
         command = commands(database_in(client.root)).get(
             os.path.realpath(os.path.join(client.workspace, path))
         )
-        flags = (read_if_possible(client.root, each) for each in ("compile_flags.txt", ".clangd"))
+        flags = (read_if_possible(client.root, each) for each in CLANGD_FILES)
         forced = re.findall(r"[\w.+-]+", " ".join(filter(None, flags)))
         forced += command.forced_includes if command else []
         return self._includes.may_include([*forced, *included_names(text)], others)
+
+
+def _line(diagnostic: Json) -> int:
+    return int(diagnostic["range"]["start"]["line"])

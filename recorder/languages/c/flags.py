@@ -1,5 +1,6 @@
 """The build's compile flags: whether clangd knows them, and the copy of them that it is given."""
 
+import glob
 import json
 import os
 import posixpath
@@ -14,13 +15,16 @@ from msgspec.structs import replace
 
 from ....replay.model.paths import upwards
 from ....replay.protocol.uris import is_inside
-from ...lsp.spec import ServerSpec, Site, Surroundings
+from ...lsp.spec import Launch, ServerSpec, Site, Surroundings
 from ...workspace.sources import read_if_possible
+from .compilers import QUERY_DRIVER, Compilers
 from .includes import is_source
 
-CLANGD_FILES = "compile_flags.txt", ".clangd"
+FLAGS, SETTINGS = CLANGD_FILES = "compile_flags.txt", ".clangd"
 DATABASES = "compile_commands.json", "build/compile_commands.json"
 
+_NAMED_DATABASE = re.compile(r"""^[^#\n]*\bCompilationDatabase:[ \t]*["']?([^"'#,}\n]+)""", re.M)
+_INCLUDE_FLAG = re.compile(r"(?<!\w)-(?:I|isystem|iquote)")
 _BUILD_FILES = ("CMakeLists.txt", "meson.build", "configure.ac", "BUILD.bazel", "binding.gyp")
 _MAKE_FLAGS = re.compile(r"(?<!\w)-(?:[ID]\s*[\w$./]|std=|isystem)|\binclude\b|-config\b")
 # Such as arm-none-eabi-gcc. Only the compiler itself can say where its system's headers are.
@@ -40,7 +44,21 @@ class Command(NamedTuple):
 
 
 def database_in(folder: str | Path) -> Path | None:
-    return next(filter(Path.is_file, map(Path(folder).joinpath, DATABASES)), None)
+    return next(filter(Path.is_file, _places(folder)), None)
+
+
+def _places(folder: str | Path) -> list[Path]:
+    """Where a folder's database may be: first where its `.clangd` says."""
+    named = _NAMED_DATABASE.findall(read_if_possible(str(folder), SETTINGS) or "")
+    names = *(f"{each.strip()}/{DATABASES[0]}" for each in named), *DATABASES
+    return [Path(folder, each) for each in names]
+
+
+def flags_root(workspace: str, project: str) -> str:
+    """The nearest folder with flags for all below it. A `.clangd` may only amend those."""
+    folders = ((each, Path(workspace, each)) for each in upwards(project))
+    flagged = (name for name, at in folders if database_in(at) or (at / FLAGS).exists())
+    return next(flagged, project)
 
 
 def commands(database: Path | None) -> dict[str, Command]:
@@ -79,9 +97,11 @@ def exclusion(workspace: str, path: str, text: str) -> str | None:
             if is_header or os.path.realpath(f"{workspace}/{path}") in commands(database):
                 return None
             return "compile_commands.json has no entry for it"
-        if any((folder / name).exists() for name in CLANGD_FILES):
+        if (folder / FLAGS).exists():
             return None
-    if is_inside(path) and any(map(_sets_flags, folders)):
+    settings = (read_if_possible(str(each), SETTINGS) or "" for each in folders)
+    is_guessed = is_inside(path) and not any(map(_INCLUDE_FLAG.search, settings))
+    if is_guessed and any(map(_sets_flags, folders)):
         return (
             "its flags are unknown without a compile_commands.json, which CMake or Bear can write"
         )
@@ -93,7 +113,13 @@ def _sets_flags(folder: Path) -> bool:
     return bool(_MAKE_FLAGS.search(makefile)) or any((folder / n).exists() for n in _BUILD_FILES)
 
 
-def hold_back_compilers(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+def fit_to_database(spec: ServerSpec, around: Surroundings) -> ServerSpec:
+    places = _places(Path(around.workspace, around.folder))
+    spec = replace(spec, rests_on=tuple(glob.escape(str(each)) for each in places))
+    return _hold_back_compilers(spec, around)
+
+
+def _hold_back_compilers(spec: ServerSpec, around: Surroundings) -> ServerSpec:
     """Lets clangd run the build's cross compilers, unless a clone supplied or named them."""
     database = database_in(Path(around.workspace, around.folder))
     programs = {each.arguments[0] for each in commands(database).values()}
@@ -107,7 +133,7 @@ def hold_back_compilers(spec: ServerSpec, around: Surroundings) -> ServerSpec:
         return replace(spec, launches=tuple(replace(e, withheld=cause) for e in spec.launches))
     folders = [*filter(os.path.isabs, around.env.get("PATH", "").split(os.pathsep))]
     allowed = dict.fromkeys(os.path.join(f, each) for each in crossing for f in folders or ["/"])
-    flag = f"--query-driver={','.join(allowed)}"
+    flag = QUERY_DRIVER + ",".join(allowed)
     launches = (replace(each, command=with_flags(each.command, flag)) for each in spec.launches)
     return replace(spec, launches=tuple(launches))
 
@@ -118,13 +144,18 @@ def with_flags(command: tuple[str, ...], *flags: str) -> tuple[str, ...]:
     return *command, *(each for each in flags if each.partition("=")[0].lstrip("-") not in given)
 
 
-def copy_database(site: Site) -> bool:
+def copy_database(site: Site, launch: Launch, search_path: str) -> bool:
     """Writes the database in `scratch`, since clangd keeps its index beside it. False: none."""
-    real = site.workspace.removeprefix(site.base)
-    if not (database := database_in(site.project.removeprefix(site.base))):
+    real, project = (each.removeprefix(site.base) for each in (site.workspace, site.project))
+    if database := database_in(project):
+        given = [*commands(database).values()]
+    elif "fallbackFlags" in (launch.options or {}) or Path(project, FLAGS).exists():
         return False
-    entries = []
-    for directory, file, arguments in commands(database).values():
+    else:  # clangd gives each file the flags of the nearest entry, less another language's `-std`.
+        given = [Command(project, "unbuilt.cpp", ["cc", "unbuilt.cpp"])]
+    entries, compilers = [], Compilers(launch, search_path)
+    for directory, file, arguments in given:
+        arguments = compilers.with_defaults(arguments, file)
         if not any("clang" in posixpath.basename(each) for each in arguments[:2]):
             # Clang has warnings that the build's compiler lacks.
             arguments = [each for each in arguments if not _WARNINGS_AS_ERRORS.fullmatch(each)]
@@ -135,7 +166,7 @@ def copy_database(site: Site) -> bool:
             )
         entries.append({"directory": directory, "file": file, "arguments": arguments})
     os.makedirs(site.scratch, mode=0o700, exist_ok=True)
-    copy = Path(site.scratch, database.name)
+    copy = Path(site.scratch, DATABASES[0])
     copy.unlink(missing_ok=True)  # An earlier release left a link to the original here.
     copy.write_text(json.dumps(entries))
     return True

@@ -8,6 +8,7 @@ from ....replay.model.file_names import extension
 from ...workspace.disk import Disk
 from ...workspace.sources import read_if_possible
 
+CPP_SOURCES = ".cc", ".cpp", ".cxx", ".c++"
 HEADERS = ".h", ".hh", ".hpp", ".hxx", ".h++"
 # These are included, but make no sense alone.
 FRAGMENTS = ".inc", ".inl", ".ipp", ".tpp", ".tcc", ".def"
