@@ -59,7 +59,7 @@ def keep(result: Result, lapsed: Lapsed) -> None:
     if not (result.halted or _may_hide(result.findings, lapsed)):
         findings = [each for each in findings if each.owners and lapsed.by_nobody]
     if findings and len(result.lapsed) < MAX_LAPSES:
-        result.lapsed.append(replace(lapsed, findings=findings))
+        result.lapsed.append(replace(lapsed, findings=[*map(replace, findings)]))
 
 
 def _gone(findings: list[Finding], matches: Matches) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Recognising a new file as an old one that was moved."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from posixpath import basename
 
 from ..model.events import server_name
@@ -60,7 +61,7 @@ def succeed(state: State, old: str, new: str) -> None:
     deleted.is_succeeded = True
     for label in document.servers:
         if result := last.get(server_name(label)):
-            document.results[label] = result
+            document.results[label] = deepcopy(result)
     for name in state.agents:
         if document.owned_by(name):
             state.add_view(name, new)

@@ -1,4 +1,7 @@
-"""All that the fold remembers of a tape. Every `*_at` is an event number."""
+"""All that the fold remembers of a tape. Every `*_at` is an event number.
+
+Nothing that can change is held in two places: a snapshot would part them, and a replay would not.
+"""
 
 from msgspec import Struct, field
 
@@ -147,7 +150,7 @@ class Command(Struct):
     touched: dict[str, bool] = {}
 
 
-class OwnChange(Struct):
+class OwnChange(Struct, frozen=True):
     """A change that is an agent's or, unless `certain`, may be. Its `old` text may be unknown.
 
     What was found in the file before the event `since` cannot have come with it.

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from lsptape.recorder.client.connection import Connection
 from lsptape.recorder.store import files
@@ -21,7 +23,7 @@ from lsptape.replay.cassette.player import first_difference
 from lsptape.replay.cassette.proxy_events import with_outputs
 from lsptape.replay.fold.state import State
 from lsptape.replay.fold.step import step
-from lsptape.replay.model.events import Output
+from lsptape.replay.model.events import Checked, Output, Seen
 from tests.store.kills import kill_daemons
 from tests.store.support import daemon_of, listed, locked, sql, writing
 from tests.support.workspace import CASSETTES, wait_until
@@ -181,3 +183,26 @@ def test_a_snapshot_at_any_point_of_any_cassette_changes_no_output():
             if not isinstance(entry.event, Output):
                 cached = thaw(freeze(cached).data)
                 assert step(cached, twin.event) == step(plain, entry.event), path
+
+
+def changeable_parts(value):
+    if isinstance(value, Struct) and not value.__struct_config__.frozen:
+        inner = astuple(value)
+    elif isinstance(value, dict | list | set):
+        inner = value.values() if isinstance(value, dict) else value
+    else:
+        return
+    yield value
+    for each in inner:
+        yield from changeable_parts(each)
+
+
+def test_the_state_shares_nothing_that_a_snapshot_would_part():
+    for path in find_cassettes([CASSETTES]):
+        state = State()
+        for event in (entry.event for entry in Cassette(path)):
+            if not isinstance(event, Output):
+                step(state, event)
+            if isinstance(event, Seen | Checked):
+                parts = [*changeable_parts([state.documents, state.agents])]
+                assert len(parts) == len(set(map(id, parts))), path
