@@ -209,11 +209,13 @@ def _origin(
         for name, agent in state.agents.items()
         if result.asked and (sweep := agent.sweeps.get(server)) and sweep.stage
     }
-    is_as_deep = previous and previous.first_whole_at and (event.deferred or not previous.deferred)
+    # A result from before the end of a build does not show that the build's errors were absent.
+    whole = previous.earlier if previous and previous.proof == "saved" else previous
+    is_as_deep = whole and whole.first_whole_at and (event.deferred or not whole.deferred)
     for name, sweep in sweeps.items() if len(sweeps) == 1 else ():
         old = change.old if (change := sweep.changes.get(event.path)) else None
         is_new_file = old is not None and old.text is None
-        is_lone = previous and is_as_deep and is_alone(state, name, previous.asked_at)
+        is_lone = whole and is_as_deep and is_alone(state, name, whole.asked_at)
         if (is_new_file or is_lone) and is_certain(state, sweep, event.path):
             return frozenset({name}), True, frozenset()
     if sweeps:

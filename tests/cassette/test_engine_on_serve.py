@@ -53,7 +53,7 @@ def unexplained(drift):
 # These ask about files that their sessions never named, which no cassette holds.
 PARTIAL = (
     *("refactor-", "tool-symbol", "hidden-error-", "importer-stricter"),
-    *("owner-rewritten-line", "rust-blocked"),
+    *("owner-rewritten-line", "rust-blocked", "rust-late-build"),
 )
 LEFT_OUT = (
     # These prompt their servers for pushes with messages that are on no session's tape.

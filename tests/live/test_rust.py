@@ -168,6 +168,27 @@ def test_each_of_two_sessions_hears_only_what_it_broke(ws):
     assert broken(swept(ws, session="one")) == [APP]
 
 
+def test_what_a_late_build_adds_to_the_servers_findings_may_be_anothers(ws):
+    gate = ws.home / "gate"
+    script = f'#!/bin/sh\nwhile [ -e {gate} ]; do /bin/sleep 0.1; done\nexec "$@"\n'
+    (wrapper := ws.home / "wrapper").write_text(script)
+    wrapper.chmod(0o755)
+    ws.env["RUSTC_WORKSPACE_WRAPPER"] = str(wrapper)
+    seed(ws, SHOP)
+    warm(ws, SUMS)
+    warm(ws, APP)
+
+    gate.touch()
+    ws.write(SUMS, ADD_TWO)
+    ws.edit(APP, SHOP[APP] + "// Why.\n")
+    wait_until(lambda: any(each.proof == "saved" for each in ws.events("checked")), 120)
+    gate.unlink()
+    [(_, row)] = errors(swept(ws))
+    assert "E0061" in row
+    assert ws.turn(stopping=True).count("Error (") == 0
+    ws.keep("rust-late-build")
+
+
 def test_an_error_that_another_brings_back_is_not_its_first_makers(ws):
     seed(ws, SHOP)
     warm(ws)

@@ -1,0 +1,3 @@
+pub fn run() {
+    sums::add(1);
+}

@@ -1,0 +1,1 @@
+pub fn add(_a: i32) {}
