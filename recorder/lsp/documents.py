@@ -65,6 +65,7 @@ class DocumentSync:
         self._versions_pushes = False
         self._last_versions: dict[str, int] = {}
         self._closed: set[str] = set()
+        self._held: set[str] = set()
         self._in_use = Counter[str]()
         # Each with whether it was open before.
         self._pretended: dict[str, bool] = {}
@@ -128,6 +129,11 @@ class DocumentSync:
                 self.close(change.path)
         spelled = (c._replace(path=path) for c in changes for path in (c.path, *c.aliases))
         self.report([c for c in spelled if c.path not in self.open and self._is_wanted(c)])
+
+    def send_held(self) -> None:
+        """Sends the texts that were held for a push, where none is awaited any more."""
+        for path in list(self._held):
+            self._catch_up(path)
 
     def borrow(self, path: str, text: str) -> OpenDocument:
         """Opens the file for no session, so that its text goes on the server's own tape."""
@@ -205,6 +211,7 @@ class DocumentSync:
 
     def _catch_up(self, path: str) -> None:
         """Sends the file's text, or holds it while a push that has no version is awaited."""
+        self._held.discard(path)
         document = self.open.get(path)
         if document is None or document.sent is document.text:
             return
@@ -214,6 +221,7 @@ class DocumentSync:
         if document.answered_version == document.version:
             wait = self.empty_pushes.seconds_left(path)
         if pushed and not self._versions_pushes and wait > 0:
+            self._held.add(path)
             asyncio.get_running_loop().call_later(wait, self._catch_up, path)
             return
         if pushed and self._server.launch.pushes_once:

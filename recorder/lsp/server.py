@@ -154,6 +154,8 @@ class Server:
                     self.client.process.give_up(words)
         for part in (self.documents, self.capabilities, self.checker):
             part.on_message(event)
+        if event.method == "client/registerCapability":
+            self.documents.send_held()  # A pull may follow, and must not be about an older text.
 
     def on_push(self, path: str, diagnostics: list[Json]) -> None:
         self.note_answer()

@@ -105,3 +105,12 @@ def test_a_server_that_logs_a_failed_check_is_not_taken_at_its_word(ws):
     ws.write("a.html", "<script>\nconst = ;\n</script>\n")
     assert "unknown" in (answer := ws.check("a.html"))
     assert "Error while validating" in answer
+
+
+def test_a_text_that_was_held_for_a_push_is_sent_before_the_first_pull(ws):
+    ws.script("pull providers tardy", pullOnly=True)
+    ws.seed({"a.txt": "fine\n", "register.txt": ""})
+    ws.ask("announce", "a.txt")
+    wait_until(lambda: any(each.method == "textDocument/didOpen" for each in ws.events("sent")))
+    ws.edit("a.txt", "ERROR new\n", autodiag=False)
+    assert "## a.txt\n  Error (1:1)" in ws.check("a.txt", "register.txt")

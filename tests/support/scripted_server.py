@@ -16,6 +16,7 @@ Further arguments are quirks of `pull`:
 
     providers      it registers one provider for errors, and one for warnings in `*.w.txt`; a hover
                    on the line `!unregister` withdraws the first
+    tardy          with `providers`: it registers only for errors, once `register.txt` is opened
     selector       it offers pulls only for `*.pulled.txt`, and pushes the rest
     saves          its pulls have no errors: those are pushed, once a file is saved
     held           that push waits for a hover
@@ -126,7 +127,10 @@ for message in receive():
             if "saves" in QUIRKS:
                 offers["textDocumentSync"] = {"change": 1, "save": True}
             send(reply | {"result": {"capabilities": offers, "serverInfo": {"name": "scripted"}}})
-        case "initialized" if "providers" in QUIRKS:
+        case "textDocument/didOpen" if "tardy" in QUIRKS and path_of(params).stem == "register":
+            on_text(params, params["textDocument"]["text"])
+            register("ERROR", "**/*.txt")
+        case "initialized" if "providers" in QUIRKS and "tardy" not in QUIRKS:
             register("ERROR", "**/*.txt")
             register("WARNING", "**/*.w.txt")
         case "initialized" if "selector" in QUIRKS:
